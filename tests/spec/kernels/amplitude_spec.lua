@@ -131,19 +131,4 @@ support.each_device("amplitude", function(device)
   end
 end)
 
-describe("the kernels' other paths #large", function()
-  local function run_paths(tag, env)
-    local result = support.qdp({ "test", support.root .. "/tests/spec/kernels", "--filter", tag .. ".*#paths",
-      "--exclude-tags", "large" }, { env = env })
-    assert.equal(0, result.status, result.stdout .. result.stderr)
-    assert.is_true(tonumber(result.stdout:match("(%d+) passed")) > 40)
-  end
-
-  for _, level in ipairs { "baseline", "avx2" } do
-    it("are right with " .. level .. " instructions", function() run_paths("#cpu", { QDP_SIMD = level }) end)
-  end
-
-  support.on_gpu("for cards with no clusters", function()
-    it("are right", function() run_paths("#cuda", { QDP_PORTABLE = "1" }) end)
-  end)
-end)
+support.other_paths("the kernels' other paths", "kernels", 41)

@@ -220,21 +220,4 @@ support.on_gpu("layered circuits", function(device)
   end)
 end)
 
-describe("the layers kernels' other paths #large", function()
-  local function run_paths(tag, env)
-    local folder = support.root .. "/tests/spec/layers"
-    local excluded = tag == "#cpu" and "large" or "cpu"
-    local arguments = { "test", folder, "--filter", tag .. ".*#paths", "--exclude-tags", excluded }
-    local result = support.qdp(arguments, { env = env })
-    assert.equal(0, result.status, result.stdout .. result.stderr)
-    assert.is_true(tonumber(result.stdout:match("(%d+) passed")) >= 20)
-  end
-
-  for _, level in ipairs { "baseline", "avx2" } do
-    it("are right with " .. level .. " instructions", function() run_paths("#cpu", { QDP_SIMD = level }) end)
-  end
-
-  support.on_gpu("for cards with little shared memory", function()
-    it("are right", function() run_paths("#cuda", { QDP_PORTABLE = "1" }) end)
-  end)
-end)
+support.other_paths("the layers kernels' other paths", "layers", 20)

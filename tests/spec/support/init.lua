@@ -184,4 +184,25 @@ function support.qdp(arguments, how)
   return support.shell(table.concat(words, " "), how)
 end
 
+-- Runs the specs tagged #paths under tests/spec/`path` again: with fewer vector instructions, and as on a
+-- card with no clusters and little shared memory. At least `least` of them must pass each time.
+function support.other_paths(title, path, least)
+  local function run(tag, excluded, env)
+    local where = support.root .. "/tests/spec/" .. path
+    local arguments = { "test", where, "--filter", tag .. ".*#paths", "--exclude-tags", excluded }
+    local result = support.qdp(arguments, { env = env })
+    assert.equal(0, result.status, result.stdout .. result.stderr)
+    assert.is_true(tonumber(result.stdout:match("(%d+) passed")) >= least, result.stdout)
+  end
+
+  busted.describe(title .. " #large", function()
+    for _, level in ipairs { "baseline", "avx2" } do
+      local env = { QDP_SIMD = level }
+      busted.it("are right with " .. level .. " instructions", function() run("#cpu", "large", env) end)
+    end
+    local with_gpu = support.gpu and busted.it or busted.pending
+    with_gpu("are right for older cards on #cuda", function() run("#cuda", "cpu", { QDP_PORTABLE = "1" }) end)
+  end)
+end
+
 return support
