@@ -1,3 +1,10 @@
 #define QDP_NARROW 0
-#define QDP_PRODUCT_TASK qdp_product_task_double
-#include "kernels/cpu/product_lanes.h"
+#define QDP_VECTOR_BYTES 32
+#include "kernels/cpu/product_states.h"
+
+QDP_VECTORISED(write_task, (const qdp_encode_args *args, int64_t task), (args, task))
+
+void qdp_product_task_double(void *args, int64_t task, int slot) {
+    (void)slot;
+    write_task(args, task);
+}

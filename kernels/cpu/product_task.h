@@ -7,8 +7,11 @@
 
 /* A task writes 2^15 amplitudes: whole rows, or a slice of one. */
 enum { QDP_PRODUCT_TASK_BITS = 15 };
+/* Up to here a task has the rows to fill 16 lanes. */
+enum { QDP_PRODUCT_AVX512_QUBITS = QDP_PRODUCT_TASK_BITS - 4 };
 
 /* Their context is a qdp_encode_args. */
 qdp_parallel_body qdp_product_task_float, qdp_product_task_double;
+qdp_parallel_body qdp_product_task_avx512; /* in float; x86-64 alone */
 
 #endif

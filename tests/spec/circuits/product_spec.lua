@@ -53,14 +53,14 @@ local function check_last_row(device, rows, qubits, dtype)
 end
 
 support.each_device("a product state", function(device)
-  it("is right at each size from 1 to 17 qubits", function()
+  it("is right at each size from 1 to 17 qubits #paths", function()
     for qubits = 1, 17 do
       local rows = angles(qubits <= 10 and 19 or 2, 2 * qubits):totable()
       reference.assert_circuit(dense_angle, { qubits = qubits, device = device }, rows, qubits .. " qubits")
     end
   end)
 
-  it("has the same bits in a batch of any size, and writes nothing past its rows", function()
+  it("has the same bits in a batch of any size, and writes nothing past its rows #paths", function()
     for _, dtype in ipairs(DTYPES) do
       for _, qubits in ipairs { 1, 2, 3, 4, 5, 6, 7, 9, 11, 12, 15, 16 } do
         local count = math.max(2 ^ (17 - qubits), 4) + 3
@@ -91,7 +91,19 @@ support.each_device("a product state", function(device)
     end
   end)
 
-  it("reads every real dtype", function()
+  it("has the same bits in a large output that starts off a cache line #paths", function()
+    for _, qubits in ipairs { 2, 3, 4, 7 } do
+      local count = 2 ^ (21 - qubits) + 3 -- enough for stores that bypass the CPU's cache
+      local encoder = qdp.encoder { encoding = "phase", qubits = qubits, device = device }
+      local data, amplitudes = angles(count, qubits, device), count * 2 ^ qubits
+      local whole = qdp.zeros({ amplitudes + 4, 1 }, { dtype = "complex64", device = device })
+      local out = whole:rows(3, amplitudes + 2):reshape { count, 2 ^ qubits }
+      support.assert_same_bytes(encoder:encode(data), encoder:encode(data, { out = out }))
+      support.assert_close({ 0, 0, 0, 0 }, whole:take { 1, 2, amplitudes + 3, amplitudes + 4 })
+    end
+  end)
+
+  it("reads every real dtype #paths", function()
     local encoder = qdp.encoder { encoding = "phase", qubits = 3, dtype = "complex128", device = device }
     local values = qdp.random({ 21, 3 }, { seed = 5, low = 0, high = 100 })
     for dtype in ("bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32"):gmatch("%S+") do
@@ -108,7 +120,7 @@ support.each_device("a product state", function(device)
     end
   end)
 
-  it("reads a transposed view, and one that runs backwards", function()
+  it("reads a transposed view, and one that runs backwards #paths", function()
     local encoder = qdp.encoder { encoding = "dense-angle", qubits = 3, device = device }
     for _, dtype in ipairs { "float32", "float64" } do
       for _, layout in ipairs { { first = 0, 1, 6 }, { first = 35, -6, -1 } } do
@@ -122,7 +134,7 @@ support.each_device("a product state", function(device)
     end
   end)
 
-  it("is right where rotations of every kind share an angle", function()
+  it("is right where rotations of every kind share an angle #paths", function()
     reference.assert_circuit(function(c, x)
       for q, angle in pairs { [0] = x[1], 0.3 * x[2] + 1 } do
         for gate in ("h ry rx p h p ry h rz h rx"):gmatch("%S+") do
@@ -154,11 +166,27 @@ support.each_device("a product state", function(device)
     end
   end)
 
-  it("is right for a large angle", function()
+  it("is right for a large angle #paths", function()
     local states = qdp.encode({ 1e6 }, { encoding = "pennylane.angle", rotation = "Y", device = device })
     support.assert_close({ -0.984061006, 0.177831202 }, states, 2e-7)
     local huge = qdp.encode({ 1e15 }, { encoding = "angle", dtype = "complex128", device = device })
     support.assert_close({ math.cos(1e15), math.sin(1e15) }, huge, 1e-14)
+  end)
+
+  it("is right for a large angle among small ones and NaN #paths", function()
+    for i, dtype in ipairs(DTYPES) do
+      local encoder = qdp.encoder { encoding = "angle", qubits = 1, dtype = dtype, bad_rows = "nan", device = device }
+      for _, bad in ipairs { 2, 3, 5, 9, 17, 33 } do -- beside the first row, and in its lane of each later vector
+        local rows = angles(70, 1):totable()
+        rows[1], rows[bad] = { 1e15 }, { 0 / 0 }
+        local states = encoder:encode(rows)
+        assert.same({ bad }, states:bad_rows())
+        for _, row in ipairs { 1, 4, 70 } do
+          local x = rows[row][1]
+          support.assert_close({ math.cos(x), math.sin(x) }, states:rows(row, row), i == 1 and 2e-7 or 1e-14)
+        end
+      end
+    end
   end)
 
   it("is exact for pennylane.basis", function()
@@ -184,7 +212,7 @@ support.each_device("a product state", function(device)
       end
     end)
 
-    it(("fills bad rows with NaN and lists them on %d qubits"):format(qubits), function()
+    it(("fills bad rows with NaN and lists them on %d qubits #paths"):format(qubits), function()
       local rows = angles(4, qubits):totable()
       local encoder = qdp.encoder { encoding = "angle", qubits = qubits, bad_rows = "nan", device = device }
       local clean = encoder:encode(rows)
@@ -199,7 +227,7 @@ support.each_device("a product state", function(device)
     end)
   end
 
-  it("refuses a NaN in a feature that no gate reads", function()
+  it("refuses a NaN in a feature that no gate reads #paths", function()
     local spec = { encoding = function(c, x) c:rx(0, x[1]) end, qubits = 2, device = device }
     support.assert_fails(function() qdp.encode({ { 1, 2, 3, 4, 5 }, { 1, 2, 3, 4, 0 / 0 } }, spec) end, "row 2", "NaN")
   end)
@@ -235,3 +263,5 @@ support.on_gpu("a huge product state #large #exclusive", function(device)
   with_memory(33, "has one with 4,097 rows of 20 qubits", function() check_last_row(device, 4097, 20, "complex64") end)
   with_memory(32, "has one on 32 qubits", function() check_last_row(device, 1, 32, "complex64") end)
 end)
+
+support.other_paths("the product kernels' other paths", "circuits/product_spec.lua", 12)

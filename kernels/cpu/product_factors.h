@@ -1,0 +1,240 @@
+/* From the features of a block of rows to their one-qubit factors. */
+#include "kernels/cpu/product_lanes.h"
+
+/* Consecutive rows. The spare lanes of the last group repeat the last row. */
+typedef struct __attribute__((aligned(64))) {
+    factor_lanes factors[MOST_QUBITS][GROUPS];
+    lanes poison[GROUPS];        /* 0, or NaN for a bad row */
+    int64_t offsets[BLOCK_ROWS]; /* of each row's features, from those of the first */
+    int64_t first;
+    int rows, groups;
+    const qdp_rows *in;
+    qdp_product_tables tables;
+    int64_t checked; /* the features that need a check of their own */
+} row_block;
+
+#define NUMBER(i, scale) ((i) * (scale))
+#define ELEMENT(i, vector) (vector)[i]
+#define GATHERED(i, features) (features)[offsets[i]]
+#define CONVERTED(i, start) qdp_load_real(in->data, in->dtype, (start) + offsets[i])
+
+LANE_INLINE void join(const wides parts[PARTS], lanes *out) {
+#if QDP_NARROW
+    *out =
+        __builtin_shufflevector(__builtin_convertvector(parts[0], narrowed),
+                                __builtin_convertvector(parts[1], narrowed), EACH_LANE(NUMBER, 1));
+#else
+    *out = parts[0];
+#endif
+}
+
+/* Of the WIDES rows from the block's row `row` on. Single loads beat the gather instruction. */
+LANE_INLINE void load_feature(const row_block *block, int row, int64_t column, wides *out) {
+    const qdp_rows *in = block->in;
+    const int64_t start = block->first * in->row_stride + column * in->column_stride;
+    const int64_t *offsets = block->offsets + row;
+    if (in->dtype == QDP_FLOAT32) {
+        const narrowed values = {EACH_WIDE(GATHERED, (const float *)in->data + start)};
+        *out = (wides){EACH_WIDE(ELEMENT, values)};
+    } else if (in->dtype == QDP_FLOAT64) {
+        *out = (wides){EACH_WIDE(GATHERED, (const double *)in->data + start)};
+    } else {
+        *out = (wides){EACH_WIDE(CONVERTED, start)};
+    }
+}
+
+/* A bad feature spoils a plain angle that reads it, so if all are read so, none needs a check. */
+static int64_t features_to_check(const qdp_product_tables *tables, int qubits, int64_t width) {
+    if (tables->bits || width >= 64) return width;
+    const qdp_product_factor *last = &tables->factors[qubits - 1];
+    uint64_t read = 0;
+    for (int s = 0; s < last->first_step + last->step_count; s++) {
+        const qdp_step_head *head = &tables->steps[s].head;
+        if (head->source == QDP_FROM_FEATURE) read |= (uint64_t)1 << head->feature;
+    }
+    return read == ((uint64_t)1 << width) - 1 ? 0 : width;
+}
+
+LANE_INLINE void prepare_blocks(row_block *block, const qdp_encode_args *args) {
+    block->in = &args->in;
+    block->tables = qdp_product_tables_at(args->program, args->program);
+    block->checked = features_to_check(&block->tables, args->qubits, args->in.width);
+    for (int i = 0; i < BLOCK_ROWS; i++) block->offsets[i] = i * args->in.row_stride;
+}
+
+/* Takes the rows from `first` on, and checks their features. Only the last block may be short. */
+LANE_INLINE void start_block(row_block *block, int64_t first, int64_t end) {
+    const int rows = end - first < BLOCK_ROWS ? (int)(end - first) : BLOCK_ROWS;
+    block->first = first;
+    block->groups = (rows + LANES - 1) / LANES;
+    for (int i = rows; i < block->groups * LANES; i++) block->offsets[i] = block->offsets[rows - 1];
+    block->rows = rows;
+    for (int g = 0; g < block->groups; g++) {
+        wides poison[PARTS] = {0};
+        for (int64_t column = 0; column < block->checked; column++) {
+            for (int p = 0; p < PARTS; p++) {
+                wides x;
+                load_feature(block, g * LANES + p * WIDES, column, &x);
+                poison[p] += 0 * x;
+                /* True has the bits of a NaN. */
+                if (block->tables.bits) poison[p] += (wides)((x != 0) & (x != 1));
+            }
+        }
+        join(poison, &block->poison[g]);
+    }
+}
+
+/* The angle whose sine and cosine the step needs, for the WIDES rows from `row` on. */
+LANE_INLINE void form_angle(const row_block *block, int row, const qdp_product_step *step,
+                            wides *out) {
+    if (QDP_NARROW || step->head.source == QDP_FROM_FEATURE) { /* formulas are left to double */
+        load_feature(block, row, step->head.feature, out);
+        *out *= step->head.weight;
+        return;
+    }
+    double values[WIDES] = {0};
+    for (int i = 0; i < WIDES && row + i < block->rows; i++)
+        values[i] =
+            qdp_angle_value(&step->angle, block->tables.ops, block->in, block->first + row + i);
+    memcpy(out, values, sizeof values);
+    if (step->head.kind != QDP_GATE_P) *out /= 2;
+}
+
+/* Up to here, an angle times the nearest double to 2 / pi has all the digits that a real needs. */
+#define MOST_PLAIN_QUARTERS (QDP_NARROW ? 0x1p22 : 64)
+
+LANE_INLINE void reduce_large_angles(const row_block *block, const qdp_product_step *step,
+                                     wides *quarters) {
+    for (int p = 0; p < block->groups * PARTS; p++) {
+        wides angles;
+        form_angle(block, p * WIDES, step, &angles);
+        for (int i = 0; i < WIDES; i++)
+            if (fabs(quarters[p][i]) > MOST_PLAIN_QUARTERS)
+                quarters[p][i] = 4 * qdp_turns(angles[i]);
+    }
+}
+
+/* The step's angles in quarter turns, of which whole turns may have been taken off. */
+LANE_INLINE void form_quarters(const row_block *block, const qdp_product_step *step,
+                               wides *quarters) {
+    wides squares = {0};
+    for (int p = 0; p < block->groups * PARTS; p++) {
+        wides angles;
+        form_angle(block, p * WIDES, step, &angles);
+        quarters[p] = angles * (4 * QDP_TURNS_HIGH);
+        squares += quarters[p] * quarters[p];
+    }
+    /* A NaN is not small either, and may hide a large one. */
+    const words doubts = ~(words)(squares < MOST_PLAIN_QUARTERS * MOST_PLAIN_QUARTERS);
+    if (__builtin_expect(any(&doubts), 0)) reduce_large_angles(block, step, quarters);
+}
+
+/* 1 / n!, for the terms of a Taylor series. */
+#define OVER(factorial) ((real)(1. / (factorial)))
+
+/* qdp_sincos_turns, from quarter turns. */
+LANE_INLINE complex_lanes exponential(const wides quarters[PARTS]) {
+    wides shifted[PARTS], rest[PARTS];
+    for (int p = 0; p < PARTS; p++) {
+        shifted[p] = quarters[p] + 0x1.8p52; /* the nearest whole number is in its lowest bits */
+        rest[p] = (quarters[p] - (shifted[p] - 0x1.8p52)) * (QDP_TWO_PI / 4);
+    }
+    const words quadrant = __builtin_shufflevector((words)shifted[0], (words)shifted[PARTS - 1],
+                                                   EACH_LANE(NUMBER, PARTS));
+    lanes x;
+    join(rest, &x);
+    const lanes y = x * x;
+    lanes s = -OVER(6) + y * (OVER(120) + y * (-OVER(5040) + y * OVER(362880)));
+    lanes c = -OVER(2) + y * (OVER(24) + y * (-OVER(720) + y * OVER(40320)));
+    const lanes y4 = (y * y) * (y * y); /* the series' two halves run side by side */
+    if (QDP_NARROW) {
+        c -= y4 * OVER(3628800);
+    } else {
+        s += y4 * (-OVER(39916800) + y * (OVER(6227020800) - y * OVER(1307674368000)));
+        c += y4 * (-OVER(3628800) + y * (OVER(479001600) - y * OVER(87178291200)));
+    }
+    const words cosine = (words)(1 + y * c), sine = (words)(x + x * y * s);
+    const words swap = (cosine ^ sine) & -(quadrant & 1), top = quadrant << (WORD_BITS - 2);
+    return (complex_lanes){(lanes)(cosine ^ swap ^ ((top + SIGN / 2) & SIGN)),
+                           (lanes)(sine ^ swap ^ (top & SIGN))};
+}
+
+/* `unit` is exp(i angle) for P, and exp(i angle / 2) for the others. */
+LANE_INLINE factor_lanes rotate(factor_lanes v, int kind, complex_lanes unit) {
+    const complex_lanes a = v.of[0], b = v.of[1];
+    const lanes c = unit.re, s = unit.im;
+    if (kind == QDP_GATE_RY)
+        return (factor_lanes){{{c * a.re - s * b.re, c * a.im - s * b.im},
+                               {c * b.re + s * a.re, c * b.im + s * a.im}}};
+    if (kind == QDP_GATE_RX)
+        return (factor_lanes){{{c * a.re + s * b.im, c * a.im - s * b.re},
+                               {c * b.re + s * a.im, c * b.im - s * a.re}}};
+    if (kind == QDP_GATE_RZ)
+        return (factor_lanes){{times(a, (complex_lanes){c, -s}), times(b, unit)}};
+    return (factor_lanes){{a, times(b, unit)}};
+}
+
+/* Entry `index` of a matrix, in every lane. */
+LANE_INLINE complex_lanes entry(const qdp_product_matrix *matrix, size_t index) {
+    const real *parts = (const real *)matrix + 2 * index;
+    return (complex_lanes){parts[0] - (lanes){0}, parts[1] - (lanes){0}};
+}
+
+LANE_INLINE complex_lanes row_times(const qdp_product_matrix *matrix, size_t row, factor_lanes v) {
+    const complex_lanes a = times(entry(matrix, 2 * row), v.of[0]);
+    const complex_lanes b = times(entry(matrix, 2 * row + 1), v.of[1]);
+    return (complex_lanes){a.re + b.re, a.im + b.im};
+}
+
+LANE_INLINE factor_lanes end_step(factor_lanes v, const qdp_product_step *step) {
+    if (step->head.ending == QDP_THEN_NOTHING) return v;
+    if (step->head.ending == QDP_THEN_MATRIX)
+        return (factor_lanes){{row_times(&step->matrix, 0, v), row_times(&step->matrix, 1, v)}};
+    const complex_lanes a = v.of[0], b = v.of[1];
+    const real half = (real)M_SQRT1_2;
+    return (factor_lanes){{{(a.re + b.re) * half, (a.im + b.im) * half},
+                           {(a.re - b.re) * half, (a.im - b.im) * half}}};
+}
+
+LANE_INLINE void store_factor(factor_lanes *to, factor_lanes value) {
+    store(&to->of[0], value.of[0]);
+    store(&to->of[1], value.of[1]);
+}
+
+/* A sine is one long chain of dependent instructions. So each part of it runs over all groups
+ * before the next part starts, and their chains overlap. */
+LANE_INLINE void make_factor(row_block *block, int bit) {
+    const qdp_product_factor *factor = &block->tables.factors[bit];
+    const factor_lanes start = {{entry(&factor->start, 0), entry(&factor->start, 1)}};
+    factor_lanes *values = block->factors[bit];
+    for (int g = 0; !factor->step_count && g < block->groups; g++) store_factor(&values[g], start);
+    _Alignas(64) complex_lanes units[GROUPS];
+    for (int s = 0; s < factor->step_count; s++) {
+        const qdp_product_step *step = &block->tables.steps[factor->first_step + s];
+        if (s == 0 || step->head.source != QDP_FROM_PREVIOUS) {
+            wides quarters[GROUPS * PARTS];
+            form_quarters(block, step, quarters);
+            for (int g = 0; g < block->groups; g++) {
+                store(&units[g], exponential(&quarters[(size_t)g * PARTS]));
+                block->poison[g] += 0 * units[g].re;
+            }
+        }
+        for (int g = 0; g < block->groups; g++) {
+            const factor_lanes turned = s ? rotate(values[g], step->head.kind, units[g])
+                                          : rotate(start, step->head.kind, units[g]);
+            store_factor(&values[g], end_step(turned, step));
+        }
+    }
+}
+
+LANE_INLINE void report_bad_rows(const row_block *block, const qdp_row_report *report) {
+    words bad = {0};
+    for (int g = 0; g < block->groups; g++) bad |= (words)(block->poison[g] != 0);
+    if (!any(&bad)) return;
+    for (int i = 0; i < block->rows; i++) {
+        if (block->poison[i / LANES][i % LANES] == 0) continue;
+        const int64_t row = block->first + i;
+        const qdp_row_fault fault = qdp_features_fault(block->in, row, block->tables.bits, 0, 1);
+        qdp_report_row(report, row, qdp_first_fault(fault, QDP_ROW_BAD_ANGLE));
+    }
+}
