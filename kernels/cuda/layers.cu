@@ -4,6 +4,7 @@
 #include "kernels/cuda/layers_tile.cuh"
 #include "kernels/cuda/memory_ops.cuh"
 #include "kernels/layers/layers.h"
+#include "kernels/span.h"
 
 namespace qdp::layers {
 namespace {
@@ -62,13 +63,13 @@ __global__ void __launch_bounds__((Occupancy<Real, R>::block_threads), (Occupanc
         if (!job.number_bits) prefetch_features(job, ticket + gridDim.x);
         if (turn.second) {
             if (thread_index() == 0)
-                wait_for_count(finished + (turn.tile >> job.number_bits), 1U << job.number_bits);
+                wait_for_count(finished + (turn.tile >> job.group_bits), 1U << job.group_bits);
             __syncthreads();
         }
         Tile<Real, R>(job, shared, job.passes[turn.second], turn.tile).run();
         ticket = next_ticket(turn.tile + gridDim.x, slot);
         if (job.counters && !turn.second && thread_index() == blockDim.x - 1)
-            count_up(finished + (turn.tile >> job.number_bits));
+            count_up(finished + (turn.tile >> job.group_bits));
     }
 }
 
@@ -100,22 +101,29 @@ Job job_of(const qdp_encode_args &args) {
 
 template <typename Real, int R>
 qdp_status run_passes(const qdp_encode_args &args, qdp_gpu_queue queue, qdp_error *err) {
-    const int passes = static_cast<const qdp_layers_header *>(args.program)->pass_count;
+    const auto &header = *static_cast<const qdp_layers_header *>(args.program);
     Job job = job_of(args);
     const unsigned threads = 1U << (job.thread_bits + job.row_bits);
     const size_t shared_bytes =
         (threads * sizeof(Complex<Real>) << R) + (job.record_stride * sizeof(Real) << job.row_bits);
     // The blocks that the device holds at once. The second pass of a launch stays that far behind
-    // the end of a row in the first, so that it seldom waits.
+    // the end of a group in the first, so that it seldom waits.
     const unsigned resident = queue.traits->processors * Occupancy<Real, R>::blocks *
                               Occupancy<Real, R>::block_threads / threads;
-    job.lag = (1U << job.number_bits) + resident;
-    for (int pass = 0; pass < passes; pass += job.counters ? 2 : 1) {
-        const bool paired = pass + 1 < passes && job.lag < job.tiles;
-        job.counters = paired ? static_cast<unsigned *>(args.scratch) : nullptr;
+    for (int pass = 0; pass < header.pass_count; pass += job.counters ? 2 : 1) {
+        bool paired = pass + 1 < header.pass_count;
         for (int i = 0; i <= paired; i++) job.passes[i] = pass_of(args, job.program, pass + i);
+        if (paired) {
+            // Neither pass mixes amplitudes that differ above its highest pivot.
+            const uint64_t pivots = job.passes[0].pivots | job.passes[1].pivots;
+            job.group_bits = qdp_highest_bit(pivots) + 1 - header.tile_bits;
+            job.lag = (1U << job.group_bits) + resident;
+            paired = job.lag < job.tiles;
+        }
+        job.counters = paired ? static_cast<unsigned *>(args.scratch) : nullptr;
         if (paired)
-            QDP_TRY(check(cudaMemsetAsync(job.counters, 0, (args.in.rows + 1) * sizeof(unsigned),
+            QDP_TRY(check(cudaMemsetAsync(job.counters, 0,
+                                          ((job.tiles >> job.group_bits) + 1) * sizeof(unsigned),
                                           static_cast<cudaStream_t>(queue.stream)),
                           "clearing a launch's counters", err));
         const Grid grid{std::min(job.tiles, paired ? resident : waves * resident), threads,

@@ -30,8 +30,9 @@ struct Job {
     unsigned tiles; // of one pass, counting a block's rows as one
     // With counters, the launch also runs the second pass, `lag` tiles behind the first.
     Pass passes[2];
-    unsigned *counters; // the tickets drawn, then each row's finished tiles
+    unsigned *counters; // the tickets drawn, then each group's finished tiles
     unsigned lag;
+    int group_bits; // a group of 2^group_bits tiles holds the same amplitudes in both passes
 };
 
 template <typename Real>

@@ -24,8 +24,15 @@ typedef struct {
 static int smaller(int a, int b) { return a < b ? a : b; }
 static int larger(int a, int b) { return a > b ? a : b; }
 
-/* The smallest tile and longest runs that need the fewest passes. Small tiles let more blocks
- * share a multiprocessor, so that some compute while others wait for memory. */
+/* Small tiles let more blocks share a multiprocessor, so that some compute while others wait for
+ * memory. Runs of half a cache line cost more than a tile of twice the size, but less than one
+ * that has a multiprocessor to itself. From best to worst, as steps up from the least tile and
+ * down from a whole line: */
+static const struct {
+    int larger, shorter;
+} preferences[] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}, {2, 0}, {2, 1}};
+
+/* The best of the shapes that need the fewest passes. */
 static qdp_tile_shape choose_tile(const compiler *c, const qdp_traits *traits) {
     int most = c->block.register_bits + QDP_MAX_THREAD_BITS;
     while (((size_t)1 << (most + c->block.amplitude_shift)) + RECORD_BYTES + SPARE_BYTES >
@@ -35,15 +42,14 @@ static qdp_tile_shape choose_tile(const compiler *c, const qdp_traits *traits) {
     qdp_tile_shape best = {most, line};
     if (c->schedule->plan->qubits <= most) return best;
     int fewest = INT32_MAX;
-    for (int bits = least; bits <= most; bits++) {
-        for (int low_bits = line; low_bits >= line - 1; low_bits--) {
-            const qdp_tile_shape shape = {bits, low_bits};
-            const int passes = qdp_count_passes(c->schedule, shape);
-            if (!passes) c->builder->failed = true;
-            if (passes >= fewest) continue;
-            best = shape;
-            fewest = passes;
-        }
+    for (size_t i = 0; i < sizeof preferences / sizeof *preferences; i++) {
+        const qdp_tile_shape shape = {least + preferences[i].larger, line - preferences[i].shorter};
+        if (shape.bits > most) continue;
+        const int passes = qdp_count_passes(c->schedule, shape);
+        if (!passes) c->builder->failed = true;
+        if (passes >= fewest) continue;
+        best = shape;
+        fewest = passes;
     }
     return best;
 }

@@ -13,9 +13,10 @@ static qdp_status compile(const qdp_plan *plan, qdp_dtype dtype, const qdp_trait
 
 static size_t scratch_bytes(const qdp_encode_args *args, const qdp_traits *traits) {
     if (!traits->gpu) return qdp_layers_cpu_scratch(args);
-    /* Passes that share a launch need a ticket counter, and a count of finished tiles a row. */
+    /* Passes that share a launch need a ticket counter, and at most one more a tile. */
     const qdp_layers_header *header = args->program;
-    return header->pass_count > 1 ? ((size_t)args->in.rows + 1) * sizeof(uint32_t) : 0;
+    if (header->pass_count == 1) return 0;
+    return (((size_t)args->in.rows << (args->qubits - header->tile_bits)) + 1) * sizeof(uint32_t);
 }
 
 const qdp_family qdp_layers_family = {QDP_KERNEL(layers, qdp_encode_args), compile, scratch_bytes};

@@ -197,6 +197,30 @@ support.on_gpu("layered circuits", function(device)
     assert_batch(tilted, 14, "complex128", device, 100)
   end)
 
+  -- The first two of three passes leave the highest bits alone, so they pair up within the row.
+  it("are right when two passes share a launch within one row #paths #large", function()
+    local qubits, x = 26, features(1):totable()[1]
+    local encoder = encoder_of(function(c, row)
+      hadamards(c)
+      for q = 0, qubits - 2, 2 do c:cp(q, q + 1, angle(row, q)) end
+      hadamards(c)
+    end, qubits, "complex64", device)
+    assert.matches("3 passes", encoder:explain(), 1, true)
+    local states = reference.encode_poisoned(encoder, features(1, device))
+    for sample = 0, 500 do
+      -- Each pair of qubits holds |00> + (exp(i angle) - 1) / 4 times (1, -1, -1, 1).
+      local index, re, im = sample * 134219 % 2 ^ qubits, 1, 0
+      for q = 0, qubits - 2, 2 do
+        local pair, turn = math.floor(index / 2 ^ q) % 4, angle(x, q)
+        local scale = (pair == 0 or pair == 3) and 1 / 4 or -1 / 4
+        local a, b = (math.cos(turn) - 1) * scale + (pair == 0 and 1 or 0), math.sin(turn) * scale
+        re, im = re * a - im * b, re * b + im * a
+      end
+      support.assert_close({ re, im }, { states:get(1, index + 1) }, 1e-8 + 1e-5 * math.sqrt(re * re + im * im))
+    end
+    states:free()
+  end)
+
   it("give the same bits when a block takes many tiles #large", function()
     for _, qubits in ipairs { 3, 8, 12, 14, 16, 20, 24 } do
       assert_batch(tilted, qubits, "complex64", device, 2 ^ (26 - qubits) + 1)
