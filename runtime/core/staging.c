@@ -1,18 +1,29 @@
+/* The bytes go in loads, each by way of one slot of the ring and in one transfer. All threads share
+ * a load out in pieces, and go on to the next without waiting for each other. */
 #include "core/staging.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/work_internal.h"
 #include "kernels/cpu/threads.h"
 
+/* A GPU reads at less than half the link's rate what is still in a core's own cache. In a long
+ * upload the ring fills up, and is large enough that a load has left those caches when its turn
+ * comes. A short one has to push its loads out, which costs the cores about a fifth more time. */
 enum {
-    MOST_THREADS = 16,
-    SLOTS_A_THREAD = 2, /* one being filled, one in flight */
-    /* Smaller copies leave gaps on the link, and are read out of a core's cache, which is slow. */
-    SLOT_BYTES = 2 << 20,
-    LEAST_PIECE = 128 << 10,
+    SLOTS = 6,
+    SLOT_BYTES = 4 << 20,
+    LEAST_LOAD = 256 << 10,
+    LONG_UPLOAD = 64 << 20,
     SMALL_UPLOAD = 256 << 10,
+    PIECE_UP = 128 << 10,
+    PIECE_DOWN = 512 << 10, /* threads that first touch the same pages slow each other down */
+    MOST_THREADS = 16,
+    SPIN_MICROSECONDS = 1000,
+    NAP_MICROSECONDS = 100,
 };
 
 typedef struct {
@@ -21,10 +32,17 @@ typedef struct {
 } slot;
 
 typedef struct qdp_ring {
-    slot slots[MOST_THREADS][SLOTS_A_THREAD];
-    int turns[MOST_THREADS]; /* kept between passages, so that the older slot is always next */
+    slot slots[SLOTS];
+    size_t oldest; /* the slot of the next passage's first load */
     struct qdp_ring *next;
 } ring;
+
+/* How far a slot is with its loads. */
+typedef struct {
+    _Alignas(64) atomic_size_t due; /* the loads below this have had their way cleared or queued */
+    atomic_size_t open;             /* those below this may be copied */
+    _Alignas(64) atomic_size_t copied; /* bytes of the open one */
+} progress;
 
 typedef struct {
     qdp_work *work;
@@ -32,24 +50,42 @@ typedef struct {
     bool up;
     char *to;
     const char *from;
-    size_t bytes, piece_bytes;
-    atomic_size_t next_offset;
-    _Atomic qdp_status status;
+    size_t bytes, load_bytes, piece_bytes, loads;
     qdp_error *err; /* written by the first thread that fails */
+    _Atomic qdp_status status;
+    _Alignas(64) atomic_size_t next_offset;
+    progress slots[SLOTS];
 } passage;
 
+static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+static slot *slot_of(const passage *p, size_t load) {
+    return &p->ring->slots[(p->ring->oldest + load) % SLOTS];
+}
+
+static size_t bytes_of(const passage *p, size_t load) {
+    return least(p->load_bytes, p->bytes - load * p->load_bytes);
+}
+
+/* Waits until the GPU is done with the slot. */
 static qdp_status settle(slot *s, qdp_error *err) {
     QDP_TRY(qdp_fence_wait(s->in_flight, err));
     qdp_fence_release(s->in_flight);
     s->in_flight = NULL;
-    return QDP_OK;
+    if (s->memory) return QDP_OK;
+    return qdp_buffer_allocate(qdp_cpu(), QDP_UINT8, (qdp_shape){1, {SLOT_BYTES}},
+                               QDP_PINNED | QDP_OVERHEAD, (qdp_order){0}, &s->memory, err);
 }
 
-static qdp_status start_copy(const passage *p, slot *s, void *to, const void *from, size_t bytes,
-                             qdp_error *err) {
+/* Queues a load's transfer between its slot, which is settled, and the GPU. */
+static qdp_status send(const passage *p, size_t load, qdp_error *err) {
     qdp_device *device = p->work->device;
     const qdp_stream *stream = p->work->stream;
-    QDP_TRY(qdp_work_transfer(p->work, to, from, bytes, err));
+    slot *s = slot_of(p, load);
+    void *pinned = s->memory->layout.data;
+    const size_t offset = load * p->load_bytes;
+    QDP_TRY(qdp_work_transfer(p->work, p->up ? p->to + offset : pinned,
+                              p->up ? pinned : p->from + offset, bytes_of(p, load), err));
     qdp_lock();
     const qdp_status status =
         qdp_fence_record_locked(device, stream->queue, stream->lane, &s->in_flight, err);
@@ -58,45 +94,87 @@ static qdp_status start_copy(const passage *p, slot *s, void *to, const void *fr
     return status;
 }
 
-static qdp_status move_piece(const passage *p, slot *s, size_t offset, qdp_error *err) {
-    const size_t left = p->bytes - offset, bytes = left < p->piece_bytes ? left : p->piece_bytes;
-    if (!s->memory)
-        QDP_TRY(qdp_buffer_allocate(qdp_cpu(), QDP_UINT8, (qdp_shape){1, {SLOT_BYTES}},
-                                    QDP_PINNED | QDP_OVERHEAD, (qdp_order){0}, &s->memory, err));
-    void *pinned = s->memory->layout.data;
-    QDP_TRY(settle(s, err));
-    if (p->up) {
-        memcpy(pinned, p->from + offset, bytes);
-        return start_copy(p, s, p->to + offset, pinned, bytes, err);
+/* Waits until another thread has brought `mark` past the load, or has failed. */
+static qdp_status await_mark(const passage *p, const atomic_size_t *mark, size_t load,
+                             qdp_error *err) {
+    for (const double start = *mark > load ? 0 : qdp_now(); *mark <= load;) {
+        if (p->status != QDP_OK) return p->status;
+        if (qdp_now() - start < SPIN_MICROSECONDS * 1e-6) {
+            sched_yield();
+        } else {
+            QDP_TRY(qdp_check_interrupt(err));
+            usleep(NAP_MICROSECONDS);
+        }
     }
-    QDP_TRY(start_copy(p, s, pinned, p->from + offset, bytes, err));
-    QDP_TRY(settle(s, err));
-    memcpy(p->to + offset, pinned, bytes);
+    return QDP_OK;
+}
+
+#ifdef __x86_64__
+/* Moves bytes from the core's own caches to the shared one. Older CPUs take it for a no-op. */
+__attribute__((target("cldemote"))) static void demote(char *memory, size_t bytes) {
+    for (size_t i = 0; i < bytes; i += 64) __builtin_ia32_cldemote(memory + i);
+}
+#else
+static void demote(const char *memory, size_t bytes) { (void)memory, (void)bytes; }
+#endif
+
+/* Whoever has a load's first piece opens its slot, and whoever ends its last passes the slot on. */
+static qdp_status move_piece(passage *p, size_t offset, qdp_error *err) {
+    const size_t load = offset / p->load_bytes, within = offset % p->load_bytes;
+    const size_t bytes = least(p->piece_bytes, p->bytes - offset);
+    slot *s = slot_of(p, load);
+    progress *marks = &p->slots[load % SLOTS];
+    if (within == 0) {
+        QDP_TRY(await_mark(p, &marks->due, load, err));
+        QDP_TRY(settle(s, err));
+        marks->copied = 0;
+        marks->open = load + 1;
+    }
+    QDP_TRY(await_mark(p, &marks->open, load, err));
+    char *pinned = (char *)s->memory->layout.data + within;
+    memcpy(p->up ? pinned : p->to + offset, p->up ? p->from + offset : pinned, bytes);
+    if (p->up && p->bytes < LONG_UPLOAD) demote(pinned, bytes);
+    if (atomic_fetch_add(&marks->copied, bytes) + bytes < bytes_of(p, load)) return QDP_OK;
+    if (p->up) QDP_TRY(send(p, load, err));
+    else if (load + SLOTS < p->loads) QDP_TRY(send(p, load + SLOTS, err));
+    marks->due = load + SLOTS + 1;
     return QDP_OK;
 }
 
 static void move_pieces(void *context, int64_t thread, int pool_slot) {
-    (void)pool_slot;
+    (void)thread, (void)pool_slot;
     passage *p = context;
     qdp_error err;
-    for (int *turn = &p->ring->turns[thread]; p->status == QDP_OK; *turn ^= 1) {
+    while (p->status == QDP_OK) {
         const size_t offset = atomic_fetch_add(&p->next_offset, p->piece_bytes);
         if (offset >= p->bytes) return;
-        qdp_status status = move_piece(p, &p->ring->slots[thread][*turn], offset, &err);
-        qdp_status none = QDP_OK;
+        qdp_status status = move_piece(p, offset, &err), none = QDP_OK;
         if (status != QDP_OK && atomic_compare_exchange_strong(&p->status, &none, status))
             qdp_fail(p->err, status, "%s", err.text);
     }
 }
 
+static qdp_status move_loads(passage *p) {
+    p->load_bytes = SLOT_BYTES;
+    while (p->load_bytes > LEAST_LOAD && p->bytes <= p->load_bytes / 2 * SLOTS) p->load_bytes /= 2;
+    p->piece_bytes = least(p->up ? PIECE_UP : PIECE_DOWN, p->load_bytes);
+    p->loads = (p->bytes + p->load_bytes - 1) / p->load_bytes;
+    for (size_t load = 0; load < least(SLOTS, p->loads); load++) {
+        if (!p->up) {
+            QDP_TRY(settle(slot_of(p, load), p->err));
+            QDP_TRY(send(p, load, p->err));
+        }
+        p->slots[load].due = load + 1;
+    }
+    const size_t pieces = (p->bytes + p->piece_bytes - 1) / p->piece_bytes;
+    qdp_parallel_for((int64_t)least(pieces, MOST_THREADS), move_pieces, p);
+    return p->status;
+}
+
 /* Whether a ring's copies are done or in this lane, so that taking it waits for no other stream. */
 static bool suits_locked(const ring *r, uint64_t lane) {
-    for (int thread = 0; thread < MOST_THREADS; thread++) {
-        for (int turn = 0; turn < SLOTS_A_THREAD; turn++) {
-            const qdp_fence *fence = r->slots[thread][turn].in_flight;
-            if (fence && !fence->done && fence->lane != lane) return false;
-        }
-    }
+    for (const slot *s = r->slots; s < r->slots + SLOTS; s++)
+        if (s->in_flight && !s->in_flight->done && s->in_flight->lane != lane) return false;
     return true;
 }
 
@@ -112,20 +190,14 @@ static qdp_status pass(passage *p) {
     if (!p->ring) p->ring = calloc(1, sizeof *p->ring);
     if (!p->ring) return qdp_no_host_memory(p->err);
 
-    const size_t threads =
-        qdp_thread_count() < MOST_THREADS ? (size_t)qdp_thread_count() : MOST_THREADS;
-    p->piece_bytes = SLOT_BYTES;
-    while (p->piece_bytes > LEAST_PIECE &&
-           p->bytes <= p->piece_bytes / 2 * threads * SLOTS_A_THREAD)
-        p->piece_bytes /= 2;
-    const size_t pieces = (p->bytes + p->piece_bytes - 1) / p->piece_bytes;
-    qdp_parallel_for((int64_t)(pieces < threads ? pieces : threads), move_pieces, p);
+    const qdp_status status = move_loads(p);
+    p->ring->oldest = (p->ring->oldest + p->loads) % SLOTS;
 
     qdp_lock();
     p->ring->next = device->idle_rings;
     device->idle_rings = p->ring;
     qdp_unlock();
-    return p->status;
+    return status;
 }
 
 qdp_status qdp_stage_up(qdp_work *work, void *device, const void *host, size_t bytes,
@@ -159,11 +231,9 @@ void qdp_staging_trim(qdp_device *device) {
     qdp_unlock();
     for (ring *next; unused; unused = next) {
         next = unused->next;
-        for (int thread = 0; thread < MOST_THREADS; thread++) {
-            for (int turn = 0; turn < SLOTS_A_THREAD; turn++) {
-                qdp_fence_release(unused->slots[thread][turn].in_flight);
-                qdp_buffer_release(unused->slots[thread][turn].memory);
-            }
+        for (slot *s = unused->slots; s < unused->slots + SLOTS; s++) {
+            qdp_fence_release(s->in_flight);
+            qdp_buffer_release(s->memory);
         }
         free(unused);
     }

@@ -229,7 +229,7 @@ support.on_gpu("a GPU's buffer", function(device)
   end)
 
   it("goes up and down whole at sizes around the staging chunks", function()
-    for _, count in ipairs { 2 ^ 17 - 1, 2 ^ 20 + 3, 2 ^ 23 + 1 } do
+    for _, count in ipairs { 2 ^ 17 - 1, 2 ^ 20 + 3, 2 ^ 23 + 1, 2 ^ 24 + 2 ^ 15 + 5 } do
       for _, pinned in ipairs { false, true } do
         local host = qdp.random(count, { seed = count, pinned = pinned })
         local back = host:to(device):to("cpu")
