@@ -101,20 +101,45 @@ QDP_INLINE qdp_squares close_row(const amplitude_job *job, int64_t row, qdp_squa
     return all;
 }
 
-/* `rows` rows that lie one after another in a tile. */
+/* A short row that is bad, or whose values are too large or too small to square. */
+static void encode_rare_row(const amplitude_job *job, int64_t row, tile_view x) {
+    const int64_t width = job->args.in.width;
+    const qdp_squares squares = close_row(job, row, tile_squares(x, width * job->parts));
+    tile_write(x, width, job->size, qdp_normaliser_for(squares), job->format,
+               output_at(job, row, 0));
+}
+
+/* `rows` rows that lie one after another in a tile. Their square roots are taken in vectors. */
+QDP_INLINE void encode_rows_as(const amplitude_job *job, int64_t row, int64_t rows, tile_view x,
+                               int64_t width, int64_t size, tile_format format) {
+    const int64_t parts = format.complex_input ? 2 * width : width;
+    const int64_t row_bytes = size * (format.complex128 ? 16 : 8);
+    const double padding = width < size ? format.pad * format.pad * (double)(size - width) : 0;
+    double sums[TILE / 2], inverses[TILE / 2];
+    for (int64_t r = 0; r < rows; r++)
+        sums[r] = tile_plain_sum(tile_from(x, r * parts), parts) + padding;
+    for (int64_t r = 0; r < rows; r++) inverses[r] = 1 / sqrt(sums[r]);
+    char *out = output_at(job, row, 0);
+    for (int64_t r = 0; r < rows; r++, out += row_bytes, x = tile_from(x, parts)) {
+        const qdp_normaliser by = {.power = 1, .inverse = inverses[r], .zero = 0};
+        if (in_range(sums[r])) tile_write(x, width, size, by, format, out);
+        else encode_rare_row(job, row + r, x);
+    }
+}
+
+/* With constant bounds for the shortest rows, whose time would go to the loops' tests. */
 QDP_INLINE void encode_tile_of_rows(const amplitude_job *job, int64_t row, int64_t rows,
                                     tile_view x) {
-    const int64_t width = job->args.in.width, size = job->size, parts = width * job->parts;
-    const int64_t row_bytes = size * job->amplitude_bytes;
-    const tile_format format = job->format;
-    qdp_normaliser by[TILE / 2];
-    /* A loop of its own, so that one row's square root overlaps the next row's sum. */
-    for (int64_t r = 0; r < rows; r++)
-        by[r] = qdp_normaliser_for(
-            close_row(job, row + r, tile_squares(tile_from(x, r * parts), parts)));
-    char *out = output_at(job, row, 0);
-    for (int64_t r = 0; r < rows; r++)
-        tile_write(tile_from(x, r * parts), width, size, by[r], format, out + r * row_bytes);
+    const int64_t width = job->args.in.width, size = job->size;
+    const tile_format any = job->format, usual = {.streaming = any.streaming};
+    switch (width == size && !any.complex_input && !any.complex128 ? size : 0) {
+    case 2: encode_rows_as(job, row, rows, x, 2, 2, usual); break;
+    case 4: encode_rows_as(job, row, rows, x, 4, 4, usual); break;
+    case 8: encode_rows_as(job, row, rows, x, 8, 8, usual); break;
+    case 16: encode_rows_as(job, row, rows, x, 16, 16, usual); break;
+    case 32: encode_rows_as(job, row, rows, x, 32, 32, usual); break;
+    default: encode_rows_as(job, row, rows, x, width, size, any);
+    }
 }
 
 /* Rows [first, end) that each fit a tile, several at a time if nothing lies between them. */
@@ -146,7 +171,7 @@ QDP_INLINE void sum_segment_body(const amplitude_job *job, int64_t row, int64_t 
             qdp_add_squares(squares, job->doubles ? tile_squares((tile_view){parts, true}, count)
                                                   : tile_squares((tile_view){parts, false}, count));
     }
-    *out = squares;
+    *out = squares; /* NOLINT(clang-analyzer-security.ArrayBound): a cached row has few segments. */
 }
 QDP_VECTORISED(sum_segment,
                (const amplitude_job *job, int64_t row, int64_t segment, qdp_squares *out),

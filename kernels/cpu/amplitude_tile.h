@@ -66,7 +66,10 @@ QDP_INLINE bool all_zero(const double *x, int64_t count) {
     return others == 0;
 }
 
-QDP_INLINE qdp_squares tile_squares(tile_view x, int64_t count) {
+/* Whether nothing that matters can have overflowed or underflowed in a plain sum of squares. */
+QDP_INLINE bool in_range(double sum) { return sum > 0x1p-600 && sum < 0x1p600; }
+
+QDP_INLINE double tile_plain_sum(tile_view x, int64_t count) {
     qdp_f64x4 a = {0}, b = {0}, c = {0}, d = {0};
     int64_t i = 0;
     for (; i + 16 <= count; i += 16) {
@@ -79,8 +82,12 @@ QDP_INLINE qdp_squares tile_squares(tile_view x, int64_t count) {
     a = (a + b) + (c + d);
     double sum = (a[0] + a[2]) + (a[1] + a[3]);
     for (int k = 0; k < 3 && i + k < count; k++) sum += tile_part(x, i + k) * tile_part(x, i + k);
-    const bool in_range = !x.doubles || (sum > 0x1p-600 && sum < 0x1p600);
-    if (in_range || all_zero(x.parts, count)) return qdp_plain_squares(sum);
+    return sum;
+}
+
+QDP_INLINE qdp_squares tile_squares(tile_view x, int64_t count) {
+    const double sum = tile_plain_sum(x, count);
+    if (!x.doubles || in_range(sum) || all_zero(x.parts, count)) return qdp_plain_squares(sum);
     return scaled_squares(x.parts, count);
 }
 

@@ -74,6 +74,20 @@ support.each_device("amplitude", function(device)
     for _, qubits in ipairs { 1, 5, 10, 16 } do
       check(reference.random(2 ^ (20 - qubits) + 1, 2 ^ qubits - 1, "float32", device, 1), qubits, "complex128", 1)
     end
+    check(reference.random(2 ^ 17 + 1, 16, "float32", device, 1), 4, "complex64")
+  end)
+
+  it("takes huge, tiny and bad rows among the shortest full ones #paths", function()
+    for qubits = 1, 6 do
+      local data = reference.random(9, 2 ^ qubits, "float64", device, qubits)
+      data:rows(2, 2):fill(1e-200)
+      reference.set(data, 4, 2, -1e300)
+      reference.set(data, 5, 1, 0 / 0)
+      data:rows(8, 8):fill(0)
+      local states = reference.encode(data, spec_of(qubits, "complex64", 1e300, "nan"))
+      assert.same({ 5, 8 }, states:bad_rows())
+      reference.assert_amplitude(data, states, 1e300, { [5] = true, [8] = true })
+    end
   end)
 
   for _, qubits in ipairs(PATHS) do
