@@ -5,6 +5,8 @@
 #include "core/check.h"
 
 enum { MOST_PENDING = 1024 };
+/* Asking a GPU about an event costs a good part of a launch, and one answer can retire many. */
+enum { WORTH_A_POLL = 32 };
 static const double WAIT_SLICE_SECONDS = 0.02; /* how soon a wait notices Ctrl-C */
 
 typedef struct qdp_spare_event {
@@ -72,12 +74,17 @@ static bool retire(lane **link, uint64_t order) {
     return false;
 }
 
-/* Afterwards *link is the same lane, or the next if this one is gone. */
+/* Looks for the last fence that is done, in growing steps. Afterwards *link is the same lane, or
+ * the next if this one is gone. */
 static qdp_status poll_lane(qdp_device *device, lane **link, qdp_error *err) {
-    for (bool done = true; done;) {
-        const qdp_fence *oldest = (*link)->oldest;
-        QDP_TRY(device->backend->event_wait(device->context, oldest->event->handle, 0, &done, err));
-        if (done && !retire(link, oldest->order)) break;
+    for (int step = 1; step > 0;) {
+        if (step > (*link)->pending) step = (*link)->pending;
+        const qdp_fence *probe = (*link)->oldest;
+        for (int i = 1; i < step; i++) probe = probe->next;
+        bool done;
+        QDP_TRY(device->backend->event_wait(device->context, probe->event->handle, 0, &done, err));
+        if (done && !retire(link, probe->order)) break;
+        step = done ? 2 * step : step / 2;
     }
     return QDP_OK;
 }
@@ -98,7 +105,8 @@ bool qdp_lane_is_busy_locked(qdp_device *device, uint64_t lane_id) {
 }
 
 static qdp_status ensure_spare_event(qdp_device *device, qdp_error *err) {
-    if (!device->spare_events) QDP_TRY(qdp_poll_locked(device, err));
+    if (!device->spare_events && fences_made - fences_done >= WORTH_A_POLL)
+        QDP_TRY(qdp_poll_locked(device, err));
     if (device->spare_events) return QDP_OK;
     pooled_event *event = calloc(1, sizeof *event);
     if (!event) return qdp_no_host_memory(err);
