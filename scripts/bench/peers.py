@@ -226,7 +226,9 @@ class Qdp(Torch):
     def view(self, states: Any) -> Array:
         if isinstance(states, Path):
             states = self.qdp.load(states).to(self.place)
-        return self.torch.from_dlpack(states[0] if isinstance(states, list) else states)
+        if isinstance(states, list):
+            return self.torch.cat([self.torch.from_dlpack(batch) for batch in states])
+        return self.torch.from_dlpack(states)
 
     def wait(self, states: Any) -> None:
         self.place.synchronize()
