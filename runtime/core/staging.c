@@ -8,16 +8,13 @@
 #include <unistd.h>
 
 #include "core/work_internal.h"
+#include "kernels/cpu/bulk_copy.h"
 #include "kernels/cpu/threads.h"
 
-/* A GPU reads at less than half the link's rate what is still in a core's own cache. In a long
- * upload the ring fills up, and is large enough that a load has left those caches when its turn
- * comes. A short one has to push its loads out, which costs the cores about a fifth more time. */
 enum {
     SLOTS = 6,
     SLOT_BYTES = 4 << 20,
     LEAST_LOAD = 256 << 10,
-    LONG_UPLOAD = 64 << 20,
     SMALL_UPLOAD = 256 << 10,
     PIECE_UP = 128 << 10,
     PIECE_DOWN = 512 << 10, /* threads that first touch the same pages slow each other down */
@@ -109,15 +106,6 @@ static qdp_status await_mark(const passage *p, const atomic_size_t *mark, size_t
     return QDP_OK;
 }
 
-#ifdef __x86_64__
-/* Moves bytes from the core's own caches to the shared one. Older CPUs take it for a no-op. */
-__attribute__((target("cldemote"))) static void demote(char *memory, size_t bytes) {
-    for (size_t i = 0; i < bytes; i += 64) __builtin_ia32_cldemote(memory + i);
-}
-#else
-static void demote(const char *memory, size_t bytes) { (void)memory, (void)bytes; }
-#endif
-
 /* Whoever has a load's first piece opens its slot, and whoever ends its last passes the slot on. */
 static qdp_status move_piece(passage *p, size_t offset, qdp_error *err) {
     const size_t load = offset / p->load_bytes, within = offset % p->load_bytes;
@@ -132,8 +120,9 @@ static qdp_status move_piece(passage *p, size_t offset, qdp_error *err) {
     }
     QDP_TRY(await_mark(p, &marks->open, load, err));
     char *pinned = (char *)s->memory->layout.data + within;
-    memcpy(p->up ? pinned : p->to + offset, p->up ? p->from + offset : pinned, bytes);
-    if (p->up && p->bytes < LONG_UPLOAD) demote(pinned, bytes);
+    /* A GPU reads what is still in a core's own cache at less than half the link's rate. */
+    if (p->up) qdp_bulk_copy(pinned, p->from + offset, bytes);
+    else memcpy(p->to + offset, pinned, bytes);
     if (atomic_fetch_add(&marks->copied, bytes) + bytes < bytes_of(p, load)) return QDP_OK;
     if (p->up) QDP_TRY(send(p, load, err));
     else if (load + SLOTS < p->loads) QDP_TRY(send(p, load + SLOTS, err));
