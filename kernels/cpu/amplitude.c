@@ -22,6 +22,7 @@ typedef struct {
     int64_t value_bytes, amplitude_bytes;
     bool doubles;  /* a float cannot hold every value */
     bool in_place; /* the input is tiles as it lies */
+    bool by_lines; /* full tiles of good rows suit tile_stream_lines */
     tile_format format;
     qdp_squares padding;
 } amplitude_job;
@@ -191,6 +192,12 @@ QDP_INLINE void write_segment_body(const amplitude_job *job, int64_t row, int64_
             prefetch(job, row, column, values, AHEAD);
         if (values && rows_on) prefetch(job, row + rows_on, column, values, 0);
         char *out = output_at(job, row, column);
+#if QDP_STREAMING_STORES
+        if (job->by_lines && values == TILE && by.zero == 0) {
+            tile_stream_lines(parts, by, out);
+            continue;
+        }
+#endif
         if (job->doubles) tile_write((tile_view){parts, true}, values, TILE, by, format, out);
         else tile_write((tile_view){parts, false}, values, TILE, by, format, out);
     }
@@ -278,6 +285,7 @@ static amplitude_job job_for(const qdp_encode_args *args) {
     const size_t amplitude_bytes = qdp_dtype_size(args->dtype);
     const bool streaming =
         qdp_worth_streaming(((size_t)args->in.rows << args->qubits) * amplitude_bytes);
+    const bool doubles = !of_floats && qdp_dtype_size(input) > 2;
     return (amplitude_job){
         .args = *args,
         .size = (int64_t)1 << args->qubits,
@@ -285,8 +293,11 @@ static amplitude_job job_for(const qdp_encode_args *args) {
         .parts = complex_input ? 2 : 1,
         .value_bytes = (int64_t)qdp_dtype_size(input),
         .amplitude_bytes = (int64_t)amplitude_bytes,
-        .doubles = !of_floats && qdp_dtype_size(input) > 2,
+        .doubles = doubles,
         .in_place = (of_floats || of_doubles) && args->in.column_stride == 1,
+        .by_lines = qdp_simd_level() == QDP_SIMD_AVX512 && streaming && !doubles &&
+                    !complex_input && args->dtype == QDP_COMPLEX64 &&
+                    (uintptr_t)args->out % CACHE_LINE == 0,
         .format = {complex_input, args->dtype == QDP_COMPLEX128, streaming, args->pad},
         .padding = qdp_padding_squares(args),
     };

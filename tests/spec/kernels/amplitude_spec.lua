@@ -75,6 +75,11 @@ support.each_device("amplitude", function(device)
       check(reference.random(2 ^ (20 - qubits) + 1, 2 ^ qubits - 1, "float32", device, 1), qubits, "complex128", 1)
     end
     check(reference.random(2 ^ 17 + 1, 16, "float32", device, 1), 4, "complex64")
+    local data = reference.random(33, 2 ^ 16 - 600, "float32", device, 1)
+    reference.set(data, 7, 1, math.huge)
+    local states = reference.encode(data, spec_of(16, "complex64", 0.5, "nan"))
+    reference.assert_amplitude(data, states, 0.5, { [7] = true })
+    support.assert_same_bytes(qdp.encode(data:rows(33, 33), spec_of(16, "complex64", 0.5)), states:rows(33, 33))
   end)
 
   it("takes huge, tiny and bad rows among the shortest full ones #paths", function()
