@@ -11,6 +11,7 @@ static qdp_allocation *graveyard;  /* released, with work pending */
 static qdp_allocation *returnable; /* borrowed, and due to go back to their owners */
 static uint64_t swept_at, drains_begun, uses_added;
 static atomic_int foreign_dead; /* in either list */
+static atomic_int owed;         /* those of them whose owners wait to hear of it */
 
 static _Thread_local int deleters_held;
 
@@ -144,7 +145,7 @@ static void sweep(bool poll) {
 
 void qdp_collect(void) {
     if (!foreign_dead || deleters_held || qdp_on_own_thread()) return;
-    sweep(true);
+    sweep(owed > 0);
     qdp_allocation *due = NULL;
     qdp_lock();
     for (qdp_allocation **link = &returnable; *link;) {
@@ -156,6 +157,7 @@ void qdp_collect(void) {
     while (due) {
         qdp_allocation *dead = unlink_at(&due);
         foreign_dead--;
+        owed -= dead->release != NULL;
         if (dead->release) dead->release(dead->owner);
         free(dead);
     }
@@ -172,6 +174,7 @@ static void bury_locked(qdp_allocation *allocation) {
     qdp_forget_meta_locked(allocation);
     allocation->died_after_drain = drains_begun;
     if (allocation->flags & QDP_FOREIGN) foreign_dead++;
+    owed += allocation->release != NULL;
     push(&graveyard, allocation);
 }
 
