@@ -19,6 +19,8 @@ enum {
     PIECE_UP = 128 << 10,
     PIECE_DOWN = 512 << 10, /* threads that first touch the same pages slow each other down */
     MOST_THREADS = 16,
+    LONG_UPLOAD = 16 * SLOT_BYTES,
+    UPLOADS_A_TRIAL = 8,
     SPIN_MICROSECONDS = 1000,
     NAP_MICROSECONDS = 100,
 };
@@ -30,7 +32,9 @@ typedef struct {
 
 typedef struct qdp_ring {
     slot slots[SLOTS];
-    size_t oldest; /* the slot of the next passage's first load */
+    size_t oldest;            /* the slot of the next passage's first load */
+    double seconds_a_load[2]; /* in the latest long uploads, by their `past_cache` */
+    unsigned long_uploads;
     struct qdp_ring *next;
 } ring;
 
@@ -44,11 +48,12 @@ typedef struct {
 typedef struct {
     qdp_work *work;
     ring *ring;
-    bool up;
+    bool up, past_cache;
     char *to;
     const char *from;
     size_t bytes, load_bytes, piece_bytes, loads;
-    qdp_error *err; /* written by the first thread that fails */
+    double round_ended; /* when the first slot came round again */
+    qdp_error *err;     /* written by the first thread that fails */
     _Atomic qdp_status status;
     _Alignas(64) atomic_size_t next_offset;
     progress slots[SLOTS];
@@ -115,14 +120,15 @@ static qdp_status move_piece(passage *p, size_t offset, qdp_error *err) {
     if (within == 0) {
         QDP_TRY(await_mark(p, &marks->due, load, err));
         QDP_TRY(settle(s, err));
+        if (load == SLOTS) p->round_ended = qdp_now();
         marks->copied = 0;
         marks->open = load + 1;
     }
     QDP_TRY(await_mark(p, &marks->open, load, err));
     char *pinned = (char *)s->memory->layout.data + within;
-    /* A GPU reads what is still in a core's own cache at less than half the link's rate. */
-    if (p->up) qdp_bulk_copy(pinned, p->from + offset, bytes);
-    else memcpy(p->to + offset, pinned, bytes);
+    if (!p->up) memcpy(p->to + offset, pinned, bytes);
+    else if (p->past_cache) qdp_bulk_copy(pinned, p->from + offset, bytes);
+    else memcpy(pinned, p->from + offset, bytes);
     if (atomic_fetch_add(&marks->copied, bytes) + bytes < bytes_of(p, load)) return QDP_OK;
     if (p->up) QDP_TRY(send(p, load, err));
     else if (load + SLOTS < p->loads) QDP_TRY(send(p, load + SLOTS, err));
@@ -160,6 +166,20 @@ static qdp_status move_loads(passage *p) {
     return p->status;
 }
 
+/* A GPU reads what is still in a core's own cache at less than half the link's rate, so uploads are
+ * written past the cache. Plain stores cost the cores less, and win in a long upload if they get a
+ * whole ring ahead. That depends on the host's load, so now and then the slower way is tried. */
+static qdp_status upload(passage *p) {
+    ring *r = p->ring;
+    p->past_cache = true;
+    if (p->bytes < LONG_UPLOAD) return move_loads(p);
+    const bool trial = ++r->long_uploads % UPLOADS_A_TRIAL == 0;
+    p->past_cache = (r->seconds_a_load[true] <= r->seconds_a_load[false]) != trial;
+    QDP_TRY(move_loads(p));
+    r->seconds_a_load[p->past_cache] = (qdp_now() - p->round_ended) / (double)(p->loads - SLOTS);
+    return QDP_OK;
+}
+
 /* Whether a ring's copies are done or in this lane, so that taking it waits for no other stream. */
 static bool suits_locked(const ring *r, uint64_t lane) {
     for (const slot *s = r->slots; s < r->slots + SLOTS; s++)
@@ -179,7 +199,7 @@ static qdp_status pass(passage *p) {
     if (!p->ring) p->ring = calloc(1, sizeof *p->ring);
     if (!p->ring) return qdp_no_host_memory(p->err);
 
-    const qdp_status status = move_loads(p);
+    const qdp_status status = p->up ? upload(p) : move_loads(p);
     p->ring->oldest = (p->ring->oldest + p->loads) % SLOTS;
 
     qdp_lock();
