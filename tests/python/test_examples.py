@@ -182,5 +182,7 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose):
         target = page.parent / path if path else page
+        if path.startswith(("../runtime/", "../lua/")) and not (ROOT / "runtime").exists():
+            continue  # a bundle holds no source
         assert target.exists(), path
         assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
