@@ -115,7 +115,7 @@ end
 function reference.value_of(name)
   local class, method = name:match("^(%w+):(.*)")
   if class then return native.types[class] and native.types[class].methods[method] end
-  local value = { qdp = require "qdp" }
+  local value = { qdp = require "qdp" } ---@type any
   for part in name:gmatch("[^.]+") do value = type(value) == "table" and value[part] or nil end
   return value
 end
