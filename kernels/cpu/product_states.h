@@ -18,7 +18,7 @@ enum {
 typedef struct __attribute__((aligned(64))) {
     lanes low[BLOCK_ROWS]; /* by row, interleaved as they are in the output */
     complex_lanes middle[GROUPS * MIDDLE_COUNT], high[HIGH_COUNT]; /* by group, then by index */
-    int middles, highs;                                            /* of one group */
+    int highs;                                                     /* of one group */
     int rows;
 } block_products;
 
@@ -72,7 +72,6 @@ LANE_INLINE void make_products(row_block *block, int qubits, int64_t first, bloc
     const int near_end = qubits < NEAR_BITS ? qubits : NEAR_BITS;
     const int task_end = qubits < TASK_BITS ? qubits : TASK_BITS;
     const complex_lanes one = {1 + (lanes){0}, {0}};
-    out->middles = near_end > LOW_BITS ? 1 << (near_end - LOW_BITS) : 1;
     out->highs = 1 << (task_end - near_end);
     out->rows = block->rows;
     for (int g = 0; g < block->groups; g++) {
