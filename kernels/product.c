@@ -8,10 +8,6 @@
 /* Rough instruction counts, from which a GPU decides how much a warp must write to repay them. */
 enum { STEP_WORK = 100, OP_WORK = 60 };
 
-/* A step in float errs by up to 1e-7, and equal steps err alike. This many stay within the 2e-6 of
- * complex64; with more, the qubits or the gates are many enough to hide double precision. */
-enum { MOST_NARROW_STEPS = 16 };
-
 static const qdp_matrix IDENTITY = {{1, 0, 0, 1}, {0, 0, 0, 0}};
 
 /* Multiplies the fixed gates from *gate on into `product`, and moves *gate past them. */
@@ -117,7 +113,7 @@ static qdp_status compile(const qdp_plan *plan, qdp_dtype dtype, const qdp_trait
     program->ops_offset = ops_offset;
     program->bits = plan->bits;
     program->formulas = formulas;
-    program->narrow = !formulas && dtype == QDP_COMPLEX64 && steps <= MOST_NARROW_STEPS;
+    program->narrow = !formulas && dtype == QDP_COMPLEX64 && steps <= QDP_PRODUCT_NARROW_STEPS;
     if (ops_bytes) memcpy(bytes + ops_offset, plan->ops, ops_bytes);
 
     qdp_product_factor *factors = (qdp_product_factor *)(program + 1);

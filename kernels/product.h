@@ -43,6 +43,10 @@ typedef struct {
     int32_t first_step, step_count;
 } qdp_product_factor;
 
+/* A step in float errs by up to 1e-7, and equal steps err alike. This many stay within the 2e-6 of
+ * complex64; with more, the qubits or the gates are many enough to hide double precision. */
+enum { QDP_PRODUCT_NARROW_STEPS = 16 };
+
 /* The head of one block. Offsets are in bytes from its start. */
 typedef struct __attribute__((aligned(16))) {
     size_t steps_offset, ops_offset;

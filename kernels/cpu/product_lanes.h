@@ -1,5 +1,8 @@
-/* The vectors in which the CPU makes product states, a row to a lane. The includer defines
- * QDP_NARROW as 1 for float or 0 for double, and QDP_VECTOR_BYTES as 32, or as 64 for AVX-512. */
+/* The vectors in which the CPU makes product states. The includer defines QDP_NARROW as 1 for
+ * float or 0 for double, and QDP_VECTOR_BYTES as 32, or as 64 for AVX-512. */
+#ifndef QDP_KERNELS_CPU_PRODUCT_LANES_H
+#define QDP_KERNELS_CPU_PRODUCT_LANES_H
+
 #include "kernels/angles.h"
 #include "kernels/cpu/product_task.h"
 #include "kernels/cpu/simd.h"
@@ -76,3 +79,5 @@ LANE_INLINE void store(complex_lanes *to, complex_lanes value) {
     to->re = value.re;
     to->im = value.im;
 }
+
+#endif

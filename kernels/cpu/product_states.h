@@ -5,6 +5,7 @@
  * its index. A row's low products fill one vector. Every row goes through the same vector
  * instructions, so its place in the batch changes no bit. */
 #include "kernels/cpu/product_factors.h"
+#include "kernels/cpu/product_output.h"
 
 enum {
     LOW_BITS = LANES == 16 ? 3 : LANES / 4,
@@ -90,41 +91,6 @@ LANE_INLINE void make_products(row_block *block, int qubits, int64_t first, bloc
     }
 }
 
-typedef enum { CACHED, STREAMED, STREAMED_LINES /* for output aligned to them */ } store_kind;
-
-typedef struct {
-    char *next;
-    bool narrows; /* doubles become complex64 */
-    store_kind kind;
-} writer;
-
-/* Writes the first `count` amplitudes of a vector. */
-LANE_INLINE void write_vector(writer *out, const lanes *values, size_t count) {
-    const narrowed narrow = __builtin_convertvector((wides)*values, narrowed);
-    const void *from = out->narrows ? (const void *)&narrow : values;
-    const size_t bytes = 2 * count * (out->narrows ? sizeof(float) : sizeof(real));
-    if (out->kind == CACHED) memcpy(out->next, from, bytes);
-#if QDP_VECTOR_BYTES == 64 && QDP_STREAMING_STORES
-    else if (out->kind == STREAMED_LINES) _mm512_stream_ps((float *)out->next, *values);
-#endif
-    else qdp_stream_copy(out->next, from, bytes);
-    out->next += bytes;
-}
-
-/* Interleaved values, and the same times i: a product with those is two real multiplies. */
-typedef struct {
-    lanes plain, turned;
-} interleaved;
-
-#define PARTNER(i, unused) ((i) ^ 1)
-#define IF_EVEN(i, value) ((i) % 2 ? 0 : (value))
-
-LANE_INLINE void prepare(const lanes *values, interleaved *out) {
-    out->plain = *values;
-    const lanes swapped = __builtin_shufflevector(*values, *values, EACH_LANE(PARTNER, 0));
-    out->turned = (lanes)((words)swapped ^ (words){EACH_LANE(IF_EVEN, SIGN)});
-}
-
 #define SCALED(values, by, lane) ((values).plain * (by).re[lane] + (values).turned * (by).im[lane])
 
 LANE_INLINE void write_row(const block_products *products, size_t row, int qubits, writer *out) {
@@ -179,16 +145,6 @@ LANE_INLINE void write_rows(const block_products *products, int qubits, writer o
     else write_rows_by(products, qubits, (writer){out.next, false, STREAMED});
 }
 
-LANE_INLINE writer writer_at(const qdp_encode_args *args, int64_t amplitude) {
-    const size_t size = qdp_dtype_size(args->dtype);
-    writer out = {(char *)args->out + (size_t)amplitude * size,
-                  !QDP_NARROW && args->dtype == QDP_COMPLEX64, CACHED};
-    const bool whole_lines = args->qubits >= LOW_BITS && (uintptr_t)out.next % sizeof(lanes) == 0;
-    if (qdp_worth_streaming((size_t)(args->in.rows << args->qubits) * size))
-        out.kind = whole_lines ? STREAMED_LINES : STREAMED;
-    return out;
-}
-
 /* A load that misses the cache would wait behind a block's streamed stores. */
 LANE_INLINE void prefetch_block(const qdp_rows *in, int64_t row) {
     if (in->column_stride != 1 || in->row_stride != in->width || row + BLOCK_ROWS > in->rows)
@@ -212,7 +168,8 @@ LANE_INLINE void write_task_body(const qdp_encode_args *args, int64_t task) {
         for (int bit = 0; bit < qubits; bit++) make_factor(&block, bit);
         if (within_row == 0) report_bad_rows(&block, &args->report);
         make_products(&block, qubits, within_row, &products);
-        write_rows(&products, qubits, writer_at(args, (row << qubits) + within_row));
+        write_rows(&products, qubits,
+                   writer_at(args, (row << qubits) + within_row, qubits >= LOW_BITS));
     }
     qdp_stream_fence();
 }

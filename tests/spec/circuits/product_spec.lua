@@ -144,6 +144,66 @@ support.each_device("a product state", function(device)
     end, { qubits = 2, device = device }, angles(5, 2):totable())
   end)
 
+  it("is right on a few qubits with equal gates, their own features and their own weights #paths", function()
+    for qubits = 1, 7 do
+      for _, gates in ipairs { "rx", "h rz", "ry s p", "h p h rx t ry" } do
+        reference.assert_circuit(function(c, x)
+          for q = 0, qubits - 1 do
+            local feature = qubits - q
+            for gate in gates:gmatch("%S+") do
+              if #gate == 1 and gate ~= "p" then
+                c[gate](c, q)
+              else
+                c[gate](c, q, (0.5 + q) * x[feature])
+                feature = feature % qubits + 1
+              end
+            end
+          end
+        end, { qubits = qubits, device = device }, angles(70, qubits):totable(), qubits .. " qubits, " .. gates)
+      end
+    end
+  end)
+
+  it("is right on a few qubits of which one has other gates #paths", function()
+    for _, gates in ipairs { "h rx s", "h ry t", "x ry s", "h ry", "h ry s rz" } do
+      reference.assert_circuit(function(c, x)
+        for q = 0, 2 do
+          for gate in (q == 2 and gates or "h ry s"):gmatch("%S+") do
+            if #gate == 1 then c[gate](c, q) else c[gate](c, q, x[q + 1]) end
+          end
+        end
+      end, { qubits = 3, device = device }, angles(5, 3):totable(), gates)
+    end
+  end)
+
+  it("has the same bits from any dtype and layout on a few qubits #paths", function()
+    for qubits = 1, 7 do
+      local encoder = qdp.encoder { encoding = "dense-angle", qubits = qubits, device = device }
+      local wide = qdp.random({ 333, 2 * qubits + 1 }, { seed = qubits, high = 100, dtype = "uint8", device = device })
+      local expected = encoder:encode(wide:columns(2, 2 * qubits + 1):astype("float32"))
+      for dtype in ("uint8 int16 int32 int64 float16 bfloat16 float32 float64"):gmatch("%S+") do
+        support.assert_same_bytes(expected, encoder:encode(wide:columns(2, 2 * qubits + 1):astype(dtype)))
+        support.assert_same_bytes(expected, encoder:encode(wide:astype(dtype):columns(2, 2 * qubits + 1)))
+      end
+    end
+  end)
+
+  it("spoils only its own row with a bad feature in any place on a few qubits #paths", function()
+    for qubits = 1, 7 do
+      local encoder = qdp.encoder { encoding = "dense-angle", qubits = qubits, bad_rows = "nan", device = device }
+      local rows, bad, good = angles(150, 2 * qubits):totable(), {}, {}
+      rows[2][1] = 1e15
+      local clean = encoder:encode(rows)
+      for row = 1, #rows do table.insert(row % 3 == 0 and bad or good, row) end
+      for i, row in ipairs(bad) do rows[row][i % (2 * qubits) + 1] = i % 5 == 0 and math.huge or 0 / 0 end
+      local states = encoder:encode(rows)
+      assert.same(bad, states:bad_rows())
+      support.assert_same_bytes(clean:take(good), states:take(good))
+      local real, imag = support.values(states:take(bad))
+      for i = 1, #real do assert(real[i] ~= real[i] and imag[i] ~= imag[i], qubits .. " qubits") end
+    end
+  end)
+
   it("is right with long folds, long formulas and wide rows", function()
     local function circuit(c, x)
       local sum = 0
@@ -264,4 +324,4 @@ support.on_gpu("a huge product state #large #exclusive", function(device)
   with_memory(32, "has one on 32 qubits", function() check_last_row(device, 1, 32, "complex64") end)
 end)
 
-support.other_paths("the product kernels' other paths", "circuits/product_spec.lua", 12)
+support.other_paths("the product kernels' other paths", "circuits/product_spec.lua", 16)
