@@ -64,4 +64,16 @@ support.each_device("basis", function(device)
       end
     end
   end)
+
+  it("does so for whole numbers whose low bits are a good index", function()
+    for _, qubits in ipairs { 1, 4, 8, 9 } do
+      for _, bad in ipairs { -1, 2 ^ qubits, 2 ^ 40 + 1, -2 ^ 63 } do
+        local data = indices(300, qubits)
+        reference.set(data, 299, 1, bad)
+        local states = reference.encode(data, spec_of(qubits, "complex64", "nan"))
+        assert.same({ 299 }, states:bad_rows())
+        reference.assert_basis(data, states, { [299] = true })
+      end
+    end
+  end)
 end)
