@@ -13,7 +13,7 @@
 
 enum {
     SLOTS = 6,
-    SLOT_BYTES = 4 << 20,
+    SLOT_BYTES = QDP_STAGING_BYTES / SLOTS,
     LEAST_LOAD = 256 << 10,
     SMALL_UPLOAD = 256 << 10,
     PIECE_UP = 128 << 10,
@@ -50,6 +50,7 @@ typedef struct {
     ring *ring;
     bool up, past_cache;
     char *to;
+    qdp_filler *fill; /* if set, `from` is its context */
     const char *from;
     size_t bytes, load_bytes, piece_bytes, loads;
     double round_ended; /* when the first slot came round again */
@@ -127,6 +128,7 @@ static qdp_status move_piece(passage *p, size_t offset, qdp_error *err) {
     QDP_TRY(await_mark(p, &marks->open, load, err));
     char *pinned = (char *)s->memory->layout.data + within;
     if (!p->up) memcpy(p->to + offset, pinned, bytes);
+    else if (p->fill) QDP_TRY(p->fill(p->from, offset, pinned, bytes, err));
     else if (p->past_cache) qdp_bulk_copy(pinned, p->from + offset, bytes);
     else memcpy(pinned, p->from + offset, bytes);
     if (atomic_fetch_add(&marks->copied, bytes) + bytes < bytes_of(p, load)) return QDP_OK;
@@ -199,7 +201,7 @@ static qdp_status pass(passage *p) {
     if (!p->ring) p->ring = calloc(1, sizeof *p->ring);
     if (!p->ring) return qdp_no_host_memory(p->err);
 
-    const qdp_status status = p->up ? upload(p) : move_loads(p);
+    const qdp_status status = p->up && !p->fill ? upload(p) : move_loads(p);
     p->ring->oldest = (p->ring->oldest + p->loads) % SLOTS;
 
     qdp_lock();
@@ -218,6 +220,17 @@ qdp_status qdp_stage_up(qdp_work *work, void *device, const void *host, size_t b
     }
     return pass(&(passage){
         .work = work, .up = true, .to = device, .from = host, .bytes = bytes, .err = err});
+}
+
+qdp_status qdp_stage_filled(qdp_work *work, void *device, qdp_filler *fill, const void *context,
+                            size_t bytes, qdp_error *err) {
+    return pass(&(passage){.work = work,
+                           .up = true,
+                           .to = device,
+                           .fill = fill,
+                           .from = context,
+                           .bytes = bytes,
+                           .err = err});
 }
 
 qdp_status qdp_stage_down(qdp_work *work, void *host, const void *device, size_t bytes,

@@ -5,10 +5,19 @@
 
 #include "core/work.h"
 
+enum { QDP_STAGING_BYTES = 24 << 20 }; /* of a ring */
+
+/* Makes bytes [offset, offset + size) of an upload. Several threads call it at once. */
+typedef qdp_status qdp_filler(const void *context, size_t offset, void *into, size_t size,
+                              qdp_error *err);
+
 /* Returns once the host's bytes have been read or written. The work must have declared both sides.
  */
 qdp_status qdp_stage_up(qdp_work *work, void *device, const void *host, size_t bytes,
                         qdp_error *err);
+/* The same for bytes that are not in memory yet, such as a file's. */
+qdp_status qdp_stage_filled(qdp_work *work, void *device, qdp_filler *fill, const void *context,
+                            size_t bytes, qdp_error *err);
 qdp_status qdp_stage_down(qdp_work *work, void *host, const void *device, size_t bytes,
                           qdp_error *err);
 /* Frees the rings that are not in use. */

@@ -12,7 +12,7 @@
 #include "kernels/kernel.h"
 #include "qdp.h"
 
-typedef struct {
+typedef struct qdp_work {
     qdp_device *device;
     qdp_stream *stream; /* the caller's, or one borrowed for this call */
     /* The rest is private. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/staging.h"
 #include "io/input.h"
 #include "io/parallel.h"
 
@@ -10,12 +11,17 @@ typedef struct {
     qdp_buffer *buffer;
 } buffer_reader;
 
-static qdp_status copy_out(qdp_buffer *part, void *into, qdp_error *err) {
-    const qdp_layout *layout = qdp_buffer_layout(part);
-    if (layout->device != qdp_cpu() || !qdp_buffer_is_compact(part))
-        return qdp_buffer_read(part, into, err);
+static bool is_plain(const qdp_buffer *buffer) {
+    return qdp_buffer_layout(buffer)->device == qdp_cpu() && qdp_buffer_is_compact(buffer);
+}
+
+static qdp_status copy_out(qdp_buffer *part, const qdp_read *rows, qdp_error *err) {
+    if (!is_plain(part)) return qdp_buffer_read(part, rows->into, err);
     QDP_TRY(qdp_buffer_wait(part, err));
-    qdp_parallel_copy(into, layout->data, qdp_buffer_nbytes(part));
+    const void *data = qdp_buffer_layout(part)->data;
+    const size_t bytes = qdp_buffer_nbytes(part);
+    if (rows->upload) return qdp_stage_up(rows->upload, rows->into, data, bytes, err);
+    qdp_parallel_copy(rows->into, data, bytes);
     return QDP_OK;
 }
 
@@ -25,7 +31,7 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
     if (rows->indices)
         QDP_TRY(qdp_buffer_take(buffer, rows->indices, rows->count, NULL, &part, err));
     else QDP_TRY(qdp_buffer_rows(buffer, rows->first, rows->count, &part, err));
-    const qdp_status status = copy_out(part, rows->into, err);
+    const qdp_status status = copy_out(part, rows, err);
     qdp_buffer_release(part);
     *count = rows->count;
     return status;
@@ -47,6 +53,7 @@ qdp_status qdp_buffer_reader_open(qdp_buffer *buffer, qdp_reader **out, qdp_erro
                               .dtype = layout->dtype,
                               .shape = layout->shape,
                               .random_access = true,
+                              .verbatim = is_plain(buffer),
                               .meta = meta ? strdup(meta) : NULL};
     if (meta && !self->base.meta) {
         qdp_reader_close(&self->base);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/staging.h"
 #include "io/bounds.h"
 #include "io/names.h"
 #include "io/parallel.h"
@@ -46,20 +47,36 @@ typedef struct {
     int64_t offset, size, piece;
 } range;
 
+static qdp_status read_within(const void *context, size_t start, void *into, size_t size,
+                              qdp_error *err) {
+    const range *r = context;
+    if (start > 0) QDP_TRY(qdp_check_interrupt(err));
+    size_t got;
+    QDP_TRY(fill(r->bytes, r->offset + (int64_t)start, into, size, &got, err));
+    return got == size ? QDP_OK : qdp_fail(err, QDP_EIO, "the file shrank while it was read");
+}
+
 static qdp_status read_piece(void *context, int64_t index, qdp_error *err) {
     const range *r = context;
     const int64_t start = index * r->piece;
-    const size_t size = (size_t)qdp_least(r->piece, r->size - start);
-    if (index > 0) QDP_TRY(qdp_check_interrupt(err));
-    size_t got;
-    QDP_TRY(fill(r->bytes, r->offset + start, r->into + start, size, &got, err));
-    return got == size ? QDP_OK : qdp_fail(err, QDP_EIO, "the file shrank while it was read");
+    return read_within(r, (size_t)start, r->into + start,
+                       (size_t)qdp_least(r->piece, r->size - start), err);
+}
+
+static bool holds(const qdp_bytes *bytes, int64_t offset, size_t size) {
+    return offset >= 0 && offset <= bytes->size && size <= (uint64_t)(bytes->size - offset);
+}
+
+qdp_status qdp_bytes_upload(qdp_bytes *bytes, int64_t offset, qdp_work *work, void *into,
+                            size_t size, qdp_error *err) {
+    if (!holds(bytes, offset, size)) return cut_short(err);
+    const range r = {.bytes = bytes, .offset = offset};
+    return qdp_stage_filled(work, into, read_within, &r, size, err);
 }
 
 qdp_status qdp_bytes_read_at(qdp_bytes *bytes, int64_t offset, void *into, size_t size,
                              qdp_error *err) {
-    if (offset < 0 || offset > bytes->size || size > (uint64_t)(bytes->size - offset))
-        return cut_short(err);
+    if (!holds(bytes, offset, size)) return cut_short(err);
     if (size == 0) return QDP_OK;
     range r = {.bytes = bytes, .into = into, .offset = offset, .size = (int64_t)size};
     /* Many pieces a thread, so that all end at about the same time. */

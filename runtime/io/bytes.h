@@ -9,6 +9,7 @@
 QDP_BEGIN_C
 
 typedef struct qdp_bytes qdp_bytes;
+struct qdp_work;
 
 typedef struct {
     /* Gives at least one byte, or none at the end. On a seekable stream it is asked only for bytes
@@ -63,6 +64,9 @@ qdp_status qdp_bytes_seek(qdp_bytes *bytes, int64_t position, qdp_error *err);
 /* Exactly these bytes of a seekable stream. It leaves the position alone, and is thread-safe. */
 qdp_status qdp_bytes_read_at(qdp_bytes *bytes, int64_t offset, void *into, size_t size,
                              qdp_error *err);
+/* The same into memory of the work's device, which the work has declared. */
+qdp_status qdp_bytes_upload(qdp_bytes *bytes, int64_t offset, struct qdp_work *work, void *into,
+                            size_t size, qdp_error *err);
 /* Reads the rest of the stream, and gives its CRC-32. */
 qdp_status qdp_bytes_crc(qdp_bytes *bytes, uint32_t *crc, qdp_error *err);
 /* Refuses at once a header that asks for more than is left of the stream, where that is known. */

@@ -13,7 +13,8 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
     const int64_t width = reader->shape.dims[1];
     const qdp_read values = {.first = (rows->indices ? rows->indices[0] : rows->first) * width,
                              .count = (rows->indices ? 1 : rows->count) * width,
-                             .into = rows->into};
+                             .into = rows->into,
+                             .upload = rows->upload};
     QDP_TRY(qdp_reader_read(((folded *)reader)->inner, &values, count, err));
     *count /= width;
     return QDP_OK;
@@ -24,7 +25,7 @@ static void close_folded(qdp_reader *reader) {
     free(reader);
 }
 
-qdp_status qdp_fold(qdp_reader **reader, int64_t width, qdp_error *err) {
+qdp_status qdp_fold_rows(qdp_reader **reader, int64_t width, qdp_error *err) {
     static const qdp_reader_ops ops = {read_rows, qdp_reader_skip_later, close_folded};
     folded *self = calloc(1, sizeof *self);
     if (!self) return qdp_no_memory(err);

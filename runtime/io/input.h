@@ -36,7 +36,7 @@ qdp_status qdp_select_labels(qdp_reader **reader, const qdp_column *column, qdp_
  * labels can be opened from it again, and held in memory to give random access. */
 qdp_status qdp_pair(qdp_reader **reader, qdp_reader *labels, qdp_input *again, qdp_error *err);
 /* Makes each `width` values of one-dimensional data a row. */
-qdp_status qdp_fold(qdp_reader **reader, int64_t width, qdp_error *err);
+qdp_status qdp_fold_rows(qdp_reader **reader, int64_t width, qdp_error *err);
 
 qdp_status qdp_buffer_reader_open(qdp_buffer *buffer, qdp_reader **out, qdp_error *err);
 

@@ -76,12 +76,12 @@ static bool same_job(const json_t *a, const json_t *b) {
            shard_number(a, "count") == shard_number(b, "count");
 }
 
-static qdp_status missing_shard(const qdp_shard_check *check, qdp_error *err) {
+static qdp_status missing_shard(const qdp_shard_survey *check, qdp_error *err) {
     return qdp_fail(err, QDP_EDATA, "shard %05" PRId64 "-of-%05" PRId64 " is missing", check->files,
                     shard_number(check->first, "count"));
 }
 
-static qdp_status check_next(const qdp_shard_check *check, const char *path, const json_t *meta,
+static qdp_status check_next(const qdp_shard_survey *check, const char *path, const json_t *meta,
                              qdp_error *err) {
     if (!check->first && !meta) return QDP_OK;
     if (!check->first || !meta)
@@ -102,8 +102,8 @@ static qdp_status check_next(const qdp_shard_check *check, const char *path, con
     return QDP_OK;
 }
 
-qdp_status qdp_shard_check_add(qdp_shard_check *check, const char *path, const char *meta,
-                               int64_t rows, qdp_error *err) {
+qdp_status qdp_shard_survey_add(qdp_shard_survey *check, const char *path, const char *meta,
+                                int64_t rows, qdp_error *err) {
     json_t *object = NULL;
     if (meta) QDP_TRY(qdp_meta_parse(meta, strlen(meta), &object, err));
     json_t *shard = shard_number(object, "count") > 0 ? object : NULL;
@@ -118,6 +118,6 @@ qdp_status qdp_shard_check_add(qdp_shard_check *check, const char *path, const c
     return status;
 }
 
-qdp_status qdp_shard_check_end(const qdp_shard_check *check, qdp_error *err) {
+qdp_status qdp_shard_survey_end(const qdp_shard_survey *check, qdp_error *err) {
     return check->files < shard_number(check->first, "count") ? missing_shard(check, err) : QDP_OK;
 }

@@ -23,10 +23,10 @@ typedef struct {
     int64_t files, rows;
     const char *first_path;
     json_t *first; /* the first file's metadata, if that is a shard */
-} qdp_shard_check;
+} qdp_shard_survey;
 
-qdp_status qdp_shard_check_add(qdp_shard_check *check, const char *path, const char *meta,
-                               int64_t rows, qdp_error *err);
-qdp_status qdp_shard_check_end(const qdp_shard_check *check, qdp_error *err);
+qdp_status qdp_shard_survey_add(qdp_shard_survey *check, const char *path, const char *meta,
+                                int64_t rows, qdp_error *err);
+qdp_status qdp_shard_survey_end(const qdp_shard_survey *check, qdp_error *err);
 
 #endif

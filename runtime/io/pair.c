@@ -75,6 +75,7 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
     QDP_TRY(qdp_reader_follow(reader, self->features, err));
     const int64_t total = reader->shape.dims[0];
     part.labels = rows->labels;
+    part.upload = NULL; /* labels have no features, so nothing is written there */
     part.count = *count;
     if (*count > 0) QDP_TRY(read_labels(self, &part, err));
     const bool at_end = !rows->indices && total >= 0 && rows->first + *count >= total;

@@ -110,6 +110,8 @@ static qdp_status seek_and_read(qdp_reader *reader, const qdp_read *rows, int64_
     *count = 0;
     if (!rows->indices && reader->shape.dims[0] >= 0 && rows->first >= reader->shape.dims[0])
         return QDP_OK;
+    if (rows->upload && !reader->verbatim)
+        return qdp_fail(err, QDP_EDATA, "the file changed while it was read");
     if (!reader->random_access) {
         if (rows->first < reader->position)
             return qdp_fail(err, QDP_EINVAL, "its rows can only be read in order");

@@ -17,6 +17,8 @@ typedef struct {
     const int64_t *indices; /* with random access only: these rows, in place of `first` on */
     void *into;
     qdp_labels *labels; /* a labelled reader adds to it, unless it is NULL */
+    /* Only for a verbatim reader, and without `indices`: `into` is memory of this work's device. */
+    struct qdp_work *upload;
 } qdp_read;
 
 typedef struct {
@@ -34,6 +36,7 @@ struct qdp_reader {
     qdp_shape shape; /* dims[0] is the number of rows, or -1 */
     bool labelled;
     bool random_access;
+    bool verbatim;      /* its rows lie in local files or memory just as they are given out */
     bool strings;       /* a row is a string padded with zeros: uint8 bytes or uint32 code points */
     int64_t block_rows; /* see qdp_source_info */
     int64_t file_rows;  /* of a reader of several files: the rows of each, or -1 if they differ */

@@ -73,7 +73,8 @@ static qdp_status read_picked(selection *self, const qdp_read *rows, int64_t *co
         self->scratch_rows = self->scratch ? step : 0;
     }
     if (!self->scratch) return qdp_no_memory(err);
-    const qdp_read whole = {rows->first, step, rows->indices, self->scratch, NULL};
+    const qdp_read whole = {
+        .first = rows->first, .count = step, .indices = rows->indices, .into = self->scratch};
     QDP_TRY(qdp_reader_read(inner, &whole, count, err));
     char *into = rows->into;
     for (int64_t i = 0; i < *count; i++) {
@@ -112,7 +113,7 @@ static qdp_status wrap(qdp_reader **reader, int64_t runs, qdp_error *err) {
     qdp_reader_wrap(&self->base, &ops, *reader);
     self->inner = *reader;
     self->label = -1;
-    self->base.strings = false;
+    self->base.strings = self->base.verbatim = false;
     *reader = &self->base;
     self->runs = calloc((size_t)runs + 1, sizeof *self->runs);
     return self->runs ? QDP_OK : qdp_no_memory(err);

@@ -60,6 +60,7 @@ static qdp_status open_file(series *self, int64_t file, bool keep_others, qdp_re
     *out = *reader;
     const int64_t rows = (*out)->shape.dims[0], expected = self->extents[file].rows;
     if (qdp_reader_width(*out) == qdp_reader_width(&self->base) &&
+        (!self->base.verbatim || (*out)->dtype == self->base.dtype) &&
         (rows < 0 || expected < 0 || rows == expected))
         return QDP_OK;
     return qdp_fail(err, QDP_EDATA, "%s: the file changed while it was read", (*out)->path);
@@ -100,8 +101,10 @@ static qdp_status read_anywhere(series *self, const qdp_read *rows, int64_t *cou
     const int64_t index = file_of_row(self, row);
     qdp_reader *file;
     QDP_TRY(open_file(self, index, rows->indices != NULL, &file, err));
-    const qdp_read part = {row - self->extents[index].first, rows->indices ? 1 : rows->count, NULL,
-                           rows->into, rows->labels};
+    qdp_read part = *rows;
+    part.first = row - self->extents[index].first;
+    if (rows->indices) part.count = 1;
+    part.indices = NULL;
     return read_converted(self, file, part, count, err);
 }
 
@@ -184,19 +187,20 @@ static qdp_status match(series *self, qdp_reader *file, qdp_error *err) {
         all->meta = NULL;
     }
     all->random_access = all->random_access && file->random_access;
+    all->verbatim = all->verbatim && file->verbatim && file->dtype == all->dtype;
     if (file->shape.dims[0] != all->file_rows) all->file_rows = -1;
     if (!same_text(file->notes, self->model_notes)) QDP_TRY(take_notes(self, file, err));
     return widen(self, file, err);
 }
 
-static qdp_status add_file(series *self, int64_t index, qdp_reader *file, qdp_shard_check *shards,
+static qdp_status add_file(series *self, int64_t index, qdp_reader *file, qdp_shard_survey *shards,
                            qdp_error *err) {
     extent *here = &self->extents[index];
     here->rows = file->shape.dims[0];
     if (here->first < 0 || here->rows < 0) here[1].first = -1;
     else if (__builtin_add_overflow(here->first, here->rows, &here[1].first))
         return qdp_fail(err, QDP_EDATA, "%s: too many rows", file->path);
-    const qdp_status status = qdp_shard_check_add(shards, file->path, file->meta, here->rows, err);
+    const qdp_status status = qdp_shard_survey_add(shards, file->path, file->meta, here->rows, err);
     if (status != QDP_OK) return qdp_fail_within(err, status, "%s", self->input->path);
     char *meta;
     QDP_TRY(qdp_meta_without(file->meta, "shard", &meta, err));
@@ -224,7 +228,7 @@ static qdp_status note_partitions(series *self, qdp_error *err) {
                            folder);
 }
 
-static qdp_status survey(series *self, qdp_shard_check *shards, qdp_error *err) {
+static qdp_status survey(series *self, qdp_shard_survey *shards, qdp_error *err) {
     const qdp_listing *listing = &self->input->listing;
     self->extents = calloc((size_t)listing->count + 1, sizeof *self->extents);
     if (!self->extents) return qdp_no_memory(err);
@@ -236,7 +240,7 @@ static qdp_status survey(series *self, qdp_shard_check *shards, qdp_error *err) 
         qdp_reader_close(file);
         QDP_TRY(status);
     }
-    const qdp_status status = qdp_shard_check_end(shards, err);
+    const qdp_status status = qdp_shard_survey_end(shards, err);
     if (status != QDP_OK) return qdp_fail_within(err, status, "%s", self->input->path);
     self->base.shape.dims[0] = self->extents[listing->count].first;
     if (shards->first) self->base.file_rows = 0; /* shards are one array, not an array each */
@@ -251,7 +255,7 @@ qdp_status qdp_series_open(qdp_input *input, qdp_reader **out, qdp_error *err) {
     if (!self) return qdp_no_memory(err);
     self->base.ops = &series_ops;
     self->input = input;
-    qdp_shard_check shards = {0};
+    qdp_shard_survey shards = {0};
     const qdp_status status = survey(self, &shards, err);
     json_decref(shards.first);
     if (status == QDP_OK) *out = &self->base;

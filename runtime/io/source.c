@@ -78,7 +78,7 @@ static qdp_status list(qdp_input *input, qdp_error *err) {
 static qdp_status stack_readers(qdp_source *source, qdp_reader **reader, qdp_error *err) {
     if (source->buffer) QDP_TRY(qdp_buffer_reader_open(source->buffer, reader, err));
     else QDP_TRY(qdp_input_open(&source->features, reader, err));
-    if (source->fold) QDP_TRY(qdp_fold(reader, source->fold, err));
+    if (source->fold) QDP_TRY(qdp_fold_rows(reader, source->fold, err));
     if (!source->labels.path) return QDP_OK;
     qdp_reader *labels;
     QDP_TRY(qdp_input_open(&source->labels, &labels, err));
@@ -145,6 +145,7 @@ static qdp_status start(qdp_source *source, qdp_error *err) {
     info->dtype = reader->dtype;
     info->labelled = reader->labelled;
     info->random_access = reader->random_access;
+    source->verbatim = reader->verbatim;
     info->block_rows = reader->block_rows;
     info->label_name = reader->label_name;
     info->column_names = reader->column_names;
@@ -244,16 +245,26 @@ static qdp_status read_rows(qdp_source *source, const qdp_read *rows, int64_t *c
     return status;
 }
 
-qdp_status qdp_source_read(qdp_source *source, int64_t most, void *into, qdp_labels *labels,
-                           int64_t *count, qdp_error *err) {
-    if (most < 0) return qdp_fail(err, QDP_EINVAL, "cannot read %" PRId64 " rows", most);
-    const qdp_read rows = {
-        .first = source->position, .count = most, .into = into, .labels = labels};
+static qdp_status read_on(qdp_source *source, qdp_read rows, int64_t *count, qdp_error *err) {
+    if (rows.count < 0)
+        return qdp_fail(err, QDP_EINVAL, "cannot read %" PRId64 " rows", rows.count);
+    rows.first = source->position;
     int64_t got = 0;
     QDP_TRY(read_rows(source, &rows, &got, err));
     source->position += got;
     *count = got;
     return QDP_OK;
+}
+
+qdp_status qdp_source_read(qdp_source *source, int64_t most, void *into, qdp_labels *labels,
+                           int64_t *count, qdp_error *err) {
+    return read_on(source, (qdp_read){.count = most, .into = into, .labels = labels}, count, err);
+}
+
+qdp_status qdp_source_upload(qdp_source *source, int64_t most, qdp_work *work, void *into,
+                             qdp_labels *labels, int64_t *count, qdp_error *err) {
+    const qdp_read rows = {.count = most, .into = into, .labels = labels, .upload = work};
+    return read_on(source, rows, count, err);
 }
 
 qdp_status qdp_source_seek(qdp_source *source, int64_t row, qdp_error *err) {
@@ -289,7 +300,7 @@ qdp_status qdp_source_as_one_row(qdp_source *source, qdp_error *err) {
                         "%s: each one-dimensional file is a row, but their lengths differ",
                         source->info.name);
     source->reader->shape.dims[0] = values;
-    QDP_TRY(qdp_fold(&source->reader, each ? each : values, err));
+    QDP_TRY(qdp_fold_rows(&source->reader, each ? each : values, err));
     source->fold = source->reader->shape.dims[1];
     describe_shape(source);
     return QDP_OK;

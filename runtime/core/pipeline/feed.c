@@ -5,6 +5,7 @@
 
 #include "core/pipeline/hash.h"
 #include "core/pipeline/shuffle.h"
+#include "io/source.h"
 
 /* Pinning more than this takes longer than it saves. A larger chunk, such as one huge row, goes up
  * through the core's ring of small pinned buffers. */
@@ -23,6 +24,7 @@ qdp_feed qdp_feed_open(qdp_setup *setup, int64_t position) {
 }
 
 void qdp_feed_close(qdp_feed *feed) {
+    qdp_stream_release(feed->uploads);
     qdp_buffer_release(feed->window);
     qdp_labels_free(&feed->window_labels);
 }
@@ -42,7 +44,14 @@ static qdp_status allocate(const qdp_setup *setup, int64_t rows, bool for_upload
     return qdp_buffer_empty(device, setup->dtype, shape, pinned, NULL, out, err);
 }
 
-qdp_status qdp_feed_reserve(const qdp_feed *feed, qdp_chunk *chunk, qdp_error *err) {
+static qdp_status allocate_on_gpu(qdp_feed *feed, int64_t rows, qdp_buffer **out, qdp_error *err) {
+    const qdp_setup *setup = feed->setup;
+    if (!feed->uploads) QDP_TRY(qdp_stream_open(setup->device, 0, &feed->uploads, err));
+    return qdp_buffer_empty(setup->device, setup->dtype, (qdp_shape){2, {rows, setup->width}},
+                            false, feed->uploads, out, err);
+}
+
+qdp_status qdp_feed_reserve(qdp_feed *feed, qdp_chunk *chunk, qdp_error *err) {
     const qdp_setup *setup = feed->setup;
     qdp_chunk_free(chunk);
     const int64_t end = setup->rows < 0 ? INT64_MAX : setup->first + setup->rows;
@@ -50,6 +59,7 @@ qdp_status qdp_feed_reserve(const qdp_feed *feed, qdp_chunk *chunk, qdp_error *e
     if (rows <= 0) return QDP_OK;
     if (setup->data && !setup->shuffle)
         QDP_TRY(qdp_buffer_rows(setup->data, feed->position, rows, &chunk->rows, err));
+    else if (setup->direct) QDP_TRY(allocate_on_gpu(feed, rows, &chunk->rows, err));
     else QDP_TRY(allocate(setup, rows, true, &chunk->rows, err));
     if (setup->shuffle) {
         chunk->indices = malloc((size_t)rows * sizeof *chunk->indices);
@@ -87,6 +97,18 @@ static qdp_status place(qdp_feed *feed, int64_t row, qdp_error *err) {
     return QDP_OK;
 }
 
+static qdp_status fill_directly(const qdp_feed *feed, qdp_chunk *chunk, qdp_error *err) {
+    const qdp_setup *setup = feed->setup;
+    qdp_work work;
+    QDP_TRY(qdp_work_begin(&work, setup->device, feed->uploads, err));
+    qdp_status status = qdp_work_write(&work, chunk->rows, err);
+    if (status == QDP_OK)
+        status = qdp_source_upload(setup->source, chunk->capacity, &work,
+                                   qdp_buffer_layout(chunk->rows)->data,
+                                   setup->labelled ? &chunk->labels : NULL, &chunk->count, err);
+    return qdp_work_end(&work, status, err);
+}
+
 static qdp_status fill_in_order(qdp_feed *feed, qdp_chunk *chunk, qdp_error *err) {
     qdp_setup *setup = feed->setup;
     if (setup->data) {
@@ -94,6 +116,7 @@ static qdp_status fill_in_order(qdp_feed *feed, qdp_chunk *chunk, qdp_error *err
         return QDP_OK;
     }
     QDP_TRY(place(feed, feed->position, err));
+    if (setup->direct) return fill_directly(feed, chunk, err);
     return read_on(setup, chunk->rows, chunk->capacity, !setup->batch_chosen, &chunk->labels,
                    &chunk->count, err);
 }

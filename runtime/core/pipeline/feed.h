@@ -17,8 +17,9 @@ void qdp_chunk_free(qdp_chunk *chunk);
 
 typedef struct {
     qdp_setup *setup;
-    int64_t position; /* of the next row */
-    bool placed;      /* the source has been moved there */
+    int64_t position;    /* of the next row */
+    bool placed;         /* the source has been moved there */
+    qdp_stream *uploads; /* of a direct job: one for all chunks, so that they share one ring */
 
     /* Rows [window_first, window_first + window_rows), for a shuffle without random access. */
     qdp_buffer *window;
@@ -29,8 +30,8 @@ typedef struct {
 qdp_feed qdp_feed_open(qdp_setup *setup, int64_t position);
 void qdp_feed_close(qdp_feed *feed);
 
-/* Empties the chunk and gives it room for the next batch. A failure changes nothing in the feed. */
-qdp_status qdp_feed_reserve(const qdp_feed *feed, qdp_chunk *chunk, qdp_error *err);
+/* Empties the chunk and gives it room for the next batch. After a failure it may be tried again. */
+qdp_status qdp_feed_reserve(qdp_feed *feed, qdp_chunk *chunk, qdp_error *err);
 /* Fills it. It stays empty only at the end. After a failure the feed is of no more use. */
 qdp_status qdp_feed_fill(qdp_feed *feed, qdp_chunk *chunk, qdp_error *err);
 

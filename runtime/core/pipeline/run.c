@@ -9,6 +9,7 @@
 #include "core/pipeline/batches.h"
 #include "core/pipeline/disk.h"
 #include "core/pipeline/outputs.h"
+#include "core/staging.h"
 #include "qdp/trace.h"
 
 /* Where states are this much larger than their rows, one more pass over the input is hardly felt.
@@ -113,6 +114,11 @@ static void estimate_memory(const run *r, qdp_report *report) {
     report->host_memory = (double)(qdp_least(qdp_setup_window(setup), rows) +
                                    qdp_least(under_way + 1, batch_count) * batch) *
                           (double)setup->row_bytes;
+    if (setup->direct) {
+        if (batch_count > under_way)
+            report->device_memory += (double)batch * (double)setup->row_bytes;
+        report->host_memory = QDP_STAGING_BYTES;
+    }
     if (r->outputs.path && qdp_is_gpu(setup->device)) {
         report->host_memory +=
             fmin((double)rows * state_bytes, (double)QDP_SPOOL_PIECES * QDP_SPOOL_PIECE_BYTES);

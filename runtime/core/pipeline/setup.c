@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/pipeline/scaler.h"
+#include "io/source.h"
 #include "kernels/cpu/threads.h"
 #include "qdp/trace.h"
 
@@ -24,6 +25,8 @@ static const batch_limits BLOCK_LIMITS = {128 << 20, 256 << 20};
 static const double WRITING_SHARE = 0.25;
 /* The part of the free memory that batches under way may take. The rest is for the job's map. */
 static const double MEMORY_SHARE = 0.25;
+/* A GPU would read a smaller batch or file out of the cores' own caches, which is slow. */
+static const double LEAST_DIRECT_BYTES = 8 << 20;
 /* docs/pipelines.md states these, and a seed's order depends on them. */
 enum { WINDOW_BYTES = 256 << 20, MOST_WINDOW_ROWS = 1 << 20 };
 
@@ -139,15 +142,32 @@ static double rows_of_blocks(const qdp_setup *setup) {
     return blocks > 1 ? blocks * block : 0;
 }
 
+static double room_for_batches(const qdp_setup *setup) {
+    return MEMORY_SHARE * (double)qdp_device_get_stats(setup->device).free_bytes;
+}
+
 static int64_t choose_batch(const qdp_setup *setup, bool writes_states) {
     if (setup->width == 0) return 1;
     const batch_limits limits = qdp_is_gpu(setup->device) ? GPU_LIMITS : CPU_LIMITS;
     const double fitting = fmax((writes_states ? WRITING_SHARE : 1) * rows_within(setup, limits),
                                 rows_of_blocks(setup));
     int64_t rows = (int64_t)fmax(1, fmin(fitting, MOST_CHOSEN_ROWS));
-    const double room = MEMORY_SHARE * (double)qdp_device_get_stats(setup->device).free_bytes;
+    const double room = room_for_batches(setup);
     while (rows > 1 && setup->streams * qdp_setup_batch_bytes(setup, rows) > room) rows /= 2;
     return rows;
+}
+
+/* The staging ring is small enough to stay in the host's shared cache, which whole chunks in pinned
+ * memory are not. In return the chunk that is read ahead takes memory on the GPU. */
+static bool reads_directly(const qdp_setup *setup) {
+    if (!qdp_is_gpu(setup->device) || !setup->source || !setup->source->verbatim || setup->data ||
+        setup->shuffle)
+        return false;
+    const int64_t rows = qdp_least(setup->batch, setup->rows);
+    const int64_t files = qdp_most(1, setup->source->features.listing.count);
+    return (double)qdp_least(rows, setup->total / files) * (double)setup->row_bytes >=
+               LEAST_DIRECT_BYTES &&
+           (setup->streams + 1) * qdp_setup_batch_bytes(setup, rows) <= room_for_batches(setup);
 }
 
 static qdp_status settle_batch(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
@@ -156,6 +176,7 @@ static qdp_status settle_batch(qdp_setup *setup, const qdp_job *job, qdp_error *
     setup->batch_chosen = job->batch == 0;
     setup->may_shrink = setup->batch_chosen && !job->hooks.map;
     setup->batch = job->batch ? job->batch : choose_batch(setup, job->output && !job->hooks.map);
+    setup->direct = reads_directly(setup);
     /* A huge batch may be meant as "all rows", and then needs memory only for those there are. */
     if ((double)setup->batch * (double)setup->row_bytes > WINDOW_BYTES && setup->batch > 1)
         return qdp_setup_count_rows(setup, err);

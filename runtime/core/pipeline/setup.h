@@ -38,6 +38,7 @@ typedef struct {
     bool may_shrink;
     bool drop_last;
     int streams;
+    bool direct; /* the source is read straight to the GPU, with no chunk in host memory */
 } qdp_setup;
 
 /* End with qdp_setup_close, on failure too. */

@@ -167,6 +167,9 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
                             qdp_error *err) {
     stored_reader *self = (stored_reader *)reader;
     *count = rows->count;
+    if (rows->upload)
+        return qdp_bytes_upload(self->bytes, self->offset + rows->first * self->row_bytes,
+                                rows->upload, rows->into, (size_t)(*count * self->row_bytes), err);
     if (!self->array.extended) return read_native(self, rows, err);
 
     qdp_read wide = *rows;
@@ -229,6 +232,9 @@ static qdp_status prepare(stored_reader *self, qdp_error *err) {
     self->base.dtype = array->dtype;
     self->base.shape = array->shape;
     self->base.random_access = self->bytes->seekable;
+    const bool touched = array->strided || (array->big_endian && self->item_bytes > 1) ||
+                         array->extended || array->negated || array->conjugated || array->has_crc;
+    self->base.verbatim = self->bytes->seekable && !self->bytes->remote && !touched;
     self->row_bytes = qdp_reader_width(&self->base) * self->item_bytes;
     return array->has_crc ? check_crc(self, err) : QDP_OK;
 }
