@@ -160,11 +160,16 @@ function support.quote(word)
   return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
 end
 
+-- A shell command that lets go of compute-sanitizer, inside which a child that opens a GPU would hang.
+support.unwatch = os.getenv("NV_SANITIZER_INJECTION_PORT_BASE")
+    and [[unset LD_PRELOAD $(env | grep -oE '^(NV_SANITIZER|(NVIDIA_PROCESS|NVTX|CUDA)_INJECTION)[A-Z0-9_]*')]]
+  or "true"
+
 -- Runs a shell command and gives { status, stdout, stderr }. `how` may hold `cwd`, `env` and `stdin`.
 function support.shell(command, how)
   how = how or {}
   local folder = support.folder()
-  local steps = { "cd " .. support.quote(how.cwd or ".") }
+  local steps = { support.unwatch, "cd " .. support.quote(how.cwd or ".") }
   for name, value in pairs(how.env or {}) do
     steps[#steps + 1] = ("export %s=%s"):format(name, support.quote(value))
   end

@@ -66,9 +66,9 @@ end
 return function(words, folder, device)
   local descriptor = ffi.C.terminal_open(READ_WRITE + NOT_OUR_TERMINAL + CLOSE_ON_EXEC)
   assert(descriptor >= 0 and ffi.C.terminal_unlock(descriptor) == 0, "there is no pseudo-terminal")
-  local command = ([[exec <>%s >&0 2>&0; cd %s; stty cols 200 rows 50; unset QDP_HISTORY EDITRC NO_COLOR
+  local command = ([[exec <>%s >&0 2>&0; cd %s; stty cols 200 rows 50; unset QDP_HISTORY EDITRC NO_COLOR; %s
     HOME=$PWD TERM=xterm LC_ALL=C QDP_DEVICE=%s setsid --wait --ctty %s %s; echo "exit status $?"]]):format(
-    ffi.string(ffi.C.terminal_name(descriptor)), support.quote(folder), device and device.name or "cpu",
-    support.quote(support.program), words)
+    ffi.string(ffi.C.terminal_name(descriptor)), support.quote(folder), support.unwatch,
+    device and device.name or "cpu", support.quote(support.program), words)
   return setmetatable({ descriptor = descriptor, shell = assert(io.popen(command)), unread = "" }, Terminal)
 end
