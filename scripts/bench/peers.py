@@ -25,6 +25,8 @@ class Peer:
     """By default, one that works on NumPy arrays."""
 
     version: str
+    hoards = False
+    """Whether it keeps the device's memory for as long as its process lives."""
 
     def __init__(self, gpu: bool) -> None:
         self.gpu = gpu
@@ -144,6 +146,8 @@ class TorchCompiled(Torch):
 
 
 class Jax(Peer):
+    hoards = True
+
     def __init__(self, gpu: bool) -> None:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the card is shared
         import jax

@@ -33,6 +33,7 @@ PEERS: dict[str, type[peers.Peer]] = {
 SKETCH_SIZE = 1 << 16
 SPAN_SECONDS = 0.005  # short calls are timed in a row, so that the wait at the end counts little
 MOST_CALLS_A_SPAN = 200
+MOST_HOARDED = 1 << 28  # amplitudes; after a larger case, a hoarder would starve the other peers
 
 
 @dataclasses.dataclass
@@ -125,15 +126,19 @@ def _serve(name: str, gpu: bool, inputs: Inputs, repeats: int, parent: Connectio
 
 class Worker:
     def __init__(self, name: str, gpu: bool, inputs: Inputs, repeats: int, timeout: float) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(name, gpu, inputs, repeats, theirs))
-        self._process.start()
-        theirs.close()
-        self._timeout = timeout
+        self._task = (name, gpu, inputs, repeats)
+        self._hoards, self._timeout = PEERS[name].hoards, timeout
         self.version: str | None = None
         self.failure: str | None = None
         """Why the process takes no more cases."""
+        self._start()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(*self._task, theirs))
+        self._process.start()
+        theirs.close()
 
     def _receive(self) -> Any:
         try:
@@ -160,7 +165,13 @@ class Worker:
         if self.failure:
             raise PeerFailedError(self.failure)
         self._pipe.send(case)
-        measurement: Measurement = self._receive()
+        try:
+            measurement: Measurement = self._receive()
+        finally:
+            if self._hoards and case.rows << case.qubits > MOST_HOARDED and not self.failure:
+                self.close()
+                self._start()
+                self.wait_until_ready()
         return measurement
 
     def close(self) -> None:

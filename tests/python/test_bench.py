@@ -1,6 +1,8 @@
 """scripts/bench, at sizes where only its agreement and its reports mean anything."""
 
+import contextlib
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -72,3 +74,20 @@ def test_the_command_reports_times_and_a_peer_that_will_not_run(torch, tmp_path)
     assert numpy["times_qdp"] == pytest.approx(numpy["ms"] / ours["ms"])
     assert ours["times_floor"] == pytest.approx(ours["ms"] / case["floor_ms"])
     assert {"iqp", "qdp", "numpy"} <= set(ElementTree.parse(chart).getroot().itertext())
+
+
+def test_a_peer_that_hoards_memory_gets_a_new_process_after_a_large_case(
+    modules, monkeypatch, tmp_path
+):
+    cases, worker = map(modules, ["cases", "worker"])
+    monkeypatch.setattr(worker.PEERS["numpy"], "hoards", True)
+    monkeypatch.setattr(worker, "MOST_HOARDED", 16)
+    inputs, processes = cases.Inputs(tmp_path), []
+    with contextlib.closing(worker.Worker("numpy", False, inputs, 1, 60)) as numpy:
+        numpy.wait_until_ready()
+        for rows in (2, 2, 3, 2):
+            case = cases.Case("device", "angle", 3, rows, 3)
+            inputs.prepare(case)
+            processes.append(set(multiprocessing.active_children()))
+            assert numpy.measure(case).rows == rows
+    assert processes[0] == processes[1] == processes[2] != processes[3]
