@@ -60,8 +60,9 @@ class Pairs:
             unit = self.xp.concatenate([unit, zeros], 1)
         return self.of_real(unit)
 
-    def basis(self, x: Array, indices: Array) -> Array:
-        return self.of_real((x == indices) * 1.0)
+    def basis(self, x: Array, size: int) -> Array:
+        device = getattr(x, "device", None)  # what JAX traces has none
+        return self.of_real((x == self.xp.arange(size, dtype=self.xp.int32, device=device)) * 1.0)
 
 
 class Native(Pairs):
@@ -104,8 +105,8 @@ class Native(Pairs):
         self.xp.divide(x, self.norms(x), out=states.real[:, : x.shape[1]])
         return states
 
-    def basis(self, x: Array, indices: Array) -> Array:
-        states = self._zeros(x, len(indices))
+    def basis(self, x: Array, size: int) -> Array:
+        states = self._zeros(x, size)
         states[self.xp.arange(len(x), device=x.device), x[:, 0]] = 1
         return states
 
@@ -260,8 +261,7 @@ def formula(z: Pairs, case: Case, matmul: bool) -> Function:
     if case.encoding == "amplitude":
         return lambda x: z.amplitude(x, size)
     if case.encoding == "basis":
-        indices = z.put(np.arange(size, dtype=np.int32))
-        return lambda x: z.basis(x, indices)
+        return lambda x: z.basis(x, size)
     if case.encoding == "ry-ring":
         return _ry_ring(z, case.qubits, matmul)
     if case.encoding in ("iqp", "qiskit.zz", "pennylane.iqp"):
