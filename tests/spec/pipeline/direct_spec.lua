@@ -34,7 +34,7 @@ support.on_gpu("a job that reads straight to the GPU", function(device)
   end
 
   it("gives the states of a file or of pageable memory, on any number of streams", function()
-    for streams, source in ipairs { folder .. "/in.npy", folder .. "/in.dlpack", folder .. "/in.safetensors", data } do
+    for streams, source in ipairs { folder .. "/in.npy", folder .. "/in.safetensors", data } do
       local job = job_of(source, { streams = streams })
       assert.is_true(is_direct(job))
       support.assert_same_bytes(expected, (collect(job)))
@@ -83,10 +83,11 @@ support.on_gpu("a job that reads straight to the GPU", function(device)
     assert.equal(before, support.settled_stats(device).live_bytes)
   end)
 
-  it("is not chosen for small batches, a shuffle, picked columns or tight memory", function()
+  it("is not chosen for small batches, a shuffle, a checksum, picked columns or tight memory", function()
     local path = folder .. "/in.npy"
     assert.is_false(is_direct(job_of(path, { batch = 100 })))
-    assert.is_false(is_direct(job_of(path, { shuffle = true })))
+    assert.is_false(is_direct(job_of(path, { shuffle = 1 })))
+    assert.is_false(is_direct(job_of(folder .. "/in.dlpack")))
     assert.is_false(is_direct(job_of(qdp.open(path, { label = 1 }))))
     device:set_memory_limit(support.settled_stats(device).live_bytes + 200 * MiB)
     assert.is_false(is_direct(job_of(path)))
