@@ -1,5 +1,6 @@
 #include "core/fence.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "core/check.h"
@@ -183,6 +184,18 @@ static qdp_status wait(qdp_fence *fence, bool interruptible, qdp_error *err) {
 
 qdp_status qdp_fence_wait(qdp_fence *fence, qdp_error *err) {
     return fence ? wait(fence, true, err) : QDP_OK;
+}
+
+void qdp_fence_watch(qdp_fence *fence, double seconds) {
+    void *event = fence ? use_event(fence) : NULL;
+    if (!event) return;
+    const qdp_device *device = fence->device;
+    const double end = qdp_now() + seconds;
+    bool done = false;
+    while (device->backend->event_wait(device->context, event, 0, &done, NULL) == QDP_OK && !done &&
+           qdp_now() < end)
+        sched_yield();
+    leave_event(fence, done);
 }
 
 qdp_status qdp_lane_throttle(qdp_device *device, uint64_t lane_id, qdp_error *err) {

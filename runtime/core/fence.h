@@ -35,6 +35,9 @@ bool qdp_lane_is_busy_locked(qdp_device *device, uint64_t lane_id);
 
 /* Blocks the host. */
 qdp_status qdp_fence_wait(qdp_fence *fence, qdp_error *err);
+/* Polls for up to `seconds` without a nap, even on qdp's own threads. Errors are left to the wait.
+ */
+void qdp_fence_watch(qdp_fence *fence, double seconds);
 /* Blocks the host where a lane is too far ahead of its device, as CUDA's own queues do. */
 qdp_status qdp_lane_throttle(qdp_device *device, uint64_t lane_id, qdp_error *err);
 /* Makes a queue wait. A GPU cannot wait for the CPU's streams, so there the host does. */

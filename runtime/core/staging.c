@@ -1,5 +1,9 @@
 /* The bytes go in loads, each by way of one slot of the ring and in one transfer. All threads share
- * a load out in pieces, and go on to the next without waiting for each other. */
+ * a load out in pieces, and go on to the next without waiting for each other.
+ *
+ * A GPU reads what is still in a core's own cache at less than half the link's rate, and slows the
+ * next stores to those lines as well. So an upload is either written past the cache, or each load
+ * is held back until later ones have pushed it out into the shared cache. */
 #include "core/staging.h"
 
 #include <sched.h>
@@ -14,12 +18,12 @@
 enum {
     SLOTS = 6,
     SLOT_BYTES = QDP_STAGING_BYTES / SLOTS,
+    HELD_LOADS = 3,
     LEAST_LOAD = 256 << 10,
     SMALL_UPLOAD = 256 << 10,
     PIECE_UP = 128 << 10,
     PIECE_DOWN = 512 << 10, /* threads that first touch the same pages slow each other down */
     MOST_THREADS = 16,
-    LONG_UPLOAD = 16 * SLOT_BYTES,
     UPLOADS_A_TRIAL = 8,
     SPIN_MICROSECONDS = 1000,
     NAP_MICROSECONDS = 100,
@@ -42,6 +46,7 @@ typedef struct qdp_ring {
 typedef struct {
     _Alignas(64) atomic_size_t due; /* the loads below this have had their way cleared or queued */
     atomic_size_t open;             /* those below this may be copied */
+    atomic_size_t full;             /* and those below this have been */
     _Alignas(64) atomic_size_t copied; /* bytes of the open one */
 } progress;
 
@@ -53,6 +58,7 @@ typedef struct {
     qdp_filler *fill; /* if set, `from` is its context */
     const char *from;
     size_t bytes, load_bytes, piece_bytes, loads;
+    size_t held;        /* a load goes up when this many more are full */
     double round_ended; /* when the first slot came round again */
     qdp_error *err;     /* written by the first thread that fails */
     _Atomic qdp_status status;
@@ -72,6 +78,7 @@ static size_t bytes_of(const passage *p, size_t load) {
 
 /* Waits until the GPU is done with the slot. */
 static qdp_status settle(slot *s, qdp_error *err) {
+    qdp_fence_watch(s->in_flight, SPIN_MICROSECONDS * 1e-6); /* a nap is most of a load's time */
     QDP_TRY(qdp_fence_wait(s->in_flight, err));
     qdp_fence_release(s->in_flight);
     s->in_flight = NULL;
@@ -112,7 +119,17 @@ static qdp_status await_mark(const passage *p, const atomic_size_t *mark, size_t
     return QDP_OK;
 }
 
-/* Whoever has a load's first piece opens its slot, and whoever ends its last passes the slot on. */
+/* Gives a load's slot to the GPU, to empty it or to fill it anew. */
+static qdp_status pass_on(passage *p, size_t load, qdp_error *err) {
+    progress *marks = &p->slots[load % SLOTS];
+    QDP_TRY(await_mark(p, &marks->full, load, err));
+    if (p->up) QDP_TRY(send(p, load, err));
+    else if (load + SLOTS < p->loads) QDP_TRY(send(p, load + SLOTS, err));
+    marks->due = load + SLOTS + 1;
+    return QDP_OK;
+}
+
+/* Whoever has a load's first piece opens its slot, and whoever ends its last passes a slot on. */
 static qdp_status move_piece(passage *p, size_t offset, qdp_error *err) {
     const size_t load = offset / p->load_bytes, within = offset % p->load_bytes;
     const size_t bytes = least(p->piece_bytes, p->bytes - offset);
@@ -132,10 +149,8 @@ static qdp_status move_piece(passage *p, size_t offset, qdp_error *err) {
     else if (p->past_cache) qdp_bulk_copy(pinned, p->from + offset, bytes);
     else memcpy(pinned, p->from + offset, bytes);
     if (atomic_fetch_add(&marks->copied, bytes) + bytes < bytes_of(p, load)) return QDP_OK;
-    if (p->up) QDP_TRY(send(p, load, err));
-    else if (load + SLOTS < p->loads) QDP_TRY(send(p, load + SLOTS, err));
-    marks->due = load + SLOTS + 1;
-    return QDP_OK;
+    marks->full = load + 1;
+    return load < p->held ? QDP_OK : pass_on(p, load - p->held, err);
 }
 
 static void move_pieces(void *context, int64_t thread, int pool_slot) {
@@ -156,6 +171,7 @@ static qdp_status move_loads(passage *p) {
     while (p->load_bytes > LEAST_LOAD && p->bytes <= p->load_bytes / 2 * SLOTS) p->load_bytes /= 2;
     p->piece_bytes = least(p->up ? PIECE_UP : PIECE_DOWN, p->load_bytes);
     p->loads = (p->bytes + p->load_bytes - 1) / p->load_bytes;
+    p->held = p->up && !p->past_cache ? least(HELD_LOADS, p->loads) : 0;
     for (size_t load = 0; load < least(SLOTS, p->loads); load++) {
         if (!p->up) {
             QDP_TRY(settle(slot_of(p, load), p->err));
@@ -165,16 +181,18 @@ static qdp_status move_loads(passage *p) {
     }
     const size_t pieces = (p->bytes + p->piece_bytes - 1) / p->piece_bytes;
     qdp_parallel_for((int64_t)least(pieces, MOST_THREADS), move_pieces, p);
-    return p->status;
+    QDP_TRY(p->status);
+    for (size_t load = p->loads - p->held; load < p->loads; load++)
+        QDP_TRY(pass_on(p, load, p->err));
+    return QDP_OK;
 }
 
-/* A GPU reads what is still in a core's own cache at less than half the link's rate, so uploads are
- * written past the cache. Plain stores cost the cores less, and win in a long upload if they get a
- * whole ring ahead. That depends on the host's load, so now and then the slower way is tried. */
+/* Plain stores spare the host's memory, and win in a long upload where that is slow and the cores
+ * are many. It depends on the host's load too, so now and then the slower way is tried. */
 static qdp_status upload(passage *p) {
     ring *r = p->ring;
     p->past_cache = true;
-    if (p->bytes < LONG_UPLOAD) return move_loads(p);
+    if (p->bytes < QDP_LONG_UPLOAD) return move_loads(p);
     const bool trial = ++r->long_uploads % UPLOADS_A_TRIAL == 0;
     p->past_cache = (r->seconds_a_load[true] <= r->seconds_a_load[false]) != trial;
     QDP_TRY(move_loads(p));

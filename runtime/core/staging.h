@@ -5,7 +5,10 @@
 
 #include "core/work.h"
 
-enum { QDP_STAGING_BYTES = 24 << 20 }; /* of a ring */
+enum {
+    QDP_STAGING_BYTES = 24 << 20, /* of a ring */
+    QDP_LONG_UPLOAD = 64 << 20,   /* from here on, the loads that are held back cost little */
+};
 
 /* Makes bytes [offset, offset + size) of an upload. Several threads call it at once. */
 typedef qdp_status qdp_filler(const void *context, size_t offset, void *into, size_t size,

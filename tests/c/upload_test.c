@@ -6,7 +6,7 @@
 /* Last, since its `err` would be shadowed in the headers above. */
 #include "expect.h"
 
-enum { ROWS = 30000, WIDTH = 25 }; /* several loads, which end inside rows */
+enum { ROWS = 30000, WIDTH = 251 }; /* more loads than slots, which end inside rows */
 static int32_t values[ROWS][WIDTH];
 
 static void save(const char *path, qdp_dtype dtype, qdp_shape shape, const void *data) {

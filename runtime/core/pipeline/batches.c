@@ -305,6 +305,7 @@ static qdp_status recover(qdp_batches *batches, qdp_error *err) {
         QDP_TRY(qdp_batches_synchronize(batches, err));
     } else {
         setup->batch /= 2;
+        setup->direct = false;
     }
     return start_producer(batches, err);
 }

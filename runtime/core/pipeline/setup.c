@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/pipeline/scaler.h"
+#include "core/staging.h"
 #include "io/source.h"
 #include "kernels/cpu/threads.h"
 #include "qdp/trace.h"
@@ -18,15 +19,12 @@ typedef struct {
     double input_bytes, state_bytes;
 } batch_limits;
 static const batch_limits CPU_LIMITS = {16 << 20, 16 << 20}, GPU_LIMITS = {16 << 20, 256 << 20};
-/* Where a thread decodes a block of the source at a time, a batch may take this much to feed all.
- */
-static const batch_limits BLOCK_LIMITS = {128 << 20, 256 << 20};
+/* For a source that is read faster in long runs: a block for each thread, or straight to a GPU. */
+static const batch_limits LONG_LIMITS = {128 << 20, 256 << 20};
 /* A disk sets the pace of a job that writes its states, so smaller batches do as well. */
 static const double WRITING_SHARE = 0.25;
 /* The part of the free memory that batches under way may take. The rest is for the job's map. */
 static const double MEMORY_SHARE = 0.25;
-/* A GPU would read a smaller batch or file out of the cores' own caches, which is slow. */
-static const double LEAST_DIRECT_BYTES = 8 << 20;
 /* docs/pipelines.md states these, and a seed's order depends on them. */
 enum { WINDOW_BYTES = 256 << 20, MOST_WINDOW_ROWS = 1 << 20 };
 
@@ -138,7 +136,7 @@ static double rows_within(const qdp_setup *setup, batch_limits limits) {
 static double rows_of_blocks(const qdp_setup *setup) {
     const double block = setup->source ? (double)qdp_source_describe(setup->source)->block_rows : 0;
     if (block == 0) return 0;
-    const double blocks = fmin(qdp_thread_count(), floor(rows_within(setup, BLOCK_LIMITS) / block));
+    const double blocks = fmin(qdp_thread_count(), floor(rows_within(setup, LONG_LIMITS) / block));
     return blocks > 1 ? blocks * block : 0;
 }
 
@@ -146,8 +144,22 @@ static double room_for_batches(const qdp_setup *setup) {
     return MEMORY_SHARE * (double)qdp_device_get_stats(setup->device).free_bytes;
 }
 
+/* The staging ring stays in the host's shared cache, which whole chunks in pinned memory do not. It
+ * needs long uploads, and the chunk that is read ahead takes memory on the GPU. */
+static bool reads_directly(const qdp_setup *setup, int64_t batch) {
+    if (!qdp_is_gpu(setup->device) || !setup->source || !setup->source->verbatim || setup->data ||
+        setup->shuffle)
+        return false;
+    const int64_t rows = qdp_least(batch, setup->rows);
+    const int64_t file_rows = setup->total / qdp_most(1, setup->source->features.listing.count);
+    return (double)qdp_least(rows, file_rows) * (double)setup->row_bytes >= QDP_LONG_UPLOAD &&
+           (setup->streams + 1) * qdp_setup_batch_bytes(setup, rows) <= room_for_batches(setup);
+}
+
 static int64_t choose_batch(const qdp_setup *setup, bool writes_states) {
     if (setup->width == 0) return 1;
+    const int64_t long_run = (int64_t)fmin(rows_within(setup, LONG_LIMITS), MOST_CHOSEN_ROWS);
+    if (!writes_states && reads_directly(setup, long_run)) return long_run;
     const batch_limits limits = qdp_is_gpu(setup->device) ? GPU_LIMITS : CPU_LIMITS;
     const double fitting = fmax((writes_states ? WRITING_SHARE : 1) * rows_within(setup, limits),
                                 rows_of_blocks(setup));
@@ -157,26 +169,13 @@ static int64_t choose_batch(const qdp_setup *setup, bool writes_states) {
     return rows;
 }
 
-/* The staging ring is small enough to stay in the host's shared cache, which whole chunks in pinned
- * memory are not. In return the chunk that is read ahead takes memory on the GPU. */
-static bool reads_directly(const qdp_setup *setup) {
-    if (!qdp_is_gpu(setup->device) || !setup->source || !setup->source->verbatim || setup->data ||
-        setup->shuffle)
-        return false;
-    const int64_t rows = qdp_least(setup->batch, setup->rows);
-    const int64_t files = qdp_most(1, setup->source->features.listing.count);
-    return (double)qdp_least(rows, setup->total / files) * (double)setup->row_bytes >=
-               LEAST_DIRECT_BYTES &&
-           (setup->streams + 1) * qdp_setup_batch_bytes(setup, rows) <= room_for_batches(setup);
-}
-
 static qdp_status settle_batch(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
     setup->streams = job->streams ? job->streams : DEFAULT_STREAMS;
     setup->drop_last = job->drop_last;
     setup->batch_chosen = job->batch == 0;
     setup->may_shrink = setup->batch_chosen && !job->hooks.map;
     setup->batch = job->batch ? job->batch : choose_batch(setup, job->output && !job->hooks.map);
-    setup->direct = reads_directly(setup);
+    setup->direct = reads_directly(setup, setup->batch);
     /* A huge batch may be meant as "all rows", and then needs memory only for those there are. */
     if ((double)setup->batch * (double)setup->row_bytes > WINDOW_BYTES && setup->batch > 1)
         return qdp_setup_count_rows(setup, err);

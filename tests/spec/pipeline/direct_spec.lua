@@ -3,7 +3,7 @@ local jobs = require "support.jobs"
 local qdp = require "qdp"
 local support = require "support"
 
-local MiB, ROWS, WIDTH, BATCH = 2 ^ 20, 5000, 1000, 2111 -- a batch is just over 8 MiB, and ends inside a slot
+local MiB, ROWS, WIDTH, BATCH = 2 ^ 20, 40000, 1000, 17000 -- a batch is just over 64 MiB, and ends inside a slot
 
 support.on_gpu("a job that reads straight to the GPU", function(device)
   local folder, data, encoder, expected
@@ -14,6 +14,11 @@ support.on_gpu("a job that reads straight to the GPU", function(device)
     encoder = qdp.encoder { encoding = "amplitude", qubits = 10, device = device }
     expected = encoder:encode(data)
     for _, name in ipairs { "in.npy", "in.dlpack", "in.safetensors" } do qdp.save(folder .. "/" .. name, data) end
+  end)
+
+  teardown(function()
+    data:free()
+    expected:free()
   end)
 
   after_each(function() device:set_memory_limit(0) end)
@@ -41,9 +46,16 @@ support.on_gpu("a job that reads straight to the GPU", function(device)
     end
   end)
 
+  it("chooses long batches by itself, unless it writes its states", function()
+    local job = { source = folder .. "/in.npy", encoder = encoder }
+    assert.same({ 32768, true }, { qdp.dry_run(job).batch, is_direct(job) })
+    support.assert_same_bytes(expected, (collect(job)))
+    assert.equal(1048, qdp.dry_run(jobs.with(job, { output = folder .. "/out.npy" })).batch)
+  end)
+
   it("keeps labels with their rows, across the ends of files", function()
-    qdp.save(folder .. "/part1.npy", data:rows(1, 2500))
-    qdp.save(folder .. "/part2.npy", data:rows(2501, ROWS))
+    qdp.save(folder .. "/part1.npy", data:rows(1, ROWS / 2))
+    qdp.save(folder .. "/part2.npy", data:rows(ROWS / 2 + 1, ROWS))
     local numbers = support.write(folder .. "/y.csv", "y\n" .. table.concat(jobs.range(1, ROWS), "\n"))
     local job = job_of(qdp.open(folder .. "/part*.npy", { label = { path = numbers } }))
     assert.is_true(is_direct(job))
@@ -55,19 +67,19 @@ support.on_gpu("a job that reads straight to the GPU", function(device)
   it("starts at a shard's first row, and drops a short last batch", function()
     local job = job_of(folder .. "/in.npy", { shard = { 1, 2 }, drop_last = true })
     assert.is_true(is_direct(job))
-    support.assert_same_bytes(expected:rows(2501, 2500 + BATCH), (collect(job)))
+    support.assert_same_bytes(expected:rows(ROWS / 2 + 1, ROWS / 2 + BATCH), (collect(job)))
   end)
 
   it("names a bad row", function()
     local bad = data:to("cpu")
-    bad:rows(4321, 4321):fill(0)
+    bad:rows(34321, 34321):fill(0)
     qdp.save(folder .. "/bad.npy", bad)
-    support.assert_fails(function() collect(job_of(folder .. "/bad.npy")) end, "bad.npy", "row 4321")
+    support.assert_fails(function() collect(job_of(folder .. "/bad.npy")) end, "bad.npy", "row 34321")
   end)
 
   it("says so if the file is cut while it runs", function()
     local path = folder .. "/cut.npy"
-    qdp.save(path, qdp.concat { data, data, data })
+    qdp.save(path, qdp.concat { data, data })
     local job = job_of(path, { streams = 1, map = function() support.write(path, "") end })
     support.assert_fails(function() qdp.run(job) end, "cut.npy", "shrank")
   end)
@@ -89,7 +101,7 @@ support.on_gpu("a job that reads straight to the GPU", function(device)
     assert.is_false(is_direct(job_of(path, { shuffle = 1 })))
     assert.is_false(is_direct(job_of(folder .. "/in.dlpack")))
     assert.is_false(is_direct(job_of(qdp.open(path, { label = 1 }))))
-    device:set_memory_limit(support.settled_stats(device).live_bytes + 200 * MiB)
+    device:set_memory_limit(support.settled_stats(device).live_bytes + 1024 * MiB)
     assert.is_false(is_direct(job_of(path)))
   end)
 end)
