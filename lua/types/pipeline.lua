@@ -41,7 +41,7 @@ local qdp = {}
 
 ---How long each stage was busy, in seconds.
 ---@class qdp.StageSeconds
----@field read number reading, and copying into pinned memory
+---@field read number reading into pinned memory, and for a direct read the upload too
 ---@field upload number from the host to a GPU
 ---@field encode number scaling and encoding
 ---@field map number in `map`, and in the work that it put on the batch's stream
