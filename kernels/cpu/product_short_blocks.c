@@ -130,7 +130,8 @@ LANE_INLINE void write_row(complex_lanes pairs, int qubits, word first, writer *
     const interleaved low = {MERGE(pairs.re, pairs.im, FOUR_IN_TURN, first),
                              MERGE(-pairs.im, pairs.re, FOUR_IN_TURN, first)};
     interleaved near[2];
-    UNROLLED for (word m = 0; m < (qubits == 3 ? 1 : 2); m++) {
+    const word vectors = qubits == 3 ? 1 : 2;
+    UNROLLED for (word m = 0; m < vectors; m++) {
         const lanes values = low.plain * PICK(pairs.re, TWO_SPREAD, first + 4 + 2 * m) +
                              low.turned * PICK(pairs.im, TWO_SPREAD, first + 4 + 2 * m);
         if (qubits <= 4) write_vector(out, &values, LANES / 2);
@@ -147,7 +148,8 @@ LANE_INLINE void write_row(complex_lanes pairs, int qubits, word first, writer *
 }
 
 LANE_INLINE void write_part(complex_lanes pairs, int qubits, writer *out) {
-    UNROLLED for (word first = 0; first < (qubits <= 4 ? LANES : 1); first += LANES / 2) {
+    const word end = qubits <= 4 ? LANES : 1;
+    UNROLLED for (word first = 0; first < end; first += LANES / 2) {
         const lanes in_order = MERGE(pairs.re, pairs.im, IN_TURN, first);
         if (qubits <= 2) write_vector(out, &in_order, LANES / 2);
         else write_row(pairs, qubits, first, out);
