@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(qdp VERSION 0.1.0 DESCRIPTION "Classical data to quantum state vectors" LANGUAGES C CXX)
+project(qdp VERSION 0.2.0 DESCRIPTION "Classical data to quantum state vectors" LANGUAGES C CXX)
 
 option(QDP_CUDA "Build the CUDA back end, if the toolkit is found" ON)
 option(QDP_WERROR "Treat warnings as errors" OFF)

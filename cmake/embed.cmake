@@ -1,4 +1,4 @@
-# Run with -P: writes OUTPUT, a C table of the FILES under ROOT. See bind_files in bind/state.h.
+# Run with -P: writes OUTPUT, a C table of the FILES under ROOT. See bind_files in embed/state.h.
 
 set(arrays "")
 set(entries "")
@@ -11,5 +11,5 @@ foreach(file IN LISTS FILES)
   string(APPEND entries "    {\"${path}\", file${number}, sizeof file${number} - 1},\n")
   math(EXPR number "${number} + 1")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"bind/state.h\"\n${arrays}"
+file(WRITE "${OUTPUT}" "#include \"embed/state.h\"\n${arrays}"
      "const bind_file bind_files[] = {\n${entries}    {NULL, NULL, 0},\n};\n")

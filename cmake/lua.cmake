@@ -12,12 +12,12 @@ add_custom_command(OUTPUT lua_files.c
   COMMENT "Embedding the Lua library"
   VERBATIM)
 
-file(GLOB_RECURSE qdp_bind_sources CONFIGURE_DEPENDS runtime/bind/*.c)
+file(GLOB_RECURSE qdp_bind_sources CONFIGURE_DEPENDS runtime/embed/*.c runtime/bind/*.c runtime/cli/*.c)
+list(FILTER qdp_bind_sources EXCLUDE REGEX "/cli/main\\.c$")
 target_sources(qdp_objects PRIVATE ${qdp_bind_sources} lua_files.c)
 target_link_libraries(qdp_objects PUBLIC PkgConfig::LUAJIT PkgConfig::LIBEDIT PkgConfig::JANSSON)
 
-file(GLOB qdp_cli_sources CONFIGURE_DEPENDS runtime/cli/*.c)
-add_executable(qdp_cli ${qdp_cli_sources})
+add_executable(qdp_cli runtime/cli/main.c)
 target_link_libraries(qdp_cli PRIVATE libqdp)
 set_target_properties(qdp_cli PROPERTIES OUTPUT_NAME qdp)
 

@@ -2,7 +2,7 @@
 #ifndef QDP_KERNELS_AMPLITUDE_H
 #define QDP_KERNELS_AMPLITUDE_H
 
-#include "kernels/family.h"
+#include "kernels/encode.h"
 #include "kernels/norm.h"
 
 QDP_BEGIN_C

@@ -2,7 +2,7 @@
 #ifndef QDP_KERNELS_ANGLES_H
 #define QDP_KERNELS_ANGLES_H
 
-#include "kernels/element.h"
+#include "kernels/kernel.h"
 #include "qdp/plan.h"
 
 /* For long code that is seldom run: a kernel holds one copy of it. */

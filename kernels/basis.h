@@ -2,8 +2,8 @@
 #ifndef QDP_KERNELS_BASIS_H
 #define QDP_KERNELS_BASIS_H
 
-#include "kernels/element.h"
-#include "kernels/family.h"
+#include "kernels/encode.h"
+#include "kernels/kernel.h"
 
 QDP_BEGIN_C
 

@@ -8,9 +8,9 @@
 QDP_BEGIN_C
 
 enum {
-    QDP_LANE_BITS = 5,   /* a warp reads 32 neighbours, of several rows if a state is shorter */
-    QDP_SERIAL_BITS = 8, /* the most summed bits that one thread runs through */
-    QDP_LEAF_BITS = 6,   /* a sample finds its leaf by bisection, and walks through that */
+    QDP_SUM_LANE_BITS = 5, /* a warp reads 32 neighbours, of several rows if a state is shorter */
+    QDP_SERIAL_BITS = 8,   /* the most summed bits that one thread runs through */
+    QDP_LEAF_BITS = 6,     /* a sample finds its leaf by bisection, and walks through that */
 };
 
 /* The bits of an index that are summed over are `lanes`, `serial` and `split`. The last are left as

@@ -2,21 +2,7 @@
 #ifndef QDP_KERNELS_KERNEL_H
 #define QDP_KERNELS_KERNEL_H
 
-#include "qdp/base.h"
-
-#ifdef __CUDACC__
-#define QDP_SHARED static __host__ __device__ __forceinline__
-#else
-#define QDP_SHARED static inline
-#endif
-
-#ifdef __cplusplus
-#define QDP_BEGIN_C extern "C" {
-#define QDP_END_C }
-#else
-#define QDP_BEGIN_C
-#define QDP_END_C
-#endif
+#include "base/element.h"
 
 QDP_BEGIN_C
 
@@ -67,6 +53,10 @@ typedef struct {
     int64_t row_stride, column_stride;
     qdp_dtype dtype;
 } qdp_rows;
+
+QDP_SHARED double qdp_feature(const qdp_rows *in, int64_t row, int64_t column) {
+    return qdp_load_real(in->data, in->dtype, row * in->row_stride + column * in->column_stride);
+}
 
 /* Why a row is bad. Where a row has several faults, the lowest is reported. */
 typedef enum {

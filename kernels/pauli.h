@@ -5,7 +5,7 @@
 #ifndef QDP_KERNELS_PAULI_H
 #define QDP_KERNELS_PAULI_H
 
-#include "kernels/element.h"
+#include "kernels/kernel.h"
 #include "kernels/span.h"
 
 QDP_BEGIN_C

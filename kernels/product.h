@@ -3,7 +3,7 @@
 #ifndef QDP_KERNELS_PRODUCT_H
 #define QDP_KERNELS_PRODUCT_H
 
-#include "kernels/family.h"
+#include "kernels/encode.h"
 
 QDP_BEGIN_C
 

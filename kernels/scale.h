@@ -2,7 +2,7 @@
 #ifndef QDP_KERNELS_SCALE_H
 #define QDP_KERNELS_SCALE_H
 
-#include "kernels/element.h"
+#include "kernels/kernel.h"
 
 QDP_BEGIN_C
 

@@ -2,8 +2,8 @@
 #ifndef QDP_KERNELS_UTILITY_H
 #define QDP_KERNELS_UTILITY_H
 
-#include "kernels/element.h"
-#include "qdp/buffer.h"
+#include "base/hash.h"
+#include "kernels/kernel.h"
 
 QDP_BEGIN_C
 
@@ -68,13 +68,6 @@ QDP_SHARED void qdp_copy_element(const qdp_copy_args *args, int64_t to, int64_t 
         qdp_store(args->to.data, target, to, qdp_load_real(data, source, from),
                   qdp_load_imag(data, source, from));
     }
-}
-
-/* SplitMix64's output function. */
-QDP_SHARED uint64_t qdp_mix(uint64_t z) {
-    z = (z ^ z >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    z = (z ^ z >> 27) * UINT64_C(0x94d049bb133111eb);
-    return z ^ z >> 31;
 }
 
 /* Number `position` of the seed's sequence in [0, 1): any thread on any device can compute it. */

@@ -1,8 +1,8 @@
 /* Amplitude states on the CPU. A row's squares are summed by tile, the tiles in order by segment,
  * and the segments pairwise: the same sums however the work is shared among threads. */
 #include "kernels/amplitude.h"
+#include "base/threads.h"
 #include "kernels/cpu/amplitude_tile.h"
-#include "kernels/cpu/threads.h"
 
 enum { SEGMENT = 1 << 15 }; /* amplitudes */
 /* Up to here, a core's second-level cache holds a row and the next. */

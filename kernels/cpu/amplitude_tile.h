@@ -3,8 +3,8 @@
 #ifndef QDP_KERNELS_CPU_AMPLITUDE_TILE_H
 #define QDP_KERNELS_CPU_AMPLITUDE_TILE_H
 
-#include "kernels/cpu/simd.h"
-#include "kernels/element.h"
+#include "base/simd.h"
+#include "kernels/kernel.h"
 #include "kernels/norm.h"
 
 enum { TILE = 512 }; /* amplitudes */

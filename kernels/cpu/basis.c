@@ -1,7 +1,7 @@
 /* Basis states on the CPU. The output is cut into tiles with no regard to rows. */
 #include "kernels/basis.h"
-#include "kernels/cpu/simd.h"
-#include "kernels/cpu/threads.h"
+#include "base/simd.h"
+#include "base/threads.h"
 
 enum { TILE = 256, TASK = 1 << 16 }; /* amplitudes */
 

@@ -1,6 +1,6 @@
 #include "kernels/distribution.h"
 
-#include "kernels/cpu/threads.h"
+#include "base/threads.h"
 
 enum { TASK_SIZE = 1 << 14 }; /* roughly the numbers that a thread reads at a time */
 

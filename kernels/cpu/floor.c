@@ -1,7 +1,7 @@
 /* The floor on the CPU. Reads and writes alternate in short steps, so that both stay in flight. */
 #include "kernels/floor.h"
-#include "kernels/cpu/simd.h"
-#include "kernels/cpu/threads.h"
+#include "base/simd.h"
+#include "base/threads.h"
 
 enum { STEP_UNITS = 64, TASK_STEPS = 256, PREFETCH_UNITS = 256, LINE_UNITS = 4 };
 

@@ -1,7 +1,7 @@
 #include "kernels/overlap.h"
 
-#include "kernels/cpu/simd.h"
-#include "kernels/cpu/threads.h"
+#include "base/simd.h"
+#include "base/threads.h"
 
 enum { PIECE = 1 << 15, SUMMARY_ROWS = 64, BLOCK = 64 };
 

@@ -1,7 +1,7 @@
 #include "kernels/pauli.h"
 
-#include "kernels/cpu/simd.h"
-#include "kernels/cpu/threads.h"
+#include "base/simd.h"
+#include "base/threads.h"
 
 enum { MOST_AMPLITUDES = 1 << QDP_PAULI_MOST_TILE_BITS, WIDTH = 4 };
 

@@ -1,6 +1,6 @@
 #include "kernels/peaks.h"
 
-#include "kernels/cpu/threads.h"
+#include "base/threads.h"
 
 static void scan_run(void *context, int64_t run, int slot) {
     (void)slot;

@@ -1,5 +1,5 @@
+#include "base/simd.h"
 #include "kernels/cpu/product_task.h"
-#include "kernels/cpu/simd.h"
 
 void qdp_cpu_product(const void *arguments) {
     qdp_encode_args args = *(const qdp_encode_args *)arguments;

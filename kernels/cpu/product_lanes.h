@@ -3,9 +3,9 @@
 #ifndef QDP_KERNELS_CPU_PRODUCT_LANES_H
 #define QDP_KERNELS_CPU_PRODUCT_LANES_H
 
+#include "base/simd.h"
 #include "kernels/angles.h"
 #include "kernels/cpu/product_task.h"
-#include "kernels/cpu/simd.h"
 
 #define FOUR_LANES(f, x, i) f(i, x), f((i) + 1, x), f((i) + 2, x), f((i) + 3, x)
 #define EIGHT_LANES(f, x, i) FOUR_LANES(f, x, i), FOUR_LANES(f, x, (i) + 4)

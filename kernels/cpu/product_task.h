@@ -2,7 +2,7 @@
 #ifndef QDP_KERNELS_CPU_PRODUCT_TASK_H
 #define QDP_KERNELS_CPU_PRODUCT_TASK_H
 
-#include "kernels/cpu/threads.h"
+#include "base/threads.h"
 #include "kernels/product.h"
 
 /* A task writes 2^15 amplitudes: whole rows, or a slice of one. */

@@ -1,6 +1,6 @@
 #include "kernels/scale.h"
 
-#include "kernels/cpu/threads.h"
+#include "base/threads.h"
 
 enum { ELEMENTS_A_TASK = 1 << 15 };
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <time.h>
 
-#include "kernels/cpu/threads.h"
+#include "base/threads.h"
 
 enum { PIECE = 1 << 16 }; /* elements that a thread takes at a time */
 

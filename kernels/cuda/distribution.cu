@@ -7,7 +7,7 @@ namespace {
 using qdp::for_each;
 using qdp::grid_for_each;
 
-constexpr int kWarp = 1 << QDP_LANE_BITS, kScanThreads = 256;
+constexpr int kWarp = 1 << QDP_SUM_LANE_BITS, kScanThreads = 256;
 
 // Whole warps, so that all lanes are there for the shuffles.
 __host__ __device__ int64_t marginal_threads(const qdp_marginal_args &args) {

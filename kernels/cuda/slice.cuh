@@ -7,7 +7,7 @@
 
 #include <type_traits>
 
-#include "kernels/element.h"
+#include "kernels/kernel.h"
 #include "kernels/norm.h"
 
 namespace qdp {

@@ -1,4 +1,4 @@
--- What a qdp_recipe (runtime/bind/recipe.c) runs in its private state.
+-- What a qdp_recipe (runtime/embed/recipe.c) runs in its private state.
 
 local Recipe = require "qdp.recipe"
 local definitions = require "qdp.definitions"

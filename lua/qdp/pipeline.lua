@@ -1,4 +1,4 @@
--- qdp.run and qdp.batches: checks a job, and puts it in the form that runtime/bind/job.c reads.
+-- qdp.run and qdp.batches: checks a job, and puts it in the form that runtime/bind/pipeline_job.c reads.
 
 local definitions = require "qdp.definitions"
 local encoder = require "qdp.encoder"

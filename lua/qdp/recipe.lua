@@ -6,7 +6,7 @@ local json = require "qdp.json"
 local native = require "qdp.native"
 local options = require "qdp.options"
 
----What runtime/bind/prepared.c makes a qdp_encoder from.
+---What runtime/embed/prepared.c makes a qdp_encoder from.
 ---@class qdp.Configuration
 ---@field width integer
 ---@field qubits integer

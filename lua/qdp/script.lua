@@ -66,7 +66,7 @@ end
 function script.run(path, arguments)
   local result
   if script.is_job(path) then
-    result = require("qdp.job").run_file(path, arguments)
+    result = require("qdp.yaml.job").run_file(path, arguments)
   else
     result = run_lua(path, arguments)
   end

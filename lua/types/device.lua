@@ -2,7 +2,7 @@
 
 ---The qdp library, which `require "qdp"` gives.
 ---@class qdp
----@field version string The library's version, such as "0.1.0".
+---@field version string The library's version, such as "0.2.0".
 local qdp = {}
 
 ---Seconds on a monotonic clock, for timing on the host.

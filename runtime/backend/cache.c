@@ -1,6 +1,6 @@
 #include "backend/cache.h"
 
-#include "kernels/cpu/threads.h"
+#include "base/threads.h"
 
 enum {
     SMALLEST = 256,

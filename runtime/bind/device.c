@@ -1,7 +1,8 @@
 /* Device: one userdata for each device, so that == and table keys work. */
 #include <math.h>
 
-#include "bind/state.h"
+#include "bind/bind.h"
+#include "embed/state.h"
 
 const bind_type bind_device_type = {"Device", "closed", NULL};
 

@@ -2,7 +2,7 @@
  * of its methods. An encode of a width that it has seen before runs no Lua. */
 #include "bind/encoder.h"
 
-#include "bind/prepared.h"
+#include "embed/prepared.h"
 
 /* Its memory is Lua's and hangs on the recipe, so it outlives a circuit that finalizes its own
  * Encoder. */

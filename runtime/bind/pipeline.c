@@ -1,7 +1,7 @@
 /* Runs jobs for lua/qdp/pipeline.lua, whole or batch by batch. */
 #include <stdlib.h>
 
-#include "bind/job.h"
+#include "bind/pipeline_job.h"
 #include "bind/scaler.h"
 
 /* What an unfinished loop is worth to the collector, which sees neither its threads nor its files.

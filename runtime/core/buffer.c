@@ -17,7 +17,7 @@ qdp_status qdp_buffer_over(qdp_allocation *allocation, const qdp_layout *layout,
 }
 
 qdp_status qdp_buffer_allocate(qdp_device *device, qdp_dtype dtype, qdp_shape shape, unsigned flags,
-                               qdp_order order, qdp_buffer **out, qdp_error *err) {
+                               qdp_stream_ref order, qdp_buffer **out, qdp_error *err) {
     double bytes;
     QDP_TRY(qdp_shape_bytes(shape, dtype, &bytes, err));
     qdp_buffer *buffer = malloc(sizeof *buffer); /* first: nothing may fail after the memory */
@@ -25,7 +25,7 @@ qdp_status qdp_buffer_allocate(qdp_device *device, qdp_dtype dtype, qdp_shape sh
     *buffer = (qdp_buffer){
         .references = 1,
         .layout = {.device = device, .dtype = dtype, .shape = shape, .pinned = flags & QDP_PINNED}};
-    if (bytes == 0) order = (qdp_order){0}; /* it will have no use to order its release */
+    if (bytes == 0) order = (qdp_stream_ref){0}; /* it will have no use to order its release */
     const qdp_status status = qdp_allocate(device, bytes, flags, order, &buffer->allocation, err);
     if (status != QDP_OK) {
         free(buffer);
@@ -43,8 +43,8 @@ qdp_status qdp_buffer_empty(qdp_device *device, qdp_dtype dtype, qdp_shape shape
         return qdp_fail(err, QDP_EINVAL, "pinned memory is host memory: it cannot be on %s",
                         device->name);
     if (!stream || pinned)
-        return qdp_buffer_allocate(device, dtype, shape, pinned ? QDP_PINNED : 0, (qdp_order){0},
-                                   out, err);
+        return qdp_buffer_allocate(device, dtype, shape, pinned ? QDP_PINNED : 0,
+                                   (qdp_stream_ref){0}, out, err);
     qdp_work work;
     QDP_TRY(qdp_work_begin(&work, device, stream, err));
     qdp_buffer *buffer = NULL;
@@ -194,8 +194,8 @@ qdp_status qdp_buffer_reshape(qdp_buffer *buffer, qdp_shape shape, qdp_buffer **
     return view(buffer, &layout, qdp_shapes_equal(resolved, buffer->layout.shape), out, err);
 }
 
-qdp_status qdp_buffer_await(qdp_buffer *buffer, bool write, qdp_device *device, qdp_order order,
-                            qdp_error *err) {
+qdp_status qdp_buffer_await(qdp_buffer *buffer, bool write, qdp_device *device,
+                            qdp_stream_ref order, qdp_error *err) {
     qdp_use use = {
         .allocation = buffer->allocation, .region = qdp_region_of(&buffer->layout), .write = write};
     return qdp_use_await(&use, device, order, err);
@@ -206,7 +206,7 @@ qdp_status qdp_buffer_wait(qdp_buffer *buffer, qdp_error *err) {
 }
 
 qdp_status qdp_buffer_see(qdp_buffer *buffer, bool write, qdp_error *err) {
-    QDP_TRY(qdp_buffer_await(buffer, write, NULL, (qdp_order){0}, err));
+    QDP_TRY(qdp_buffer_await(buffer, write, NULL, (qdp_stream_ref){0}, err));
     qdp_collect();
     const qdp_region region = qdp_region_of(&buffer->layout);
     qdp_taint *behind = NULL;
@@ -234,7 +234,7 @@ static int64_t find_bad_rows_locked(const qdp_buffer *buffer, int64_t *rows) {
 }
 
 qdp_status qdp_buffer_bad_rows(qdp_buffer *buffer, int64_t **rows, int64_t *count, qdp_error *err) {
-    QDP_TRY(qdp_buffer_await(buffer, false, NULL, (qdp_order){0}, err));
+    QDP_TRY(qdp_buffer_await(buffer, false, NULL, (qdp_stream_ref){0}, err));
     qdp_lock();
     const int64_t found = find_bad_rows_locked(buffer, NULL);
     int64_t *list = found ? malloc((size_t)found * sizeof *list) : NULL;

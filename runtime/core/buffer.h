@@ -22,7 +22,7 @@ bool qdp_layout_reshape(qdp_layout *layout, qdp_shape shape);
 
 /* A compact buffer over new memory; see qdp_allocate. */
 qdp_status qdp_buffer_allocate(qdp_device *device, qdp_dtype dtype, qdp_shape shape, unsigned flags,
-                               qdp_order order, qdp_buffer **out, qdp_error *err);
+                               qdp_stream_ref order, qdp_buffer **out, qdp_error *err);
 /* Takes a reference of its own to the allocation. */
 qdp_status qdp_buffer_over(qdp_allocation *allocation, const qdp_layout *layout, qdp_buffer **out,
                            qdp_error *err);
@@ -32,8 +32,8 @@ qdp_status qdp_layout_check(const qdp_layout *layout, qdp_error *err);
 qdp_status qdp_buffer_ready_on(qdp_buffer *buffer, qdp_stream *stream, qdp_error *err);
 
 /* Makes `queue` of `device`, or the host with NULL, wait until it may read or write the view. */
-qdp_status qdp_buffer_await(qdp_buffer *buffer, bool write, qdp_device *device, qdp_order order,
-                            qdp_error *err);
+qdp_status qdp_buffer_await(qdp_buffer *buffer, bool write, qdp_device *device,
+                            qdp_stream_ref order, qdp_error *err);
 /* Waits on the host likewise, then raises a bad row behind the view. */
 qdp_status qdp_buffer_see(qdp_buffer *buffer, bool write, qdp_error *err);
 

@@ -5,11 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/threads.h"
 #include "core/check.h"
 #include "core/memory.h"
 #include "core/staging.h"
 #include "core/work.h"
-#include "kernels/cpu/threads.h"
+#include "qdp/shard.h"
 
 enum { MAX_GPUS = 64 };
 

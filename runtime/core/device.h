@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "backend/backend.h"
-#include "qdp.h"
+#include "qdp/device.h"
 
 struct qdp_device {
     const qdp_backend *backend;
@@ -35,10 +35,5 @@ static inline bool qdp_is_gpu(const qdp_device *device) { return device->hardwar
 
 /* The GPU through which host memory is pinned, or the CPU where there is none. */
 qdp_device *qdp_pinning_device(void);
-
-static inline qdp_status qdp_no_host_memory(qdp_error *err) {
-    qdp_fail(err, QDP_ENOMEM, "out of host memory");
-    return QDP_ENOMEM;
-}
 
 #endif

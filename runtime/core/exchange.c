@@ -61,7 +61,7 @@ static qdp_status order_consumer(qdp_buffer *buffer, const qdp_consumer *consume
                                  qdp_error *err) {
     const bool write = !buffer->layout.read_only;
     if (!consumer || (!consumer->stream && !consumer->unordered))
-        return qdp_buffer_await(buffer, write, NULL, (qdp_order){0}, err);
+        return qdp_buffer_await(buffer, write, NULL, (qdp_stream_ref){0}, err);
     if (!consumer->stream) return QDP_OK;
     qdp_device *device = consumer->stream->device;
     if (device != buffer->layout.device && qdp_is_gpu(buffer->layout.device))
@@ -72,7 +72,7 @@ static qdp_status order_consumer(qdp_buffer *buffer, const qdp_consumer *consume
     *lane = state.id;
     if (consumer->unordered) return QDP_OK;
     /* A capture cannot wait for an event from before it, so there the host does. */
-    const qdp_order order = {state.capturing ? NULL : consumer->stream->queue, state.id};
+    const qdp_stream_ref order = {state.capturing ? NULL : consumer->stream->queue, state.id};
     return qdp_buffer_await(buffer, write, device, order, err);
 }
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/threads.h"
 #include "core/meta.h"
-#include "kernels/cpu/threads.h"
 
 /* All guarded by the core's lock. */
 static qdp_allocation *graveyard;  /* released, with work pending */
@@ -43,7 +43,7 @@ static void drop_finished_uses(qdp_allocation *allocation) {
     }
 }
 
-qdp_status qdp_use_await(qdp_use *use, qdp_device *device, qdp_order order, qdp_error *err) {
+qdp_status qdp_use_await(qdp_use *use, qdp_device *device, qdp_stream_ref order, qdp_error *err) {
     qdp_fence_set conflicts = {0};
     qdp_lock();
     use->number = uses_added;
@@ -247,7 +247,7 @@ static bool is_only_in_lane(const qdp_allocation *allocation, uint64_t lane) {
 
 /* Takes over the memory of a dead allocation of the same size that only this stream still uses.
  * Failing that, a GPU's pool gets all such memory back, in the stream's order. */
-static bool inherit_memory(qdp_allocation *heir, qdp_order order) {
+static bool inherit_memory(qdp_allocation *heir, qdp_stream_ref order) {
     qdp_allocation *others = NULL, **same = NULL;
     qdp_lock();
     for (qdp_allocation **link = &graveyard; *link && !same; link = &(*link)->next) {
@@ -283,7 +283,7 @@ static bool fits_locked(const qdp_allocation *allocation, uint64_t others) {
                       (!device->limit_bytes || others + bytes <= device->limit_bytes));
 }
 
-static qdp_status obtain(qdp_allocation *allocation, qdp_order order, qdp_error *err) {
+static qdp_status obtain(qdp_allocation *allocation, qdp_stream_ref order, qdp_error *err) {
     qdp_device *device = allocation->device;
     const qdp_device *pinner = allocation->pinned_by;
     qdp_lock();
@@ -306,7 +306,7 @@ static qdp_status obtain(qdp_allocation *allocation, qdp_order order, qdp_error 
     return status;
 }
 
-static qdp_status find_memory(qdp_allocation *allocation, qdp_order order, qdp_error *err) {
+static qdp_status find_memory(qdp_allocation *allocation, qdp_stream_ref order, qdp_error *err) {
     qdp_device *device = allocation->device, *pinner = allocation->pinned_by;
     qdp_lock();
     const bool possible = fits_locked(allocation, device->live_bytes);
@@ -328,7 +328,7 @@ static qdp_status find_memory(qdp_allocation *allocation, qdp_order order, qdp_e
     return obtain(allocation, order, err);
 }
 
-qdp_status qdp_allocate(qdp_device *device, double bytes, unsigned flags, qdp_order order,
+qdp_status qdp_allocate(qdp_device *device, double bytes, unsigned flags, qdp_stream_ref order,
                         qdp_allocation **out, qdp_error *err) {
     if (bytes > (double)device->total_bytes) return qdp_out_of_memory(device, bytes, err);
     qdp_allocation *allocation = malloc(sizeof *allocation);

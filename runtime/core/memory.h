@@ -6,6 +6,7 @@
 #define QDP_CORE_MEMORY_H
 
 #include "core/check.h"
+#include "qdp/exchange.h"
 
 typedef struct qdp_allocation qdp_allocation;
 
@@ -52,11 +53,11 @@ struct qdp_allocation {
 typedef struct {
     void *queue;
     uint64_t lane;
-} qdp_order;
+} qdp_stream_ref;
 
 /* `bytes` is a double so that a size past 2^64 gets the same refusal. On exhaustion this waits for
  * the device, trims, and tries once more. With a queue, the caller must record a write on it. */
-qdp_status qdp_allocate(qdp_device *device, double bytes, unsigned flags, qdp_order order,
+qdp_status qdp_allocate(qdp_device *device, double bytes, unsigned flags, qdp_stream_ref order,
                         qdp_allocation **out, qdp_error *err);
 /* Calls `release` itself if it fails. */
 qdp_status qdp_allocation_borrow(qdp_device *device, bool pinned, void (*release)(void *),
@@ -70,7 +71,7 @@ qdp_status qdp_out_of_memory(qdp_device *device, double bytes, qdp_error *err);
 uint64_t qdp_free_bytes(qdp_device *device);
 
 /* Makes a queue of `device`, or the host with none, wait for the uses that conflict with this. */
-qdp_status qdp_use_await(qdp_use *use, qdp_device *device, qdp_order order, qdp_error *err);
+qdp_status qdp_use_await(qdp_use *use, qdp_device *device, qdp_stream_ref order, qdp_error *err);
 /* Turns a claim into a use that is pending until `fence`, or frees it with NULL. The claim's
  * reference to its allocation stays the caller's. */
 void qdp_use_commit_locked(qdp_use *claim, qdp_fence *fence);

@@ -13,7 +13,7 @@ static qdp_shape bytes_shape(size_t bytes) {
 static qdp_status take_from_arena(qdp_work *work, size_t bytes, void **out, qdp_error *err) {
     qdp_stream *stream = work->stream;
     if (!stream->arena)
-        QDP_TRY(qdp_allocate(work->device, ARENA_BYTES, QDP_OVERHEAD, (qdp_order){0},
+        QDP_TRY(qdp_allocate(work->device, ARENA_BYTES, QDP_OVERHEAD, (qdp_stream_ref){0},
                              &stream->arena, err));
     const uintptr_t start = (uintptr_t)stream->arena->memory;
     const qdp_region whole = {.start = start, .end = start + ARENA_BYTES};
@@ -42,8 +42,8 @@ qdp_status qdp_work_host_copy(qdp_work *work, const void *host, size_t bytes, vo
                               qdp_error *err) {
     const unsigned flags = QDP_OVERHEAD | (qdp_is_gpu(work->device) ? QDP_PINNED : 0);
     qdp_buffer *copy = NULL;
-    QDP_TRY(qdp_buffer_allocate(qdp_cpu(), QDP_UINT8, bytes_shape(bytes), flags, (qdp_order){0},
-                                &copy, err));
+    QDP_TRY(qdp_buffer_allocate(qdp_cpu(), QDP_UINT8, bytes_shape(bytes), flags,
+                                (qdp_stream_ref){0}, &copy, err));
     *out = copy->layout.data;
     if (bytes) memcpy(*out, host, bytes);
     const qdp_status status = qdp_work_read(work, copy, err);
@@ -114,7 +114,7 @@ static bool overlaps_input(const qdp_work *work, const qdp_buffer *buffer) {
 }
 
 static qdp_status add_stand_in(qdp_work *work, qdp_buffer *result, void **memory, qdp_error *err) {
-    qdp_stand_in *stand_in = malloc(sizeof *stand_in);
+    qdp_temporary_output *stand_in = malloc(sizeof *stand_in);
     if (!stand_in) return qdp_no_host_memory(err);
     const qdp_status status =
         qdp_work_buffer(work, result->layout.dtype, result->layout.shape, &stand_in->memory, err);
@@ -123,8 +123,8 @@ static qdp_status add_stand_in(qdp_work *work, qdp_buffer *result, void **memory
         return status;
     }
     stand_in->result = qdp_buffer_retain(result);
-    stand_in->next = work->stand_ins;
-    work->stand_ins = stand_in;
+    stand_in->next = work->temporary_outputs;
+    work->temporary_outputs = stand_in;
     *memory = stand_in->memory->layout.data;
     return QDP_OK;
 }

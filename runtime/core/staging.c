@@ -11,9 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/bulk_copy.h"
+#include "base/threads.h"
 #include "core/work_internal.h"
-#include "kernels/cpu/bulk_copy.h"
-#include "kernels/cpu/threads.h"
 
 enum {
     SLOTS = 6,
@@ -84,7 +84,7 @@ static qdp_status settle(slot *s, qdp_error *err) {
     s->in_flight = NULL;
     if (s->memory) return QDP_OK;
     return qdp_buffer_allocate(qdp_cpu(), QDP_UINT8, (qdp_shape){1, {SLOT_BYTES}},
-                               QDP_PINNED | QDP_OVERHEAD, (qdp_order){0}, &s->memory, err);
+                               QDP_PINNED | QDP_OVERHEAD, (qdp_stream_ref){0}, &s->memory, err);
 }
 
 /* Queues a load's transfer between its slot, which is settled, and the GPU. */

@@ -47,7 +47,7 @@ qdp_status qdp_work_claim(qdp_work *work, qdp_allocation *allocation, qdp_region
     qdp_use use = {.allocation = allocation, .region = region, .write = write};
     /* A graph is ordered when it is launched. */
     if (!qdp_work_is_captured(work)) {
-        const qdp_order order = {work->stream->queue, work->stream->lane};
+        const qdp_stream_ref order = {work->stream->queue, work->stream->lane};
         QDP_TRY(qdp_use_await(&use, work->device, order, err));
         if (!write) QDP_TRY(inherit_taints(work, allocation, &region, err));
     }
@@ -66,7 +66,7 @@ static qdp_status declare(qdp_work *work, qdp_buffer *buffer, bool write, qdp_er
                             "a graph on %s cannot use pageable host memory: put the data on the "
                             "device or in a pinned buffer before the capture",
                             work->device->name);
-        QDP_TRY(qdp_buffer_await(buffer, write, NULL, (qdp_order){0}, err));
+        QDP_TRY(qdp_buffer_await(buffer, write, NULL, (qdp_stream_ref){0}, err));
     }
     return qdp_work_claim(work, buffer->allocation, qdp_region_of(&buffer->layout), write, err);
 }
@@ -97,8 +97,8 @@ qdp_status qdp_work_buffer(qdp_work *work, qdp_dtype dtype, qdp_shape shape, qdp
     if (!claim) return qdp_no_host_memory(err);
     const qdp_stream *stream = work->stream;
     /* Our own graphs allocate outside themselves. */
-    const qdp_order order =
-        stream->capture ? (qdp_order){0} : (qdp_order){stream->queue, stream->lane};
+    const qdp_stream_ref order =
+        stream->capture ? (qdp_stream_ref){0} : (qdp_stream_ref){stream->queue, stream->lane};
     const qdp_status status = qdp_buffer_allocate(work->device, dtype, shape, 0, order, out, err);
     if (status != QDP_OK) {
         free(claim);
@@ -122,13 +122,12 @@ qdp_status qdp_work_check(qdp_work *work, const qdp_check_subject *subject, cons
     return added ? QDP_OK : qdp_no_host_memory(err);
 }
 
-qdp_status qdp_work_report(qdp_work *work, qdp_buffer *result, int64_t rows, bool keep_bad_rows,
-                           const qdp_encode_options *options, qdp_row_report *out, qdp_error *err) {
+qdp_status qdp_work_report(qdp_work *work, qdp_buffer *result, qdp_check_subject subject,
+                           qdp_row_report *out, qdp_error *err) {
     *out = (qdp_row_report){0};
-    if (work->foreign_capture || options->unchecked) return QDP_OK;
+    if (work->foreign_capture) return QDP_OK;
     const qdp_layout *layout = &result->layout;
-    const qdp_check_subject subject = {rows, options->first_row, keep_bad_rows,
-                                       options->awaited || work->borrowed, options->origin};
+    subject.awaited |= work->borrowed;
     const qdp_taint model = {.region = qdp_region_of(layout),
                              .first_row = (uintptr_t)layout->data,
                              .row_bytes =
@@ -210,10 +209,10 @@ static void keep_for_good(qdp_work *work) {
     }
 }
 
-static qdp_status flush_stand_ins(qdp_work *work, qdp_status status, qdp_error *err) {
-    while (work->stand_ins) {
-        qdp_stand_in *stand_in = work->stand_ins;
-        work->stand_ins = stand_in->next;
+static qdp_status flush_temporary_outputs(qdp_work *work, qdp_status status, qdp_error *err) {
+    while (work->temporary_outputs) {
+        qdp_temporary_output *stand_in = work->temporary_outputs;
+        work->temporary_outputs = stand_in->next;
         if (status == QDP_OK)
             status = qdp_work_copy(work, &stand_in->result->layout, &stand_in->memory->layout, NULL,
                                    err);
@@ -229,7 +228,7 @@ qdp_status qdp_work_end(qdp_work *work, qdp_status status, qdp_error *err) {
     const uint64_t lane = stream->lane;
     const bool captured = qdp_work_is_captured(work);
     qdp_fence *fence = NULL;
-    status = flush_stand_ins(work, status, err);
+    status = flush_temporary_outputs(work, status, err);
     if (work->foreign_capture) {
         keep_for_good(work);
     } else if (captured) {

@@ -9,8 +9,9 @@
 #ifndef QDP_CORE_WORK_H
 #define QDP_CORE_WORK_H
 
+#include "core/check.h"
 #include "kernels/kernel.h"
-#include "qdp.h"
+#include "qdp/buffer.h"
 
 typedef struct qdp_work {
     qdp_device *device;
@@ -22,7 +23,7 @@ typedef struct qdp_work {
     struct qdp_use *claims;
     struct qdp_taint *inherited; /* from what it reads */
     struct qdp_taint *reports;   /* its own checks, each over its result */
-    struct qdp_stand_in *stand_ins;
+    struct qdp_temporary_output *temporary_outputs;
 } qdp_work;
 
 /* `stream` may be NULL; one of another device is an error. */
@@ -60,10 +61,9 @@ qdp_status qdp_work_scratch(qdp_work *work, size_t bytes, void **out, qdp_error 
 /* Scratch that holds a copy of `bytes` host bytes, which the caller may free at once. */
 qdp_status qdp_work_constants(qdp_work *work, const void *host, size_t bytes, const void **out,
                               qdp_error *err);
-/* Somewhere for a kernel to report the bad ones among `rows` rows that become the rows of `result`.
- * Uses the options' first_row, origin, unchecked and awaited. */
-qdp_status qdp_work_report(qdp_work *work, qdp_buffer *result, int64_t rows, bool keep_bad_rows,
-                           const qdp_encode_options *options, qdp_row_report *out, qdp_error *err);
+/* Somewhere for a kernel to report the bad ones among the rows that become those of `result`. */
+qdp_status qdp_work_report(qdp_work *work, qdp_buffer *result, qdp_check_subject subject,
+                           qdp_row_report *out, qdp_error *err);
 qdp_status qdp_work_launch(qdp_work *work, const qdp_kernel *kernel, const void *args,
                            qdp_error *err);
 /* Copies bytes between memory that the work's device can reach. */

@@ -8,10 +8,10 @@
 
 /* Memory that a kernel writes in place of a result that it cannot, copied there as the work ends.
  */
-typedef struct qdp_stand_in {
+typedef struct qdp_temporary_output {
     qdp_buffer *memory, *result;
-    struct qdp_stand_in *next;
-} qdp_stand_in;
+    struct qdp_temporary_output *next;
+} qdp_temporary_output;
 
 /* Orders the work after conflicting uses of the region, and claims it. */
 qdp_status qdp_work_claim(qdp_work *work, qdp_allocation *allocation, qdp_region region, bool write,

@@ -17,6 +17,7 @@
 #include "qdp/encoder.h"
 #include "qdp/exchange.h"
 #include "qdp/floor.h"
+#include "qdp/gram_job.h"
 #include "qdp/io.h"
 #include "qdp/label_sink.h"
 #include "qdp/measure.h"

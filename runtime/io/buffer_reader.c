@@ -47,7 +47,7 @@ qdp_status qdp_buffer_reader_open(qdp_buffer *buffer, qdp_reader **out, qdp_erro
     const qdp_layout *layout = qdp_buffer_layout(buffer);
     const char *meta = qdp_buffer_meta(buffer);
     buffer_reader *self = malloc(sizeof *self);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     self->buffer = qdp_buffer_retain(buffer);
     self->base = (qdp_reader){.ops = &ops,
                               .dtype = layout->dtype,
@@ -57,7 +57,7 @@ qdp_status qdp_buffer_reader_open(qdp_buffer *buffer, qdp_reader **out, qdp_erro
                               .meta = meta ? strdup(meta) : NULL};
     if (meta && !self->base.meta) {
         qdp_reader_close(&self->base);
-        return qdp_no_memory(err);
+        return qdp_no_host_memory(err);
     }
     *out = &self->base;
     return QDP_OK;

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/names.h"
+#include "base/threads.h"
 #include "core/staging.h"
 #include "io/bounds.h"
-#include "io/names.h"
 #include "io/parallel.h"
-#include "kernels/cpu/threads.h"
 
 enum { LEAST_PIECE = 64 << 10, LEAST_REMOTE_PIECE = 1 << 20, MOST_PIECE = 8 << 20 };
 enum { PIECES_A_THREAD = 16 };
@@ -117,7 +117,7 @@ qdp_status qdp_bytes_peek(qdp_bytes *bytes, size_t size, const uint8_t **data, s
     size_t held = bytes->ahead_end - bytes->ahead_first;
     if (held < size) {
         uint8_t *ahead = malloc(size);
-        if (!ahead) return qdp_no_memory(err);
+        if (!ahead) return qdp_no_host_memory(err);
         if (held) memcpy(ahead, bytes->ahead + bytes->ahead_first, held);
         free(bytes->ahead);
         bytes->ahead = ahead;
@@ -152,7 +152,7 @@ qdp_status qdp_bytes_crc(qdp_bytes *bytes, uint32_t *crc, qdp_error *err) {
     const size_t size =
         (size_t)(bytes->size < 0 ? MOST_PIECE : qdp_least(bytes->size + 1, MOST_PIECE));
     uint8_t *block = malloc(size);
-    if (!block) return qdp_no_memory(err);
+    if (!block) return qdp_no_host_memory(err);
     qdp_status status = QDP_OK;
     *crc = 0;
     for (size_t got = size; status == QDP_OK && got == size;) {

@@ -4,7 +4,7 @@
 #ifndef QDP_IO_BYTES_H
 #define QDP_IO_BYTES_H
 
-#include "kernels/kernel.h"
+#include "base/common.h"
 
 QDP_BEGIN_C
 

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <zlib.h>
 
+#include "base/names.h"
 #include "io/bounds.h"
 #include "io/bytes.h"
-#include "io/names.h"
 #include "io/parallel.h"
 
 enum { MOST_STEP = 1 << 20, GZIP_WINDOW = MAX_WBITS + 16, RAW_WINDOW = -MAX_WBITS };
@@ -50,7 +50,7 @@ static qdp_status step(inflater *self, qdp_error *err) {
         self->between_members = self->gzip;
         self->ended = !self->gzip;
         return QDP_OK;
-    case Z_MEM_ERROR: return qdp_no_memory(err);
+    case Z_MEM_ERROR: return qdp_no_host_memory(err);
     case Z_BUF_ERROR: return qdp_fail(err, QDP_EDATA, "the compressed data is cut short");
     default:
         return qdp_fail(err, QDP_EDATA, "the compressed data is damaged: %s",
@@ -110,7 +110,7 @@ qdp_status qdp_bytes_gunzip(qdp_bytes **bytes, qdp_error *err) {
     if (got < 4 || start[0] != 0x1f || start[1] != 0x8b || start[2] != Z_DEFLATED || start[3] >> 5)
         return QDP_OK;
     inflater *self = new_inflater(*bytes, GZIP_WINDOW);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     if ((*bytes)->size > 0) self->base.bound = (*bytes)->size * QDP_DEFLATE_RATIO;
     qdp_bytes_release(*bytes);
     *bytes = &self->base;
@@ -124,7 +124,7 @@ qdp_status qdp_bytes_inflate(qdp_bytes *packed, int64_t size, uint32_t crc, qdp_
                         "the archive claims more than its compressed data can hold");
     QDP_TRY(qdp_refuse_bomb(size, packed->size, err));
     inflater *self = new_inflater(packed, RAW_WINDOW);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     self->base.size = size;
     self->expected_crc = crc;
     *out = &self->base;

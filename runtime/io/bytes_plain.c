@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/names.h"
 #include "io/bytes.h"
-#include "io/names.h"
 
 typedef struct {
     qdp_bytes base;
@@ -50,7 +50,7 @@ static qdp_status of_descriptor(int fd, int64_t size, qdp_bytes **out, qdp_error
     file_bytes *file = malloc(sizeof *file);
     if (!file) {
         close(fd);
-        return qdp_no_memory(err);
+        return qdp_no_host_memory(err);
     }
     file->base =
         (qdp_bytes){.ops = &ops, .size = size, .seekable = size >= 0, .repeatable = size >= 0};
@@ -143,7 +143,7 @@ static range_bytes *new_range(int64_t size) {
 
 qdp_status qdp_bytes_of_memory(const void *data, size_t size, qdp_bytes **out, qdp_error *err) {
     range_bytes *range = new_range((int64_t)size);
-    if (!range) return qdp_no_memory(err);
+    if (!range) return qdp_no_host_memory(err);
     range->memory = data;
     *out = &range->base;
     return QDP_OK;
@@ -154,7 +154,7 @@ qdp_status qdp_bytes_slice(qdp_bytes *whole, int64_t offset, int64_t size, qdp_b
     if (offset < 0 || size < 0 || offset > whole->size || size > whole->size - offset)
         return qdp_fail(err, QDP_EDATA, "the file is shorter than its header says");
     range_bytes *range = new_range(size);
-    if (!range) return qdp_no_memory(err);
+    if (!range) return qdp_no_host_memory(err);
     range->base.repeatable = whole->repeatable;
     range->base.remote = whole->remote;
     range->whole = qdp_bytes_retain(whole);

@@ -28,7 +28,7 @@ static void close_folded(qdp_reader *reader) {
 qdp_status qdp_fold_rows(qdp_reader **reader, int64_t width, qdp_error *err) {
     static const qdp_reader_ops ops = {read_rows, qdp_reader_skip_later, close_folded};
     folded *self = calloc(1, sizeof *self);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     qdp_reader_wrap(&self->base, &ops, *reader);
     self->inner = *reader;
     self->base.shape = (qdp_shape){2, {self->inner->shape.dims[0] / width, width}};

@@ -70,7 +70,7 @@ static qdp_status open_label_array(qdp_archive *archive, int64_t index, const qd
     QDP_TRY(open_array(archive, index, reader, err));
     QDP_TRY(qdp_select_labels(reader, column, err));
     (*reader)->label_name = strdup(archive->keys.items[index]);
-    return (*reader)->label_name ? QDP_OK : qdp_no_memory(err);
+    return (*reader)->label_name ? QDP_OK : qdp_no_host_memory(err);
 }
 
 /* From here on the caller closes *reader, on failure too. */
@@ -147,7 +147,7 @@ qdp_status qdp_input_open_file(qdp_input *input, int64_t index, qdp_reader **out
     const char *path = input->listing.files[index].path;
     if (strcmp(path, "-") == 0) path = "standard input";
     file_reader *file = calloc(1, sizeof *file);
-    if (!file) return qdp_no_memory(err);
+    if (!file) return qdp_no_host_memory(err);
     qdp_status status = qdp_input_request(input, index, &file->request, err);
     if (status == QDP_OK)
         status = qdp_open_request_as(input->format, &file->request, &file->inner, err);

@@ -85,7 +85,7 @@ static qdp_status add_array(qdp_archive *archive, int64_t index, bool verify, js
     if (status != QDP_OK)
         return qdp_fail(err, status, "array '%s': %s", qdp_printable(key, strlen(key)).text,
                         cause.text);
-    return json_array_append_new(arrays, entry) == 0 ? QDP_OK : qdp_no_memory(err);
+    return json_array_append_new(arrays, entry) == 0 ? QDP_OK : qdp_no_host_memory(err);
 }
 
 static qdp_status describe_arrays(const qdp_input *input, qdp_archive *archive, json_t **out,
@@ -93,7 +93,7 @@ static qdp_status describe_arrays(const qdp_input *input, qdp_archive *archive, 
     *out = json_pack("{so ss sI s[] sb}", "path", text_or_null(input->path), "format",
                      input->format->name, "file_bytes", (json_int_t)size_of(&input->listing),
                      "arrays", "verified", input->verify);
-    if (!*out) return qdp_no_memory(err);
+    if (!*out) return qdp_no_host_memory(err);
     for (int64_t i = 0; i < archive->keys.count; i++)
         QDP_TRY(add_array(archive, i, input->verify, json_object_get(*out, "arrays"), err));
     return QDP_OK;
@@ -143,7 +143,7 @@ qdp_status qdp_inspect(const char *path, const qdp_source_options *options, bool
     char *text = status == QDP_OK ? json_dumps(description, JSON_COMPACT) : NULL;
     json_decref(description);
     QDP_TRY(status);
-    if (!text) return qdp_no_memory(err);
+    if (!text) return qdp_no_host_memory(err);
     *json = text;
     return QDP_OK;
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/names.h"
+#include "base/names.h"
 #include "qdp/io.h"
 
 typedef struct {
@@ -31,7 +31,7 @@ static qdp_status push(qdp_labels *labels, qdp_label label, qdp_error *err) {
     if (count == labels->capacity) {
         const size_t capacity = 2 * count + 64;
         qdp_label *values = realloc(labels->values, capacity * sizeof *values);
-        if (!values) return qdp_no_memory(err);
+        if (!values) return qdp_no_host_memory(err);
         labels->values = values;
         labels->capacity = capacity;
     }
@@ -44,7 +44,7 @@ static qdp_status push_text(qdp_labels *labels, const char *text, size_t size, q
     const size_t end = labels->text_bytes + size + 1;
     if (!labels->text || end > labels->text_capacity) {
         char *grown = realloc(labels->text, 2 * end);
-        if (!grown) return qdp_no_memory(err);
+        if (!grown) return qdp_no_host_memory(err);
         labels->text = grown;
         labels->text_capacity = 2 * end;
     }

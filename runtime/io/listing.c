@@ -19,7 +19,7 @@ static qdp_status add_file(qdp_listing *listing, const char *path, int64_t size,
         return qdp_fail(err, QDP_EINVAL, "more than the limit of %d files", QDP_MOST_FILES);
     QDP_TRY(qdp_grow((void *)&listing->files, listing->count, sizeof *listing->files, err));
     char *copy = strdup(path);
-    if (!copy) return qdp_no_memory(err);
+    if (!copy) return qdp_no_host_memory(err);
     listing->files[listing->count++] = (qdp_listed_file){copy, size, time};
     return QDP_OK;
 }
@@ -65,7 +65,7 @@ static qdp_status add_directory(qdp_listing *listing, const char *path, int dept
         if (is_bookkeeping(entry->d_name)) continue;
         char *inner;
         if (asprintf(&inner, "%s%s%s", path, slash, entry->d_name) < 0) {
-            status = qdp_no_memory(err);
+            status = qdp_no_host_memory(err);
         } else {
             status = add_entry(listing, inner, depth, err);
             free(inner);
@@ -78,7 +78,7 @@ static qdp_status add_directory(qdp_listing *listing, const char *path, int dept
 static qdp_status add_matches(qdp_listing *listing, const char *pattern, qdp_error *err) {
     glob_t matches = {0};
     const int result = glob(pattern, GLOB_NOSORT, NULL, &matches);
-    qdp_status status = result == GLOB_NOSPACE ? qdp_no_memory(err) : QDP_OK;
+    qdp_status status = result == GLOB_NOSPACE ? qdp_no_host_memory(err) : QDP_OK;
     for (size_t i = 0; result == 0 && status == QDP_OK && i < matches.gl_pathc; i++) {
         const char *name = qdp_base_name(matches.gl_pathv[i]);
         if (!is_bookkeeping(name) || name[0] == qdp_base_name(pattern)[0])

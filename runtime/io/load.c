@@ -51,7 +51,7 @@ static qdp_status read_blocks(qdp_source *source, int64_t most, qdp_labels *labe
         const int64_t wanted = qdp_least(most - blocks->rows, qdp_most(1, bytes / row_bytes));
         QDP_TRY(qdp_grow((void *)&blocks->items, blocks->count, sizeof *blocks->items, err));
         void *data = new_block((size_t)(wanted * row_bytes));
-        if (!data) return qdp_fail_within(err, qdp_no_memory(err), "%s", source->info.name);
+        if (!data) return qdp_fail_within(err, qdp_no_host_memory(err), "%s", source->info.name);
         blocks->items[blocks->count++].data = data;
         int64_t count;
         QDP_TRY(qdp_source_read(source, wanted, data, labels, &count, err));

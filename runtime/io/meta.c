@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/names.h"
 #include "io/bounds.h"
-#include "io/names.h"
 
 qdp_status qdp_meta_parse(const char *text, size_t size, json_t **out, qdp_error *err) {
     /* A parsed value takes a hundred times the room of its text, so they are counted first. */
@@ -20,7 +20,8 @@ qdp_status qdp_meta_parse(const char *text, size_t size, json_t **out, qdp_error
         *out = value;
         return QDP_OK;
     }
-    if (!value && json_error_code(&fault) == json_error_out_of_memory) return qdp_no_memory(err);
+    if (!value && json_error_code(&fault) == json_error_out_of_memory)
+        return qdp_no_host_memory(err);
     qdp_fail(err, QDP_EDATA, "the metadata is not a JSON object%s%s", value ? "" : ": ",
              value ? "" : qdp_printable(fault.text, strlen(fault.text)).text);
     json_decref(value);
@@ -33,7 +34,7 @@ qdp_status qdp_meta_read(qdp_bytes *bytes, uint64_t size, json_t **out, qdp_erro
         return qdp_fail(err, QDP_EDATA, "its header is over the limit of %s",
                         qdp_format_size(QDP_MOST_JSON_HEADER).text);
     char *text = malloc(size + 1);
-    if (!text) return qdp_no_memory(err);
+    if (!text) return qdp_no_host_memory(err);
     qdp_status status = qdp_bytes_read_exactly(bytes, text, size, err);
     if (status == QDP_OK) status = qdp_meta_parse(text, size, out, err);
     free(text);
@@ -47,7 +48,7 @@ qdp_status qdp_meta_stamp(const char *meta, char **out, qdp_error *err) {
     const bool set = json_object_set_new(object, QDP_VERSION_KEY, json_string(qdp_version())) == 0;
     *out = set ? json_dumps(object, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
     json_decref(object);
-    return *out ? QDP_OK : qdp_no_memory(err);
+    return *out ? QDP_OK : qdp_no_host_memory(err);
 }
 
 qdp_status qdp_meta_without(const char *meta, const char *key, char **out, qdp_error *err) {
@@ -59,7 +60,7 @@ qdp_status qdp_meta_without(const char *meta, const char *key, char **out, qdp_e
     const bool empty = json_object_size(object) == 0;
     if (!empty) *out = json_dumps(object, JSON_COMPACT | JSON_SORT_KEYS);
     json_decref(object);
-    return empty || *out ? QDP_OK : qdp_no_memory(err);
+    return empty || *out ? QDP_OK : qdp_no_host_memory(err);
 }
 
 static json_t *shard_field(const json_t *meta, const char *name) {

@@ -11,7 +11,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "io/names.h"
+#include "base/names.h"
 #include "io/parallel.h"
 
 enum { PENDING_BYTES = 256 << 10, WRITEBACK_BYTES = 8 << 20, CHECKED_BYTES = 8 << 20 };
@@ -74,11 +74,11 @@ static char *resolve(const char *name) {
 
 static qdp_status prepare(qdp_outfile *file, const char *name, qdp_error *err) {
     file->name = strdup(name);
-    if (!file->name) return qdp_no_memory(err);
+    if (!file->name) return qdp_no_host_memory(err);
     file->path = resolve(name);
     if (!file->path) return refused(file, "write", err);
     char *partial;
-    if (asprintf(&partial, "%s.partial", file->path) < 0) return qdp_no_memory(err);
+    if (asprintf(&partial, "%s.partial", file->path) < 0) return qdp_no_host_memory(err);
     file->partial = partial;
     struct stat earlier;
     const bool replaces = stat(file->path, &earlier) == 0;
@@ -94,7 +94,7 @@ static qdp_status prepare(qdp_outfile *file, const char *name, qdp_error *err) {
 
 qdp_status qdp_outfile_open(const char *path, qdp_outfile **out, qdp_error *err) {
     qdp_outfile *file = calloc(1, sizeof *file);
-    if (!file) return qdp_no_memory(err);
+    if (!file) return qdp_no_host_memory(err);
     file->fd = -1;
     const qdp_status status = prepare(file, path, err);
     if (status == QDP_OK) *out = file;
@@ -135,7 +135,7 @@ static size_t read_body(const qdp_outfile *file, uint64_t offset, char *into, si
 
 static qdp_status check_body(const qdp_outfile *file, const qdp_sink_mark *mark, qdp_error *err) {
     char *block = malloc(CHECKED_BYTES);
-    if (!block) return qdp_no_memory(err);
+    if (!block) return qdp_no_host_memory(err);
     qdp_status status = QDP_OK;
     uint64_t done = 0;
     uint32_t crc = 0;

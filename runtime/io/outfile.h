@@ -3,7 +3,7 @@
 #ifndef QDP_IO_OUTFILE_H
 #define QDP_IO_OUTFILE_H
 
-#include "kernels/kernel.h"
+#include "base/common.h"
 #include "qdp/io.h"
 
 QDP_BEGIN_C

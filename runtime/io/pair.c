@@ -95,7 +95,7 @@ qdp_status qdp_pair(qdp_reader **reader, qdp_reader *labels, qdp_input *again, q
     pair *self = calloc(1, sizeof *self);
     if (!self) {
         qdp_reader_close(labels);
-        return qdp_no_memory(err);
+        return qdp_no_host_memory(err);
     }
     qdp_reader_wrap(&self->base, &ops, *reader);
     self->features = *reader;

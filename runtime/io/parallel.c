@@ -5,8 +5,8 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "io/names.h"
-#include "kernels/cpu/threads.h"
+#include "base/names.h"
+#include "base/threads.h"
 
 typedef struct {
     qdp_task *task;

@@ -2,7 +2,7 @@
 #ifndef QDP_IO_PARALLEL_H
 #define QDP_IO_PARALLEL_H
 
-#include "kernels/kernel.h"
+#include "base/common.h"
 
 QDP_BEGIN_C
 

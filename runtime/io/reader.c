@@ -13,11 +13,11 @@ qdp_status qdp_reader_note(qdp_reader *reader, qdp_error *err, const char *forma
     va_start(arguments, format);
     const int size = vasprintf(&line, format, arguments);
     va_end(arguments);
-    if (size < 0) return qdp_no_memory(err);
+    if (size < 0) return qdp_no_host_memory(err);
     const char *before = reader->notes;
     const int joined = asprintf(&notes, "%s%s%s", before ? before : "", before ? "\n" : "", line);
     free(line);
-    if (joined < 0) return qdp_no_memory(err);
+    if (joined < 0) return qdp_no_host_memory(err);
     free(reader->notes);
     reader->notes = notes;
     return QDP_OK;
@@ -94,7 +94,7 @@ static qdp_status skip_to(qdp_reader *reader, int64_t row, qdp_error *err) {
     const int64_t step = qdp_least(qdp_least(SKIP_ROWS, row - reader->position),
                                    qdp_most(1, SKIP_BYTES / row_bytes));
     qdp_read passed = {.into = malloc((size_t)(step * row_bytes))};
-    if (!passed.into) return qdp_no_memory(err);
+    if (!passed.into) return qdp_no_host_memory(err);
     qdp_status status = QDP_OK;
     for (int64_t got = 1; status == QDP_OK && got > 0 && reader->position < row;) {
         passed.first = reader->position;
@@ -133,7 +133,7 @@ qdp_status qdp_reader_scan(qdp_reader *reader, void (*visit)(void *, const void 
     const size_t row_bytes = qdp_reader_row_bytes(reader);
     qdp_read block = {.count = qdp_most(1, SCAN_BYTES / qdp_most(1, (int64_t)row_bytes))};
     block.into = malloc(reader->shape.dims[0] == 0 ? 1 : (size_t)block.count * row_bytes + 1);
-    if (!block.into) return qdp_no_memory(err);
+    if (!block.into) return qdp_no_host_memory(err);
     qdp_status status = QDP_OK;
     for (int64_t got = block.count; status == QDP_OK && got == block.count; block.first += got) {
         status = qdp_reader_read(reader, &block, &got, err);

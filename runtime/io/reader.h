@@ -2,8 +2,8 @@
 #ifndef QDP_IO_READER_H
 #define QDP_IO_READER_H
 
+#include "base/names.h"
 #include "io/bytes.h"
-#include "io/names.h"
 #include "qdp/io.h"
 
 QDP_BEGIN_C

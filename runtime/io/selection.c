@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/element.h"
+#include "base/utf8.h"
 #include "io/input.h"
-#include "io/tables/utf8.h"
-#include "kernels/element.h"
 
 enum { SCRATCH_BYTES = 4 << 20 };
 
@@ -72,7 +72,7 @@ static qdp_status read_picked(selection *self, const qdp_read *rows, int64_t *co
         self->scratch = malloc((size_t)step * row_bytes);
         self->scratch_rows = self->scratch ? step : 0;
     }
-    if (!self->scratch) return qdp_no_memory(err);
+    if (!self->scratch) return qdp_no_host_memory(err);
     const qdp_read whole = {
         .first = rows->first, .count = step, .indices = rows->indices, .into = self->scratch};
     QDP_TRY(qdp_reader_read(inner, &whole, count, err));
@@ -109,14 +109,14 @@ static void close_selection(qdp_reader *reader) {
 static qdp_status wrap(qdp_reader **reader, int64_t runs, qdp_error *err) {
     static const qdp_reader_ops ops = {read_rows, qdp_reader_skip_later, close_selection};
     selection *self = calloc(1, sizeof *self);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     qdp_reader_wrap(&self->base, &ops, *reader);
     self->inner = *reader;
     self->label = -1;
     self->base.strings = self->base.verbatim = false;
     *reader = &self->base;
     self->runs = calloc((size_t)runs + 1, sizeof *self->runs);
-    return self->runs ? QDP_OK : qdp_no_memory(err);
+    return self->runs ? QDP_OK : qdp_no_host_memory(err);
 }
 
 /* The metadata describes whole rows, so it goes when columns are picked. */

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/element.h"
 #include "io/input.h"
 #include "io/meta.h"
-#include "kernels/element.h"
 
 enum { MOST_OPEN = 64, MOST_NOTED_FILES = 8, CONVERTED_BYTES = 4 << 20 };
 
@@ -74,7 +74,7 @@ static qdp_status read_converted(series *self, qdp_reader *file, qdp_read rows, 
     void *into = rows.into;
     rows.count = qdp_least(rows.count, qdp_most(1, CONVERTED_BYTES / (int64_t)row_bytes));
     rows.into = malloc((size_t)rows.count * row_bytes);
-    if (!rows.into) return qdp_no_memory(err);
+    if (!rows.into) return qdp_no_host_memory(err);
     const qdp_status status = qdp_reader_read(file, &rows, count, err);
     const int64_t values = status == QDP_OK ? *count * qdp_reader_width(file) : 0;
     for (int64_t i = 0; i < values; i++)
@@ -156,7 +156,7 @@ static qdp_status adopt(series *self, qdp_reader *file, qdp_error *err) {
     if (file->shape.dims[0] == 0) return QDP_OK;
     self->model = file->path;
     self->model_notes = self->base.notes ? strdup(self->base.notes) : NULL;
-    return self->base.notes && !self->model_notes ? qdp_no_memory(err) : QDP_OK;
+    return self->base.notes && !self->model_notes ? qdp_no_host_memory(err) : QDP_OK;
 }
 
 static qdp_status widen(series *self, const qdp_reader *file, qdp_error *err) {
@@ -231,7 +231,7 @@ static qdp_status note_partitions(series *self, qdp_error *err) {
 static qdp_status survey(series *self, qdp_shard_survey *shards, qdp_error *err) {
     const qdp_listing *listing = &self->input->listing;
     self->extents = calloc((size_t)listing->count + 1, sizeof *self->extents);
-    if (!self->extents) return qdp_no_memory(err);
+    if (!self->extents) return qdp_no_host_memory(err);
     for (int64_t i = 0; i < listing->count; i++) {
         qdp_reader *file;
         QDP_TRY(qdp_check_interrupt(err));
@@ -252,7 +252,7 @@ static qdp_status survey(series *self, qdp_shard_survey *shards, qdp_error *err)
 
 qdp_status qdp_series_open(qdp_input *input, qdp_reader **out, qdp_error *err) {
     series *self = calloc(1, sizeof *self);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     self->base.ops = &series_ops;
     self->input = input;
     qdp_shard_survey shards = {0};

@@ -30,9 +30,9 @@ void qdp_sink_close(qdp_sink *sink) {
 
 qdp_status qdp_sink_open(const char *path, const char *format, qdp_sink **out, qdp_error *err) {
     qdp_sink *sink = calloc(1, sizeof *sink);
-    if (!sink) return qdp_no_memory(err);
+    if (!sink) return qdp_no_host_memory(err);
     sink->path = strdup(path);
-    qdp_status status = sink->path ? QDP_OK : qdp_no_memory(err);
+    qdp_status status = sink->path ? QDP_OK : qdp_no_host_memory(err);
     if (strstr(path, "://"))
         status = qdp_fail(err, QDP_EINVAL, "%s: an output must be a local file", path);
     if (status == QDP_OK) status = qdp_output_format_for(path, format, &sink->format, err);
@@ -61,7 +61,7 @@ static qdp_status set_layout(qdp_sink *sink, const qdp_sink_layout *layout, qdp_
     free(sink->meta);
     sink->meta = layout->meta ? strdup(layout->meta) : NULL;
     sink->layout = (qdp_sink_layout){layout->dtype, *shape, sink->meta};
-    return layout->meta && !sink->meta ? qdp_no_memory(err) : QDP_OK;
+    return layout->meta && !sink->meta ? qdp_no_host_memory(err) : QDP_OK;
 }
 
 qdp_status qdp_sink_begin(qdp_sink *sink, const qdp_sink_layout *layout, const qdp_sink_mark *from,
@@ -96,7 +96,7 @@ static qdp_status format_elements(qdp_sink *sink, const char *data, int64_t coun
             QDP_TRY(sink->format->append(sink->file, &sink->layout, data, used / sink->width, err));
         } else {
             if (!sink->row) sink->row = malloc((size_t)sink->width * item);
-            if (!sink->row) return qdp_no_memory(err);
+            if (!sink->row) return qdp_no_host_memory(err);
             used = qdp_least(count, sink->width - loose);
             memcpy(sink->row + (size_t)loose * item, data, (size_t)used * item);
             loose = (loose + used) % sink->width;

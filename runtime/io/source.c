@@ -34,7 +34,7 @@ static qdp_status keep_options(qdp_source *source, const qdp_source_options *giv
         return qdp_fail(err, QDP_EINVAL, "`columns` lists no column");
     const int64_t count = o->column_count = o->columns ? o->column_count : 0;
     qdp_column *columns = source->columns = calloc((size_t)count + 1, sizeof *columns);
-    if (!columns) return qdp_no_memory(err);
+    if (!columns) return qdp_no_host_memory(err);
     for (int64_t i = 0; i < count; i++) {
         columns[i] = o->columns[i];
         QDP_TRY(keep(source, &columns[i].name, err));
@@ -96,7 +96,7 @@ qdp_status qdp_source_take_notes(qdp_source *source, qdp_error *err) {
     char *notes = NULL;
     if (reader->notes && !(known && strstr(known, reader->notes)) &&
         asprintf(&notes, "%s%s%s", known ? known : "", known ? "\n" : "", reader->notes) < 0)
-        return qdp_no_memory(err);
+        return qdp_no_host_memory(err);
     free(reader->notes);
     reader->notes = NULL;
     const char *kept = notes;
@@ -124,7 +124,7 @@ static qdp_status describe_files(qdp_source *source, qdp_error *err) {
     const qdp_listing *listings[] = {&source->features.listing, &source->labels.listing};
     const size_t count = (size_t)(listings[0]->count + listings[1]->count);
     source->files = (const char **)calloc(count + 1, sizeof *source->files);
-    if (!source->files) return qdp_no_memory(err);
+    if (!source->files) return qdp_no_host_memory(err);
     source->info.files = source->files;
     source->info.repeatable = true;
     for (int which = 0; which < 2; which++) {
@@ -166,7 +166,7 @@ static qdp_status finish(qdp_source *source, qdp_status status, qdp_source **out
 qdp_status qdp_source_open_with(const char *path, const qdp_source_options *options, bool verify,
                                 qdp_source **out, qdp_error *err) {
     qdp_source *source = calloc(1, sizeof *source);
-    if (!source) return qdp_no_memory(err);
+    if (!source) return qdp_no_host_memory(err);
     qdp_status status = set_inputs(source, path, options, verify, err);
     if (status == QDP_OK) status = list(&source->features, err);
     if (status == QDP_OK) status = list(&source->labels, err);
@@ -180,7 +180,7 @@ qdp_status qdp_source_open(const char *path, const qdp_source_options *options, 
 
 qdp_status qdp_source_of_buffer(qdp_buffer *buffer, qdp_source **out, qdp_error *err) {
     qdp_source *source = calloc(1, sizeof *source);
-    if (!source) return qdp_no_memory(err);
+    if (!source) return qdp_no_host_memory(err);
     source->info.name = "buffer";
     source->buffer = qdp_buffer_retain(buffer);
     return finish(source, QDP_OK, out, err);
@@ -196,7 +196,7 @@ static qdp_status require_repeatable(const qdp_source *source, qdp_error *err) {
 qdp_status qdp_source_reopen(const qdp_source *source, qdp_source **out, qdp_error *err) {
     QDP_TRY(require_repeatable(source, err));
     qdp_source *copy = calloc(1, sizeof *copy);
-    if (!copy) return qdp_no_memory(err);
+    if (!copy) return qdp_no_host_memory(err);
     copy->fold = source->fold;
     if (source->buffer) copy->buffer = qdp_buffer_retain(source->buffer);
     qdp_status status = set_inputs(copy, source->info.name, &source->options, false, err);

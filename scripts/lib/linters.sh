@@ -20,6 +20,8 @@ need_linters() {
 
 lint_format() { "$clang_format" --dry-run --Werror "$@"; }
 
+lint_layers() { python3 "$root/scripts/lib/layers.py" "$@"; }
+
 lint_luacheck() { luacheck --quiet --no-color "$@"; }
 
 lint_shell() { shellcheck --external-sources "$@"; }

@@ -1,6 +1,6 @@
 /* The copy that fills the staging ring, at every kind of length and from any address. */
+#include "base/bulk_copy.h"
 #include "expect.h"
-#include "kernels/cpu/bulk_copy.h"
 
 enum { BLOCK = 16 << 10, ROOM = 4 * BLOCK, START = 64 };
 

@@ -2,8 +2,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "core/pipeline/coverage.h"
-#include "core/pipeline/hash.h"
+#include "base/hash.h"
+#include "job/coverage.h"
 
 enum { SPANS = 2000, STEP = 8, MOST_LATE = 60, MOST_LENGTH = 12 };
 

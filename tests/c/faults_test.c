@@ -260,7 +260,7 @@ static bool survives(const char *name, qdp_status (*body)(job *)) {
 
 int main(void) {
     char folder[] = "/tmp/qdp-faults-XXXXXX";
-    qdp_error err = {"no temporary folder"};
+    qdp_error err = {.text = "no temporary folder"};
     if (!mkdtemp(folder) || qdp_device_open(NULL, &device, &err) ||
         qdp_recipe_create(ZZ, NULL, &zz, &err) || qdp_recipe_create(ANGLE, NULL, &angle, &err) ||
         qdp_recipe_create(AMPLITUDE, NULL, &amplitude, &err)) {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "core/work.h"
+#include "qdp.h"
 
 enum { DELAY_MS = 100 };
 

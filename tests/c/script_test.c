@@ -17,7 +17,7 @@ static bool runs_to(const char *source, qdp_status expected_status, const char *
 
     const char *const arguments[] = {"one", "two words"};
     char *result = NULL;
-    qdp_error err = {""};
+    qdp_error err = {.text = ""};
     const qdp_status status = qdp_run_script(path, 2, arguments, &result, &err);
     unlink(path);
     const char *got = status == QDP_OK ? result : err.text;

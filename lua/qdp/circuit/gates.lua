@@ -6,7 +6,7 @@ jit.off(true, true) -- like all of the lowering; lower.lua says why
 local matrix = require "qdp.circuit.matrix"
 
 ---Each takes the schedule, the bits that the gate acts on, and its angle and word if it has them.
----@type table<string, fun(s: qdp.Schedule, bits: integer[], angle: any, word: any)>
+---@type table<string, fun(s: qdp.Stages, bits: integer[], angle: any, word: any)>
 local gates = {}
 
 local pi = math.pi
@@ -75,7 +75,7 @@ function gates.crz(s, bits, angle)
 end
 
 ---Applies a diagonal gate in another basis, by X = H Z H and Y = S H Z H Sdg.
----@param s qdp.Schedule
+---@param s qdp.Stages
 ---@param word string for each bit, the letter that takes the place of Z
 ---@param diagonal function
 ---@param bits integer[]

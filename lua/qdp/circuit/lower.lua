@@ -6,7 +6,7 @@
 jit.off(true, true)
 
 local Angles = require "qdp.circuit.angles"
-local Schedule = require "qdp.circuit.schedule"
+local Stages = require "qdp.circuit.stages"
 local gates = require "qdp.circuit.gates"
 local matrix = require "qdp.circuit.matrix"
 local phase = require "qdp.circuit.phase"
@@ -45,7 +45,7 @@ end
 ---start on whichever bits lead to the right ones at the end.
 ---@param recording qdp.Recording
 ---@param order qdp.Order
----@return qdp.Schedule
+---@return qdp.Stages
 local function schedule_gates(recording, order)
   local bit_of = {}
   for qubit = 0, recording.qubits - 1 do bit_of[qubit] = order == "big" and recording.qubits - 1 - qubit or qubit end
@@ -54,7 +54,7 @@ local function schedule_gates(recording, order)
     if recording.gates[i].name == "swap" then exchange(unpack(recording.gates[i].qubits)) end
   end
 
-  local schedule = Schedule.new()
+  local schedule = Stages.new()
   for _, gate in ipairs(recording.gates) do
     if gate.name == "swap" then
       exchange(unpack(gate.qubits))
@@ -78,7 +78,7 @@ end
 
 ---A diagonal that is there anyway takes in the phases next to it, which leaves cheaper folds: plain
 ---H, or real. So does the global phase for those that act on |0>.
----@param schedule qdp.Schedule
+---@param schedule qdp.Stages
 ---@param qubits integer
 ---@return qdp.Stage? first the first stage with a diagonal
 local function absorb_phases(schedule, qubits)

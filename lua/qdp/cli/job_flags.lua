@@ -95,7 +95,7 @@ end
 ---@return qdp.Encoder
 function job_flags.encoder(args)
   local qdp = require "qdp"
-  local encoding = args.encoding:find("%.lua$") and require("qdp.job").encoding_in(args.encoding) or args.encoding
+  local encoding = args.encoding:find("%.lua$") and require("qdp.yaml.job").encoding_in(args.encoding) or args.encoding
   local spec = assign({ encoding = encoding, qubits = args.qubits, dtype = args.dtype }, args.set, "set")
   for name, rule in pairs(from_flags(definitions.find, encoding).rules) do
     if rule[1] == "list" and type(spec[name]) ~= "table" then spec[name] = spec[name] and { spec[name] } end

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "backend/cpu/cpu.h"
-#include "kernels/cpu/threads.h"
+#include "base/threads.h"
 
 enum { TRANSFER_PIECE = 4 << 20 };
 

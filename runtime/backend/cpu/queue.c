@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "backend/cpu/cpu.h"
-#include "kernels/cpu/threads.h"
+#include "base/threads.h"
 
 typedef struct {
     uint64_t recorded, reached; /* each record takes the next number */

@@ -11,7 +11,7 @@
 
 #include "backend/backend.h"
 #include "backend/cache.h"
-#include "kernels/cpu/threads.h"
+#include "base/threads.h"
 #include "kernels/cuda/launch.cuh"
 
 qdp_status qdp::check(cudaError_t result, const char *what, qdp_error *err) {

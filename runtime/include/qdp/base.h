@@ -1,4 +1,4 @@
-/* Errors, element types and interruption. */
+/* Errors, element types, shapes and interruption. */
 #ifndef QDP_BASE_H
 #define QDP_BASE_H
 
@@ -33,15 +33,29 @@ typedef enum {
     QDP_EINTERRUPT, /* a wait was cut short by qdp_interrupt */
 } qdp_status;
 
-/* Lives on the caller's stack, so a language binding that raises leaks nothing. */
+/* The failures that a caller may want to tell apart within one status. */
+typedef enum {
+    QDP_CAUSE_OTHER,
+    QDP_CAUSE_SYSTEM,      /* a system call failed with the errno in `system_error` */
+    QDP_CAUSE_BAD_ROW,     /* `row` cannot be encoded */
+    QDP_CAUSE_TEXT_COLUMN, /* `column` holds text, so it can be the label but not a feature */
+    QDP_CAUSE_HOOK,        /* one of the caller's own functions failed */
+} qdp_cause;
+
+/* A message for people, and fields for programs. It lives on the caller's stack, so a language
+ * binding that raises leaks nothing. */
 typedef struct {
     char text[768];
+    qdp_status status;
+    qdp_cause cause;
+    int system_error;    /* an errno, or 0 */
+    int64_t row, column; /* of the data, from 0; -1 where the error has none */
 } qdp_error;
 
-/* Writes the message and returns `code`. `err` may be NULL. */
+/* Writes the message, clears the cause and returns `code`. `err` may be NULL. */
 qdp_status qdp_fail(qdp_error *err, qdp_status code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-/* Puts "<context>: " before the message already in `err`, and returns `code`. */
+/* Puts "<context>: " before the message already in `err`, keeps the cause and returns `code`. */
 qdp_status qdp_fail_within(qdp_error *err, qdp_status code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
@@ -83,6 +97,17 @@ qdp_status qdp_dtype_parse(const char *name, qdp_dtype *out, qdp_error *err);
 /* One host element as {real, imaginary}. Integer stores truncate, and saturate at their range. */
 void qdp_dtype_load(qdp_dtype dtype, const void *element, double value[2]);
 void qdp_dtype_store(qdp_dtype dtype, void *element, const double value[2]);
+/* DLDataType's code and bits, with one lane. */
+void qdp_dtype_to_dlpack(qdp_dtype dtype, uint8_t *code, uint8_t *bits);
+qdp_status qdp_dtype_from_dlpack(uint8_t code, uint8_t bits, uint16_t lanes, qdp_dtype *out,
+                                 qdp_error *err);
+
+enum { QDP_MAX_DIMS = 8 };
+
+typedef struct {
+    int ndim; /* 1 to QDP_MAX_DIMS */
+    int64_t dims[QDP_MAX_DIMS];
+} qdp_shape;
 
 /* Makes every wait return QDP_EINTERRUPT until the flag is cleared. Safe in a signal handler.
  * Work that is already enqueued still runs. */

@@ -6,14 +6,7 @@
 
 QDP_BEGIN_API
 
-enum { QDP_MAX_DIMS = 8 };
-
 typedef struct qdp_buffer qdp_buffer;
-
-typedef struct {
-    int ndim; /* 1 to QDP_MAX_DIMS */
-    int64_t dims[QDP_MAX_DIMS];
-} qdp_shape;
 
 typedef struct {
     qdp_device *device;

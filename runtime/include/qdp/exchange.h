@@ -34,10 +34,5 @@ qdp_status qdp_buffer_import_legacy(struct DLManagedTensor *tensor, qdp_stream *
 /* Runs the deleters of imports whose work has ended. Most calls do this on their way. */
 void qdp_collect(void);
 
-/* DLDataType's code and bits, with one lane. */
-void qdp_dtype_to_dlpack(qdp_dtype dtype, uint8_t *code, uint8_t *bits);
-qdp_status qdp_dtype_from_dlpack(uint8_t code, uint8_t bits, uint16_t lanes, qdp_dtype *out,
-                                 qdp_error *err);
-
 QDP_END_API
 #endif

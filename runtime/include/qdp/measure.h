@@ -4,7 +4,6 @@
 #define QDP_MEASURE_H
 
 #include "qdp/encoder.h"
-#include "qdp/shard.h"
 
 QDP_BEGIN_API
 
@@ -43,27 +42,6 @@ qdp_status qdp_fidelity(qdp_buffer *a, qdp_buffer *b, const qdp_call *call, qdp_
  * for basis and product encodings. A bad row is an error, or with keep_bad_rows a row of NaN. */
 qdp_status qdp_gram(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y, const qdp_call *call,
                     qdp_buffer **out, qdp_error *err);
-
-typedef struct {
-    const char *output;
-    qdp_shard shard;      /* a share of the matrix's rows, written under the shard's name */
-    bool follow_launcher; /* with no `shard`, take this rank's under mpirun or srun, and say so */
-    bool resume;          /* from OUTPUT.checkpoint, if there is one */
-    double
-        checkpoint_seconds; /* between checkpoints; 0: chosen; negative: after every row of tiles */
-    const char *x_name, *y_name; /* for messages, or NULL */
-} qdp_gram_job;
-
-typedef struct {
-    char *output; /* the path with the shard in it; the caller frees it */
-    int64_t first, rows, columns, resumed_rows;
-    int64_t tile; /* rows in a tile */
-    double seconds;
-} qdp_gram_report;
-
-/* Writes the matrix to a file as its rows are finished, so it need not fit any memory. */
-qdp_status qdp_gram_to_file(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
-                            const qdp_gram_job *job, qdp_gram_report *report, qdp_error *err);
 
 /* Kernel-target alignment of a square matrix with a label for each row: the cosine between it and
  * the target, +1 for equal labels and -1 otherwise. `center` first centres both. It waits. */

@@ -112,7 +112,7 @@ static qdp_status open_file(const qdp_open_request *request, qdp_reader **out, q
     file_header header = {0};
     QDP_TRY(read_fixed_part(request->bytes, &header, err));
     char *meta = calloc((size_t)header.meta_bytes + 1, 1);
-    if (!meta) return qdp_no_memory(err);
+    if (!meta) return qdp_no_host_memory(err);
     const qdp_status status = open_data(request->bytes, &header, meta, out, err);
     if (status == QDP_OK && header.meta_bytes) (*out)->meta = meta;
     else free(meta);
@@ -143,7 +143,7 @@ static qdp_status lay_out(const qdp_sink_layout *layout, qdp_sink_mark body, con
     header.header_crc = header_crc(header, meta);
     *size = header.data_offset;
     *out = calloc(*size, 1);
-    if (!*out) return qdp_no_memory(err);
+    if (!*out) return qdp_no_host_memory(err);
     memcpy(mempcpy(*out, &header, sizeof header), meta, meta_bytes);
     return QDP_OK;
 }

@@ -139,7 +139,7 @@ static qdp_status read_header(qdp_bytes *bytes, npy_header *header, qdp_error *e
         return qdp_fail(err, QDP_EDATA, "the .npy header is over the limit of %s",
                         qdp_format_size(QDP_MOST_NPY_HEADER).text);
     char *text = calloc(length + 1, 1);
-    if (!text) return qdp_no_memory(err);
+    if (!text) return qdp_no_host_memory(err);
     qdp_status status = qdp_bytes_read_exactly(bytes, text, length, err);
     if (status == QDP_OK) status = parse_header(text, header, err);
     header->array.crc = qdp_crc32(qdp_crc32(0, start, got + (size_t)length_bytes), text, length);
@@ -198,7 +198,7 @@ static qdp_status write_header(const qdp_sink_layout *layout, qdp_sink_mark body
         return qdp_fail(err, QDP_EINVAL, ".npy has no %s: convert it, or write .dlpack",
                         qdp_dtype_name(layout->dtype));
     char *text = malloc(ROOM);
-    if (!text) return qdp_no_memory(err);
+    if (!text) return qdp_no_host_memory(err);
     const qdp_shape_text shape = qdp_format_shape(layout->shape);
     const int length =
         START + snprintf(text + START, ROOM - START,

@@ -49,7 +49,7 @@ static qdp_status list_arrays(npz_archive *self, qdp_error *err) {
 
 static qdp_status open_archive(const qdp_open_request *request, qdp_archive **out, qdp_error *err) {
     npz_archive *self = malloc(sizeof *self);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     *self = (npz_archive){{.open = open_array, .close = close_archive}, .verify = request->verify};
     qdp_status status = qdp_zip_open(request->bytes, &self->zip, err);
     if (status == QDP_OK) status = list_arrays(self, err);

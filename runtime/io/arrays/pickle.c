@@ -75,7 +75,7 @@ static qdp_status make(machine *m, qdp_pickled model, qdp_pickled **out) {
     qdp_pickle *pickle = m->pickle;
     QDP_TRY(qdp_grow((void *)&pickle->values, pickle->count, sizeof(qdp_pickled *), m->err));
     *out = malloc(sizeof model);
-    if (!*out) return qdp_no_memory(m->err);
+    if (!*out) return qdp_no_host_memory(m->err);
     **out = model;
     pickle->values[pickle->count++] = *out;
     return QDP_OK;

@@ -61,7 +61,7 @@ static qdp_status attach_meta(const json_t *header, qdp_reader *reader, qdp_erro
     QDP_TRY(qdp_meta_parse(meta, strlen(meta), &parsed, err));
     json_decref(parsed);
     reader->meta = strdup(meta);
-    return reader->meta ? QDP_OK : qdp_no_memory(err);
+    return reader->meta ? QDP_OK : qdp_no_host_memory(err);
 }
 
 static qdp_status open_array(qdp_archive *archive, int64_t index, qdp_reader **out,
@@ -131,7 +131,7 @@ static qdp_status open_archive(const qdp_open_request *request, qdp_archive **ou
     if (size <= LENGTH_BYTES || start[LENGTH_BYTES] != '{')
         return qdp_fail(err, QDP_EDATA, "it is not a safetensors file");
     tensor_archive *self = malloc(sizeof *self);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     *self = (tensor_archive){.base = {.open = open_array, .close = close_archive}};
     qdp_status status = read_header(self, request->bytes, err);
     if (status == QDP_OK) status = list_arrays(self, err);
@@ -186,7 +186,7 @@ static qdp_status write_header(const qdp_sink_layout *layout, qdp_sink_mark body
     free(meta);
     free(longest);
     free(text);
-    return padded ? QDP_OK : qdp_no_memory(err);
+    return padded ? QDP_OK : qdp_no_host_memory(err);
 }
 
 const qdp_output_format qdp_output_safetensors = {

@@ -176,7 +176,7 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
     *count = wide.count = qdp_least(rows->count, qdp_most(1, NARROWED_BYTES / self->row_bytes));
     const size_t parts = (size_t)(wide.count * self->row_bytes) / sizeof(long double);
     long double *values = wide.into = calloc(parts, sizeof *values);
-    if (!values) return qdp_no_memory(err);
+    if (!values) return qdp_no_host_memory(err);
     const qdp_status status = read_native(self, &wide, err);
     for (size_t i = 0; status == QDP_OK && i < parts; i++)
         ((double *)rows->into)[i] = (double)values[i];
@@ -243,7 +243,7 @@ qdp_status qdp_stored_open(qdp_bytes *bytes, const qdp_stored *array, qdp_reader
                            qdp_error *err) {
     static const qdp_reader_ops ops = {read_rows, qdp_reader_skip_later, close_reader};
     stored_reader *self = calloc(1, sizeof *self);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     self->base.ops = &ops;
     self->bytes = qdp_bytes_retain(bytes);
     self->array = *array;

@@ -77,7 +77,7 @@ qdp_status qdp_read_strided(qdp_bytes *bytes, int64_t offset, const qdp_shape *s
         to_step *= box.dims[axis];
     }
     t.scratch = malloc(SCRATCH_BYTES);
-    if (!t.scratch) return qdp_no_memory(err);
+    if (!t.scratch) return qdp_no_host_memory(err);
     const qdp_status status = read_box(&t, box.dims, offset, into, err);
     free(t.scratch);
     return status;

@@ -217,7 +217,7 @@ static qdp_status open_content(const list_reader *self, const field *content, qd
 static qdp_status open_file(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {
     static const qdp_reader_ops ops = {.read = read_rows, .close = close_reader};
     list_reader *self = calloc(1, sizeof *self);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     self->base.ops = &ops;
     self->window.bytes = qdp_bytes_retain(request->bytes);
     field content = {0};

@@ -196,7 +196,7 @@ static qdp_status find_tensors(torch_archive *self, const qdp_pickled *value, ch
 static qdp_status read_text(torch_archive *self, qdp_bytes *bytes, qdp_error *err) {
     const size_t size = (size_t)qdp_least(bytes->size, QDP_MOST_PICKLE);
     self->text = malloc(size + 1);
-    if (!self->text) return qdp_no_memory(err);
+    if (!self->text) return qdp_no_host_memory(err);
     self->pickle = (qdp_pickle){.at = self->text, .end = self->text + size, .resolve = resolve};
     return qdp_bytes_read_exactly(bytes, self->text, size, err);
 }
@@ -214,7 +214,7 @@ static qdp_status note_member(torch_archive *self, int64_t index, const char *na
     if (strncmp(name, "data/", strlen("data/")) == 0) {
         const int set =
             json_object_set_new_nocheck(self->place, name + strlen("data/"), json_integer(index));
-        return set == 0 ? QDP_OK : qdp_no_memory(err);
+        return set == 0 ? QDP_OK : qdp_no_host_memory(err);
     }
     const bool pickle = strcmp(name, "data.pkl") == 0;
     if (!pickle && strcmp(name, "byteorder") != 0) return QDP_OK;
@@ -248,7 +248,7 @@ static qdp_status place_storages(torch_archive *self, const qdp_pickled *keys, q
         QDP_TRY(read_storage_id(self->pickle.values[i], &dtype, &key, err));
         if (json_object_set_new(self->place, key.text,
                                 json_integer((json_int_t)qdp_dtype_size(dtype))) != 0)
-            return qdp_no_memory(err);
+            return qdp_no_host_memory(err);
     }
     QDP_TRY(qdp_bytes_seek(self->bytes, self->pickle.at - self->text, err));
     for (int64_t i = 0; i < keys->count; i++) {
@@ -261,7 +261,7 @@ static qdp_status place_storages(torch_archive *self, const qdp_pickled *keys, q
         QDP_TRY(qdp_bytes_expect(self->bytes, (double)count * (double)item, err));
         const json_int_t offset = self->bytes->position, size = (json_int_t)count * item;
         if (json_object_set_new(self->place, key.text, json_pack("[II]", offset, size)) != 0)
-            return qdp_no_memory(err);
+            return qdp_no_host_memory(err);
         QDP_TRY(qdp_bytes_seek(self->bytes, offset + size, err));
     }
     return QDP_OK;
@@ -310,12 +310,12 @@ static void close_archive(qdp_archive *archive) {
 
 static qdp_status open_archive(const qdp_open_request *request, qdp_archive **out, qdp_error *err) {
     torch_archive *self = malloc(sizeof *self);
-    if (!self) return qdp_no_memory(err);
+    if (!self) return qdp_no_host_memory(err);
     *self = (torch_archive){.base = {.open = open_array, .close = close_archive},
                             .bytes = qdp_bytes_retain(request->bytes),
                             .place = json_object(),
                             .verify = request->verify};
-    const qdp_status status = self->place ? load(self, err) : qdp_no_memory(err);
+    const qdp_status status = self->place ? load(self, err) : qdp_no_host_memory(err);
     if (status == QDP_OK) *out = &self->base;
     else qdp_archive_close(&self->base);
     return status;

@@ -169,7 +169,7 @@ static qdp_status list_members(qdp_zip *zip, qdp_error *err) {
 
 qdp_status qdp_zip_open(qdp_bytes *bytes, qdp_zip **out, qdp_error *err) {
     qdp_zip *zip = calloc(1, sizeof *zip);
-    if (!zip) return qdp_no_memory(err);
+    if (!zip) return qdp_no_host_memory(err);
     zip->window.bytes = qdp_bytes_retain(bytes);
     const qdp_status status = list_members(zip, err);
     if (status == QDP_OK) *out = zip;

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/cpu/simd.h"
-#include "kernels/element.h"
+#include "base/element.h"
+#include "base/simd.h"
 
 /* Rows that are filled together, column by column, while they stay in the cache. */
 enum { TILE_ROWS = 128 };

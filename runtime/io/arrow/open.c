@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/threads.h"
 #include "io/arrow/reader.h"
 #include "io/tables/formats.h"
-#include "kernels/cpu/threads.h"
 
 static bool starts_with(const uint8_t *start, size_t size, const char *magic) {
     return size >= strlen(magic) && memcmp(start, magic, strlen(magic)) == 0;
@@ -55,7 +55,7 @@ static qdp_status make_lanes(qdp_arrow_reader *reader, qdp_error *err) {
         reader->base.block_rows = part_rows;
     reader->lane_count = (columns + reader->lane_columns - 1) / reader->lane_columns;
     reader->lanes = calloc((size_t)reader->lane_count, sizeof *reader->lanes);
-    return reader->lanes ? QDP_OK : qdp_no_memory(err);
+    return reader->lanes ? QDP_OK : qdp_no_host_memory(err);
 }
 
 /* Reads on until a feature's lists have shown their lengths. `*row` is where the reader stands. */
@@ -138,7 +138,7 @@ static qdp_status open_reader(qdp_arrow_container container, const qdp_open_requ
     static const qdp_reader_ops of_parts = {qdp_arrow_read, qdp_reader_skip_later, close_reader};
     static const qdp_reader_ops of_stream = {qdp_arrow_read, NULL, close_reader};
     qdp_arrow_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) return qdp_no_memory(err);
+    if (!reader) return qdp_no_host_memory(err);
     reader->base.ops = container == QDP_ARROW_IPC_STREAM ? &of_stream : &of_parts;
     reader->bytes = qdp_bytes_retain(request->bytes);
     const qdp_status status =

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "io/tables/utf8.h"
+#include "base/utf8.h"
 
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
@@ -26,7 +26,7 @@ static qdp_status read_names(qdp_table_columns *names, const qdp_arrow_contents 
     for (int i = 0; i < contents->field_count; i++) {
         const char *name = contents->fields[i].name;
         names->names[i] = qdp_utf8_copy(name, strlen(name));
-        if (!names->names[i]) return qdp_no_memory(err);
+        if (!names->names[i]) return qdp_no_host_memory(err);
     }
     json_t *pandas = contents->pandas ? json_loads(contents->pandas, 0, NULL) : NULL;
     for (int i = 0; i < contents->field_count; i++)
@@ -97,7 +97,7 @@ static qdp_status add_columns(qdp_arrow_plan *plan, const qdp_arrow_field *field
     const size_t count = (size_t)selection->feature_count;
     plan->columns = calloc(count + 1, sizeof *plan->columns);
     plan->places = calloc(count + 1, sizeof *plan->places);
-    if (!plan->columns || !plan->places) return qdp_no_memory(err);
+    if (!plan->columns || !plan->places) return qdp_no_host_memory(err);
     for (size_t i = 0; i < count; i++) {
         const int index = (int)selection->features[i];
         QDP_TRY(add_feature(plan, &fields[index], index, !chosen && count > 1, err));

@@ -3,7 +3,7 @@
 #ifndef QDP_IO_ARROW_PLUGIN_H
 #define QDP_IO_ARROW_PLUGIN_H
 
-#include "kernels/kernel.h"
+#include "base/common.h"
 #include "qdp/buffer.h"
 
 QDP_BEGIN_C

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 
+#include "base/threads.h"
 #include "io/arrow/batch.h"
 #include "io/arrow/reader.h"
 #include "io/parallel.h"
-#include "kernels/cpu/threads.h"
 
 enum { MOST_SPANS = 1024, TASKS_A_THREAD = 4, LEAST_SLICE_BYTES = 64 << 10 };
 enum { MOST_DECODED_VALUES = 1 << 24 };
@@ -92,7 +92,7 @@ static qdp_status copy_in_slices(span *s, int64_t end, qdp_error *err) {
         1 + rows * (int64_t)qdp_reader_row_bytes(&s->reader->base) / LEAST_SLICE_BYTES;
     const int64_t count = qdp_least(worthwhile, TASKS_A_THREAD * (int64_t)qdp_thread_count());
     slicing all = {&s->reader->plan, calloc((size_t)count, sizeof(slice))};
-    if (!all.slices) return qdp_no_memory(err);
+    if (!all.slices) return qdp_no_host_memory(err);
     for (int64_t i = 0; i < count; i++)
         all.slices[i].copy = copy_of(s, s->next + rows * i / count,
                                      s->next + rows * (i + 1) / count, &all.slices[i].labels);
@@ -215,7 +215,7 @@ qdp_status qdp_arrow_read(qdp_reader *base, const qdp_read *rows, int64_t *count
     if (span_count == 0) return QDP_OK;
     span *spans = calloc((size_t)span_count, sizeof *spans);
     qdp_arrow_cursor *lanes = calloc((size_t)span_count * reader->lane_count, sizeof *lanes);
-    qdp_status status = spans && lanes ? QDP_OK : qdp_no_memory(err);
+    qdp_status status = spans && lanes ? QDP_OK : qdp_no_host_memory(err);
     if (spans && lanes) {
         plan_spans(reader, rows, span_count, spans);
         for (int i = 0; i < span_count; i++)

@@ -8,8 +8,8 @@
 
 #include <jansson.h>
 
+#include "base/names.h"
 #include "io/arrow/plugin.h"
-#include "io/names.h"
 
 enum { SCHEME_BYTES = sizeof "s3://" - 1, LEAST_AHEAD_BYTES = 64 << 10, AHEAD_BYTES = 4 << 20 };
 
@@ -89,7 +89,7 @@ static qdp_status visit_object(void *context, const char *path, int64_t size, in
     if (strstr(below, "/.") || strstr(below, "/_")) return QDP_OK;
     if (list->is_glob && fnmatch(list->uri + SCHEME_BYTES, path, FNM_PATHNAME) != 0) return QDP_OK;
     char *uri;
-    if (asprintf(&uri, "%.*s%s", SCHEME_BYTES, list->uri, path) < 0) return qdp_no_memory(err);
+    if (asprintf(&uri, "%.*s%s", SCHEME_BYTES, list->uri, path) < 0) return qdp_no_host_memory(err);
     const qdp_status status = list->visit(list->context, uri, size, modified, err);
     free(uri);
     return status;
@@ -105,7 +105,7 @@ static qdp_status list_objects(const store *from, listing *list, qdp_error *err)
     if (size == 0) return qdp_fail(err, QDP_EINVAL, "a bucket's name cannot be a glob");
     list->folder_bytes = size;
     char *folder = strndup(path, size);
-    if (!folder) return qdp_no_memory(err);
+    if (!folder) return qdp_no_host_memory(err);
     const qdp_status status =
         from->plugin->list_objects(&from->settings, folder, recursive, visit_object, list, err);
     free(folder);
@@ -180,7 +180,7 @@ static qdp_status open_object(const store *from, const char *path, qdp_bytes **o
                               qdp_error *err) {
     static const qdp_bytes_ops ops = {remote_read, remote_close};
     remote_bytes *remote = calloc(1, sizeof *remote + AHEAD_BYTES);
-    if (!remote) return qdp_no_memory(err);
+    if (!remote) return qdp_no_host_memory(err);
     remote->base = (qdp_bytes){&ops, .seekable = true, .repeatable = true, .remote = true};
     remote->plugin = from->plugin;
     pthread_mutex_init(&remote->lock, NULL);

@@ -2,8 +2,8 @@
 #ifndef QDP_IO_CSV_FLOATS_H
 #define QDP_IO_CSV_FLOATS_H
 
+#include "base/common.h"
 #include "io/csv/records.h"
-#include "kernels/kernel.h"
 
 QDP_BEGIN_C
 

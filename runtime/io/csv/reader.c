@@ -4,11 +4,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/threads.h"
 #include "io/csv/row.h"
 #include "io/csv/sample.h"
 #include "io/csv/window.h"
 #include "io/tables/formats.h"
-#include "kernels/cpu/threads.h"
 
 enum {
     SAMPLE_BYTES = 128 << 10,
@@ -65,7 +65,7 @@ static qdp_status make_room(csv_reader *csv, int64_t rows, qdp_error *err) {
     csv->records = malloc((size_t)rows * sizeof *csv->records);
     csv->labels = malloc((size_t)rows * sizeof *csv->labels);
     csv->capacity = csv->records && csv->labels ? rows : 0;
-    return csv->capacity ? QDP_OK : qdp_no_memory(err);
+    return csv->capacity ? QDP_OK : qdp_no_host_memory(err);
 }
 
 /* Finds up to `most` rows, and none only at the end. They are valid until the next call. */
@@ -223,7 +223,7 @@ static qdp_status start_reading(csv_reader *csv, const qdp_open_request *request
 static qdp_status csv_open(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {
     static const qdp_reader_ops ops = {csv_read, csv_skip, csv_close};
     csv_reader *csv = calloc(1, sizeof *csv);
-    if (!csv) return qdp_no_memory(err);
+    if (!csv) return qdp_no_host_memory(err);
     csv->base.ops = &ops;
     csv->base.dtype = QDP_FLOAT64;
     const qdp_status status = start_reading(csv, request, err);

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "io/csv/floats.h"
 #include "io/csv/sample.h"
-#include "io/tables/utf8.h"
 
 /* A row may start with a label such as #ff0000, or with a spreadsheet's #N/A. */
 static bool is_marked_row(const qdp_csv_table *table, const qdp_csv_record *record) {
@@ -126,7 +126,7 @@ static qdp_status add_text(const qdp_csv_cell *cell, qdp_labels *labels, qdp_err
     if (!cell->quoted && !memchr(cell->start, '\0', size) && qdp_utf8_is_valid(cell->start, size))
         return qdp_labels_add_text(labels, cell->start, size, err);
     char *text = qdp_csv_text(cell);
-    if (!text) return qdp_no_memory(err);
+    if (!text) return qdp_no_host_memory(err);
     const qdp_status status = qdp_labels_add_text(labels, text, strlen(text), err);
     free(text);
     return status;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "io/csv/header.h"
-#include "io/tables/utf8.h"
 
 typedef struct {
     qdp_csv_sample sample;
@@ -19,7 +19,7 @@ static qdp_status read_names(qdp_csv_table *table, const qdp_csv_header *header,
         qdp_csv_cell cell = {cursor.end, cursor.end, .quoted = false};
         if (c > 0 || !header->lacks_first) qdp_csv_next_cell(&cursor, &cell);
         table->columns.names[c] = qdp_csv_text(&cell);
-        if (!table->columns.names[c]) return qdp_no_memory(err);
+        if (!table->columns.names[c]) return qdp_no_host_memory(err);
     }
     return QDP_OK;
 }
@@ -45,7 +45,7 @@ static void set_aside_columns(qdp_csv_table *table, const findings *found) {
 static qdp_status plan_targets(qdp_csv_table *table, const findings *found, qdp_error *err) {
     const int64_t width = table->columns.count, label = table->selection.label;
     qdp_csv_target *targets = table->targets = calloc((size_t)width, sizeof *targets);
-    if (!targets) return qdp_no_memory(err);
+    if (!targets) return qdp_no_host_memory(err);
     for (int64_t c = 0; c < width; c++) {
         const bool spacer = table->columns.set_aside[c] && found->profiles[c].filled == 0;
         targets[c].feature =
@@ -119,7 +119,7 @@ static qdp_status examine(qdp_csv_table *table, findings *found, const qdp_open_
     *table = (qdp_csv_table){sample->delimiter, sample->notation,
                              .fill_missing = options->fill_missing, .missing = options->missing};
     found->profiles = calloc((size_t)sample->width, sizeof *found->profiles);
-    if (!found->profiles) return qdp_no_memory(err);
+    if (!found->profiles) return qdp_no_host_memory(err);
     QDP_TRY(qdp_csv_find_header(sample, options, found->profiles, reader, &found->header, err));
     found->rows = qdp_csv_profile_columns(sample, found->header.first_row, found->profiles);
 
@@ -144,7 +144,7 @@ static qdp_status examine(qdp_csv_table *table, findings *found, const qdp_open_
 qdp_status qdp_csv_table_init(qdp_csv_table *table, qdp_csv_scanner *text,
                               const qdp_open_request *request, qdp_reader *reader, qdp_error *err) {
     findings *found = calloc(1, sizeof *found);
-    if (!found) return qdp_no_memory(err);
+    if (!found) return qdp_no_host_memory(err);
     qdp_status status = qdp_csv_take_sample(*text, request, reader, &found->sample, err);
     if (status == QDP_OK) status = examine(table, found, request, reader, err);
     if (status == QDP_OK) move_to_rows(text, found);

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/names.h"
-#include "io/tables/utf8.h"
+#include "base/names.h"
+#include "base/utf8.h"
 
 static bool starts_with(const uint8_t *data, size_t size, const char *mark, size_t mark_size) {
     return size >= mark_size && memcmp(data, mark, mark_size) == 0;
@@ -99,7 +99,7 @@ qdp_status qdp_csv_window_advance(qdp_csv_window *window, size_t size, qdp_error
     if (kept + size >= window->capacity) {
         const size_t capacity = kept + size + size / 16;
         char *text = realloc(window->text, capacity);
-        if (!text) return qdp_no_memory(err);
+        if (!text) return qdp_no_host_memory(err);
         window->text = text;
         window->capacity = capacity;
     }

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/element.h"
+#include "base/threads.h"
 #include "io/csv/floats.h"
 #include "io/tables/formats.h"
-#include "kernels/cpu/threads.h"
-#include "kernels/element.h"
 
 enum { PIECE_VALUES = 4096, PIECES = 32, VALUE_BYTES = QDP_CSV_MOST_NUMBER_BYTES + sizeof ".0," };
 
@@ -69,7 +69,7 @@ static qdp_status append(qdp_outfile *file, const qdp_sink_layout *layout, const
     for (int axis = 1; axis < layout->shape.ndim; axis++) job.width *= layout->shape.dims[axis];
     job.end = count * job.width;
     job.pieces = malloc(PIECES * sizeof *job.pieces);
-    if (!job.pieces) return qdp_no_memory(err);
+    if (!job.pieces) return qdp_no_host_memory(err);
     const qdp_status status = write_pieces(file, &job, err);
     free(job.pieces);
     return status;

@@ -8,14 +8,14 @@
 
 #include <jansson.h>
 
-#include "io/tables/utf8.h"
+#include "base/utf8.h"
 
 qdp_status qdp_table_columns_init(qdp_table_columns *columns, int64_t count, bool named,
                                   qdp_error *err) {
     columns->count = count;
     columns->set_aside = calloc((size_t)count + 1, sizeof *columns->set_aside);
     if (named) columns->names = (char **)calloc((size_t)count + 1, sizeof *columns->names);
-    return columns->set_aside && (columns->names || !named) ? QDP_OK : qdp_no_memory(err);
+    return columns->set_aside && (columns->names || !named) ? QDP_OK : qdp_no_host_memory(err);
 }
 
 void qdp_table_columns_free(qdp_table_columns *columns) {
@@ -129,7 +129,7 @@ static qdp_status find_features(const qdp_table_columns *columns, const qdp_sour
                                 qdp_selection *selection, qdp_error *err) {
     const int64_t most = options->columns ? options->column_count : columns->count;
     selection->features = calloc((size_t)most + 1, sizeof *selection->features);
-    if (!selection->features) return qdp_no_memory(err);
+    if (!selection->features) return qdp_no_host_memory(err);
     for (int64_t i = 0; i < most; i++) {
         int64_t column = i;
         if (options->columns) QDP_TRY(find_column(columns, &options->columns[i], &column, err));
@@ -144,7 +144,7 @@ static qdp_status tell_names(const qdp_table_columns *columns, const qdp_selecti
                              qdp_reader *reader, qdp_error *err) {
     if (selection->label >= 0) {
         reader->label_name = strdup(columns->names[selection->label]);
-        if (!reader->label_name) return qdp_no_memory(err);
+        if (!reader->label_name) return qdp_no_host_memory(err);
     }
     json_t *list = json_array();
     for (int64_t i = 0; list && i < selection->feature_count; i++) {
@@ -155,7 +155,7 @@ static qdp_status tell_names(const qdp_table_columns *columns, const qdp_selecti
     }
     reader->column_names = list ? json_dumps(list, JSON_COMPACT) : NULL;
     json_decref(list);
-    return reader->column_names ? QDP_OK : qdp_no_memory(err);
+    return reader->column_names ? QDP_OK : qdp_no_host_memory(err);
 }
 
 qdp_status qdp_select_columns(const qdp_table_columns *columns, const qdp_open_request *request,

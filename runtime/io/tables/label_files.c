@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/names.h"
+#include "base/utf8.h"
 #include "io/csv/floats.h"
-#include "io/names.h"
-#include "io/tables/utf8.h"
 
 static bool may_be_formula(const char *text) {
     text += strspn(text, " \t\r\n");
@@ -52,7 +52,7 @@ typedef qdp_status label_visitor(array *out, qdp_label_kind kind, const char *te
 static qdp_status visit_block(qdp_outfile *spool, uint64_t *offset, size_t size,
                               label_visitor *visit, array *out, qdp_error *err) {
     char *const block = malloc(size);
-    if (!block) return qdp_no_memory(err);
+    if (!block) return qdp_no_host_memory(err);
     qdp_status status = qdp_outfile_read(spool, *offset, block, size, err);
     const char *at = block, *end;
     while (status == QDP_OK && (end = memchr(at, '\0', size - (size_t)(at - block)))) {
@@ -138,7 +138,7 @@ qdp_status qdp_unspool_labels(qdp_outfile *spool, qdp_outfile *npy, qdp_error *e
     QDP_TRY(qdp_outfile_begin(npy, NPY_HEADER_BYTES, (double)out.count * (double)out.item_bytes,
                               NULL, err));
     out.items = malloc(BLOCK_BYTES + out.item_bytes);
-    if (!out.items) return qdp_no_memory(err);
+    if (!out.items) return qdp_no_host_memory(err);
     qdp_status status = visit_spool(spool, store, &out, err);
     if (status == QDP_OK) status = flush(&out, err);
     free(out.items);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "io/names.h"
+#include "base/names.h"
 #include "io/tables/label_files.h"
 
 struct qdp_label_sink {
@@ -19,7 +19,7 @@ static qdp_outfile *growing_file(const qdp_label_sink *sink) {
 
 static qdp_status open_spool(qdp_label_sink *sink, const char *path, qdp_error *err) {
     char *spool_path;
-    if (asprintf(&spool_path, "%s.spool", path) < 0) return qdp_no_memory(err);
+    if (asprintf(&spool_path, "%s.spool", path) < 0) return qdp_no_host_memory(err);
     const qdp_status status = qdp_outfile_open(spool_path, &sink->spool, err);
     free(spool_path);
     return status;
@@ -31,7 +31,7 @@ qdp_status qdp_label_sink_open(const char *path, qdp_label_sink **out, qdp_error
     if (!is_npy && !(extension && strcasecmp(extension, ".csv") == 0))
         return qdp_fail(err, QDP_EINVAL, "%s: labels go to a .csv or a .npy file", path);
     qdp_label_sink *sink = calloc(1, sizeof *sink);
-    if (!sink) return qdp_no_memory(err);
+    if (!sink) return qdp_no_host_memory(err);
     qdp_status status = qdp_outfile_open(path, &sink->file, err);
     if (status == QDP_OK && is_npy) status = open_spool(sink, path, err);
     if (status == QDP_OK) *out = sink;
@@ -44,7 +44,7 @@ static qdp_status write_texts(qdp_label_sink *sink, const qdp_labels *texts, qdp
     char *bytes = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&bytes, &size);
-    if (!stream) return qdp_no_memory(err);
+    if (!stream) return qdp_no_host_memory(err);
     for (int64_t i = 0; i < texts->count; i++) {
         const char *text = texts->text + texts->values[i].text;
         if (sink->spool) qdp_put_spooled_label(stream, kind, text);
@@ -52,7 +52,7 @@ static qdp_status write_texts(qdp_label_sink *sink, const qdp_labels *texts, qdp
     }
     const bool failed = ferror(stream) != 0;
     const qdp_status status = fclose(stream) != 0 || failed || !bytes
-                                  ? qdp_no_memory(err)
+                                  ? qdp_no_host_memory(err)
                                   : qdp_outfile_append(growing_file(sink), bytes, size, err);
     free(bytes);
     return status;

@@ -1,4 +1,4 @@
-local job = require "qdp.job"
+local job = require "qdp.yaml.job"
 local jobs = require "support.jobs"
 local qdp = require "qdp"
 local support = require "support"

@@ -1,0 +1,76 @@
+// What the parts of the layers kernel share: its arguments, and how they read a program.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/dense.h"
+
+namespace qdp::layers {
+
+struct Pass {
+    uint64_t pivots;
+    const qdp_round *rounds;
+    const qdp_step *steps;
+    bool loads; // an earlier pass has written the states
+    bool ends;  // no later one reads them
+};
+
+struct Job {
+    qdp_dense_program program;
+    qdp_rows in;
+    void *out;
+    qdp_row_report report;
+    int qubits;
+    int row_bits;      // a block holds 2^row_bits rows,
+    int number_bits;   // or a row has 2^number_bits tiles
+    int thread_bits;   // 2^thread_bits threads share a row or a tile
+    int record_stride; // in words
+    int element_bytes; // of the input
+    bool bits, rough_phases;
+    unsigned tiles; // of one pass, counting a block's rows as one
+    // With counters, the launch also runs the second pass, `lag` tiles behind the first.
+    Pass passes[2];
+    unsigned *counters; // the tickets drawn, then each group's finished tiles
+    unsigned lag;
+    int group_bits; // a group of 2^group_bits tiles holds the same amplitudes in both passes
+};
+
+template <typename Real>
+using Complex = std::conditional_t<sizeof(Real) == 4, float2, double2>;
+template <typename Real>
+using Word = std::conditional_t<sizeof(Real) == 4, unsigned, unsigned long long>;
+
+// The same value, which the compiler can neither see through nor move out of a loop.
+__device__ __forceinline__ unsigned opaque(unsigned value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+// Otherwise the compiler works out all that follows from the index at the kernel's start, and keeps
+// that in registers that the amplitudes need.
+__device__ __forceinline__ unsigned thread_index() { return opaque(threadIdx.x); }
+
+// Four words of a record, read at once.
+template <typename T>
+struct alignas(16) Quad {
+    T at[4];
+};
+
+template <typename T>
+__device__ __forceinline__ Quad<T> read_quad(const void *record, int word) {
+    return *reinterpret_cast<const Quad<T> *>(static_cast<const T *>(record) + word);
+}
+
+// Copies part of the program in 16-byte loads, all issued at once. Those not used are dropped.
+template <typename T>
+__device__ __forceinline__ T read_whole(const T &stored) {
+    uint4 parts[sizeof(T) / 16];
+#pragma unroll
+    for (size_t i = 0; i < sizeof(T) / 16; i++)
+        parts[i] = __ldg(reinterpret_cast<const uint4 *>(&stored) + i);
+    T copy;
+    memcpy(&copy, parts, sizeof copy);
+    return copy;
+}
+
+} // namespace qdp::layers

@@ -1,0 +1,213 @@
+-- A YAML job: the keys of qdp.run, with paths relative to the file. Every error names its line.
+
+local definitions = require "qdp.definitions"
+local encoder = require "qdp.encoder"
+local files = require "qdp.files"
+local native = require "qdp.native"
+local options = require "qdp.options"
+local pipeline = require "qdp.pipeline"
+local scaler = require "qdp.scaler"
+local settings = require "qdp.settings"
+local values = require "qdp.yaml.values"
+local yaml = require "qdp.yaml"
+
+local job = {}
+
+---@param ... table
+---@return table
+local function joined(...)
+  local result = {}
+  for _, part in ipairs { ... } do
+    for key, value in pairs(part) do result[key] = value end
+  end
+  return result
+end
+
+---Calls a function of the library, and puts the node's place before its error.
+---@param node qdp.YamlNode
+---@param call function
+---@param ... any
+---@return any
+local function at(node, call, ...)
+  local ok, result = pcall(call, ...)
+  if not ok then yaml.fail(node, "%s", tostring(result)) end
+  return result
+end
+
+---@param node qdp.YamlNode
+---@param name string
+---@return string
+local function path_in(node, name)
+  local path = values.checked(node, "string", name)
+  if path == "" then yaml.fail(node, '"%s" must name a file', name) end
+  if path:find("^~/") and os.getenv("HOME") then return os.getenv("HOME") .. path:sub(2) end
+  if path == "-" or path:find("^/") or path:find("^%a[%w+.-]*://") then return path end
+  return (node.path:match("^(.*/)") or "") .. path
+end
+
+---@param name string
+---@return fun(node: qdp.YamlNode): string
+local function path_reader(name)
+  return function(node) return path_in(node, name) end
+end
+
+---Runs a Lua file with the user's full rights, and gives what it returns.
+---@param path string
+---@return any
+local function run_lua(path)
+  local chunk, problem = loadfile(path, "t")
+  if not chunk then error(problem, 0) end
+  rawset(_G, "qdp", require "qdp")
+  return chunk()
+end
+
+---The encoding that a Lua file returns, or else defines last.
+---@param path string
+---@return any
+function job.encoding_in(path)
+  definitions.latest = nil
+  return run_lua(path) or definitions.latest or error(path .. " must call qdp.define, or return a circuit function", 0)
+end
+
+---@param node qdp.YamlNode
+---@return string|integer|table
+local function read_label(node)
+  if node.kind == "scalar" then return values.checked(node, "string|integer", "label") end
+  if node.kind == "mapping" then
+    return values.mapping(node, { path = path_reader "path", key = "string|integer" }, "label", { "path" })
+  end
+  local listed = values.checked(node, { "list", of = "string|integer" }, "label")
+  if #listed < 1 or #listed > 2 then yaml.fail(node, 'a list for "label" holds a path and a key') end
+  return { path = path_in(node.items[1], "path"), key = listed[2] }
+end
+
+---@param node qdp.YamlNode
+---@return string|number
+local function read_missing(node)
+  local value = values.convert(node)
+  if value == "error" or type(value) == "number" then return value end
+  return yaml.fail(node, '"missing" must be "error" or a number, not %s', options.describe(value))
+end
+
+---@param node qdp.YamlNode
+---@return table described its path, beside the options of `qdp.open`
+local function read_source(node)
+  if node.kind == "scalar" then return { path = path_in(node, "source") } end
+  local rules = joined(files.rules, { path = path_reader "path", label = read_label, missing = read_missing })
+  return values.mapping(node, rules, "source", { "path" })
+end
+
+---An error gets the line of the name that it quotes, such as a column's, or else the path's.
+---@param node qdp.YamlNode
+---@param described table
+---@return qdp.Source
+local function open_source(node, described)
+  local ok, result = pcall(pipeline.open_described, described)
+  if ok then return result end
+  local message, given = tostring(result), node.values or {}
+  local quoted = message:match('"(.-)"')
+  for _, key in ipairs { "label", "key", "format", "columns" } do
+    for _, name in ipairs(given[key] and given[key].items or { given[key] }) do
+      if quoted and name.text == quoted then yaml.fail(name, "%s", message) end
+    end
+  end
+  return yaml.fail(given.path or node, "%s", message)
+end
+
+---@param node qdp.YamlNode
+---@return qdp.ScaleOptions|qdp.Scaler
+local function read_scale(node)
+  if node.kind == "scalar" and node.text:find("%.%w") then return at(node, scaler.load, path_in(node, "scale")) end
+  if node.kind == "scalar" then return { method = values.checked(node, scaler.rules.method, "scale") } end
+  local given = values.mapping(node, scaler.rules, "scale")
+  return at(node.values.range or node, scaler.check_options, given, "scale")
+end
+
+---A name, or a Lua file.
+---@param node qdp.YamlNode
+---@return any
+local function read_encoding(node)
+  local name = values.checked(node, "string", "encoding")
+  return name:find("%.lua$") and at(node, job.encoding_in, path_in(node, "encoding")) or name
+end
+
+---@param node qdp.YamlNode
+---@return qdp.Encoder
+local function read_encoder(node)
+  if node.kind == "scalar" then return at(node, encoder.new, { encoding = read_encoding(node) }) end
+  -- The encoding comes first, since it decides which other keys there are.
+  local named = node.values and node.values.encoding
+  local encoding = named and read_encoding(named)
+  local own_rules = encoding and at(named, definitions.find, encoding).rules
+    or node.values and node.values.gates and require("qdp.circuit.listed").rules
+  local rules = joined(definitions.SPEC_RULES, own_rules or {}, {
+    encoding = function() return encoding end,
+    device = function(name) return at(name, native.device, values.checked(name, "string", "device")) end,
+  })
+  return at(node, encoder.new, values.mapping(node, rules, "encoder", { not own_rules and "encoding" or nil }))
+end
+
+---@param node qdp.YamlNode
+---@return function
+local function read_map(node)
+  local map = at(node, run_lua, path_in(node, "map"))
+  if type(map) == "function" then return map end
+  return yaml.fail(node, "%s must return a function(states, batch), not %s", node.text, options.describe(map))
+end
+
+---@param node qdp.YamlNode
+---@return qdp.Shard|boolean
+local function read_shard(node)
+  local index, count = (node.text or ""):match("^(%d+)/(%d+)$")
+  local shard = index and { tonumber(index), tonumber(count) } or values.checked(node, pipeline.rules.shard, "shard")
+  if type(shard) == "table" then at(node, pipeline.check_shard, shard) end
+  return shard
+end
+
+local RULES = joined(pipeline.rules, {
+  source = read_source,
+  scale = read_scale,
+  encoder = read_encoder,
+  map = read_map,
+  shard = read_shard,
+  output = path_reader "output",
+  labels = path_reader "labels",
+})
+
+---The job in a YAML file, as `qdp.run` takes it.
+---@param path string
+---@return qdp.Job
+function job.load(path)
+  local document = yaml.read(path) or yaml.fail({ path = path, line = 1 }, "the job is empty")
+  ---@cast document qdp.YamlNode
+  local kept = {}
+  for _, key in ipairs(document.keys or {}) do
+    if pipeline.misplaced(key.text) then yaml.fail(key, "%s", pipeline.misplaced(key.text)) end
+    if not key.text:find("^x%-") then kept[#kept + 1] = key end -- `x-` keys only hold anchors
+  end
+  document.keys = kept
+  local loaded = values.mapping(document, RULES, "the job", { "source", "encoder" })
+  if loaded.shuffle == true then yaml.fail(document.values.shuffle, '"shuffle" is a seed, such as 1, not true') end
+  if loaded.drop_last and not loaded.batch then yaml.fail(document.values.drop_last, '"drop_last" needs "batch"') end
+  local output = document.values.output
+  if output and output.text == "" then yaml.fail(output, '"output" must name a file') end
+  loaded.source = open_source(document.values.source, loaded.source)
+  return loaded
+end
+
+---Runs the job in a YAML file, or with `--dry-run` only sizes it.
+---@param path string
+---@param arguments string[]
+---@return qdp.Report
+function job.run_file(path, arguments)
+  if arguments[1] then error(("%s: a YAML job takes no arguments, and got %s"):format(path, arguments[1]), 0) end
+  local loaded = job.load(path)
+  if not (loaded.output or loaded.labels or loaded.map) then
+    io.stderr:write("qdp: ", path, ": the job has no `output`, so nothing is written\n")
+  end
+  local ok, result = pcall(settings.dry_run and pipeline.dry_run or pipeline.run, loaded)
+  if not ok then error(type(result) == "string" and path .. ": " .. result or result, 0) end
+  return result
+end
+
+return job

@@ -1,0 +1,14 @@
+/* Numbers as the report and the progress bar show them. */
+#ifndef QDP_BASE_FORMAT_H
+#define QDP_BASE_FORMAT_H
+
+#include "qdp/base.h"
+
+typedef struct {
+    char text[32];
+} qdp_short_text;
+
+qdp_short_text qdp_format_count(int64_t count);     /* "1,797" */
+qdp_short_text qdp_format_duration(double seconds); /* "4.2 ms", "12.3 s", "2 h 05 min" */
+
+#endif

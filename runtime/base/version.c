@@ -1,0 +1,3 @@
+#include "qdp/base.h"
+
+const char *qdp_version(void) { return QDP_VERSION; }

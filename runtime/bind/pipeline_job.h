@@ -1,0 +1,36 @@
+/* A job table, as lua/qdp/pipeline.lua prepares it, turned into a qdp_job whose hooks call Lua. */
+#ifndef QDP_BIND_PIPELINE_JOB_H
+#define QDP_BIND_PIPELINE_JOB_H
+
+#include "bind/bind.h"
+
+/* Empty when zeroed. It holds a reference to what the core goes on using, so that a hook cannot
+ * free any of it. */
+typedef struct {
+    qdp_job job;
+    qdp_scale_options scale;
+    qdp_encoder *encoder;
+    qdp_source *taken_source;
+    lua_State *state; /* between bind_job_enter and bind_job_leave, else NULL */
+    int top;
+    size_t given_bytes; /* of states, since garbage was last collected */
+    double next_collection;
+} bind_job;
+
+/* `table` is a positive index, here and below. It may raise: `self` must have an owner by now. */
+void bind_job_read(lua_State *L, int table, bind_job *self);
+/* Harmless twice. */
+void bind_job_release_inputs(bind_job *job);
+
+/* Stand around each call to the core that may run hooks. Leaving raises if the call failed: the
+ * very value that a hook raised, where that was the cause. */
+void bind_job_enter(lua_State *L, int table, bind_job *job);
+void bind_job_leave(lua_State *L, int table, bind_job *job, qdp_status status,
+                    const qdp_error *err);
+
+/* Pushes the states, and the table that describes them. */
+void bind_push_batch(lua_State *L, bind_job *job, const qdp_batch *batch);
+/* Pushes a list of rows' numbers, counted from 1. */
+void bind_push_row_numbers(lua_State *L, const int64_t *rows, int64_t count);
+
+#endif

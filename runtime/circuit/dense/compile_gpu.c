@@ -1,0 +1,236 @@
+/* A program for a GPU: each pass is cut into rounds, whose butterflies run within the registers of
+ * a thread. Between two rounds, a block's threads exchange amplitudes through shared memory. */
+#include <stdlib.h>
+
+#include "circuit/dense/compile.h"
+#include "circuit/dense/frames.h"
+
+enum {
+    SPARE_BYTES = 1 << 10,   /* for the kernel's own shared variables */
+    RECORD_BYTES = 12 << 10, /* what a block's records may take, unless one step needs more */
+    /* The hardware's sine errs by about 4e-7 at worst, and the accuracy bound starts at 2e-6. */
+    MAX_ROUGH_DIAGONALS = 4,
+};
+
+typedef struct {
+    qdp_builder *builder;
+    const qdp_schedule *schedule;
+    qdp_block block;
+    int word_limit;    /* of one record */
+    int filling_round; /* the round that runs the open fill */
+    int diagonals;
+} compiler;
+
+static int smaller(int a, int b) { return a < b ? a : b; }
+static int larger(int a, int b) { return a > b ? a : b; }
+
+/* Small tiles let more blocks share a multiprocessor, so that some compute while others wait for
+ * memory. Runs of half a cache line cost more than a tile of twice the size, but less than one
+ * that has a multiprocessor to itself. From best to worst, as steps up from the least tile and
+ * down from a whole line: */
+static const struct {
+    int larger, shorter;
+} preferences[] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}, {2, 0}, {2, 1}};
+
+/* The best of the shapes that need the fewest passes. */
+static qdp_tile_shape choose_tile(const compiler *c, const qdp_traits *traits) {
+    int most = c->block.register_bits + QDP_MAX_THREAD_BITS;
+    while (((size_t)1 << (most + c->block.amplitude_shift)) + RECORD_BYTES + SPARE_BYTES >
+           traits->shared_bytes)
+        most--;
+    const int line = qdp_line_bits(&c->block), least = smaller(most, 15 - c->block.amplitude_shift);
+    qdp_tile_shape best = {most, line};
+    if (c->schedule->plan->qubits <= most) return best;
+    int fewest = INT32_MAX;
+    for (size_t i = 0; i < sizeof preferences / sizeof *preferences; i++) {
+        const qdp_tile_shape shape = {least + preferences[i].larger, line - preferences[i].shorter};
+        if (shape.bits > most) continue;
+        const int passes = qdp_count_passes(c->schedule, shape);
+        if (!passes) c->builder->failed = true;
+        if (passes >= fewest) continue;
+        best = shape;
+        fewest = passes;
+    }
+    return best;
+}
+
+static qdp_tile_shape choose_shapes(compiler *c, qdp_dtype dtype, const qdp_traits *traits) {
+    const int qubits = c->schedule->plan->qubits;
+    c->block.amplitude_shift = dtype == QDP_COMPLEX64 ? 3 : 4;
+    /* Short states gain more from twice the threads, to hide their fill, than from longer rounds.
+     */
+    c->block.register_bits = dtype == QDP_COMPLEX64 && qubits > 6 ? 5 : 4;
+    const qdp_tile_shape shape = choose_tile(c, traits);
+    c->block.tile_bits = larger(smaller(qubits, shape.bits), c->block.register_bits);
+    c->block.bits = larger(c->block.tile_bits, c->block.register_bits + QDP_MIN_THREAD_BITS);
+    const int row_bits = c->block.bits - c->block.tile_bits;
+    const int form = qdp_form_offset(c->block.register_bits, c->block.tile_bits);
+    c->word_limit = larger(RECORD_BYTES >> (row_bits + c->block.amplitude_shift - 1),
+                           larger(2 * form, 4 * qubits));
+    qdp_dense_header *header = &c->builder->header;
+    header->tile_bits = c->block.tile_bits;
+    header->register_bits = c->block.register_bits;
+    header->row_bits = row_bits;
+    return shape;
+}
+
+static void close_fill(compiler *c) {
+    const qdp_fill fill = qdp_close_fill(c->builder);
+    const qdp_list *rounds = &c->builder->sections[QDP_SECTION_ROUNDS];
+    if (!c->builder->failed && fill.words) {
+        qdp_round *round = (qdp_round *)rounds->data + c->filling_round;
+        round->fill = fill;
+        round->head.flags |= QDP_ROUND_FILLS;
+    }
+    c->filling_round = rounds->count;
+}
+
+/* Entry i of each table is the sum of those of `vectors` that the bits of i choose. */
+static void tabulate(const compiler *c, const uint64_t *vectors, int count, uint64_t *indices,
+                     uint16_t *places) {
+    for (int a = 0; a < count; a++) {
+        const uint32_t place = qdp_place_of(&c->block, vectors[a]);
+        for (int i = 0; i < 1 << a; i++) {
+            indices[i | 1 << a] = indices[i] ^ vectors[a];
+            places[i | 1 << a] = (uint16_t)(places[i] ^ place);
+        }
+    }
+}
+
+static void close_round(compiler *c, const qdp_frame *f, bool last) {
+    qdp_round round = {.head = {.flags = last ? QDP_ROUND_LAST : 0,
+                                .step_count = qdp_close_steps(c->builder).count}};
+    for (int j = 0; j < c->block.register_bits; j++) {
+        round.index[j] = f->basis[j];
+        round.head.place[j] = (uint16_t)qdp_place_of(&c->block, f->basis[j]);
+        round.origin_mask[j] = f->signs[j] & ~c->block.pivots;
+        if (round.origin_mask[j]) round.head.flags |= QDP_ROUND_SKEWED;
+    }
+    const uint64_t *lanes = f->basis + c->block.register_bits;
+    tabulate(c, lanes, QDP_LANE_BITS, round.lane_index, round.lane_place);
+    tabulate(c, lanes + QDP_LANE_BITS, c->block.bits - c->block.register_bits - QDP_LANE_BITS,
+             round.warp_index, round.warp_place);
+    qdp_builder_push(c->builder, QDP_SECTION_ROUNDS, &round);
+}
+
+/* A record is refilled between rounds, so a full one ends the round; the frame goes on. */
+static void make_room(compiler *c, const qdp_frame *f, int words) {
+    if (c->builder->words + words <= c->word_limit) return;
+    if (c->builder->first_step < c->builder->sections[QDP_SECTION_STEPS].count)
+        close_round(c, f, false);
+    close_fill(c);
+}
+
+/* A thread starts from the origin plus the register vectors that make its signs even. */
+static qdp_split_mask split(const compiler *c, const qdp_frame *f, uint64_t mask) {
+    const uint32_t local = qdp_dots(mask, f->basis, c->block.tile_bits);
+    for (int j = 0; j < f->butterflies; j++)
+        if (local >> j & 1) mask ^= f->signs[j];
+    return (qdp_split_mask){local, mask & ~c->block.pivots};
+}
+
+static void add_start(compiler *c, const qdp_frame *f) {
+    qdp_split_mask signs[QDP_MAX_ENTANGLED_QUBITS];
+    for (int k = 0; k < c->schedule->plan->qubits; k++)
+        signs[k] = split(c, f, c->schedule->start[k].sign);
+    qdp_add_start(c->builder, c->schedule, signs, (1U << c->block.register_bits) - 1);
+}
+
+/* A term's word within the quadratic form, or -1 if it has none. */
+static int word_in_form(int register_bits, uint32_t mask) {
+    if (!mask) return 0;
+    const int top = qdp_highest_bit(mask);
+    const uint32_t other = mask ^ 1U << top;
+    if (other & (other - 1)) return -1;
+    return qdp_form_offset(register_bits, top) + (other ? __builtin_ctz(other) : top);
+}
+
+/* Sorts a diagonal's items by their register bits. */
+static qdp_range add_items(compiler *c, const qdp_item *items, int count) {
+    const int first = c->builder->sections[QDP_SECTION_ITEMS].count;
+    const uint32_t registers = 1U << c->block.register_bits;
+    for (uint32_t group = 0; group < registers; group++)
+        for (int i = 0; i < count; i++)
+            if (items[i].mask % registers == group)
+                qdp_builder_push(c->builder, QDP_SECTION_ITEMS, &items[i]);
+    return qdp_builder_since(c->builder, QDP_SECTION_ITEMS, first);
+}
+
+/* Adds as many of the terms as one record holds, and gives their count. */
+static int add_diagonal(compiler *c, const qdp_frame *f, const qdp_term *terms, int count) {
+    enum { MAX_ITEMS = 1024 };
+    const int form = qdp_form_offset(c->block.register_bits, c->block.tile_bits);
+    const int room = smaller(MAX_ITEMS, c->word_limit - form);
+    qdp_item items[MAX_ITEMS];
+    int loose = 0, taken = 0;
+    for (; taken < count && loose < room; taken++)
+        loose += word_in_form(c->block.register_bits, split(c, f, terms[taken].mask).local) < 0;
+    make_room(c, f, form + loose);
+    const int first_word = qdp_claim_words(c->builder, form + loose);
+    loose = 0;
+    for (int t = 0; t < taken; t++) {
+        const qdp_split_mask mask = split(c, f, terms[t].mask);
+        int word = word_in_form(c->block.register_bits, mask.local);
+        if (word < 0) {
+            word = form + loose;
+            items[loose++] = (qdp_item){mask.local, first_word + word};
+        }
+        qdp_add_term(c->builder, &terms[t], mask.origin, first_word + word);
+    }
+    qdp_add_diagonal(c->builder, first_word, add_items(c, items, loose));
+    c->diagonals++;
+    return taken;
+}
+
+static void add_butterfly(compiler *c, const qdp_frame *f, const qdp_action *butterfly) {
+    const int j = qdp_register_of(f, butterfly);
+    if (butterfly->fold->form == QDP_FOLD_HADAMARD) {
+        qdp_add_hadamard(c->builder, j);
+        return;
+    }
+    const bool real = butterfly->fold->form == QDP_FOLD_REAL;
+    const qdp_entry_kind entry = real ? QDP_ENTRY_REAL : QDP_ENTRY_GENERAL;
+    const qdp_step_kind kind = real ? QDP_STEP_REAL : QDP_STEP_GENERAL;
+    make_room(c, f, qdp_entry_words((int)entry));
+    const int word = qdp_add_entry(c->builder, butterfly->fold, entry, 0);
+    const uint16_t mask = (uint16_t)(1U << j);
+    qdp_step *last = qdp_last_step(c->builder, kind);
+    if (last && last->mask < mask) last->mask |= mask;
+    else
+        qdp_add_matrices(c->builder, (qdp_step){.kind = (uint8_t)kind, .word = word, .mask = mask});
+}
+
+static void add_frame(compiler *c, const qdp_frame *f, bool last) {
+    for (int a = 0; a < f->actions.count; a++) {
+        const qdp_action *action = &f->actions.first[a];
+        if (action->fold) add_butterfly(c, f, action);
+        for (int t = 0; t < action->term_count;)
+            t += add_diagonal(c, f, action->terms + t, action->term_count - t);
+    }
+    close_round(c, f, last);
+}
+
+void qdp_dense_compile_gpu(qdp_builder *builder, const qdp_schedule *schedule, qdp_dtype dtype,
+                           const qdp_traits *traits) {
+    compiler c = {.builder = builder, .schedule = schedule};
+    const qdp_tile_shape shape = choose_shapes(&c, dtype, traits);
+    qdp_actions rest = schedule->actions;
+    qdp_frame *frames = malloc(((size_t)rest.count + 3) * sizeof *frames);
+    if (!frames) builder->failed = true;
+    for (bool loads = false; frames && (!loads || rest.count); loads = true) {
+        qdp_span tile;
+        const qdp_actions actions = qdp_take_pass(&rest, schedule->plan->qubits, shape, &tile);
+        const int count = qdp_make_frames(&c.block, &tile, actions, loads, frames);
+        const int first_round = c.filling_round, first_step = builder->first_step;
+        if (!loads) add_start(&c, &frames[0]);
+        for (int i = 0; i < count; i++) add_frame(&c, &frames[i], i == count - 1);
+        close_fill(&c);
+        const qdp_pass pass = {.pivots = tile.pivots,
+                               .first_round = first_round,
+                               .steps = qdp_builder_since(builder, QDP_SECTION_STEPS, first_step)};
+        qdp_builder_push(builder, QDP_SECTION_PASSES, &pass);
+    }
+    free(frames);
+    qdp_builder_push(builder, QDP_SECTION_STEPS, &(qdp_step){0}); /* the kernel reads one ahead */
+    builder->header.rough_phases = c.diagonals <= MAX_ROUGH_DIAGONALS;
+}

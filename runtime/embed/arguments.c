@@ -1,0 +1,254 @@
+/* Checks of plain arguments and of tables of options. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "embed/state.h"
+
+double bind_check_number(lua_State *L, int index, const char *what) {
+    if (lua_type(L, index) != LUA_TNUMBER) bind_wrong_value(L, index, what, "a number");
+    return lua_tonumber(L, index);
+}
+
+int64_t bind_check_integer(lua_State *L, int index, const char *what, int64_t least, int64_t most) {
+    const double value = lua_type(L, index) == LUA_TNUMBER ? lua_tonumber(L, index) : NAN;
+    if (value != floor(value)) bind_wrong_value(L, index, what, "a whole number");
+    if (value >= (double)least && value <= (double)most && value < 0x1p63) return (int64_t)value;
+    char range[64];
+    if (most >= BIND_MAX_INTEGER && value < (double)least)
+        (void)snprintf(range, sizeof range, "at least %" PRId64, least);
+    else (void)snprintf(range, sizeof range, "from %" PRId64 " to %" PRId64, least, most);
+    bind_wrong_value(L, index, what, range);
+}
+
+bool bind_check_boolean(lua_State *L, int index, const char *what) {
+    if (!lua_isboolean(L, index)) bind_wrong_value(L, index, what, "true or false");
+    return lua_toboolean(L, index);
+}
+
+const char *bind_check_string(lua_State *L, int index, const char *what) {
+    if (lua_type(L, index) != LUA_TSTRING) bind_wrong_value(L, index, what, "a string");
+    size_t size = 0;
+    const char *text = lua_tolstring(L, index, &size);
+    if (strlen(text) != size) bind_error(L, "%s must not hold a zero byte", what);
+    return text;
+}
+
+uintptr_t bind_check_address(lua_State *L, int index, const char *what) {
+    if (lua_islightuserdata(L, index)) return (uintptr_t)lua_touserdata(L, index);
+    if (strcmp(luaL_typename(L, index), "cdata") != 0)
+        return (uintptr_t)bind_check_integer(L, index, what, 0, BIND_MAX_INTEGER);
+    bind_push_library(L, "qdp.exchange", "address"); /* only the FFI can look inside a cdata */
+    lua_pushvalue(L, index);
+    lua_call(L, 1, 1);
+    const int64_t address = bind_check_integer(L, -1, what, 0, BIND_MAX_INTEGER);
+    lua_pop(L, 1);
+    return (uintptr_t)address;
+}
+
+int bind_check_list(lua_State *L, int index, const char *what, const char *expected) {
+    if (!lua_istable(L, index)) bind_wrong_value(L, index, what, expected);
+    int count = 0;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) count++;
+    return count;
+}
+
+qdp_dtype bind_check_dtype(lua_State *L, int index) {
+    const char *name = bind_check_string(L, index, "the dtype");
+    qdp_dtype dtype = QDP_FLOAT64;
+    BIND_CALL(L, qdp_dtype_parse(name, &dtype, &err));
+    return dtype;
+}
+
+static int64_t check_size(lua_State *L, int index) {
+    if (lua_type(L, index) == LUA_TNUMBER && lua_tonumber(L, index) == -1) return -1;
+    return bind_check_integer(L, index, "a size in a shape", 0, INT64_MAX);
+}
+
+qdp_shape bind_check_shape(lua_State *L, int index) {
+    if (lua_type(L, index) == LUA_TNUMBER) return (qdp_shape){1, {check_size(L, index)}};
+    if (!lua_istable(L, index)) bind_wrong_value(L, index, "a shape", "a list of sizes");
+    const size_t axes = lua_objlen(L, index);
+    if (axes < 1 || axes > QDP_MAX_DIMS)
+        bind_error(L, "a shape must have 1 to %d sizes, not %zu", QDP_MAX_DIMS, axes);
+    qdp_shape shape = {.ndim = (int)axes};
+    for (int axis = 0; axis < shape.ndim; axis++) {
+        lua_rawgeti(L, index, axis + 1);
+        shape.dims[axis] = check_size(L, -1);
+        lua_pop(L, 1);
+    }
+    return shape;
+}
+
+void bind_push_shape(lua_State *L, qdp_shape shape) {
+    lua_createtable(L, shape.ndim, 0);
+    for (int axis = 0; axis < shape.ndim; axis++) {
+        lua_pushnumber(L, (double)shape.dims[axis]);
+        lua_rawseti(L, -2, axis + 1);
+    }
+}
+
+void bind_set_number(lua_State *L, const char *field, double value) {
+    lua_pushnumber(L, value);
+    lua_setfield(L, -2, field);
+}
+
+void bind_set_string(lua_State *L, const char *field, const char *value) {
+    lua_pushstring(L, value);
+    lua_setfield(L, -2, field);
+}
+
+enum { LONGEST_NAME = 48 };
+
+static int least_of(int a, int b) { return a < b ? a : b; }
+
+/* Edits between two names, whatever their case. Swapping two neighbours is one edit. */
+static int edit_distance(const char *a, int a_size, const char *b, int b_size) {
+    int edits[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
+    for (int i = 0; i <= a_size; i++) edits[i][0] = i;
+    for (int j = 0; j <= b_size; j++) edits[0][j] = j;
+    for (int i = 1; i <= a_size; i++) {
+        for (int j = 1; j <= b_size; j++) {
+            const bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
+            int best = least_of(edits[i - 1][j - 1] + !same,
+                                least_of(edits[i - 1][j], edits[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = least_of(best, edits[i - 2][j - 2] + 1);
+            edits[i][j] = best;
+        }
+    }
+    return edits[a_size][b_size];
+}
+
+const char *bind_nearest(const char *name, const char *const *names) {
+    const int size = (int)strnlen(name, LONGEST_NAME);
+    const char *nearest = NULL;
+    int fewest = LONGEST_NAME + 1;
+    for (; *names; names++) {
+        const int other_size = (int)strnlen(*names, LONGEST_NAME);
+        const int edits = edit_distance(name, size, *names, other_size);
+        /* "batch_size" for "batch" and "num_qubits" for "qubits" are no slips, but as telling. */
+        const bool contained =
+            least_of(size, other_size) >= 2 && (strstr(name, *names) || strstr(*names, name));
+        if (edits >= fewest || (edits > (size + 2) / 3 && !contained)) continue;
+        nearest = *names;
+        fewest = edits;
+    }
+    return nearest;
+}
+
+static bool has_options(lua_State *L, int index) {
+    if (lua_isnoneornil(L, index)) return false;
+    if (!lua_istable(L, index)) bind_wrong_value(L, index, "the options", "a table");
+    return true;
+}
+
+static bool is_among(const char *name, const char *const *names) {
+    for (; *names; names++)
+        if (strcmp(name, *names) == 0) return true;
+    return false;
+}
+
+/* The key is on top of the stack. */
+static _Noreturn void refuse_option(lua_State *L, const char *const *names) {
+    if (lua_type(L, -1) == LUA_TNUMBER)
+        bind_error(L, "the options are a list; if it is the labels from qdp.load, put that call in "
+                      "parentheses");
+    const char *nearest =
+        lua_type(L, -1) == LUA_TSTRING ? bind_nearest(lua_tostring(L, -1), names) : NULL;
+    const char *key = bind_describe(L, -1);
+    if (nearest) bind_error(L, "unknown option %s; did you mean \"%s\"?", key, nearest);
+    const char *known = names[0];
+    for (names++; *names; names++) known = lua_pushfstring(L, "%s, %s", known, *names);
+    bind_error(L, "unknown option %s; expected one of: %s", key, known);
+}
+
+void bind_allow_options(lua_State *L, int index, const char *const *names) {
+    if (!has_options(L, index)) return;
+    for (lua_pushnil(L); lua_next(L, index);) {
+        lua_pop(L, 1);
+        if (lua_type(L, -1) != LUA_TSTRING || !is_among(lua_tostring(L, -1), names))
+            refuse_option(L, names);
+    }
+}
+
+bool bind_push_option(lua_State *L, int index, const char *name) {
+    if (!has_options(L, index)) return false;
+    /* Unlike lua_pushstring, a walk over the keys cannot start the collector. */
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+        if (lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), name) == 0) {
+            lua_remove(L, -2);
+            return true;
+        }
+    }
+    return false;
+}
+
+typedef struct {
+    char text[LONGEST_NAME + 16];
+} option_text;
+
+static option_text name_option(const char *name) {
+    option_text what;
+    (void)snprintf(what.text, sizeof what.text, "option \"%s\"", name);
+    return what;
+}
+
+double bind_number_option(lua_State *L, int index, const char *name, double otherwise) {
+    if (!bind_push_option(L, index, name)) return otherwise;
+    const double value = bind_check_number(L, -1, name_option(name).text);
+    lua_pop(L, 1);
+    return value;
+}
+
+int64_t bind_integer_option(lua_State *L, int index, const char *name, int64_t least, int64_t most,
+                            int64_t otherwise) {
+    if (!bind_push_option(L, index, name)) return otherwise;
+    const int64_t value = bind_check_integer(L, -1, name_option(name).text, least, most);
+    lua_pop(L, 1);
+    return value;
+}
+
+bool bind_boolean_option(lua_State *L, int index, const char *name, bool otherwise) {
+    if (!bind_push_option(L, index, name)) return otherwise;
+    const bool value = bind_check_boolean(L, -1, name_option(name).text);
+    lua_pop(L, 1);
+    return value;
+}
+
+const char *bind_string_option(lua_State *L, int index, const char *name, const char *otherwise) {
+    if (!bind_push_option(L, index, name)) return otherwise;
+    const char *value = bind_check_string(L, -1, name_option(name).text);
+    lua_pop(L, 1); /* the table keeps the string alive */
+    return value;
+}
+
+uint64_t bind_seed_option(lua_State *L, int index) {
+    const int64_t given = bind_integer_option(L, index, "seed", 0, BIND_MAX_INTEGER, -1);
+    if (given >= 0) return (uint64_t)given;
+    uint64_t seed = (uint64_t)(qdp_now() * 1e9); /* stands where the kernel gives nothing */
+    return getrandom(&seed, sizeof seed, 0) < 0 ? ~seed : seed;
+}
+
+/* native.nearest(name, list of names) */
+static int native_nearest(lua_State *L) {
+    const char *name = luaL_checkstring(L, 1);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    const int count = (int)lua_objlen(L, 2);
+    const char **names = (const char **)bind_scratch(L, (size_t)count + 1, sizeof *names);
+    for (int i = 0; i < count; i++) {
+        lua_rawgeti(L, 2, i + 1);
+        names[i] = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
+        lua_pop(L, 1);
+    }
+    lua_pushstring(L, bind_nearest(name, names));
+    return 1;
+}
+
+BIND_MODULE(arguments) {
+    static const luaL_Reg functions[] = {{"nearest", native_nearest}, {NULL, NULL}};
+    bind_functions(L, functions);
+}

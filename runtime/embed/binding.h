@@ -1,0 +1,167 @@
+/* The toolkit of the Lua bindings.
+ *
+ * Any Lua call may raise, and any Lua allocation may run finalizers. So a binding first makes the
+ * empty userdata of its result and its scratch memory, then checks its handles, then calls the core
+ * straight into the result's slot:
+ *
+ *     static int buffer_double(lua_State *L) {
+ *         lua_settop(L, 2);
+ *         qdp_buffer **result = bind_new_buffer(L);
+ *         qdp_buffer *buffer = bind_check_buffer(L, 1);
+ *         const qdp_call call = bind_call_options(L, 2);
+ *         BIND_ALLOCATE(L, qdp_buffer_layout(buffer)->device,
+ *                       qdp_buffer_double(buffer, &call, result, &err));
+ *         return 1;
+ *     }
+ *
+ * Every error raised here begins with the file and line of the user's script, even when the binding
+ * was called by the Lua library. The luaL_check and luaL_error functions do not do that. */
+#ifndef QDP_EMBED_BINDING_H
+#define QDP_EMBED_BINDING_H
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#include "qdp.h"
+
+/* ---- Modules ---- */
+
+typedef struct bind_module {
+    void (*open)(lua_State *L);
+    struct bind_module *next;
+} bind_module;
+void bind_register(bind_module *module);
+
+/* Starts the function that adds a file's types and functions to each new state. Modules are opened
+ * in no particular order:  BIND_MODULE(graph) { bind_functions(L, functions); } */
+#define BIND_MODULE(name)                                                                          \
+    static void open_##name(lua_State *L);                                                         \
+    __attribute__((constructor)) static void register_##name(void) {                               \
+        static bind_module module = {open_##name, NULL};                                           \
+        bind_register(&module);                                                                    \
+    }                                                                                              \
+    static void open_##name(lua_State *L)
+
+/* Adds functions to the table that `require "qdp.native"` gives. */
+void bind_functions(lua_State *L, const luaL_Reg *functions);
+void bind_push_native(lua_State *L);
+
+/* ---- States ---- */
+
+/* A state with the standard libraries and the qdp library. End it with lua_close. */
+qdp_status bind_open_state(lua_State **out, qdp_error *err);
+/* Calls `body` with `context` as a light userdata at index 1, and catches what it raises. An error
+ * of the core keeps its status; any other is QDP_EINVAL. The stack is left as it was. */
+qdp_status bind_protected(lua_State *L, lua_CFunction body, void *context, qdp_error *err);
+/* The status and text of the error on top of the stack, after a failed lua_pcall. Pops it. */
+qdp_status bind_caught(lua_State *L, qdp_error *err);
+/* Pushes require(module)[name]. */
+void bind_push_library(lua_State *L, const char *module, const char *name);
+
+/* ---- Errors ---- */
+
+/* Takes all of printf's formats. */
+_Noreturn void bind_error(lua_State *L, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+_Noreturn void bind_raise(lua_State *L, qdp_status status, const qdp_error *err);
+/* "<what> must be <expected>, not <the value at index>" */
+_Noreturn void bind_wrong_value(lua_State *L, int index, const char *what, const char *expected);
+/* Pushes and returns a value as messages show it: 1.5, "abc", nil, a table, a Buffer. */
+const char *bind_describe(lua_State *L, int index);
+
+/* Makes a call to the core, which may use the name `err`, and raises if it fails. */
+#define BIND_CALL(L, call)                                                                         \
+    do {                                                                                           \
+        qdp_error err;                                                                             \
+        const qdp_status called_ = (call);                                                         \
+        if (called_ != QDP_OK) bind_raise(L, called_, &err);                                       \
+    } while (0)
+
+/* ---- Memory ---- */
+
+/* Lua's collector cannot see a buffer's bytes, so a call that allocates on `device` or the host
+ * goes through this. It collects garbage when enough bytes have piled up. When memory runs out it
+ * collects, waits, trims and makes the call once more. Checked handles stay valid throughout. */
+#define BIND_ALLOCATE(L, device, call)                                                             \
+    do {                                                                                           \
+        qdp_error err;                                                                             \
+        bind_pace_collector(L, device);                                                            \
+        qdp_status called_ = (call);                                                               \
+        if (called_ == QDP_ENOMEM && bind_reclaim(L, device)) called_ = (call);                    \
+        if (called_ != QDP_OK) bind_raise(L, called_, &err);                                       \
+    } while (0)
+void bind_pace_collector(lua_State *L, qdp_device *device);
+void bind_collect_garbage(lua_State *L); /* all that can be: slow, for when memory is short */
+bool bind_reclaim(lua_State *L, qdp_device *device); /* whether to try again */
+
+/* Pushes `count` zeroed items of `size` bytes, which last while they stay on the stack. */
+void *bind_scratch(lua_State *L, size_t count, size_t size);
+/* Pushes an empty slot for one pointer from malloc, which the collector frees. */
+void *bind_new_malloced(lua_State *L);
+
+/* ---- Types: a userdata that owns one handle of the core ---- */
+
+typedef struct {
+    const char *name;              /* "Buffer": what messages and qdp.options call it */
+    const char *ended;             /* "freed": completes "the Buffer has been ..." */
+    void (*release)(void *handle); /* never given NULL; NULL for a handle that nobody owns */
+} bind_type;
+
+/* `methods` may hold metamethods too. `fields` are called with the userdata when their name is
+ * read. Either may be NULL. A second call adds to the type, and so can the Lua library, through
+ * require("qdp.native").types[name].methods, .fields and .metatable. */
+void bind_define(lua_State *L, const bind_type *type, const luaL_Reg *methods,
+                 const luaL_Reg *fields);
+/* Pushes an empty userdata and returns its slot (a T **). It owns whatever lands there. */
+void *bind_new(lua_State *L, const bind_type *type);
+bool bind_is(lua_State *L, int index, const bind_type *type);
+/* The handle, borrowed. Raises for another type and for a handle that has ended. */
+void *bind_check(lua_State *L, int index, const bind_type *type);
+/* The whole body of a :close() or :free() method. Harmless twice. */
+int bind_close(lua_State *L, const bind_type *type);
+/* Releases the handle of a userdata that the binding made, without waiting for the collector. */
+void bind_drop(lua_State *L, int index);
+/* Whether the userdata at `index`, which must be of the type, still has its handle. */
+bool bind_is_open(lua_State *L, int index, const bind_type *type);
+/* A userdata's bind_type name, or else Lua's name for the type. */
+const char *bind_type_name(lua_State *L, int index);
+
+/* ---- Arguments. `what` names the value in messages. ---- */
+
+double bind_check_number(lua_State *L, int index, const char *what);
+int64_t bind_check_integer(lua_State *L, int index, const char *what, int64_t least, int64_t most);
+bool bind_check_boolean(lua_State *L, int index, const char *what);
+/* Refuses a string with a zero byte, which C would cut short. */
+const char *bind_check_string(lua_State *L, int index, const char *what);
+/* A whole number, a light userdata or an FFI pointer. It may run finalizers, so check it first. */
+uintptr_t bind_check_address(lua_State *L, int index, const char *what);
+/* The number of keys, so that a hole or a stray key shows up as a nil among the items. */
+int bind_check_list(lua_State *L, int index, const char *what, const char *expected);
+qdp_dtype bind_check_dtype(lua_State *L, int index);
+/* A list of sizes, or one size. A size of -1 passes, for the core to judge. */
+qdp_shape bind_check_shape(lua_State *L, int index);
+void bind_push_shape(lua_State *L, qdp_shape shape);
+
+/* Set a field of the table on top of the stack. A NULL string leaves it nil. */
+void bind_set_number(lua_State *L, const char *field, double value);
+void bind_set_string(lua_State *L, const char *field, const char *value);
+
+/* The largest whole number that a Lua number holds exactly, with all below it. */
+#define BIND_MAX_INTEGER (INT64_C(1) << 53)
+
+/* ---- Options. `index` is positive, and the value there is a table or nil. ---- */
+
+/* Refuses any key but the names given, and suggests the nearest. */
+#define BIND_ALLOW_OPTIONS(L, index, ...)                                                          \
+    bind_allow_options(L, index, (const char *const[]){__VA_ARGS__, NULL})
+void bind_allow_options(lua_State *L, int index, const char *const *names);
+/* Pushes the option and returns true, or pushes nothing and returns false where it is nil. */
+bool bind_push_option(lua_State *L, int index, const char *name);
+double bind_number_option(lua_State *L, int index, const char *name, double otherwise);
+int64_t bind_integer_option(lua_State *L, int index, const char *name, int64_t least, int64_t most,
+                            int64_t otherwise);
+bool bind_boolean_option(lua_State *L, int index, const char *name, bool otherwise);
+const char *bind_string_option(lua_State *L, int index, const char *name, const char *otherwise);
+uint64_t bind_seed_option(lua_State *L, int index); /* `seed`, or else a fresh one */
+
+#endif

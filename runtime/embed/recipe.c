@@ -1,0 +1,199 @@
+/* qdp/recipe.h, over lua/qdp/embedded.lua in a private state. */
+#include "qdp/recipe.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "embed/prepared.h"
+
+#define LIBRARY "qdp.embedded"
+#define RECIPE_KEY "qdp.recipe" /* where the registry holds the Lua recipe */
+
+struct qdp_recipe {
+    atomic_int references;
+    pthread_mutex_t lock; /* guards `state`, and adding to `prepared` */
+    lua_State *state;
+    bind_prepared_list prepared;
+    qdp_encoder_kind kind;
+    qdp_dtype dtype;
+    atomic_int qubits;
+    qdp_device *device; /* the spec's, or NULL */
+};
+
+/* The arguments and the results of one call into the state. */
+typedef struct {
+    qdp_recipe *recipe;
+    const char *spec, *source;
+    qdp_device *device;
+    int64_t width;
+    const bind_prepared *prepared;
+    char *text;
+} request;
+
+/* Stack slots in the functions that `call` runs. */
+enum { REQUEST = 1, RECIPE = 2 };
+
+static request *begin(lua_State *L) {
+    lua_getfield(L, LUA_REGISTRYINDEX, RECIPE_KEY);
+    return lua_touserdata(L, REQUEST);
+}
+
+/* Notes the qubits, which any call may have fixed. */
+static int end(lua_State *L, request *r) {
+    r->recipe->qubits = (int)bind_integer_option(L, RECIPE, "qubits", 1, INT32_MAX, 0);
+    return 0;
+}
+
+static void take_text(lua_State *L, request *r) {
+    r->text = strdup(luaL_checkstring(L, -1));
+    if (r->text) return;
+    qdp_error err;
+    bind_raise(L, qdp_fail(&err, QDP_ENOMEM, "no host memory for a recipe's text"), &err);
+}
+
+static qdp_status call(lua_CFunction body, request *r, qdp_error *err) {
+    pthread_mutex_lock(&r->recipe->lock);
+    const qdp_status status = bind_protected(r->recipe->state, body, r, err);
+    pthread_mutex_unlock(&r->recipe->lock);
+    return status;
+}
+
+static qdp_status call_for_text(lua_CFunction body, request *r, char **text, qdp_error *err) {
+    const qdp_status status = call(body, r, err);
+    if (status == QDP_OK) *text = r->text;
+    else free(r->text);
+    return status;
+}
+
+static int load_recipe(lua_State *L) {
+    request *r = lua_touserdata(L, REQUEST);
+    bind_push_library(L, LIBRARY, "recipe");
+    lua_pushstring(L, r->spec);
+    lua_pushstring(L, r->source); /* NULL gives nil */
+    lua_call(L, 2, 1);
+    lua_pushvalue(L, RECIPE);
+    lua_setfield(L, LUA_REGISTRYINDEX, RECIPE_KEY);
+    r->recipe->kind = bind_recipe_kind(L, RECIPE);
+    r->recipe->dtype = bind_recipe_dtype(L, RECIPE);
+    if (bind_push_option(L, RECIPE, "device")) {
+        lua_getfield(L, -1, "name");
+        BIND_CALL(L, qdp_device_open(lua_tostring(L, -1), &r->recipe->device, &err));
+    }
+    return end(L, r);
+}
+
+qdp_status qdp_recipe_create(const char *spec, const char *source, qdp_recipe **out,
+                             qdp_error *err) {
+    qdp_recipe *recipe = calloc(1, sizeof *recipe);
+    if (!recipe) return qdp_fail(err, QDP_ENOMEM, "no host memory for a recipe");
+    recipe->references = 1;
+    pthread_mutex_init(&recipe->lock, NULL);
+    request r = {.recipe = recipe, .spec = spec ? spec : "{}", .source = source};
+    qdp_status status = bind_open_state(&recipe->state, err);
+    if (status == QDP_OK) status = call(load_recipe, &r, err);
+    if (status == QDP_OK) *out = recipe;
+    else qdp_recipe_release(recipe);
+    return status;
+}
+
+qdp_recipe *qdp_recipe_retain(qdp_recipe *recipe) {
+    atomic_fetch_add(&recipe->references, 1);
+    return recipe;
+}
+
+void qdp_recipe_release(qdp_recipe *recipe) {
+    if (!recipe || atomic_fetch_sub(&recipe->references, 1) > 1) return;
+    bind_clear_prepared(&recipe->prepared);
+    if (recipe->state) lua_close(recipe->state);
+    pthread_mutex_destroy(&recipe->lock);
+    free(recipe);
+}
+
+qdp_encoder_kind qdp_recipe_kind(const qdp_recipe *recipe) { return recipe->kind; }
+
+qdp_dtype qdp_recipe_dtype(const qdp_recipe *recipe) { return recipe->dtype; }
+
+int qdp_recipe_qubits(const qdp_recipe *recipe) { return recipe->qubits; }
+
+static int64_t width_or_usual(int64_t width) { return width > 0 ? width : BIND_USUAL_WIDTH; }
+
+static int prepare(lua_State *L) {
+    request *r = begin(L);
+    r->prepared = bind_prepare(L, RECIPE, &r->recipe->prepared, r->device, r->width);
+    return end(L, r);
+}
+
+static qdp_status find_or_prepare(qdp_recipe *recipe, qdp_device *device, int64_t width,
+                                  const bind_prepared **out, qdp_error *err) {
+    if (!device) device = recipe->device;
+    if (!device) QDP_TRY(qdp_device_open(NULL, &device, err));
+    request r = {.recipe = recipe, .device = device, .width = width_or_usual(width)};
+    r.prepared = bind_find_prepared(&recipe->prepared, device, r.width);
+    if (!r.prepared) QDP_TRY(call(prepare, &r, err));
+    *out = r.prepared;
+    return QDP_OK;
+}
+
+qdp_status qdp_recipe_encoder(qdp_recipe *recipe, qdp_device *device, int64_t width,
+                              qdp_encoder **out, qdp_error *err) {
+    const bind_prepared *prepared = NULL;
+    QDP_TRY(find_or_prepare(recipe, device, width, &prepared, err));
+    *out = prepared->encoder;
+    return QDP_OK;
+}
+
+/* Calls the library's function `name` with the recipe, the width or nil, and the facts or nil. */
+static int ask_for_text(lua_State *L, const char *name) {
+    request *r = begin(L);
+    bind_push_library(L, LIBRARY, name);
+    lua_pushvalue(L, RECIPE);
+    if (r->width > 0) lua_pushnumber(L, (double)r->width);
+    else lua_pushnil(L);
+    if (r->prepared) bind_push_facts(L, r->prepared);
+    else lua_pushnil(L);
+    lua_call(L, 3, 1);
+    take_text(L, r);
+    return end(L, r);
+}
+
+static int ask_spec(lua_State *L) { return ask_for_text(L, "spec"); }
+
+static int ask_explain(lua_State *L) { return ask_for_text(L, "explain"); }
+
+static int ask_draw(lua_State *L) { return ask_for_text(L, "draw"); }
+
+qdp_status qdp_recipe_spec(qdp_recipe *recipe, char **json, qdp_error *err) {
+    return call_for_text(ask_spec, &(request){.recipe = recipe}, json, err);
+}
+
+qdp_status qdp_recipe_explain(qdp_recipe *recipe, qdp_device *device, int64_t width, char **text,
+                              qdp_error *err) {
+    request r = {.recipe = recipe};
+    QDP_TRY(find_or_prepare(recipe, device, width, &r.prepared, err));
+    r.width = r.prepared->width;
+    return call_for_text(ask_explain, &r, text, err);
+}
+
+qdp_status qdp_recipe_draw(qdp_recipe *recipe, int64_t width, char **text, qdp_error *err) {
+    return call_for_text(ask_draw, &(request){.recipe = recipe, .width = width}, text, err);
+}
+
+static int list_encodings(lua_State *L) {
+    request *r = lua_touserdata(L, REQUEST);
+    bind_push_library(L, LIBRARY, "encodings");
+    lua_call(L, 0, 1);
+    take_text(L, r);
+    return 0;
+}
+
+qdp_status qdp_encodings(char **json, qdp_error *err) {
+    lua_State *L = NULL;
+    QDP_TRY(bind_open_state(&L, err));
+    request r = {0};
+    const qdp_status status = bind_protected(L, list_encodings, &r, err);
+    lua_close(L);
+    if (status == QDP_OK) *json = r.text;
+    return status;
+}

@@ -1,0 +1,99 @@
+/* qdp_run_script, and what lua/qdp/script.lua needs of the process. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "embed/state.h"
+#include "qdp/trace.h"
+
+typedef struct {
+    const char *path;
+    int count;
+    const char *const *words;
+    char **result;
+} invocation;
+
+static void check_interrupt(lua_State *L, lua_Debug *unused) {
+    (void)unused;
+    BIND_CALL(L, qdp_check_interrupt(&err));
+}
+
+static int run_script(lua_State *L) {
+    enum { INSTRUCTIONS_BETWEEN_CHECKS = 1000000 };
+    const invocation *call = lua_touserdata(L, 1);
+    lua_sethook(L, check_interrupt, LUA_MASKCOUNT, INSTRUCTIONS_BETWEEN_CHECKS);
+    bind_push_library(L, "qdp.script", "run_embedded");
+    lua_pushstring(L, call->path);
+    bind_push_words(L, call->count, call->words);
+    lua_call(L, 2, 1);
+    if (!call->result) return 0;
+    char *json = strdup(lua_tostring(L, -1));
+    if (!json) BIND_CALL(L, qdp_fail(&err, QDP_ENOMEM, "no host memory for the script's result"));
+    *call->result = json;
+    return 0;
+}
+
+qdp_status qdp_run_script(const char *path, int count, const char *const *arguments, char **result,
+                          qdp_error *err) {
+    bind_share_lua_symbols();
+    lua_State *L = NULL;
+    QDP_TRY(bind_open_state(&L, err));
+    invocation call = {.path = path, .count = count, .words = arguments, .result = result};
+    const qdp_status status = bind_protected(L, run_script, &call, err);
+    if (status == QDP_EINTERRUPT) lua_close(L);
+    else bind_close_state(L);
+    return status;
+}
+
+/* native.real_path(path): absolute and free of links, or nil where there is no such file. */
+static int native_real_path(lua_State *L) {
+    char path[PATH_MAX];
+    lua_pushstring(L, realpath(bind_check_string(L, 1, "the path"), path));
+    return 1;
+}
+
+/* The file that libqdp was loaded from. */
+static int native_library_path(lua_State *L) {
+    Dl_info library;
+    char path[PATH_MAX];
+    const bool found = dladdr((void *)native_library_path, &library);
+    lua_pushstring(L, found ? realpath(library.dli_fname, path) : NULL);
+    return 1;
+}
+
+static int native_setenv(lua_State *L) {
+    const char *name = bind_check_string(L, 1, "the name");
+    if (setenv(name, bind_check_string(L, 2, "the value"), 1) != 0)
+        bind_error(L, "cannot set %s: %s", name, strerror(errno));
+    return 0;
+}
+
+static int native_set_quiet(lua_State *L) {
+    qdp_set_quiet(lua_toboolean(L, 1));
+    return 0;
+}
+
+static int native_trace_start(lua_State *L) {
+    BIND_CALL(L, qdp_trace_start(bind_check_string(L, 1, "the trace's path"), &err));
+    return 0;
+}
+
+static int native_trace_stop(lua_State *L) {
+    BIND_CALL(L, qdp_trace_stop(&err));
+    return 0;
+}
+
+BIND_MODULE(script) {
+    static const luaL_Reg functions[] = {
+        {"real_path", native_real_path},
+        {"library_path", native_library_path},
+        {"setenv", native_setenv},
+        {"set_quiet", native_set_quiet},
+        {"trace_start", native_trace_start},
+        {"trace_stop", native_trace_stop},
+        {NULL, NULL},
+    };
+    bind_functions(L, functions);
+}

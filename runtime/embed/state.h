@@ -1,0 +1,51 @@
+/* What the toolkit's own files share. Bindings use bind.h. */
+#ifndef QDP_EMBED_STATE_H
+#define QDP_EMBED_STATE_H
+
+#include "embed/binding.h"
+
+/* The start of the chunk name of every file of the Lua library. */
+#define BIND_LIBRARY_CHUNK "@[qdp]/"
+
+enum { BIND_PACED_DEVICES = 64 };
+
+typedef struct {
+    uint64_t step;     /* how many new bytes call for a collection */
+    uint64_t baseline; /* the fewest live bytes since the last one */
+} bind_pace;
+
+/* One for each Lua state. */
+typedef struct {
+    bind_pace pace[BIND_PACED_DEVICES]; /* the CPU, then the GPUs */
+    uint64_t streams_opened;
+    bool collecting;        /* a binding that holds checked handles runs finalizers */
+    qdp_status raised;      /* the status of the core's latest error, */
+    qdp_error raised_error; /* and its text */
+} bind_state;
+
+bind_state *bind_state_of(lua_State *L);
+
+/* Call before running a user's script, so that it can load C modules. */
+void bind_share_lua_symbols(void);
+/* Waits for the devices, and closes the state. */
+void bind_close_state(lua_State *L);
+/* Pushes a list of strings. */
+void bind_push_words(lua_State *L, int count, const char *const *words);
+
+/* Call before opening a stream. One is small to Lua, but holds a thread or a driver's queue. */
+void bind_pace_streams(lua_State *L, qdp_device *device);
+
+/* The files under lua/, by rising path. The build writes this table, and ends it with NULLs. */
+typedef struct {
+    const char *path; /* "qdp/init.lua" */
+    const unsigned char *text;
+    size_t size;
+} bind_file;
+extern const bind_file bind_files[];
+
+/* Pushes "file:line: " of the nearest caller outside the Lua library, or "". */
+void bind_push_where(lua_State *L);
+/* The name that a slip of the keys most likely turned into `name`, or NULL if none is close. */
+const char *bind_nearest(const char *name, const char *const *names);
+
+#endif

@@ -1,0 +1,170 @@
+/* One encode: its checks, its operands, and for a large host array its upload in slabs. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/graph.h"
+#include "core/work_internal.h"
+#include "engine/encoder.h"
+
+enum {
+    SLAB_BYTES = 128 << 20, /* of host input: one goes up while the one before is encoded */
+    SCRATCH_ALIGNMENT = 64,
+};
+
+typedef struct {
+    qdp_encoder *encoder;
+    const qdp_encode_options *options;
+    qdp_encode_args args;
+    int64_t rows, width;
+} encode_call;
+
+void qdp_rows_of(qdp_encoder_kind kind, qdp_shape shape, int64_t *rows, int64_t *width) {
+    const bool one_row = shape.ndim == 1 && kind != QDP_BASIS;
+    *rows = one_row ? 1 : shape.dims[0];
+    *width = one_row ? shape.dims[0] : 1;
+    for (int axis = 1; axis < shape.ndim; axis++) *width *= shape.dims[axis];
+}
+
+static qdp_status check_input(const qdp_encoder_config *config, const qdp_layout *layout,
+                              qdp_error *err) {
+    const qdp_dtype dtype = layout->dtype;
+    int64_t rows, width;
+    qdp_rows_of(config->kind, layout->shape, &rows, &width);
+    if (qdp_dtype_is_complex(dtype) && config->kind != QDP_AMPLITUDE)
+        return qdp_fail(err, QDP_EINVAL, "the data is %s, and only amplitude takes complex values",
+                        qdp_dtype_name(dtype));
+    if (rows == 0 && width == 0) return QDP_OK; /* an empty table has no width to be wrong */
+    const double amplitudes = ldexp(1, config->qubits);
+    if (config->kind == QDP_AMPLITUDE && (width < 1 || (double)width > amplitudes))
+        return qdp_fail(err, QDP_EINVAL,
+                        "a row has %" PRId64 " values, but amplitude on %d qubits takes 1 to %.0f",
+                        width, config->qubits, amplitudes);
+    const int wanted = config->kind == QDP_CIRCUIT ? config->plan->width : 1;
+    if (config->kind != QDP_AMPLITUDE && width != wanted)
+        return qdp_fail(err, QDP_EINVAL,
+                        "a row has %" PRId64 " values, but this encoding on %d qubits takes %d",
+                        width, config->qubits, wanted);
+    return QDP_OK;
+}
+
+qdp_status qdp_encoder_accepts(const qdp_encoder *encoder, const qdp_buffer *data,
+                               const char *origin, qdp_error *err) {
+    const qdp_status status = check_input(&encoder->config, &data->layout, err);
+    return status == QDP_OK || !origin ? status : qdp_fail_within(err, status, "%s", origin);
+}
+
+static qdp_status find_scratch(qdp_work *work, const encode_call *call, qdp_encode_args *args,
+                               qdp_error *err) {
+    const size_t bytes = qdp_encoder_scratch_bytes(call->encoder, args);
+    qdp_buffer *given = call->options->scratch;
+    if (!given || !bytes) return qdp_work_scratch(work, bytes, &args->scratch, err);
+    args->scratch = given->layout.data;
+    if (given->layout.device != work->device || !qdp_buffer_is_compact(given) ||
+        qdp_buffer_nbytes(given) < bytes || (uintptr_t)args->scratch % SCRATCH_ALIGNMENT)
+        return qdp_fail(err, QDP_EINVAL, "scratch must be %zu compact bytes on %s, aligned to %d",
+                        bytes, work->device->name, SCRATCH_ALIGNMENT);
+    return qdp_work_write(work, given, err);
+}
+
+static qdp_status launch(qdp_work *work, const encode_call *call, qdp_encode_args args,
+                         qdp_error *err) {
+    const qdp_encoder *encoder = call->encoder;
+    if (encoder->device_program) QDP_TRY(qdp_work_read(work, encoder->device_program, err));
+    QDP_TRY(find_scratch(work, call, &args, err));
+    return qdp_work_launch(work, &encoder->family->kernel, &args, err);
+}
+
+/* A work of its own, so that the slab's next upload waits for this launch alone. */
+static qdp_status encode_slab(qdp_stream *stream, const encode_call *call, qdp_buffer *slab,
+                              int64_t first, qdp_error *err) {
+    qdp_encode_args args = call->args;
+    args.out = (char *)args.out + ((size_t)first << args.qubits) * qdp_dtype_size(args.dtype);
+    args.report.first_row = first;
+    qdp_work work;
+    QDP_TRY(qdp_work_begin(&work, stream->device, stream, err));
+    qdp_status status = qdp_work_input(&work, slab, slab->layout.shape.dims[0], &args.in, err);
+    if (status == QDP_OK) status = launch(&work, call, args, err);
+    return qdp_work_end(&work, status, err);
+}
+
+static qdp_status encode_in_slabs(qdp_work *work, const encode_call *call, qdp_buffer *data,
+                                  int64_t slab_rows, qdp_error *err) {
+    qdp_stream *uploads = NULL;
+    QDP_TRY(qdp_stream_borrow(work->device, &uploads, err));
+    qdp_shape shape = data->layout.shape;
+    shape.dims[0] = slab_rows;
+    qdp_buffer *slabs[2] = {NULL, NULL};
+    qdp_status status = QDP_OK;
+    for (int i = 0; i < 2 && status == QDP_OK; i++)
+        status = qdp_buffer_empty(work->device, data->layout.dtype, shape, false, uploads,
+                                  &slabs[i], err);
+    for (int64_t first = 0; first < call->rows && status == QDP_OK; first += slab_rows) {
+        const int64_t rows = call->rows - first < slab_rows ? call->rows - first : slab_rows;
+        qdp_buffer *from = NULL, *to = NULL;
+        status = qdp_buffer_rows(data, first, rows, &from, err);
+        if (status == QDP_OK)
+            status = qdp_buffer_rows(slabs[first / slab_rows % 2], 0, rows, &to, err);
+        if (status == QDP_OK) status = qdp_buffer_copy(to, from, uploads, err);
+        if (status == QDP_OK) status = encode_slab(work->stream, call, to, first, err);
+        if (status == QDP_OK) status = qdp_check_interrupt(err);
+        qdp_buffer_release(from);
+        qdp_buffer_release(to);
+    }
+    qdp_buffer_release(slabs[0]);
+    qdp_buffer_release(slabs[1]);
+    qdp_stream_give_back(uploads);
+    return status;
+}
+
+/* The rows of a slab, or 0 where the input is taken whole. A row larger than a slab is a slab of
+ * its own: its norm needs a hundredth of the time of its upload, so nothing is won by splitting it.
+ */
+static int64_t choose_slab_rows(const qdp_work *work, const encode_call *call,
+                                const qdp_buffer *data) {
+    if (!qdp_is_gpu(work->device) || qdp_is_gpu(data->layout.device) || call->rows < 2 ||
+        qdp_work_is_captured(work))
+        return 0;
+    const int64_t rows = SLAB_BYTES / (call->width * (int64_t)qdp_dtype_size(data->layout.dtype));
+    if (call->rows <= rows) return 0;
+    return rows ? rows : 1;
+}
+
+static qdp_status enqueue(qdp_work *work, encode_call *call, qdp_buffer *data, qdp_buffer **result,
+                          qdp_error *err) {
+    const qdp_encoder_config *config = &call->encoder->config;
+    qdp_encode_args *args = &call->args;
+    const int64_t slab_rows = choose_slab_rows(work, call, data);
+    if (slab_rows) QDP_TRY(qdp_work_read(work, data, err));
+    else if (call->rows) QDP_TRY(qdp_work_input(work, data, call->rows, &args->in, err));
+    const qdp_shape shape = {2, {call->rows, INT64_C(1) << config->qubits}};
+    QDP_TRY(qdp_work_output(work, call->options->call.out, config->dtype, shape, result, &args->out,
+                            err));
+    QDP_TRY(qdp_pass_meta(work->stream, *result, call->encoder->meta, NULL, err));
+    if (!call->rows) return QDP_OK;
+    const qdp_encode_options *options = call->options;
+    const qdp_check_subject subject = {call->rows, options->first_row, config->keep_bad_rows,
+                                       options->awaited, options->origin};
+    if (!options->unchecked) QDP_TRY(qdp_work_report(work, *result, subject, &args->report, err));
+    return slab_rows ? encode_in_slabs(work, call, data, slab_rows, err)
+                     : launch(work, call, *args, err);
+}
+
+qdp_status qdp_encode(qdp_encoder *encoder, qdp_buffer *data, const qdp_encode_options *options,
+                      qdp_buffer **out, qdp_error *err) {
+    static const qdp_encode_options defaults;
+    const qdp_encoder_config *config = &encoder->config;
+    encode_call call = {encoder, options ? options : &defaults, qdp_encoder_args(encoder), 0, 0};
+    qdp_rows_of(config->kind, data->layout.shape, &call.rows, &call.width);
+    QDP_TRY(qdp_encoder_accepts(encoder, data, call.options->origin, err));
+    const double state_bytes = ldexp((double)qdp_dtype_size(config->dtype), config->qubits);
+    const double bytes = state_bytes * (double)(call.rows ? call.rows : 1);
+    if (bytes > (call.rows ? (double)config->device->total_bytes : 0x1p62)) {
+        qdp_out_of_memory(config->device, bytes, err);
+        return qdp_fail_within(err, QDP_ENOMEM, "%" PRId64 " state%s of %d qubits", call.rows,
+                               call.rows == 1 ? "" : "s", config->qubits);
+    }
+    qdp_work work;
+    QDP_TRY(qdp_work_begin(&work, config->device, call.options->call.stream, err));
+    qdp_buffer *result = NULL;
+    return qdp_work_finish(&work, enqueue(&work, &call, data, &result, err), &result, out, err);
+}

@@ -1,0 +1,130 @@
+/* Encoders: the choice of a kernel family, and its plan compiled for the device. */
+#include "engine/encoder.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/work.h"
+
+static const qdp_family *family_of(const qdp_encoder_config *config) {
+    if (config->kind == QDP_AMPLITUDE) return &qdp_amplitude_family;
+    if (config->kind == QDP_BASIS) return &qdp_basis_family;
+    return config->plan->layer_count == 1 ? &qdp_product_family : &qdp_dense_family;
+}
+
+static qdp_status check_config(const qdp_encoder_config *config, qdp_error *err) {
+    if (config->dtype != QDP_COMPLEX64 && config->dtype != QDP_COMPLEX128)
+        return qdp_fail(err, QDP_EINVAL, "an encoder's dtype is complex64 or complex128");
+    if (config->qubits < 1)
+        return qdp_fail(err, QDP_EINVAL, "an encoder needs at least 1 qubit, not %d",
+                        config->qubits);
+    if (!isfinite(config->pad)) return qdp_fail(err, QDP_EINVAL, "pad must be a finite number");
+    if (config->kind != QDP_CIRCUIT) return QDP_OK;
+    if (!config->plan || config->plan->qubits != config->qubits)
+        return qdp_fail(err, QDP_EINVAL, "a circuit of %d qubits needs a plan of as many",
+                        config->qubits);
+    return qdp_plan_check(config->plan, err);
+}
+
+/* Puts the program in buffers, so that it outlives the encoder for as long as work needs it. */
+static qdp_status compile(qdp_encoder *encoder, qdp_error *err) {
+    const qdp_encoder_config *config = &encoder->config;
+    qdp_program program = {0};
+    QDP_TRY(encoder->family->compile(config->plan, config->dtype, qdp_device_traits(config->device),
+                                     &program, err));
+    encoder->passes = program.passes;
+    const qdp_shape shape = {1, {(int64_t)program.size}};
+    qdp_status status = qdp_buffer_allocate(qdp_cpu(), QDP_UINT8, shape, QDP_OVERHEAD,
+                                            (qdp_stream_ref){0}, &encoder->program, err);
+    if (status == QDP_OK && program.size)
+        memcpy(encoder->program->layout.data, program.bytes, program.size);
+    free(program.bytes);
+    QDP_TRY(status);
+    if (!qdp_is_gpu(config->device)) {
+        encoder->device_program = qdp_buffer_retain(encoder->program);
+        return QDP_OK;
+    }
+    QDP_TRY(qdp_buffer_allocate(config->device, QDP_UINT8, shape, QDP_OVERHEAD, (qdp_stream_ref){0},
+                                &encoder->device_program, err));
+    return qdp_buffer_copy(encoder->device_program, encoder->program, NULL, err);
+}
+
+static qdp_status prepare(qdp_encoder *encoder, const qdp_encoder_config *config, qdp_error *err) {
+    if (config->meta) {
+        encoder->meta = qdp_meta_create(config->meta);
+        if (!encoder->meta) return qdp_no_host_memory(err);
+        encoder->config.meta = encoder->meta->json;
+    }
+    if (config->kind != QDP_CIRCUIT) return QDP_OK;
+    encoder->config.plan = encoder->plan = qdp_plan_copy(config->plan);
+    if (!encoder->plan) return qdp_no_host_memory(err);
+    /* A larger product plan serves closed forms, which make no states. */
+    return config->qubits <= QDP_MAX_ENTANGLED_QUBITS ? compile(encoder, err) : QDP_OK;
+}
+
+static void destroy(qdp_encoder *encoder) {
+    qdp_buffer_release(encoder->program);
+    qdp_buffer_release(encoder->device_program);
+    qdp_meta_release(encoder->meta);
+    free(encoder->plan);
+    free(encoder);
+}
+
+qdp_status qdp_encoder_create(const qdp_encoder_config *config, qdp_encoder **out, qdp_error *err) {
+    QDP_TRY(check_config(config, err));
+    qdp_encoder *encoder = malloc(sizeof *encoder);
+    if (!encoder) return qdp_no_host_memory(err);
+    *encoder =
+        (qdp_encoder){.references = 1, .config = *config, .family = family_of(config), .passes = 1};
+    encoder->config.plan = NULL;
+    const qdp_status status = prepare(encoder, config, err);
+    if (status == QDP_OK) *out = encoder;
+    else destroy(encoder);
+    return status;
+}
+
+qdp_encoder *qdp_encoder_retain(qdp_encoder *encoder) {
+    if (encoder) encoder->references++;
+    return encoder;
+}
+
+void qdp_encoder_release(qdp_encoder *encoder) {
+    if (encoder && --encoder->references == 0) destroy(encoder);
+}
+
+const qdp_encoder_config *qdp_encoder_get_config(const qdp_encoder *encoder) {
+    return &encoder->config;
+}
+
+int qdp_encoder_passes(const qdp_encoder *encoder) { return encoder->passes; }
+
+qdp_encode_args qdp_encoder_args(const qdp_encoder *encoder) {
+    return (qdp_encode_args){
+        .dtype = encoder->config.dtype,
+        .qubits = encoder->config.qubits,
+        .pad = encoder->config.pad,
+        .program = encoder->program ? encoder->program->layout.data : NULL,
+        .device_program = encoder->program ? encoder->device_program->layout.data : NULL,
+    };
+}
+
+size_t qdp_encoder_scratch_bytes(const qdp_encoder *encoder, const qdp_encode_args *args) {
+    if (!encoder->family->scratch_bytes || !args->in.rows) return 0;
+    return encoder->family->scratch_bytes(args, qdp_device_traits(encoder->config.device));
+}
+
+qdp_estimate qdp_encoder_estimate(const qdp_encoder *encoder, int64_t rows, int64_t width,
+                                  qdp_dtype input) {
+    const qdp_encoder_config *config = &encoder->config;
+    qdp_estimate estimate = {
+        .input_bytes = (double)rows * (double)width * (double)qdp_dtype_size(input),
+        .output_bytes = ldexp((double)rows * (double)qdp_dtype_size(config->dtype), config->qubits),
+    };
+    if (estimate.output_bytes < 0x1p56) { /* past that, a family's sizes may overflow */
+        qdp_encode_args args = qdp_encoder_args(encoder);
+        args.in = (qdp_rows){NULL, rows, width, width, 1, input};
+        estimate.scratch_bytes = (double)qdp_encoder_scratch_bytes(encoder, &args);
+    }
+    return estimate;
+}

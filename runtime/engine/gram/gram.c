@@ -1,0 +1,53 @@
+/* Gram and fidelity matrices in memory. */
+#include "core/work_internal.h"
+#include "engine/gram/tiles.h"
+
+static qdp_status find_matrix(const qdp_tiles *tiles, const qdp_call *call, qdp_buffer **matrix,
+                              qdp_error *err) {
+    const qdp_shape shape = {2, {tiles->rows, tiles->columns}};
+    if (!call || !call->out) {
+        const qdp_status status =
+            qdp_buffer_empty(tiles->device, tiles->dtype, shape, false, tiles->stream, matrix, err);
+        if (status != QDP_ENOMEM || !tiles->encoder) return status;
+        return qdp_fail_within(err, status,
+                               "the matrix %s does not fit; give an `output` to write it to a file",
+                               qdp_format_shape(shape).text);
+    }
+    QDP_TRY(qdp_check_out(call->out, tiles->device, tiles->dtype, shape, err));
+    const qdp_region written = qdp_region_of(&call->out->layout);
+    for (int i = 0; i < 2; i++) {
+        const qdp_region read = qdp_region_of(&tiles->sets[i].rows->layout);
+        if (qdp_regions_overlap(&written, &read))
+            return qdp_fail(err, QDP_EINVAL, "`out` overlaps the input");
+    }
+    *matrix = qdp_buffer_retain(call->out);
+    return QDP_OK;
+}
+
+/* Also closes the tiles. */
+static qdp_status compute(qdp_tiles *tiles, qdp_status status, const qdp_call *call,
+                          qdp_buffer **out, qdp_error *err) {
+    qdp_buffer *matrix = NULL;
+    tiles->stream = call ? call->stream : NULL;
+    if (status == QDP_OK) status = find_matrix(tiles, call, &matrix, err);
+    if (status == QDP_OK) qdp_tiles_fit(tiles, 0);
+    for (int64_t first = 0; status == QDP_OK && first < tiles->rows; first += tiles->tile)
+        status = qdp_tiles_fill(tiles, first, matrix, 0, err);
+    qdp_tiles_close(tiles);
+    if (status == QDP_OK) *out = matrix;
+    else qdp_buffer_release(matrix);
+    return status;
+}
+
+qdp_status qdp_fidelity(qdp_buffer *a, qdp_buffer *b, const qdp_call *call, qdp_buffer **out,
+                        qdp_error *err) {
+    qdp_tiles tiles = {0};
+    return compute(&tiles, qdp_tiles_of_states(&tiles, a, b == a ? NULL : b, err), call, out, err);
+}
+
+qdp_status qdp_gram(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y, const qdp_call *call,
+                    qdp_buffer **out, qdp_error *err) {
+    qdp_tiles tiles = {0};
+    const qdp_overlap_set first = {x, NULL}, second = {y == x ? NULL : y, NULL};
+    return compute(&tiles, qdp_tiles_of_data(&tiles, encoder, first, second, err), call, out, err);
+}

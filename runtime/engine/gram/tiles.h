@@ -1,0 +1,48 @@
+/* A matrix of squared overlaps, a tile at a time. Two tiles of operands are held: states that were
+ * given, states encoded on the spot, or the summaries that a closed form takes. Encoding a tile
+ * again costs a small fraction of its products, so no more are ever stored. */
+#ifndef QDP_ENGINE_GRAM_TILES_H
+#define QDP_ENGINE_GRAM_TILES_H
+
+#include "engine/gram/inner_products.h"
+
+typedef struct {
+    qdp_buffer *rows;   /* a view with an axis of rows */
+    const char *origin; /* for messages, or NULL */
+} qdp_overlap_set;
+
+/* Starts as {0}, and ends with qdp_tiles_close whatever happens. */
+typedef struct {
+    qdp_device *device;
+    qdp_stream *stream;
+    qdp_dtype dtype; /* of the matrix */
+    int64_t rows, columns;
+    int64_t tile;   /* rows and columns; set by qdp_tiles_fit, or by a job that resumes */
+    bool same_set;  /* it has a diagonal */
+    bool symmetric; /* it is computed by one triangle */
+    /* The rest is private. */
+    qdp_overlap_set sets[2];
+    qdp_encoder *encoder; /* NULL for states that were given */
+    qdp_overlap_form form;
+    qdp_product_shape shape;
+    struct {
+        qdp_buffer *memory, *view;
+        int64_t first;
+    } held[2];
+} qdp_tiles;
+
+/* With `y.rows` NULL, x against itself. */
+qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap_set x,
+                             qdp_overlap_set y, qdp_error *err);
+qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, qdp_error *err);
+/* Chooses the largest tile that fits the free memory, with room for `strips` rows of tiles. */
+void qdp_tiles_fit(qdp_tiles *tiles, int strips);
+/* The bytes that the tiles take at their current size. */
+double qdp_tiles_bytes(const qdp_tiles *tiles);
+/* Completes up to a tile's rows from row `first`. `target` holds the matrix's rows from
+ * `target_first` on; of a symmetric matrix, those before `first` must be complete. */
+qdp_status qdp_tiles_fill(qdp_tiles *tiles, int64_t first, qdp_buffer *target, int64_t target_first,
+                          qdp_error *err);
+void qdp_tiles_close(qdp_tiles *tiles);
+
+#endif

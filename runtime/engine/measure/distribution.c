@@ -1,0 +1,114 @@
+/* Marginal probabilities, and samples. */
+#include "kernels/distribution.h"
+
+#include "engine/measure/states.h"
+
+qdp_status qdp_sum_parts(qdp_work *work, const double *parts, int64_t count, int64_t each,
+                         void *out, qdp_dtype out_dtype, qdp_error *err) {
+    static const qdp_kernel kernel = QDP_KERNEL(sum_parts, qdp_sum_parts_args);
+    return qdp_work_launch(work, &kernel, &(qdp_sum_parts_args){parts, count, each, out, out_dtype},
+                           err);
+}
+
+qdp_status qdp_marginals(qdp_work *work, const qdp_states *states, const uint8_t *bits, int count,
+                         void *out, qdp_dtype out_dtype, qdp_error *err) {
+    static const qdp_kernel kernel = QDP_KERNEL(marginal, qdp_marginal_args);
+    qdp_marginal_args args = {.states = states->data,
+                              .dtype = states->dtype,
+                              .rows = states->rows,
+                              .qubits = states->qubits,
+                              .kept_count = count,
+                              .out = out,
+                              .out_dtype = out_dtype};
+    uint64_t summed = qdp_bit(states->qubits) - 1;
+    for (int k = 0; k < count; k++) {
+        args.kept[k] = bits[k];
+        summed &= ~qdp_bit(bits[k]);
+    }
+    args.lanes = summed & (qdp_bit(QDP_SUM_LANE_BITS) - 1);
+    args.serial = qdp_deposit_bits(qdp_bit(QDP_SERIAL_BITS) - 1, summed & ~args.lanes);
+    args.split = summed & ~args.lanes & ~args.serial;
+    args.split_count = __builtin_popcountll(args.split);
+    if (!args.split) return qdp_work_launch(work, &kernel, &args, err);
+
+    const int64_t sums = states->rows << count, each = (int64_t)1 << args.split_count;
+    args.out_dtype = QDP_FLOAT64;
+    QDP_TRY(qdp_work_scratch(work, (size_t)(sums * each) * sizeof(double), &args.out, err));
+    QDP_TRY(qdp_work_launch(work, &kernel, &args, err));
+    return qdp_sum_parts(work, args.out, sums, each, out, out_dtype, err);
+}
+
+typedef struct {
+    uint8_t bits[64];
+    int count;
+} bit_list;
+
+static bit_list bits_from(int first, int end) {
+    bit_list list = {.count = end - first};
+    for (int k = 0; k < list.count; k++) list.bits[k] = (uint8_t)(first + k);
+    return list;
+}
+
+static qdp_status enqueue_probabilities(qdp_work *work, const qdp_states *states,
+                                        const void *context, qdp_buffer *given, qdp_buffer **result,
+                                        qdp_error *err) {
+    const bit_list *kept = context;
+    const qdp_shape shape = {2, {states->rows, (int64_t)1 << kept->count}};
+    void *out = NULL;
+    QDP_TRY(qdp_work_output(work, given, states->real_dtype, shape, result, &out, err));
+    if (!states->rows) return QDP_OK;
+    return qdp_marginals(work, states, kept->bits, kept->count, out, states->real_dtype, err);
+}
+
+qdp_status qdp_probabilities(qdp_buffer *states, const int *qubits, int count,
+                             const qdp_measure_options *options, qdp_buffer **out, qdp_error *err) {
+    qdp_states described;
+    QDP_TRY(qdp_states_describe(states, options ? options->order : QDP_ORDER_OF_STATES, &described,
+                                err));
+    bit_list kept = bits_from(0, qubits ? 0 : described.qubits);
+    uint64_t named = 0;
+    for (int k = 0; qubits && k < count; k++) {
+        int bit = 0;
+        QDP_TRY(qdp_states_bit(&described, qubits[k], &bit, err));
+        if (named & qdp_bit(bit))
+            return qdp_fail(err, QDP_EINVAL, "qubit %d is listed twice", qubits[k]);
+        named |= qdp_bit(bit);
+        kept.bits[kept.count++] = (uint8_t)bit;
+    }
+    return qdp_measure(&described, enqueue_probabilities, &kept, options, out, err);
+}
+
+static qdp_status enqueue_sample(qdp_work *work, const qdp_states *states, const void *context,
+                                 qdp_buffer *given, qdp_buffer **result, qdp_error *err) {
+    static const qdp_kernel kernel = QDP_KERNEL(sample, qdp_sample_args);
+    qdp_sample_args args = *(const qdp_sample_args *)context;
+    args.states = states->data;
+    void *out = NULL, *leaves = NULL;
+    QDP_TRY(qdp_work_output(work, given, QDP_INT64, (qdp_shape){2, {args.rows, args.shots}}, result,
+                            &out, err));
+    if (!args.rows || !args.shots) return QDP_OK;
+    const bit_list leaf = bits_from(args.leaf_bits, args.qubits);
+    QDP_TRY(
+        qdp_work_scratch(work, (size_t)(args.rows << leaf.count) * sizeof(double), &leaves, err));
+    QDP_TRY(qdp_marginals(work, states, leaf.bits, leaf.count, leaves, QDP_FLOAT64, err));
+    args.leaves = leaves;
+    args.out = out;
+    return qdp_work_launch(work, &kernel, &args, err);
+}
+
+qdp_status qdp_sample(qdp_buffer *states, int64_t shots, uint64_t seed, int64_t first_row,
+                      const qdp_measure_options *options, qdp_buffer **out, qdp_error *err) {
+    qdp_states described;
+    QDP_TRY(qdp_states_describe(states, options ? options->order : QDP_ORDER_OF_STATES, &described,
+                                err));
+    if (shots < 0) return qdp_fail(err, QDP_EINVAL, "the number of shots is negative");
+    const qdp_sample_args args = {.dtype = described.dtype,
+                                  .rows = described.rows,
+                                  .shots = shots,
+                                  .first_row = first_row,
+                                  .qubits = described.qubits,
+                                  .leaf_bits = described.qubits < QDP_LEAF_BITS ? described.qubits
+                                                                                : QDP_LEAF_BITS,
+                                  .seed = seed};
+    return qdp_measure(&described, enqueue_sample, &args, options, out, err);
+}

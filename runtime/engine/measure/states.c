@@ -1,0 +1,82 @@
+#include "engine/measure/states.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <string.h>
+
+static const char *name_of(qdp_qubit_order order) {
+    return order == QDP_ORDER_BIG ? "big" : "little";
+}
+
+static qdp_qubit_order order_in(const char *meta) {
+    json_t *object = meta ? json_loads(meta, 0, NULL) : NULL;
+    const char *name = json_string_value(json_object_get(object, "order"));
+    qdp_qubit_order order = QDP_ORDER_OF_STATES;
+    if (name && strcmp(name, "little") == 0) order = QDP_ORDER_LITTLE;
+    if (name && strcmp(name, "big") == 0) order = QDP_ORDER_BIG;
+    json_decref(object);
+    return order;
+}
+
+qdp_status qdp_states_describe(qdp_buffer *buffer, qdp_qubit_order order, qdp_states *out,
+                               qdp_error *err) {
+    const qdp_layout *layout = qdp_buffer_layout(buffer);
+    const bool single = layout->dtype == QDP_COMPLEX64 || layout->dtype == QDP_FLOAT32;
+    *out = (qdp_states){.buffer = buffer,
+                        .dtype = single ? QDP_COMPLEX64 : QDP_COMPLEX128,
+                        .order = order_in(qdp_buffer_meta(buffer))};
+    out->real_dtype = qdp_real_dtype(out->dtype);
+    int64_t width;
+    qdp_rows_of(QDP_AMPLITUDE, layout->shape, &out->rows, &width);
+    if (layout->shape.ndim > 2 || width < 2 || (width & (width - 1)))
+        return qdp_fail(err, QDP_EINVAL, "states have the shape [rows, 2^qubits], not %s",
+                        qdp_format_shape(layout->shape).text);
+    out->qubits = __builtin_ctzll((uint64_t)width);
+    if (order && out->order && order != out->order)
+        return qdp_fail(err, QDP_EINVAL,
+                        "the option says order \"%s\", but the states were made in \"%s\"",
+                        name_of(order), name_of(out->order));
+    if (order) out->order = order;
+    return QDP_OK;
+}
+
+qdp_status qdp_states_bit(const qdp_states *states, int64_t qubit, int *bit, qdp_error *err) {
+    if (!states->order)
+        return qdp_fail(
+            err, QDP_EINVAL,
+            "the states do not say their qubit order: give the option order, \"little\" "
+            "(Qiskit's) or \"big\" (PennyLane's)");
+    if (qubit < 0 || qubit >= states->qubits)
+        return qdp_fail(err, QDP_EINVAL,
+                        "there is no qubit %" PRId64 ": the states have qubits 0 to %d", qubit,
+                        states->qubits - 1);
+    *bit = states->order == QDP_ORDER_BIG ? states->qubits - 1 - (int)qubit : (int)qubit;
+    return QDP_OK;
+}
+
+qdp_status qdp_states_read(qdp_work *work, qdp_states *states, qdp_error *err) {
+    const qdp_layout *layout = qdp_buffer_layout(states->buffer);
+    states->data = layout->data;
+    if (layout->device == work->device && layout->dtype == states->dtype &&
+        qdp_buffer_is_compact(states->buffer) &&
+        (uintptr_t)layout->data % qdp_dtype_size(layout->dtype) == 0)
+        return qdp_work_read(work, states->buffer, err);
+    qdp_buffer *copy = NULL;
+    QDP_TRY(qdp_buffer_to(states->buffer, work->device, states->dtype,
+                          &(qdp_call){work->stream, NULL}, &copy, err));
+    states->data = qdp_buffer_layout(copy)->data;
+    const qdp_status status = qdp_work_read(work, copy, err);
+    qdp_buffer_release(copy);
+    return status;
+}
+
+qdp_status qdp_measure(qdp_states *states, qdp_measurement *enqueue, const void *context,
+                       const qdp_measure_options *options, qdp_buffer **out, qdp_error *err) {
+    const qdp_call call = options ? options->call : (qdp_call){0};
+    qdp_work work;
+    QDP_TRY(qdp_work_begin(&work, qdp_buffer_layout(states->buffer)->device, call.stream, err));
+    qdp_buffer *result = NULL;
+    qdp_status status = qdp_states_read(&work, states, err);
+    if (status == QDP_OK) status = enqueue(&work, states, context, call.out, &result, err);
+    return qdp_work_finish(&work, status, &result, out, err);
+}

@@ -1,0 +1,424 @@
+/* Batches under way. Batch k has slot k % streams, and with it a stream for all of its work. The
+ * producer (a thread, or the caller where the source is a function) reads a chunk, waits for a slot
+ * and enqueues the upload and the encode. A slot is free only once the caller has asked for a later
+ * batch, so nothing that the caller puts on a batch's stream waits for prefetched work. */
+#include "job/batches.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/threads.h"
+#include "job/chunker.h"
+#include "job/worker.h"
+#include "qdp/trace.h"
+
+/* A function runs on the caller's time, so it is asked for just one batch beyond the current. */
+enum { FUNCTION_BATCHES = 2 };
+
+typedef struct {
+    qdp_stream *stream;
+    qdp_buffer *input; /* as the encoder got it; kept until the states are checked */
+    qdp_buffer *states;
+    int64_t position, rows;
+    int64_t *indices, *bad_rows;
+    qdp_labels labels;
+} slot;
+
+typedef struct {
+    qdp_status status;
+    bool can_retry; /* no rows were lost */
+    qdp_error error;
+} outcome;
+
+struct qdp_batches {
+    qdp_setup *setup, own_setup;
+    qdp_meter *meter, *own_meter;
+    void (*make_room)(void *context);
+    void *room_context;
+
+    /* The producer's. */
+    qdp_chunker feed;
+    qdp_chunk chunk;
+    int64_t chunk_used;
+    bool has_ahead; /* the next chunk has been read, or that has failed */
+    qdp_chunk ahead;
+    outcome ahead_read;
+
+    /* Under the worker's lock. The rest of this group is set when the producer ends. */
+    qdp_worker worker;
+    int64_t launched, released;
+    bool ended;
+    outcome end;
+
+    /* The caller's. */
+    bool holding;       /* batch `released` has been given out */
+    int64_t retried_at; /* the batch for which room was last made */
+    qdp_status failure; /* raised by every later call */
+    qdp_error failure_error;
+    qdp_batch current;
+
+    slot slots[];
+};
+
+static slot *slot_of(qdp_batches *batches, int64_t batch) {
+    return &batches->slots[batch % batches->setup->streams];
+}
+
+static void empty_slot(slot *s) {
+    qdp_buffer_release(s->input);
+    qdp_buffer_release(s->states);
+    free(s->indices);
+    free(s->bad_rows);
+    qdp_labels_free(&s->labels);
+    *s = (slot){.stream = s->stream};
+}
+
+/* ---- The producer ---- */
+
+static void read_ahead(qdp_batches *batches) {
+    qdp_chunk *chunk = &batches->ahead;
+    outcome *read = &batches->ahead_read;
+    batches->has_ahead = read->can_retry = true;
+    read->status = qdp_chunker_reserve(&batches->feed, chunk, &read->error);
+    if (read->status != QDP_OK || chunk->capacity == 0) return;
+    qdp_lap lap = qdp_meter_start(batches->meter, QDP_STAGE_READ, NULL, chunk->position, 0);
+    read->status = qdp_chunker_fill(&batches->feed, chunk, &read->error);
+    lap.rows = chunk->count;
+    qdp_meter_stop(batches->meter, &lap);
+    read->can_retry = read->status == QDP_OK;
+}
+
+static outcome next_chunk(qdp_batches *batches) {
+    qdp_chunk_free(&batches->chunk);
+    if (!batches->has_ahead) read_ahead(batches);
+    batches->chunk = batches->ahead;
+    batches->chunk_used = 0;
+    batches->ahead = (qdp_chunk){0};
+    batches->has_ahead = false;
+    return batches->ahead_read;
+}
+
+static qdp_status take_from_chunk(qdp_batches *batches, slot *s, qdp_error *err) {
+    const qdp_chunk *chunk = &batches->chunk;
+    const int64_t first = batches->chunk_used;
+    s->position = chunk->position + first;
+    s->rows = qdp_least(batches->setup->batch, chunk->count - first);
+    if (chunk->indices) {
+        const size_t bytes = (size_t)s->rows * sizeof *s->indices;
+        s->indices = malloc(bytes);
+        if (!s->indices) return qdp_fail(err, QDP_ENOMEM, "no host memory for a shuffle");
+        memcpy(s->indices, chunk->indices + first, bytes);
+    }
+    if (batches->setup->labelled)
+        QDP_TRY(qdp_labels_add_from(&s->labels, &chunk->labels, first, s->rows, err));
+    return qdp_buffer_rows(chunk->rows, first, s->rows, &s->input, err);
+}
+
+static qdp_status upload(qdp_batches *batches, slot *s, qdp_error *err) {
+    const qdp_setup *setup = batches->setup;
+    if (!qdp_is_gpu(setup->device) || qdp_is_gpu(qdp_buffer_layout(s->input)->device))
+        return QDP_OK;
+    qdp_buffer *host = s->input;
+    const qdp_lap lap =
+        qdp_meter_start(batches->meter, QDP_STAGE_UPLOAD, s->stream, s->position, s->rows);
+    const qdp_status status = qdp_buffer_to(host, setup->device, setup->dtype,
+                                            &(qdp_call){.stream = s->stream}, &s->input, err);
+    qdp_meter_stop(batches->meter, &lap);
+    if (status == QDP_OK) qdp_buffer_release(host);
+    return status;
+}
+
+static qdp_status scale_and_encode(const qdp_setup *setup, slot *s, qdp_error *err) {
+    const qdp_encode_options options = {.call = {.stream = s->stream},
+                                        .first_row = s->position,
+                                        .origin = setup->origin,
+                                        .awaited = true};
+    if (setup->scaler) {
+        qdp_buffer *unscaled = s->input;
+        QDP_TRY(qdp_scaler_apply(setup->scaler, unscaled, &options.call, &s->input, err));
+        qdp_buffer_release(unscaled);
+    }
+    return qdp_encode(setup->encoder, s->input, &options, &s->states, err);
+}
+
+static qdp_status launch(qdp_batches *batches, slot *s, qdp_error *err) {
+    QDP_TRY(take_from_chunk(batches, s, err));
+    QDP_TRY(upload(batches, s, err));
+    const qdp_lap lap =
+        qdp_meter_start(batches->meter, QDP_STAGE_ENCODE, s->stream, s->position, s->rows);
+    const qdp_status status = scale_and_encode(batches->setup, s, err);
+    qdp_meter_stop(batches->meter, &lap);
+    return status;
+}
+
+static bool wait_for_slot(qdp_batches *batches) {
+    qdp_worker *worker = &batches->worker;
+    pthread_mutex_lock(&worker->lock);
+    while (!worker->stop && batches->launched - batches->released == batches->setup->streams)
+        pthread_cond_wait(&worker->changed, &worker->lock);
+    pthread_mutex_unlock(&worker->lock);
+    return !worker->stop;
+}
+
+static void launch_next(qdp_batches *batches, outcome *result) {
+    slot *s = slot_of(batches, batches->launched);
+    result->status = launch(batches, s, &result->error);
+    if (result->status != QDP_OK) {
+        empty_slot(s);
+        return;
+    }
+    batches->chunk_used += s->rows;
+    pthread_mutex_lock(&batches->worker.lock);
+    batches->launched++;
+    qdp_worker_announce(&batches->worker);
+}
+
+typedef struct {
+    qdp_batches *batches;
+    outcome *launch;
+    atomic_bool reading, launching;
+} overlap;
+
+/* Runs twice. The producer prefers to read, and a thread of the pool to launch. */
+static void read_or_launch(void *context, int64_t index, int pool_slot) {
+    (void)index;
+    overlap *both = context;
+    const bool producer = pool_slot == 0;
+    if (!producer) qdp_thread_watch(&both->batches->worker.stop);
+    if (producer ? !atomic_exchange(&both->reading, true) : atomic_exchange(&both->launching, true))
+        read_ahead(both->batches);
+    else launch_next(both->batches, both->launch);
+    if (!producer) qdp_thread_watch(NULL);
+}
+
+/* A launch takes a fifth as long as reading a cached file's chunk, and all the readers would be
+ * idle for it. A pipe is left out, since a batch must not wait for input that may be long in
+ * coming. */
+static bool reads_during_launch(const qdp_batches *batches) {
+    const qdp_setup *setup = batches->setup;
+    return setup->source && qdp_source_describe(setup->source)->repeatable &&
+           qdp_thread_count() > 1 && !batches->has_ahead &&
+           batches->chunk.count - batches->chunk_used <= setup->batch;
+}
+
+/* Launches one batch, and returns whether there may be more. */
+static bool produce(qdp_batches *batches) {
+    outcome result = {.can_retry = true};
+    if (batches->chunk_used == batches->chunk.count) result = next_chunk(batches);
+    if (result.status == QDP_OK && batches->chunk.count > 0) {
+        if (!wait_for_slot(batches)) return false;
+        if (reads_during_launch(batches))
+            qdp_parallel_for(2, read_or_launch, &(overlap){.batches = batches, .launch = &result});
+        else launch_next(batches, &result);
+        if (result.status == QDP_OK) return true;
+    }
+    pthread_mutex_lock(&batches->worker.lock);
+    batches->ended = true;
+    batches->end = result;
+    qdp_worker_announce(&batches->worker);
+    return false;
+}
+
+static void produce_all(void *context) {
+    while (produce(context)) continue;
+}
+
+static qdp_status start_producer(qdp_batches *batches, qdp_error *err) {
+    batches->ended = false;
+    if (!batches->setup->source) return QDP_OK;
+    return qdp_worker_start(&batches->worker, "qdp reader", produce_all, batches, err);
+}
+
+/* ---- The caller ---- */
+
+static qdp_batches *allocate(int streams) {
+    qdp_batches *batches = calloc(1, sizeof *batches + (size_t)streams * sizeof(slot));
+    if (batches) qdp_worker_init(&batches->worker);
+    return batches;
+}
+
+static qdp_status start(qdp_batches *batches, int64_t position, qdp_batches **out, qdp_error *err) {
+    batches->feed = qdp_chunker_open(batches->setup, position);
+    batches->retried_at = -1;
+    qdp_status status = QDP_OK;
+    for (int i = 0; status == QDP_OK && i < batches->setup->streams; i++)
+        status = qdp_stream_open(batches->setup->device, 0, &batches->slots[i].stream, err);
+    if (status == QDP_OK) status = start_producer(batches, err);
+    if (status == QDP_OK) *out = batches;
+    else qdp_batches_close(batches);
+    return status;
+}
+
+qdp_status qdp_batches_start(qdp_setup *setup, int64_t position, qdp_meter *meter,
+                             qdp_batches **out, qdp_error *err) {
+    qdp_batches *batches = allocate(setup->streams);
+    if (!batches) return qdp_fail(err, QDP_ENOMEM, "no host memory for a pipeline");
+    batches->setup = setup;
+    batches->meter = meter;
+    return start(batches, position, out, err);
+}
+
+qdp_status qdp_batches_open(const qdp_job *job, qdp_batches **out, qdp_error *err) {
+    qdp_setup setup;
+    qdp_status status = qdp_setup_open(&setup, job, err);
+    if (status == QDP_OK) status = qdp_setup_fit(&setup, job, err);
+    qdp_batches *batches = status == QDP_OK ? allocate(setup.streams) : NULL;
+    if (!batches) {
+        qdp_setup_close(&setup);
+        return status == QDP_OK ? qdp_fail(err, QDP_ENOMEM, "no host memory for a pipeline")
+                                : status;
+    }
+    batches->own_setup = setup;
+    batches->setup = &batches->own_setup;
+    batches->meter = batches->own_meter = qdp_tracing() ? qdp_meter_open() : NULL;
+    return start(batches, setup.first, out, err);
+}
+
+void qdp_batches_on_exhaustion(qdp_batches *batches, void (*make_room)(void *), void *context) {
+    batches->make_room = make_room;
+    batches->room_context = context;
+}
+
+qdp_status qdp_batches_synchronize(qdp_batches *batches, qdp_error *err) {
+    for (int i = 0; i < batches->setup->streams; i++)
+        QDP_TRY(qdp_stream_synchronize(batches->slots[i].stream, err));
+    return QDP_OK;
+}
+
+/* Every earlier batch has been given out by now, so memory may have come free. If it has not, only
+ * a smaller batch can help. */
+static qdp_status recover(qdp_batches *batches, qdp_error *err) {
+    qdp_setup *setup = batches->setup;
+    const bool first_try = batches->retried_at != batches->released;
+    const bool shrinks = setup->may_shrink && setup->batch > 1;
+    const outcome *end = &batches->end;
+    if (end->status != QDP_ENOMEM || !end->can_retry || !(first_try || shrinks)) {
+        if (err) *err = end->error;
+        return end->status;
+    }
+    qdp_worker_stop(&batches->worker);
+    batches->retried_at = batches->released;
+    if (first_try) {
+        if (batches->make_room) batches->make_room(batches->room_context);
+        if (setup->hooks.collect) setup->hooks.collect(setup->hooks.context);
+        QDP_TRY(qdp_batches_synchronize(batches, err));
+    } else {
+        setup->batch /= 2;
+        setup->direct = false;
+    }
+    return start_producer(batches, err);
+}
+
+static bool has_news(const void *context) {
+    const qdp_batches *batches = context;
+    return batches->launched > batches->released || batches->ended;
+}
+
+/* Gives the next slot, or NULL at the end. */
+static qdp_status await_slot(qdp_batches *batches, slot **out, qdp_error *err) {
+    const int64_t ahead = qdp_least(FUNCTION_BATCHES, batches->setup->streams);
+    for (;;) {
+        while (!batches->setup->source && !batches->ended &&
+               batches->launched - batches->released < ahead)
+            produce(batches);
+        QDP_TRY(qdp_worker_await(&batches->worker, has_news, batches, 0, err));
+        pthread_mutex_lock(&batches->worker.lock);
+        const bool launched = batches->launched > batches->released;
+        pthread_mutex_unlock(&batches->worker.lock);
+        *out = launched ? slot_of(batches, batches->released) : NULL;
+        if (launched || batches->end.status == QDP_OK) return QDP_OK;
+        QDP_TRY(recover(batches, err));
+    }
+}
+
+static qdp_status encode_again(const qdp_setup *setup, const slot *s, int64_t first, int64_t count,
+                               qdp_error *err) {
+    qdp_encode_options options = {.first_row = s->indices[first], .origin = setup->origin};
+    qdp_buffer *input = NULL, *states = NULL;
+    qdp_status status = qdp_buffer_rows(s->input, first, count, &input, err);
+    if (status == QDP_OK) status = qdp_buffer_rows(s->states, first, count, &options.call.out, err);
+    if (status == QDP_OK) status = qdp_encode(setup->encoder, input, &options, &states, err);
+    qdp_buffer_release(states);
+    qdp_buffer_release(options.call.out);
+    qdp_buffer_release(input);
+    return status;
+}
+
+/* An encode numbers its rows one after the other, which shuffled rows are not. So the bad one is
+ * found by halving, and encoded alone under its own number. */
+static qdp_status name_shuffled_bad_row(const qdp_setup *setup, const slot *s, qdp_error *err) {
+    int64_t first = 0, count = s->rows;
+    while (count > 1) {
+        const int64_t half = count / 2;
+        const qdp_status status = encode_again(setup, s, first, half, err);
+        if (status != QDP_OK && status != QDP_EDATA) return status;
+        if (status == QDP_OK) first += half;
+        count = status == QDP_OK ? count - half : half;
+    }
+    QDP_TRY(encode_again(setup, s, first, 1, err));
+    return qdp_fail(err, QDP_EDATA, "the source held a bad row, and changed while it was read");
+}
+
+static qdp_status give_out(qdp_batches *batches, slot *s, qdp_error *err) {
+    const qdp_setup *setup = batches->setup;
+    const qdp_status status = qdp_buffer_wait(s->states, err);
+    if (status == QDP_EDATA && s->indices) return name_shuffled_bad_row(setup, s, err);
+    QDP_TRY(status);
+
+    int64_t bad_count = 0;
+    if (qdp_encoder_get_config(setup->encoder)->keep_bad_rows)
+        QDP_TRY(qdp_buffer_bad_rows(s->states, &s->bad_rows, &bad_count, err));
+    for (int64_t i = 0; i < bad_count; i++)
+        s->bad_rows[i] = s->indices ? s->indices[s->bad_rows[i]] : s->position + s->bad_rows[i];
+    qdp_buffer_release(s->input);
+    s->input = NULL;
+    batches->current = (qdp_batch){.states = s->states,
+                                   .stream = s->stream,
+                                   .rows = s->rows,
+                                   .first = s->indices ? s->indices[0] : s->position,
+                                   .indices = s->indices,
+                                   .labels = setup->labelled ? &s->labels : NULL,
+                                   .bad_rows = s->bad_rows,
+                                   .bad_row_count = bad_count};
+    batches->holding = true;
+    return QDP_OK;
+}
+
+static qdp_status advance(qdp_batches *batches, qdp_error *err) {
+    if (batches->holding) {
+        empty_slot(slot_of(batches, batches->released));
+        batches->holding = false;
+        pthread_mutex_lock(&batches->worker.lock);
+        batches->released++;
+        qdp_worker_announce(&batches->worker);
+    }
+    QDP_TRY(qdp_check_interrupt(err));
+    qdp_meter_collect(batches->meter, false);
+    slot *s = NULL;
+    QDP_TRY(await_slot(batches, &s, err));
+    return s ? give_out(batches, s, err) : QDP_OK;
+}
+
+qdp_status qdp_batches_next(qdp_batches *batches, const qdp_batch **batch, qdp_error *err) {
+    if (batches->failure == QDP_OK) batches->failure = advance(batches, &batches->failure_error);
+    if (batches->failure == QDP_OK) *batch = batches->holding ? &batches->current : NULL;
+    else if (err) *err = batches->failure_error;
+    return batches->failure;
+}
+
+void qdp_batches_close(qdp_batches *batches) {
+    if (!batches || qdp_worker_forked(&batches->worker)) return;
+    qdp_worker_stop(&batches->worker);
+    for (int i = 0; i < batches->setup->streams; i++) {
+        empty_slot(&batches->slots[i]);
+        qdp_stream_release(batches->slots[i].stream);
+    }
+    qdp_chunk_free(&batches->chunk);
+    qdp_chunk_free(&batches->ahead);
+    qdp_chunker_close(&batches->feed);
+    qdp_meter_close(batches->own_meter);
+    qdp_setup_close(&batches->own_setup);
+    qdp_worker_destroy(&batches->worker);
+    free(batches);
+}

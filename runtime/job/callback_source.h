@@ -1,0 +1,34 @@
+/* Rows from a source that is a function, cut to whatever size is asked for. Every call here may
+ * call the function, so it belongs on the thread that called qdp. */
+#ifndef QDP_JOB_CALLBACK_SOURCE_H
+#define QDP_JOB_CALLBACK_SOURCE_H
+
+#include "qdp/pipeline.h"
+
+typedef struct {
+    /* What the first buffer was like. The width is 0 if there was none. */
+    qdp_device *device;
+    qdp_dtype dtype;
+    int64_t width;
+    bool labelled;
+    /* The rest is private. */
+    qdp_job_hooks hooks;
+    qdp_encoder_kind kind;
+    qdp_buffer *piece; /* what the function gave last; NULL at the end */
+    qdp_labels labels;
+    int64_t pieces, rows, used;
+    bool ended;
+} qdp_callback_source;
+
+/* Asks for the first buffer. End with qdp_callback_source_close, on failure too. */
+qdp_status qdp_callback_source_open(qdp_callback_source *supply, const qdp_job *job,
+                                    qdp_error *err);
+void qdp_callback_source_close(qdp_callback_source *supply);
+
+/* Copies rows into `into`, of shape [most, width], from its row `offset` on. It gives none only at
+ * the end, and never more than the function gave at once. */
+qdp_status qdp_callback_source_read(qdp_callback_source *supply, qdp_buffer *into, int64_t offset,
+                                    int64_t most, qdp_labels *labels, int64_t *count,
+                                    qdp_error *err);
+
+#endif

@@ -1,0 +1,249 @@
+#include "job/checkpoint.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/format.h"
+#include "base/hash.h"
+#include "base/simd.h"
+#include "io/outfile.h"
+#include "qdp/trace.h"
+
+static const struct {
+    const char *key, *phrase;
+} traits[QDP_TRAIT_COUNT] = {
+    [QDP_TRAIT_INPUT] = {"input", "the input (its files, or how they are read)"},
+    [QDP_TRAIT_PLAN] = {"plan", "the encoder"},
+    [QDP_TRAIT_SCALER] = {"scaler", "the scaler"},
+    [QDP_TRAIT_MAP] = {"map", "the source of `map`"},
+    [QDP_TRAIT_ORDER] = {"order", "`shuffle` or `drop_last`"},
+    [QDP_TRAIT_VERSION] = {"version", "the version of qdp"},
+    [QDP_TRAIT_DEVICE] = {"device", "the kind of device"},
+    [QDP_TRAIT_LABELS] = {"labels", "the `labels` file"},
+};
+
+static uint64_t hash_encoder(const qdp_encoder_config *config) {
+    uint64_t pad = 0;
+    memcpy(&pad, &config->pad, sizeof pad);
+    const uint64_t numbers[] = {config->kind,  (uint64_t)config->qubits,
+                                config->dtype, config->keep_bad_rows,
+                                pad,           config->plan ? qdp_plan_hash(config->plan) : 0};
+    uint64_t hash = qdp_hash_text(0, config->meta);
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        hash = qdp_hash_number(hash, numbers[i]);
+    return hash;
+}
+
+void qdp_identify_encoder(const qdp_encoder_config *config, qdp_identity *out) {
+    out->traits[QDP_TRAIT_PLAN] = hash_encoder(config);
+    out->traits[QDP_TRAIT_VERSION] = qdp_hash_text(0, qdp_version());
+    /* Models of GPU and levels of SIMD take different kernels, whose last bits may differ. */
+    out->traits[QDP_TRAIT_DEVICE] = qdp_is_gpu(config->device)
+                                        ? qdp_hash_text(0, qdp_device_model(config->device))
+                                        : qdp_simd_level();
+}
+
+qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity *out,
+                        qdp_error *err) {
+    uint64_t *hashes = out->traits;
+    QDP_TRY(qdp_source_fingerprint(setup->source, &hashes[QDP_TRAIT_INPUT], err));
+    qdp_identify_encoder(qdp_encoder_get_config(setup->encoder), out);
+    hashes[QDP_TRAIT_SCALER] = setup->scaler ? qdp_hash_text(0, qdp_scaler_json(setup->scaler)) : 0;
+    hashes[QDP_TRAIT_MAP] = job->hooks.map ? qdp_hash_text(1, job->map_source) : 0;
+    hashes[QDP_TRAIT_ORDER] = qdp_hash_number(job->shuffle ? qdp_hash_number(1, job->seed) : 0,
+                                              job->drop_last ? (uint64_t)job->batch : 0);
+    hashes[QDP_TRAIT_LABELS] = job->labels ? qdp_hash_text(0, qdp_base_name(job->labels)) : 0;
+    return QDP_OK;
+}
+
+void qdp_checkpoint_free(qdp_checkpoint *checkpoint) {
+    free(checkpoint->meta);
+    free(checkpoint->bad_rows);
+    *checkpoint = (qdp_checkpoint){0};
+}
+
+void qdp_checkpoint_abandon(qdp_checkpoint *checkpoint, const qdp_error *cause) {
+    if (!qdp_is_quiet()) fprintf(stderr, "qdp: %s; starting afresh\n", cause->text);
+    const qdp_identity identity = checkpoint->identity;
+    qdp_checkpoint_free(checkpoint);
+    checkpoint->identity = identity;
+}
+
+void qdp_announce_kept(int64_t rows, const char *output) {
+    if (rows > 0 && !qdp_is_quiet())
+        fprintf(stderr, "qdp: %s rows are kept in %s.partial; resume the job to go on\n",
+                qdp_format_count(rows).text, output);
+}
+
+/* ---- The file: one JSON object. jansson's calls pass a NULL on, so a failure shows at the end. */
+
+static json_t *pack_integers(const int64_t *values, int64_t count) {
+    json_t *list = json_array();
+    for (int64_t i = 0; i < count; i++) {
+        if (json_array_append_new(list, json_integer(values[i])) == 0) continue;
+        json_decref(list);
+        return NULL;
+    }
+    return list;
+}
+
+static bool unpack_integers(const json_t *list, int64_t *values) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (!json_is_integer(json_array_get(list, i))) return false;
+        values[i] = json_integer_value(json_array_get(list, i));
+    }
+    return json_is_array(list);
+}
+
+static json_t *pack_mark(qdp_sink_mark mark) {
+    return pack_integers((int64_t[]){mark.rows, (int64_t)mark.bytes, mark.crc}, 3);
+}
+
+static bool unpack_mark(const json_t *list, qdp_sink_mark *mark) {
+    int64_t values[3] = {0};
+    if (json_array_size(list) != 3 || !unpack_integers(list, values)) return false;
+    *mark = (qdp_sink_mark){values[0], (uint64_t)values[1], (uint32_t)values[2]};
+    return true;
+}
+
+static json_t *pack_identity(const qdp_identity *identity) {
+    json_t *object = json_object();
+    for (qdp_trait trait = 0; trait < QDP_TRAIT_COUNT; trait++) {
+        json_t *hash = json_sprintf("%016" PRIx64, identity->traits[trait]);
+        if (json_object_set_new(object, traits[trait].key, hash) == 0) continue;
+        json_decref(object);
+        return NULL;
+    }
+    return object;
+}
+
+qdp_status qdp_checkpoint_save(const qdp_checkpoint *checkpoint, const char *path, qdp_error *err) {
+    const qdp_checkpoint *c = checkpoint;
+    json_t *object =
+        json_pack("{so sI sI ss so ss so so so}", "job", pack_identity(&c->identity), "rows",
+                  (json_int_t)c->rows, "batch", (json_int_t)c->batch, "dtype",
+                  qdp_dtype_name(c->dtype), "shape", pack_integers(c->shape.dims, c->shape.ndim),
+                  "meta", c->meta ? c->meta : "", "output", pack_mark(c->output), "labels",
+                  pack_mark(c->labels), "bad_rows", pack_integers(c->bad_rows, c->bad_row_count));
+    char *text = object ? json_dumps(object, JSON_COMPACT) : NULL;
+    json_decref(object);
+    if (!text) return qdp_fail(err, QDP_ENOMEM, "no host memory for a checkpoint");
+    const qdp_status status = qdp_write_whole_file(path, text, strlen(text), err);
+    free(text);
+    return status;
+}
+
+void qdp_checkpoint_remove(const char *path) {
+    char partial[PATH_MAX + sizeof ".partial"];
+    snprintf(partial, sizeof partial, "%s.partial", path);
+    unlink(partial);
+    unlink(path);
+}
+
+static qdp_status damaged(qdp_error *err) {
+    return qdp_fail(err, QDP_EDATA, "the checkpoint is damaged");
+}
+
+static qdp_status compare_identity(const qdp_identity *identity, const json_t *stored,
+                                   qdp_error *err) {
+    for (qdp_trait trait = 0; trait < QDP_TRAIT_COUNT; trait++) {
+        const char *hash = json_string_value(json_object_get(stored, traits[trait].key));
+        if (!hash) return damaged(err);
+        if (strtoull(hash, NULL, 16) != identity->traits[trait])
+            return qdp_fail(err, QDP_EINVAL, "%s has changed since the job began",
+                            traits[trait].phrase);
+    }
+    return QDP_OK;
+}
+
+static qdp_status unpack(json_t *object, qdp_checkpoint *c, qdp_error *err) {
+    json_t *identity = NULL, *shape = NULL, *output = NULL, *labels = NULL, *bad_rows = NULL;
+    json_int_t rows = 0, batch = 0;
+    const char *dtype = NULL, *meta = NULL;
+    if (json_unpack(object, "{so sI sI ss so ss so so so}", "job", &identity, "rows", &rows,
+                    "batch", &batch, "dtype", &dtype, "shape", &shape, "meta", &meta, "output",
+                    &output, "labels", &labels, "bad_rows", &bad_rows) != 0)
+        return damaged(err);
+    QDP_TRY(compare_identity(&c->identity, identity, err));
+
+    c->rows = rows;
+    c->batch = batch;
+    c->shape.ndim = (int)json_array_size(shape);
+    c->bad_row_count = (int64_t)json_array_size(bad_rows);
+    c->meta = strdup(meta);
+    c->bad_rows = calloc(json_array_size(bad_rows) + 1, sizeof *c->bad_rows);
+    if (!c->meta || !c->bad_rows) return qdp_fail(err, QDP_ENOMEM, "no host memory to read it");
+    const bool whole = rows > 0 && batch > 0 && json_array_size(shape) <= QDP_MAX_DIMS &&
+                       qdp_dtype_parse(dtype, &c->dtype, NULL) == QDP_OK &&
+                       unpack_integers(shape, c->shape.dims) && unpack_mark(output, &c->output) &&
+                       unpack_mark(labels, &c->labels) && unpack_integers(bad_rows, c->bad_rows) &&
+                       (c->shape.ndim ? c->output.rows : c->labels.rows) == rows;
+    return whole ? QDP_OK : damaged(err);
+}
+
+static qdp_status refuse(qdp_status status, const char *path, qdp_error *err) {
+    if (!err) return status;
+    const qdp_error cause = *err;
+    return qdp_fail(err, status, "cannot resume from %s: %s. Remove that file to start afresh",
+                    path, cause.text);
+}
+
+qdp_status qdp_checkpoint_load(qdp_checkpoint *checkpoint, const char *path, qdp_error *err) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return errno == ENOENT ? QDP_OK : qdp_fail(err, QDP_EIO, "%s: %s", path, strerror(errno));
+    json_t *object = json_loadf(file, 0, NULL);
+    fclose(file);
+    const qdp_status status = object ? unpack(object, checkpoint, err) : damaged(err);
+    json_decref(object);
+    return status == QDP_OK ? QDP_OK : refuse(status, path, err);
+}
+
+char *qdp_checkpoint_path(qdp_shard shard, const char *output) {
+    char *own = qdp_shard_path(shard, output), *path = NULL;
+    if (own && asprintf(&path, "%s.checkpoint", own) < 0) path = NULL;
+    free(own);
+    return path;
+}
+
+/* The shard that a file's name speaks of: its last "-00003-of-00008". */
+static qdp_shard shard_in_name(const char *name) {
+    enum { DIGITS = 5 };
+    qdp_shard shard = {0};
+    for (const char *at = strstr(name, "-of-"); at; at = strstr(at + 1, "-of-"))
+        if (at - name > DIGITS)
+            shard = (qdp_shard){strtoll(at - DIGITS, NULL, 10), strtoll(at + 4, NULL, 10)};
+    return shard;
+}
+
+static bool is_checkpoint_of(const char *name, qdp_shard shard, const char *output) {
+    char *expected = qdp_checkpoint_path(shard, qdp_base_name(output));
+    const bool same = expected && !strcmp(expected, name);
+    free(expected);
+    return same;
+}
+
+qdp_status qdp_checkpoint_check_shards(qdp_shard shard, const char *output, qdp_error *err) {
+    const int folder_length = (int)(qdp_base_name(output) - output);
+    char path[PATH_MAX + NAME_MAX];
+    snprintf(path, sizeof path, "%.*s.", folder_length, output);
+    DIR *folder = opendir(path);
+    if (!folder) return QDP_OK;
+    qdp_status status = QDP_OK;
+    for (const struct dirent *entry; status == QDP_OK && (entry = readdir(folder));) {
+        const bool unsharded = is_checkpoint_of(entry->d_name, (qdp_shard){0}, output);
+        const qdp_shard other = unsharded ? (qdp_shard){0} : shard_in_name(entry->d_name);
+        if (other.count == shard.count || !is_checkpoint_of(entry->d_name, other, output)) continue;
+        qdp_fail(err, QDP_EINVAL, "the shard count has changed from %" PRId64 " to %" PRId64,
+                 other.count ? other.count : 1, shard.count ? shard.count : 1);
+        snprintf(path, sizeof path, "%.*s%s", folder_length, output, entry->d_name);
+        status = refuse(QDP_EINVAL, path, err);
+    }
+    closedir(folder);
+    return status;
+}

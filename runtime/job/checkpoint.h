@@ -1,0 +1,64 @@
+/* OUTPUT.checkpoint: how far a job had come when its files were last synced, and which job it was.
+ */
+#ifndef QDP_JOB_CHECKPOINT_H
+#define QDP_JOB_CHECKPOINT_H
+
+#include "job/setup.h"
+
+/* What an output's bytes depend on, each as a hash. */
+typedef enum {
+    QDP_TRAIT_INPUT,
+    QDP_TRAIT_PLAN,
+    QDP_TRAIT_SCALER,
+    QDP_TRAIT_MAP,
+    QDP_TRAIT_ORDER,
+    QDP_TRAIT_VERSION,
+    QDP_SHARED_TRAITS, /* those before this are the same in every shard of a set */
+    QDP_TRAIT_DEVICE = QDP_SHARED_TRAITS,
+    QDP_TRAIT_LABELS,
+    QDP_TRAIT_COUNT
+} qdp_trait;
+
+typedef struct {
+    uint64_t traits[QDP_TRAIT_COUNT];
+} qdp_identity;
+
+/* Sets the traits of the plan, the version and the device. */
+void qdp_identify_encoder(const qdp_encoder_config *config, qdp_identity *out);
+/* The setup's source must be repeatable, and its scaler fitted. */
+qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity *out,
+                        qdp_error *err);
+
+/* Empty when zeroed. */
+typedef struct {
+    qdp_identity identity;
+    int64_t rows; /* of the shard */
+    int64_t batch;
+    qdp_dtype dtype; /* the output's layout */
+    qdp_shape shape;
+    char *meta;
+    qdp_sink_mark output, labels;
+    int64_t *bad_rows;
+    int64_t bad_row_count;
+} qdp_checkpoint;
+
+void qdp_checkpoint_free(qdp_checkpoint *checkpoint);
+/* Where the rows that it speaks of are gone: goes back to row 0 of the same job, and says why. */
+void qdp_checkpoint_abandon(qdp_checkpoint *checkpoint, const qdp_error *cause);
+/* Says that a job which has stopped can be resumed, if it has kept any rows of `output`. */
+void qdp_announce_kept(int64_t rows, const char *output);
+
+qdp_status qdp_checkpoint_save(const qdp_checkpoint *checkpoint, const char *path, qdp_error *err);
+/* With what a kill left of one that was being saved. */
+void qdp_checkpoint_remove(const char *path);
+/* Fills in a checkpoint that has only its identity so far, and refuses the file of another job.
+ * With no file it stays at row 0. */
+qdp_status qdp_checkpoint_load(qdp_checkpoint *checkpoint, const char *path, qdp_error *err);
+
+/* The checkpoint's path for a shard of `output`, which the caller frees; NULL when out of memory.
+ */
+char *qdp_checkpoint_path(qdp_shard shard, const char *output);
+/* Refuses where `output` has a checkpoint from a run with another number of shards. */
+qdp_status qdp_checkpoint_check_shards(qdp_shard shard, const char *output, qdp_error *err);
+
+#endif

@@ -1,0 +1,209 @@
+/* A Gram matrix written to a file as its rows are finished, with shards and checkpoints. */
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "core/device.h"
+#include "engine/gram/tiles.h"
+#include "job/disk.h"
+#include "job/metadata.h"
+#include "qdp/gram_job.h"
+#include "qdp/trace.h"
+
+static const double CHECKPOINT_SECONDS = 30;
+
+typedef struct {
+    const qdp_gram_job *job;
+    qdp_tiles tiles;
+    qdp_shard shard;
+    int64_t first, rows; /* of the shard */
+    char *path, *checkpoint_path;
+    qdp_sink *sink;
+    qdp_checkpoint done;
+    int64_t saved_rows; /* in the checkpoint on disk */
+    qdp_buffer *held;   /* a row of tiles, or all that are left so that each is computed once */
+} gram_file;
+
+static qdp_status fingerprint(qdp_buffer *data, uint64_t *hash, qdp_error *err) {
+    qdp_source *source = NULL;
+    uint64_t own = 0;
+    QDP_TRY(qdp_source_of_buffer(data, &source, err));
+    const qdp_status status = qdp_source_fingerprint(source, &own, err);
+    qdp_source_close(source);
+    *hash = qdp_hash_number(*hash, own);
+    return status;
+}
+
+static qdp_status identify(qdp_identity *identity, const qdp_encoder_config *config, qdp_buffer *x,
+                           qdp_buffer *y, qdp_error *err) {
+    uint64_t *traits = identity->traits;
+    QDP_TRY(fingerprint(x, &traits[QDP_TRAIT_INPUT], err));
+    if (y) QDP_TRY(fingerprint(y, &traits[QDP_TRAIT_INPUT], err));
+    traits[QDP_TRAIT_MAP] = qdp_hash_text(0, "gram");
+    qdp_identify_encoder(config, identity);
+    /* OpenBLAS chooses its kernels by the model of CPU. */
+    traits[QDP_TRAIT_DEVICE] =
+        qdp_hash_text(traits[QDP_TRAIT_DEVICE], qdp_device_model(config->device));
+    return QDP_OK;
+}
+
+/* The encoder's spec is not at the top, where it would make the matrix pass for states. */
+static qdp_status describe(gram_file *file, const qdp_encoder_config *config, qdp_error *err) {
+    const qdp_shard shard = file->shard;
+    json_t *meta = json_pack("{sb so?}", "gram", true, "encoder",
+                             config->meta ? json_loads(config->meta, 0, NULL) : NULL);
+    const bool fine =
+        meta && (!shard.count ||
+                 json_object_set_new(
+                     meta, "shard", qdp_shard_json(shard, file->first, &file->done.identity)) == 0);
+    file->done.meta = fine ? json_dumps(meta, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
+    json_decref(meta);
+    file->done.dtype = file->tiles.dtype;
+    file->done.shape = (qdp_shape){2, {file->rows, file->tiles.columns}};
+    return file->done.meta ? QDP_OK : qdp_no_host_memory(err);
+}
+
+static qdp_status begin_sink(gram_file *file, qdp_error *err) {
+    const qdp_checkpoint *done = &file->done;
+    const qdp_sink_layout layout = {
+        done->dtype, {2, {file->rows, file->tiles.columns}}, done->meta};
+    return qdp_sink_begin(file->sink, &layout, done->rows ? &done->output : NULL, err);
+}
+
+/* Begins the sink if there are rows to keep. */
+static qdp_status resume(gram_file *file, qdp_error *err) {
+    qdp_checkpoint *done = &file->done;
+    QDP_TRY(qdp_checkpoint_load(done, file->checkpoint_path, err));
+    if (!done->rows) return qdp_checkpoint_check_shards(file->shard, file->job->output, err);
+    qdp_error cause;
+    const qdp_status status = begin_sink(file, &cause);
+    if (status == QDP_EDATA) qdp_checkpoint_abandon(done, &cause);
+    else if (status != QDP_OK) return qdp_fail(err, status, "%s", cause.text);
+    file->saved_rows = done->rows;
+    file->tiles.tile = done->batch; /* the same tiles give the same bits */
+    return QDP_OK;
+}
+
+static qdp_status begin(gram_file *file, const qdp_encoder_config *config, qdp_error *err) {
+    file->path = qdp_shard_path(file->shard, file->job->output);
+    file->checkpoint_path = qdp_checkpoint_path(file->shard, file->job->output);
+    if (!file->path || !file->checkpoint_path) return qdp_no_host_memory(err);
+    QDP_TRY(qdp_sink_open(file->path, NULL, &file->sink, err));
+    if (file->job->resume) QDP_TRY(resume(file, err));
+    if (file->done.rows) return QDP_OK;
+    qdp_tiles_fit(&file->tiles, 1);
+    file->done.batch = file->tiles.tile;
+    QDP_TRY(describe(file, config, err));
+    QDP_TRY(begin_sink(file, err));
+    const double entries = (double)file->tiles.rows * (double)file->tiles.columns;
+    qdp_warn_of_shared_disk(file->shard, file->path,
+                            entries * (double)qdp_dtype_size(file->tiles.dtype));
+    qdp_checkpoint_remove(file->checkpoint_path);
+    return QDP_OK;
+}
+
+static qdp_status allocate_rows(gram_file *file, qdp_error *err) {
+    const qdp_tiles *tiles = &file->tiles;
+    qdp_shape shape = {2, {file->rows - file->done.rows, tiles->columns}};
+    const double bytes =
+        (double)shape.dims[0] * (double)shape.dims[1] * (double)qdp_dtype_size(tiles->dtype);
+    const double spare =
+        (double)qdp_device_get_stats(tiles->device).free_bytes - qdp_tiles_bytes(tiles);
+    if (shape.dims[0] > tiles->tile && !(tiles->symmetric && bytes < spare / 2))
+        shape.dims[0] = tiles->tile;
+    return qdp_buffer_empty(tiles->device, tiles->dtype, shape, false, NULL, &file->held, err);
+}
+
+/* `start` is the shard's first row that this run computes. */
+static qdp_status write_strip(gram_file *file, int64_t start, qdp_error *err) {
+    const int64_t first = file->done.rows, left = file->rows - first;
+    const int64_t count = qdp_least(left, file->tiles.tile);
+    const bool whole = qdp_buffer_layout(file->held)->shape.dims[0] == file->rows - start;
+    qdp_buffer *strip = NULL;
+    QDP_TRY(qdp_buffer_rows(file->held, whole ? first - start : 0, count, &strip, err));
+    qdp_status status =
+        qdp_tiles_fill(&file->tiles, file->first + first, whole ? file->held : strip,
+                       file->first + (whole ? start : first), err);
+    if (status == QDP_OK) status = qdp_sink_append_buffer(file->sink, strip, err);
+    qdp_buffer_release(strip);
+    if (status == QDP_OK) file->done.rows += count;
+    return status;
+}
+
+/* A sink that holds a part of a strip refuses the sync. */
+static qdp_status save(gram_file *file, qdp_error *err) {
+    QDP_TRY(qdp_sink_sync(file->sink, &file->done.output, err));
+    QDP_TRY(qdp_checkpoint_save(&file->done, file->checkpoint_path, err));
+    file->saved_rows = file->done.rows;
+    return QDP_OK;
+}
+
+static qdp_status write_rows(gram_file *file, qdp_error *err) {
+    const int64_t start = file->done.rows;
+    const double interval =
+        file->job->checkpoint_seconds != 0 ? file->job->checkpoint_seconds : CHECKPOINT_SECONDS;
+    qdp_progress progress = qdp_progress_begin("rows", start, file->rows);
+    qdp_status status = allocate_rows(file, err);
+    for (double saved = qdp_now(); status == QDP_OK && file->done.rows < file->rows;) {
+        status = write_strip(file, start, err);
+        qdp_progress_update(&progress, file->done.rows);
+        if (status != QDP_OK || qdp_now() < saved + interval) continue;
+        status = save(file, err);
+        saved = qdp_now();
+    }
+    qdp_progress_end(&progress);
+    if (status == QDP_OK) status = qdp_sink_commit(file->sink, err);
+    if (status == QDP_OK) {
+        qdp_checkpoint_remove(file->checkpoint_path);
+    } else if (status != QDP_EDATA) { /* bad data must be mended, and is then another input */
+        if (file->done.rows > file->saved_rows) (void)save(file, NULL);
+        qdp_announce_kept(file->saved_rows, file->path);
+    }
+    return status;
+}
+
+static qdp_status take_shard(gram_file *file, qdp_error *err) {
+    const qdp_gram_job *job = file->job;
+    const qdp_launcher launcher =
+        job->follow_launcher && !job->shard.count ? qdp_find_launcher() : (qdp_launcher){0};
+    file->shard = launcher.name ? launcher.shard : job->shard;
+    file->rows = file->tiles.rows;
+    if (!file->shard.count) return QDP_OK;
+    QDP_TRY(qdp_shard_check(file->shard, err));
+    qdp_shard_range(file->shard, file->tiles.rows, &file->first, &file->rows);
+    file->tiles.symmetric = false; /* most of an entry's twins are another shard's */
+    qdp_announce_shard(launcher, file->rows, file->tiles.rows, qdp_device_name(file->tiles.device));
+    return QDP_OK;
+}
+
+static qdp_status run(gram_file *file, qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
+                      qdp_gram_report *report, qdp_error *err) {
+    const qdp_gram_job *job = file->job;
+    const qdp_encoder_config *config = qdp_encoder_get_config(encoder);
+    const double started = qdp_now();
+    QDP_TRY(qdp_tiles_of_data(&file->tiles, encoder, (qdp_overlap_set){x, job->x_name},
+                              (qdp_overlap_set){y, job->y_name}, err));
+    QDP_TRY(take_shard(file, err));
+    QDP_TRY(identify(&file->done.identity, config, x, y, err));
+    QDP_TRY(begin(file, config, err));
+    const int64_t resumed = file->done.rows;
+    QDP_TRY(write_rows(file, err));
+    *report =
+        (qdp_gram_report){file->path, file->first,      file->rows,         file->tiles.columns,
+                          resumed,    file->tiles.tile, qdp_now() - started};
+    file->path = NULL;
+    return QDP_OK;
+}
+
+qdp_status qdp_gram_to_file(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
+                            const qdp_gram_job *job, qdp_gram_report *report, qdp_error *err) {
+    gram_file file = {.job = job};
+    const qdp_status status = run(&file, encoder, x, y == x ? NULL : y, report, err);
+    qdp_buffer_release(file.held);
+    qdp_tiles_close(&file.tiles);
+    qdp_sink_close(file.sink);
+    qdp_checkpoint_free(&file.done);
+    free(file.checkpoint_path);
+    free(file.path);
+    return status;
+}

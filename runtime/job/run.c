@@ -1,0 +1,213 @@
+/* qdp_run: takes the batches one by one, maps them, and hands them to the job's files. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/staging.h"
+#include "job/batches.h"
+#include "job/disk.h"
+#include "job/outputs.h"
+#include "qdp/trace.h"
+
+/* Where states are this much larger than their rows, one more pass over the input is hardly felt.
+ */
+static const double CHEAP_PASS_RATIO = 16;
+/* A generous guess at the values that a byte of a packed file holds. */
+static const double MOST_VALUES_A_BYTE = 32;
+
+typedef struct {
+    const qdp_job *job;
+    qdp_setup setup;
+    qdp_outputs outputs;
+    qdp_meter *meter;
+} run;
+
+static double source_file_bytes(const qdp_source_info *info) {
+    double bytes = 0;
+    for (int64_t i = 0; i < info->file_count; i++) {
+        struct stat file;
+        bytes += stat(info->files[i], &file) == 0 ? (double)file.st_size : INFINITY;
+    }
+    return bytes;
+}
+
+/* A job is refused for its size, and shows its time left, only if its rows are known. Text must be
+ * read through for that, which is left out where it would slow down a job that surely fits. */
+static bool worth_counting(const run *r) {
+    const qdp_setup *setup = &r->setup;
+    if (setup->rows >= 0 || !setup->owns_source || !r->outputs.path) return false;
+    const double state_bytes = qdp_setup_state_bytes(setup);
+    if (state_bytes >= CHEAP_PASS_RATIO * (double)setup->row_bytes) return true;
+    const double most_rows = MOST_VALUES_A_BYTE *
+                             source_file_bytes(qdp_source_describe(setup->source)) /
+                             (double)setup->width;
+    return most_rows * state_bytes > qdp_free_disk_bytes(r->outputs.path);
+}
+
+static qdp_status check_mapped(const run *r, const qdp_batch *batch, const qdp_buffer *mapped,
+                               qdp_error *err) {
+    if (!r->outputs.path) return QDP_OK;
+    if (!mapped)
+        return qdp_fail(err, QDP_EINVAL, "`map` gave nothing to write to %s", r->outputs.path);
+    const qdp_shape shape = qdp_buffer_layout(mapped)->shape;
+    if (shape.dims[0] == batch->rows) return QDP_OK;
+    return qdp_fail(err, QDP_EINVAL,
+                    "`map` must give a row for each of the batch's %" PRId64 ", and gave %s",
+                    batch->rows, qdp_format_shape(shape).text);
+}
+
+static qdp_status map_and_add(run *r, const qdp_batch *batch, qdp_error *err) {
+    const qdp_job_hooks *hooks = &r->job->hooks;
+    if (!hooks->map) return qdp_outputs_add(&r->outputs, batch, batch->states, err);
+
+    const int64_t position = r->setup.first + r->outputs.done.rows;
+    qdp_buffer *mapped = NULL;
+    const qdp_lap on_stream =
+        qdp_meter_start(r->meter, QDP_STAGE_MAP, batch->stream, position, batch->rows);
+    const qdp_lap on_host = qdp_meter_start(r->meter, QDP_STAGE_MAP, NULL, position, batch->rows);
+    qdp_status status = hooks->map(hooks->context, batch, &mapped, err);
+    qdp_meter_stop(r->meter, &on_host);
+    qdp_meter_stop(r->meter, &on_stream);
+    if (status == QDP_OK) status = check_mapped(r, batch, mapped, err);
+    if (status == QDP_OK) status = qdp_outputs_add(&r->outputs, batch, mapped, err);
+    qdp_buffer_release(mapped);
+    return status;
+}
+
+/* States wait in memory until they are written. A failure shows again at the next batch. */
+static void write_what_waits(void *outputs) { (void)qdp_outputs_flush(outputs, NULL); }
+
+static qdp_status take_batches(run *r, qdp_error *err) {
+    const int64_t *done = &r->outputs.done.rows;
+    qdp_progress progress = qdp_progress_begin("rows", *done, qdp_setup_rows(&r->setup));
+    qdp_batches *batches = NULL;
+    QDP_TRY(qdp_batches_start(&r->setup, r->setup.first + *done, r->meter, &batches, err));
+    qdp_batches_on_exhaustion(batches, write_what_waits, &r->outputs);
+
+    const qdp_batch *batch = NULL;
+    qdp_status status = QDP_OK;
+    while ((status = qdp_batches_next(batches, &batch, err)) == QDP_OK && batch) {
+        status = map_and_add(r, batch, err);
+        if (status != QDP_OK) break;
+        qdp_progress_update(&progress, *done);
+    }
+    if (status == QDP_OK && r->job->hooks.map) status = qdp_batches_synchronize(batches, err);
+    qdp_progress_end(&progress);
+    qdp_batches_close(batches);
+    return status;
+}
+
+static void estimate_memory(const run *r, qdp_report *report) {
+    const qdp_setup *setup = &r->setup;
+    if (setup->width == 0) return;
+    const int64_t rows = report->rows < 0 ? INT64_MAX / 2 : report->rows;
+    const int64_t batch = qdp_least(setup->batch, rows);
+    if (batch == 0) return;
+    const int64_t batch_count = (rows + batch - 1) / batch;
+    const int64_t under_way = qdp_least(setup->streams, batch_count);
+    const double state_bytes = qdp_setup_state_bytes(setup);
+
+    report->device_memory = (double)under_way * qdp_setup_batch_bytes(setup, batch);
+    report->host_memory = (double)(qdp_least(qdp_setup_window(setup), rows) +
+                                   qdp_least(under_way + 1, batch_count) * batch) *
+                          (double)setup->row_bytes;
+    if (setup->direct) {
+        if (batch_count > under_way)
+            report->device_memory += (double)batch * (double)setup->row_bytes;
+        report->host_memory = QDP_STAGING_BYTES;
+    }
+    if (r->outputs.path && qdp_is_gpu(setup->device)) {
+        report->host_memory += fmin((double)rows * state_bytes,
+                                    (double)QDP_ASYNC_SINK_PIECES * QDP_ASYNC_SINK_PIECE_BYTES);
+    } else if (r->outputs.path) { /* the pieces are views, and keep their batches alive */
+        report->device_memory += (double)qdp_least(QDP_ASYNC_SINK_PIECES, batch_count - under_way) *
+                                 (double)batch * state_bytes;
+    }
+    if (!qdp_is_gpu(setup->device))
+        report->host_memory = report->device_memory += report->host_memory;
+}
+
+/* Moves the files' names into the report. */
+static qdp_report describe(run *r, int64_t rows) {
+    const qdp_setup *setup = &r->setup;
+    const double count = fmax(0, (double)rows), output_row = qdp_outputs_row_bytes(&r->outputs);
+    qdp_report report = {.device = setup->device,
+                         .qubits = qdp_encoder_get_config(setup->encoder)->qubits,
+                         .shard = setup->shard,
+                         .first = setup->first,
+                         .rows = rows,
+                         .batch = setup->batch,
+                         .streams = setup->streams,
+                         .output = r->outputs.path,
+                         .labels = r->outputs.label_path,
+                         .input_bytes = count * (double)setup->row_bytes,
+                         .state_bytes = count * qdp_setup_state_bytes(setup),
+                         .output_bytes = output_row < 0 ? -1 : count * output_row};
+    estimate_memory(r, &report);
+    r->outputs.path = r->outputs.label_path = NULL;
+    return report;
+}
+
+static qdp_status prepare(run *r, qdp_error *err) {
+    QDP_TRY(qdp_setup_open(&r->setup, r->job, err));
+    QDP_TRY(qdp_outputs_name(&r->outputs, r->job, &r->setup, err));
+    QDP_TRY(qdp_outputs_lock(&r->outputs, err));
+    if (worth_counting(r)) QDP_TRY(qdp_setup_count_rows(&r->setup, err));
+    QDP_TRY(qdp_setup_fit(&r->setup, r->job, err));
+    QDP_TRY(qdp_outputs_start(&r->outputs, r->meter, err));
+    /* A map may look at a batch as a whole, so a resumed job cuts them where the first run did. */
+    if (r->job->hooks.map && r->setup.batch_chosen) r->setup.batch = r->outputs.done.batch;
+    return QDP_OK;
+}
+
+static qdp_status execute(run *r, qdp_report *report, qdp_error *err) {
+    const double started = qdp_now();
+    QDP_TRY(prepare(r, err));
+    qdp_checkpoint *done = &r->outputs.done;
+    const int64_t resumed_rows = done->rows;
+    qdp_status status = take_batches(r, err);
+    if (status == QDP_OK) status = qdp_outputs_commit(&r->outputs, err);
+    if (status != QDP_OK) {
+        qdp_outputs_suspend(&r->outputs, status);
+        return status;
+    }
+
+    *report = describe(r, done->rows);
+    report->ran = true;
+    report->resumed_rows = resumed_rows;
+    report->bad_rows = done->bad_rows;
+    report->bad_row_count = done->bad_row_count;
+    done->bad_rows = NULL;
+    report->scaler = r->setup.scaler ? qdp_scaler_retain(r->setup.scaler) : NULL;
+    qdp_meter_report(r->meter, report);
+    report->seconds = qdp_now() - started;
+    return QDP_OK;
+}
+
+static qdp_status size_up(run *r, qdp_report *report, qdp_error *err) {
+    QDP_TRY(qdp_setup_open(&r->setup, r->job, err));
+    QDP_TRY(qdp_outputs_name(&r->outputs, r->job, &r->setup, err));
+    QDP_TRY(qdp_setup_count_rows(&r->setup, err));
+    *report = describe(r, qdp_setup_rows(&r->setup));
+    return QDP_OK;
+}
+
+static qdp_status finish(run *r, qdp_status status) {
+    qdp_outputs_close(&r->outputs);
+    qdp_meter_close(r->meter);
+    qdp_setup_close(&r->setup);
+    return status;
+}
+
+qdp_status qdp_run(const qdp_job *job, qdp_report *report, qdp_error *err) {
+    run r = {.job = job, .meter = qdp_meter_open()};
+    return finish(&r, execute(&r, report, err));
+}
+
+qdp_status qdp_dry_run(const qdp_job *job, qdp_report *report, qdp_error *err) {
+    run r = {.job = job};
+    return finish(&r, size_up(&r, report, err));
+}

@@ -1,0 +1,211 @@
+/* A fitted scaler: its JSON form, and applying it. */
+#include "job/scaler.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "core/work.h"
+#include "kernels/scale.h"
+#include "qdp/encoder.h"
+
+struct qdp_scaler {
+    atomic_int references;
+    int64_t width;
+    double stretch, low;
+    char *json;
+    double columns[]; /* every column's centre, then every column's spread */
+};
+
+static const struct {
+    const char *name, *first, *second;
+} methods[] = {
+    [QDP_SCALE_MINMAX] = {"minmax", "min", "max"},
+    [QDP_SCALE_STANDARD] = {"standard", "mean", "std"},
+};
+
+qdp_status qdp_scale_method_parse(const char *name, qdp_scale_method *out, qdp_error *err) {
+    for (qdp_scale_method method = QDP_SCALE_MINMAX; method <= QDP_SCALE_STANDARD; method++) {
+        if (strcmp(name, methods[method].name) != 0) continue;
+        *out = method;
+        return QDP_OK;
+    }
+    return qdp_fail(err, QDP_EINVAL, "a scaler's method is 'minmax' or 'standard', not '%s'", name);
+}
+
+qdp_status qdp_scale_options_settle(qdp_scale_options *options, qdp_error *err) {
+    double *range = options->range;
+    if (options->method != QDP_SCALE_MINMAX && options->method != QDP_SCALE_STANDARD)
+        return qdp_fail(err, QDP_EINVAL, "a scaler's method is 'minmax' or 'standard'");
+    if (range[0] == 0 && range[1] == 0) range[1] = 1;
+    if (options->method == QDP_SCALE_STANDARD && (range[0] != 0 || range[1] != 1))
+        return qdp_fail(err, QDP_EINVAL, "a 'standard' scaler takes no range; 'minmax' does");
+    if (!(range[0] < range[1]) || !isfinite(range[1] - range[0]))
+        return qdp_fail(err, QDP_EINVAL,
+                        "a scaler's range must be finite and rise, not go from %g to %g", range[0],
+                        range[1]);
+    return QDP_OK;
+}
+
+static bool put_numbers(json_t *object, const char *key, const double *values, int64_t count) {
+    json_t *list = json_array();
+    bool fine = json_object_set_new(object, key, list) == 0;
+    for (int64_t i = 0; fine && i < count; i++)
+        fine = json_array_append_new(list, json_real(values[i])) == 0;
+    return fine;
+}
+
+static char *to_json(qdp_scale_options options, int64_t width, const double *first,
+                     const double *second) {
+    json_t *object = json_pack("{ss}", "method", methods[options.method].name);
+    const bool fine =
+        object &&
+        (options.method != QDP_SCALE_MINMAX || put_numbers(object, "range", options.range, 2)) &&
+        put_numbers(object, methods[options.method].first, first, width) &&
+        put_numbers(object, methods[options.method].second, second, width);
+    char *json = fine ? json_dumps(object, JSON_COMPACT) : NULL;
+    json_decref(object);
+    return json;
+}
+
+qdp_status qdp_scaler_create(qdp_scale_options options, int64_t width, const double *first,
+                             const double *second, qdp_scaler **out, qdp_error *err) {
+    QDP_TRY(qdp_scale_options_settle(&options, err));
+    qdp_scaler *scaler = malloc(sizeof *scaler + 2 * (size_t)width * sizeof(double));
+    if (!scaler) return qdp_fail(err, QDP_ENOMEM, "no host memory for a scaler");
+    for (int64_t column = 0; column < width; column++) {
+        const double spread =
+            options.method == QDP_SCALE_MINMAX ? second[column] - first[column] : second[column];
+        if (!isfinite(first[column]) || !isfinite(spread) || spread < 0) {
+            free(scaler);
+            return qdp_fail(err, QDP_EDATA, "column %" PRId64 " cannot be scaled: its spread is %g",
+                            column + 1, spread);
+        }
+        scaler->columns[column] = first[column];
+        scaler->columns[width + column] = spread > 0 ? spread : 1;
+    }
+    atomic_init(&scaler->references, 1);
+    scaler->width = width;
+    scaler->low = options.range[0];
+    scaler->stretch = options.range[1] - options.range[0];
+    scaler->json = to_json(options, width, first, second);
+    if (!scaler->json) {
+        free(scaler);
+        return qdp_fail(err, QDP_ENOMEM, "no host memory for a scaler");
+    }
+    *out = scaler;
+    return QDP_OK;
+}
+
+qdp_scaler *qdp_scaler_retain(qdp_scaler *scaler) {
+    scaler->references++;
+    return scaler;
+}
+
+void qdp_scaler_release(qdp_scaler *scaler) {
+    if (!scaler || --scaler->references > 0) return;
+    free(scaler->json);
+    free(scaler);
+}
+
+int64_t qdp_scaler_width(const qdp_scaler *scaler) { return scaler->width; }
+const char *qdp_scaler_json(const qdp_scaler *scaler) { return scaler->json; }
+
+static qdp_status get_numbers(const json_t *object, const char *key, size_t count, double *out,
+                              qdp_error *err) {
+    const json_t *list = json_object_get(object, key);
+    bool fine = json_array_size(list) == count;
+    for (size_t i = 0; fine && i < count; i++) {
+        fine = json_is_number(json_array_get(list, i));
+        out[i] = json_number_value(json_array_get(list, i));
+    }
+    return fine ? QDP_OK
+                : qdp_fail(err, QDP_EDATA, "a scaler's '%s' must hold %zu numbers", key, count);
+}
+
+static qdp_status from_object(const json_t *object, qdp_scaler **out, qdp_error *err) {
+    qdp_scale_options options = {0};
+    const char *method = json_string_value(json_object_get(object, "method"));
+    if (!method) return qdp_fail(err, QDP_EDATA, "a scaler must name its method");
+    QDP_TRY(qdp_scale_method_parse(method, &options.method, err));
+    if (options.method == QDP_SCALE_MINMAX)
+        QDP_TRY(get_numbers(object, "range", 2, options.range, err));
+    const char *first = methods[options.method].first, *second = methods[options.method].second;
+    const size_t width = json_array_size(json_object_get(object, first));
+    if (width == 0) return qdp_fail(err, QDP_EDATA, "a scaler's '%s' holds no numbers", first);
+
+    double *values = calloc(2 * width, sizeof *values);
+    if (!values) return qdp_fail(err, QDP_ENOMEM, "no host memory for a scaler");
+    qdp_status status = get_numbers(object, first, width, values, err);
+    if (status == QDP_OK) status = get_numbers(object, second, width, values + width, err);
+    if (status == QDP_OK)
+        status = qdp_scaler_create(options, (int64_t)width, values, values + width, out, err);
+    free(values);
+    return status;
+}
+
+qdp_status qdp_scaler_from_json(const char *json, qdp_scaler **out, qdp_error *err) {
+    json_error_t fault;
+    json_t *object = json_loads(json, JSON_DECODE_INT_AS_REAL, &fault);
+    if (!object) return qdp_fail(err, QDP_EDATA, "a scaler is not valid JSON: %s", fault.text);
+    const qdp_status status = from_object(object, out, err);
+    json_decref(object);
+    return status;
+}
+
+qdp_status qdp_scaler_load(const char *path, qdp_scaler **out, qdp_error *err) {
+    qdp_source *source = NULL;
+    QDP_TRY(qdp_source_open(path, NULL, &source, err));
+    const char *text = qdp_source_describe(source)->meta;
+    json_t *meta = text ? json_loads(text, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+    qdp_source_close(source);
+    const json_t *stored = json_object_get(meta, "scaler");
+    const qdp_status status =
+        stored ? from_object(stored, out, err)
+               : qdp_fail(err, QDP_EDATA,
+                          "it holds no scaler: only the .dlpack output of a job with `scale` does");
+    json_decref(meta);
+    return status == QDP_OK ? QDP_OK : qdp_fail_within(err, status, "%s", path);
+}
+
+static qdp_status enqueue(qdp_work *work, const qdp_scaler *scaler, qdp_buffer *data, int64_t rows,
+                          qdp_buffer *given, qdp_buffer **result, qdp_error *err) {
+    static const qdp_kernel kernel = QDP_KERNEL(scale, qdp_scale_args);
+    qdp_scale_args args = {.stretch = scaler->stretch, .low = scaler->low};
+    void *memory = NULL;
+    const void *columns = NULL;
+    if (rows > 0) QDP_TRY(qdp_work_input(work, data, rows, &args.in, err));
+    QDP_TRY(qdp_work_output(work, given, QDP_FLOAT64, qdp_buffer_layout(data)->shape, result,
+                            &memory, err));
+    if (rows == 0) return QDP_OK;
+    QDP_TRY(qdp_work_constants(work, scaler->columns, 2 * (size_t)scaler->width * sizeof(double),
+                               &columns, err));
+    args.out = memory;
+    args.centre = columns;
+    args.spread = args.centre + scaler->width;
+    return qdp_work_launch(work, &kernel, &args, err);
+}
+
+qdp_status qdp_scaler_apply(qdp_scaler *scaler, qdp_buffer *data, const qdp_call *call,
+                            qdp_buffer **out, qdp_error *err) {
+    const qdp_call options = call ? *call : (qdp_call){0};
+    const qdp_layout *layout = qdp_buffer_layout(data);
+    if (qdp_dtype_is_complex(layout->dtype))
+        return qdp_fail(err, QDP_EINVAL, "a scaler takes real data, not %s",
+                        qdp_dtype_name(layout->dtype));
+    int64_t rows = 0, width = 0;
+    qdp_rows_of(scaler->width == 1 ? QDP_BASIS : QDP_CIRCUIT, layout->shape, &rows, &width);
+    if (width != scaler->width)
+        return qdp_fail(err, QDP_EDATA,
+                        "the scaler was fitted on %" PRId64 " columns, and the data has %" PRId64,
+                        scaler->width, width);
+
+    qdp_device *device = qdp_buffer_layout(options.out ? options.out : data)->device;
+    if (options.stream) device = qdp_stream_device(options.stream);
+    qdp_work work;
+    QDP_TRY(qdp_work_begin(&work, device, options.stream, err));
+    qdp_buffer *result = NULL;
+    const qdp_status status = enqueue(&work, scaler, data, rows, options.out, &result, err);
+    return qdp_work_finish(&work, status, &result, out, err);
+}

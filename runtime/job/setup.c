@@ -1,0 +1,247 @@
+#include "job/setup.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/threads.h"
+#include "core/staging.h"
+#include "io/source.h"
+#include "job/scaler.h"
+#include "qdp/trace.h"
+
+enum { DEFAULT_STREAMS = 3, MAX_STREAMS = 64, MOST_CHOSEN_ROWS = 1 << 20 };
+
+/* A chosen batch is large enough to hide the cost of its calls, and small enough that filling and
+ * draining the pipeline takes little time. */
+typedef struct {
+    double input_bytes, state_bytes;
+} batch_limits;
+static const batch_limits CPU_LIMITS = {16 << 20, 16 << 20}, GPU_LIMITS = {16 << 20, 256 << 20};
+/* For a source that is read faster in long runs: a block for each thread, or straight to a GPU. */
+static const batch_limits LONG_LIMITS = {128 << 20, 256 << 20};
+/* A disk sets the pace of a job that writes its states, so smaller batches do as well. */
+static const double WRITING_SHARE = 0.25;
+/* The part of the free memory that batches under way may take. The rest is for the job's map. */
+static const double MEMORY_SHARE = 0.25;
+/* docs/pipelines.md states these, and a seed's order depends on them. */
+enum { WINDOW_BYTES = 256 << 20, MOST_WINDOW_ROWS = 1 << 20 };
+
+static qdp_status check_job(const qdp_job *job, qdp_error *err) {
+    if (!job->source && !job->data && !job->hooks.produce)
+        return qdp_fail(err, QDP_EINVAL, "a job needs a source");
+    if (!job->hooks.encoder) return qdp_fail(err, QDP_EINVAL, "a job needs an encoder");
+    if (job->batch < 0)
+        return qdp_fail(err, QDP_EINVAL, "batch must be at least 1, not %" PRId64, job->batch);
+    if (job->streams < 0 || job->streams > MAX_STREAMS)
+        return qdp_fail(err, QDP_EINVAL, "streams must be from 1 to %d, not %d", MAX_STREAMS,
+                        job->streams);
+    if (job->drop_last && !job->batch)
+        return qdp_fail(err, QDP_EINVAL, "drop_last needs `batch`, to tell which rows to drop");
+    if (job->scale) {
+        qdp_scale_options options = *job->scale;
+        QDP_TRY(qdp_scale_options_settle(&options, err));
+        if (!job->source && !job->data)
+            return qdp_fail(err, QDP_EINVAL,
+                            "a source function runs only once, and fitting a scaler would use it "
+                            "up: give a fitted scaler");
+    }
+    return qdp_shard_check(job->shard, err);
+}
+
+static qdp_status open_source(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
+    if (job->source && !qdp_source_describe(job->source)->repeatable) {
+        setup->source = job->source;
+    } else {
+        if (job->source) QDP_TRY(qdp_source_reopen(job->source, &setup->source, err));
+        else QDP_TRY(qdp_source_of_buffer(job->data, &setup->source, err));
+        setup->owns_source = true;
+    }
+    const char *notes = qdp_source_describe(setup->source)->notes;
+    setup->known_notes = notes ? strlen(notes) : 0;
+    if (job->kind != QDP_BASIS) QDP_TRY(qdp_source_as_one_row(setup->source, err));
+    const qdp_source_info *info = qdp_source_describe(setup->source);
+    setup->origin = job->source ? info->name : NULL;
+    setup->dtype = info->dtype;
+    setup->width = info->width;
+    setup->labelled = info->labelled;
+    setup->total = setup->rows = info->shape.dims[0];
+    if (setup->width == 0) return qdp_fail(err, QDP_EDATA, "%s: its rows are empty", info->name);
+    return QDP_OK;
+}
+
+static qdp_status open_function(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
+    QDP_TRY(qdp_callback_source_open(&setup->supply, job, err));
+    setup->dtype = setup->supply.dtype;
+    setup->width = setup->supply.width;
+    setup->labelled = setup->supply.labelled;
+    setup->total = setup->rows = setup->width ? -1 : 0;
+    return QDP_OK;
+}
+
+/* Pageable rows reach a GPU sooner if the reader thread pins them, like a file's. */
+static qdp_status read_in_place(qdp_setup *setup, qdp_buffer *data, qdp_error *err) {
+    const qdp_layout *layout = qdp_buffer_layout(data);
+    if (layout->device != setup->device && !layout->pinned) return QDP_OK;
+    if (layout->shape.ndim == 1)
+        return qdp_buffer_reshape(data, (qdp_shape){2, {setup->total, setup->width}}, &setup->data,
+                                  err);
+    setup->data = qdp_buffer_retain(data);
+    return QDP_OK;
+}
+
+qdp_status qdp_setup_count_rows(qdp_setup *setup, qdp_error *err) {
+    if (setup->total < 0 && setup->owns_source)
+        QDP_TRY(qdp_source_count_rows(setup->source, &setup->total, err));
+    if (setup->total >= 0) qdp_shard_range(setup->shard, setup->total, &setup->first, &setup->rows);
+    return QDP_OK;
+}
+
+static qdp_status take_shard(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
+    const qdp_launcher launcher =
+        job->follow_launcher && !job->shard.count ? qdp_find_launcher() : (qdp_launcher){0};
+    setup->shard = launcher.name ? launcher.shard : job->shard;
+    if (!setup->shard.count) return QDP_OK;
+    QDP_TRY(qdp_shard_check(setup->shard, err));
+    if (!setup->owns_source)
+        return qdp_fail(err, QDP_EINVAL,
+                        "%s can be read only once, so its rows cannot be shared out between "
+                        "%" PRId64 " shards%s",
+                        setup->source ? setup->origin : "a source function", setup->shard.count,
+                        launcher.name ? "; shard = false has each rank take all it is given" : "");
+    QDP_TRY(qdp_setup_count_rows(setup, err));
+    qdp_announce_shard(launcher, setup->rows, setup->total, qdp_device_name(setup->device));
+    return QDP_OK;
+}
+
+double qdp_setup_state_bytes(const qdp_setup *setup) {
+    const qdp_encoder_config *config = qdp_encoder_get_config(setup->encoder);
+    return ldexp((double)qdp_dtype_size(config->dtype), config->qubits);
+}
+
+double qdp_setup_batch_bytes(const qdp_setup *setup, int64_t rows) {
+    const qdp_estimate estimate = qdp_encoder_estimate(setup->encoder, rows, setup->width,
+                                                       setup->scaled ? QDP_FLOAT64 : setup->dtype);
+    const double unscaled = setup->scaled ? (double)rows * (double)setup->row_bytes : 0;
+    return unscaled + estimate.input_bytes + estimate.output_bytes + estimate.scratch_bytes;
+}
+
+static double rows_within(const qdp_setup *setup, batch_limits limits) {
+    return fmin(limits.input_bytes / (double)setup->row_bytes,
+                limits.state_bytes / qdp_setup_state_bytes(setup));
+}
+
+/* The rows of a block for each thread, or of as many as fit; 0 where that would not be several. */
+static double rows_of_blocks(const qdp_setup *setup) {
+    const double block = setup->source ? (double)qdp_source_describe(setup->source)->block_rows : 0;
+    if (block == 0) return 0;
+    const double blocks = fmin(qdp_thread_count(), floor(rows_within(setup, LONG_LIMITS) / block));
+    return blocks > 1 ? blocks * block : 0;
+}
+
+static double room_for_batches(const qdp_setup *setup) {
+    return MEMORY_SHARE * (double)qdp_device_get_stats(setup->device).free_bytes;
+}
+
+/* The staging ring stays in the host's shared cache, which whole chunks in pinned memory do not. It
+ * needs long uploads, and the chunk that is read ahead takes memory on the GPU. */
+static bool reads_directly(const qdp_setup *setup, int64_t batch) {
+    if (!qdp_is_gpu(setup->device) || !setup->source || !setup->source->verbatim || setup->data ||
+        setup->shuffle)
+        return false;
+    const int64_t rows = qdp_least(batch, setup->rows);
+    const int64_t file_rows = setup->total / qdp_most(1, setup->source->features.listing.count);
+    return (double)qdp_least(rows, file_rows) * (double)setup->row_bytes >= QDP_LONG_UPLOAD &&
+           (setup->streams + 1) * qdp_setup_batch_bytes(setup, rows) <= room_for_batches(setup);
+}
+
+static int64_t choose_batch(const qdp_setup *setup, bool writes_states) {
+    if (setup->width == 0) return 1;
+    const int64_t long_run = (int64_t)fmin(rows_within(setup, LONG_LIMITS), MOST_CHOSEN_ROWS);
+    if (!writes_states && reads_directly(setup, long_run)) return long_run;
+    const batch_limits limits = qdp_is_gpu(setup->device) ? GPU_LIMITS : CPU_LIMITS;
+    const double fitting = fmax((writes_states ? WRITING_SHARE : 1) * rows_within(setup, limits),
+                                rows_of_blocks(setup));
+    int64_t rows = (int64_t)fmax(1, fmin(fitting, MOST_CHOSEN_ROWS));
+    const double room = room_for_batches(setup);
+    while (rows > 1 && setup->streams * qdp_setup_batch_bytes(setup, rows) > room) rows /= 2;
+    return rows;
+}
+
+static qdp_status settle_batch(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
+    setup->streams = job->streams ? job->streams : DEFAULT_STREAMS;
+    setup->drop_last = job->drop_last;
+    setup->batch_chosen = job->batch == 0;
+    setup->may_shrink = setup->batch_chosen && !job->hooks.map;
+    setup->batch = job->batch ? job->batch : choose_batch(setup, job->output && !job->hooks.map);
+    setup->direct = reads_directly(setup, setup->batch);
+    /* A huge batch may be meant as "all rows", and then needs memory only for those there are. */
+    if ((double)setup->batch * (double)setup->row_bytes > WINDOW_BYTES && setup->batch > 1)
+        return qdp_setup_count_rows(setup, err);
+    return QDP_OK;
+}
+
+qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
+    *setup = (qdp_setup){.hooks = job->hooks,
+                         .scaled = job->scaler || job->scale,
+                         .shuffle = job->shuffle,
+                         .seed = job->seed};
+    QDP_TRY(check_job(job, err));
+    if (job->source || job->data) QDP_TRY(open_source(setup, job, err));
+    else QDP_TRY(open_function(setup, job, err));
+    setup->row_bytes = (size_t)setup->width * qdp_dtype_size(setup->dtype);
+
+    qdp_encoder *encoder = NULL;
+    QDP_TRY(job->hooks.encoder(job->hooks.context, setup->width, &encoder, err));
+    setup->encoder = qdp_encoder_retain(encoder);
+    setup->device = qdp_encoder_get_config(encoder)->device;
+    if (job->scaler) setup->scaler = qdp_scaler_retain(job->scaler);
+    if (job->scaler && setup->width && qdp_scaler_width(job->scaler) != setup->width)
+        return qdp_fail(err, QDP_EDATA,
+                        "the scaler was fitted on %" PRId64 " columns, and %s has %" PRId64,
+                        qdp_scaler_width(job->scaler), setup->origin ? setup->origin : "the data",
+                        setup->width);
+
+    if (!job->source && job->data) QDP_TRY(read_in_place(setup, job->data, err));
+    QDP_TRY(take_shard(setup, job, err));
+    return settle_batch(setup, job, err);
+}
+
+qdp_status qdp_setup_fit(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
+    if (!job->scale || setup->scaler) return QDP_OK;
+    return qdp_scaler_fit(setup->source, job->scale, &setup->scaler, err);
+}
+
+/* The caller cannot see these, since the job reads a source of its own. */
+static void show_new_notes(const qdp_setup *setup) {
+    const qdp_source_info *info = qdp_source_describe(setup->source);
+    if (!info->notes || strlen(info->notes) <= setup->known_notes || qdp_is_quiet()) return;
+    for (const char *note = info->notes + setup->known_notes; *note;) {
+        const int length = (int)strcspn(note, "\n");
+        if (length > 0) fprintf(stderr, "qdp: %s: %.*s\n", info->name, length, note);
+        note += length + (note[length] == '\n');
+    }
+}
+
+void qdp_setup_close(qdp_setup *setup) {
+    if (setup->source) show_new_notes(setup);
+    qdp_scaler_release(setup->scaler);
+    qdp_encoder_release(setup->encoder);
+    qdp_buffer_release(setup->data);
+    qdp_callback_source_close(&setup->supply);
+    if (setup->owns_source) qdp_source_close(setup->source);
+    *setup = (qdp_setup){0};
+}
+
+int64_t qdp_setup_rows(const qdp_setup *setup) {
+    return setup->rows > 0 && setup->drop_last ? setup->rows - setup->rows % setup->batch
+                                               : setup->rows;
+}
+
+int64_t qdp_setup_window(const qdp_setup *setup) {
+    if (!setup->shuffle || setup->width == 0) return 0;
+    if (setup->source && qdp_source_describe(setup->source)->random_access) return 0;
+    if (setup->row_bytes >= WINDOW_BYTES) return 1;
+    return qdp_least(WINDOW_BYTES / (int64_t)setup->row_bytes, MOST_WINDOW_ROWS);
+}

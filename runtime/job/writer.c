@@ -1,0 +1,80 @@
+/* qdp_writer: a sink behind a spool, begun by its first buffer. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "job/async_sink.h"
+#include "qdp/trace.h"
+
+struct qdp_writer {
+    char *path, *meta;
+    qdp_sink *sink;        /* NULL after the commit */
+    qdp_async_sink *spool; /* NULL before the first buffer */
+    qdp_meter *meter;
+    pid_t process;
+};
+
+static void destroy(qdp_writer *writer) {
+    qdp_async_sink_close(writer->spool);
+    qdp_sink_close(writer->sink);
+    qdp_meter_close(writer->meter);
+    free(writer->meta);
+    free(writer->path);
+    free(writer);
+}
+
+qdp_status qdp_writer_open(const char *path, const char *meta, qdp_writer **out, qdp_error *err) {
+    qdp_writer *writer = calloc(1, sizeof *writer);
+    if (!writer) return qdp_fail(err, QDP_ENOMEM, "no host memory for a writer");
+    writer->process = getpid();
+    writer->path = strdup(path);
+    writer->meta = meta ? strdup(meta) : NULL;
+    writer->meter = qdp_tracing() ? qdp_meter_open() : NULL;
+    const qdp_status status = writer->path && (writer->meta || !meta)
+                                  ? qdp_sink_open(path, NULL, &writer->sink, err)
+                                  : qdp_fail(err, QDP_ENOMEM, "no host memory for a writer");
+    if (status == QDP_OK) *out = writer;
+    else destroy(writer);
+    return status;
+}
+
+static qdp_status check_open(const qdp_writer *writer, qdp_error *err) {
+    return writer->sink ? QDP_OK : qdp_fail(err, QDP_EINVAL, "%s is complete", writer->path);
+}
+
+static qdp_status begin(qdp_writer *writer, qdp_buffer *first, qdp_error *err) {
+    qdp_sink_layout layout = {qdp_buffer_layout(first)->dtype, qdp_buffer_layout(first)->shape,
+                              writer->meta ? writer->meta : qdp_buffer_meta(first)};
+    layout.shape.dims[0] = -1;
+    QDP_TRY(qdp_sink_begin(writer->sink, &layout, NULL, err));
+    return qdp_async_sink_open(writer->sink, &layout, writer->meter, &writer->spool, err);
+}
+
+qdp_status qdp_writer_append(qdp_writer *writer, qdp_buffer *buffer, qdp_stream *stream,
+                             qdp_error *err) {
+    QDP_TRY(check_open(writer, err));
+    if (!writer->spool) QDP_TRY(begin(writer, buffer, err));
+    qdp_meter_collect(writer->meter, false);
+    const qdp_status status =
+        qdp_async_sink_add(writer->spool, buffer, (qdp_async_sink_options){.stream = stream}, err);
+    return status == QDP_EINVAL ? qdp_fail_within(err, status, "%s", writer->path) : status;
+}
+
+qdp_status qdp_writer_commit(qdp_writer *writer, qdp_error *err) {
+    QDP_TRY(check_open(writer, err));
+    if (!writer->spool)
+        return qdp_fail(err, QDP_EINVAL,
+                        "%s: nothing was appended, so it has no shape; append a buffer of no rows "
+                        "for an empty file",
+                        writer->path);
+    QDP_TRY(qdp_async_sink_flush(writer->spool, err));
+    QDP_TRY(qdp_sink_commit(writer->sink, err));
+    qdp_sink_close(writer->sink);
+    writer->sink = NULL;
+    return QDP_OK;
+}
+
+void qdp_writer_close(qdp_writer *writer) {
+    /* A forked child has no writer thread, and must leave its parent's file alone. */
+    if (writer && writer->process == getpid()) destroy(writer);
+}
