@@ -1,6 +1,8 @@
-/* Hashes that are the same on every host. They tell jobs apart, and guard against no attacker. */
+/* The one hash function. It gives the same values on every host, and is not cryptographic. */
 #ifndef QDP_BASE_HASH_H
 #define QDP_BASE_HASH_H
+
+#include <string.h>
 
 #include "base/common.h"
 
@@ -16,10 +18,19 @@ static inline uint64_t qdp_hash_number(uint64_t hash, uint64_t value) {
     return qdp_mix((hash ^ value) + 0x9e3779b97f4a7c15U);
 }
 
-/* NULL counts as empty. */
+/* Folds the bytes in eight at a time, and then their number. */
+static inline uint64_t qdp_hash_bytes(uint64_t hash, const void *bytes, size_t size) {
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + at, size - at < sizeof word ? size - at : sizeof word);
+        hash = qdp_hash_number(hash, word);
+    }
+    return qdp_hash_number(hash, size);
+}
+
+/* NULL counts as an empty string. */
 static inline uint64_t qdp_hash_text(uint64_t hash, const char *text) {
-    for (; text && *text; text++) hash = qdp_hash_number(hash, (unsigned char)*text);
-    return hash;
+    return qdp_hash_bytes(hash, text, text ? strlen(text) : 0);
 }
 
 #endif

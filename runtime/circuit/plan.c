@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
+
 /* The arrays of a plan. None of their elements has padding, so bytes stand for content. */
 #define FOR_EACH_ARRAY(X)                                                                          \
     X(layers, layer_count)                                                                         \
@@ -177,17 +179,10 @@ qdp_plan *qdp_plan_copy(const qdp_plan *plan) {
     return copy;
 }
 
-/* FNV-1a. */
-static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
-    for (size_t i = 0; i < bytes; i++) hash = (hash ^ ((const uint8_t *)data)[i]) * 0x100000001b3U;
-    return hash;
-}
-
 uint64_t qdp_plan_hash(const qdp_plan *plan) {
-    uint64_t hash = mix(0xcbf29ce484222325U, &plan->qubits, sizeof plan->qubits);
-    hash = mix(mix(hash, &plan->width, sizeof plan->width), &plan->bits, sizeof plan->bits);
-#define MIX_ARRAY(array, count)                                                                    \
-    hash = mix(mix(hash, &plan->count, sizeof plan->count), plan->array, ARRAY_BYTES(array, count));
+    uint64_t hash = qdp_hash_number(0, (uint64_t)plan->qubits);
+    hash = qdp_hash_number(qdp_hash_number(hash, (uint64_t)plan->width), plan->bits);
+#define MIX_ARRAY(array, count) hash = qdp_hash_bytes(hash, plan->array, ARRAY_BYTES(array, count));
     FOR_EACH_ARRAY(MIX_ARRAY)
 #undef MIX_ARRAY
     return hash;
