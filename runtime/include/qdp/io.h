@@ -61,6 +61,7 @@ typedef struct {
     bool fill_missing; /* an empty cell, a null or a NaN becomes `missing` */
     double missing;
     const char *storage; /* a JSON object of settings for s3:// and gs:// */
+    const char *charset; /* of text files, as iconv names it; NULL: the default */
 } qdp_source_options;
 
 typedef struct {
