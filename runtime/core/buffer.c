@@ -37,6 +37,13 @@ qdp_status qdp_buffer_allocate(qdp_device *device, qdp_dtype dtype, qdp_shape sh
     return QDP_OK;
 }
 
+qdp_status qdp_buffer_internal(qdp_device *device, size_t bytes, bool pinned, qdp_buffer **out,
+                               qdp_error *err) {
+    const qdp_shape shape = {1, {bytes > INT64_MAX ? INT64_MAX : (int64_t)bytes}};
+    return qdp_buffer_allocate(device, QDP_UINT8, shape, QDP_OVERHEAD | (pinned ? QDP_PINNED : 0),
+                               (qdp_stream_ref){0}, out, err);
+}
+
 qdp_status qdp_buffer_empty(qdp_device *device, qdp_dtype dtype, qdp_shape shape, bool pinned,
                             qdp_stream *stream, qdp_buffer **out, qdp_error *err) {
     if (pinned && qdp_is_gpu(device))

@@ -23,6 +23,10 @@ bool qdp_layout_reshape(qdp_layout *layout, qdp_shape shape);
 /* A compact buffer over new memory; see qdp_allocate. */
 qdp_status qdp_buffer_allocate(qdp_device *device, qdp_dtype dtype, qdp_shape shape, unsigned flags,
                                qdp_stream_ref order, qdp_buffer **out, qdp_error *err);
+/* Bytes for qdp's own use, valid at once. They count towards neither the statistics nor the limit.
+ */
+qdp_status qdp_buffer_internal(qdp_device *device, size_t bytes, bool pinned, qdp_buffer **out,
+                               qdp_error *err);
 /* Takes a reference of its own to the allocation. */
 qdp_status qdp_buffer_over(qdp_allocation *allocation, const qdp_layout *layout, qdp_buffer **out,
                            qdp_error *err);

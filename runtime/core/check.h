@@ -15,7 +15,8 @@ typedef struct {
     bool keep_bad_rows;
     bool awaited; /* only a look at its rows raises it, and no stream or device does */
     const char *origin;
-} qdp_check_subject;
+} qdp_checked_rows;
+typedef qdp_checked_rows qdp_check_subject;
 
 typedef struct qdp_taint {
     qdp_check *check;

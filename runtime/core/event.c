@@ -64,7 +64,7 @@ qdp_status qdp_stream_record(qdp_stream *stream, qdp_event *event, qdp_error *er
         return qdp_fail(err, QDP_EINVAL, "an event of %s cannot be recorded on a stream of %s",
                         event->device->name, stream->device->name);
     qdp_fence *fence = NULL;
-    QDP_TRY(qdp_stream_fence(stream, "record an event on", event->timing, &fence, err));
+    QDP_TRY(qdp_stream_new_fence(stream, "record an event on", event->timing, &fence, err));
     const uint64_t lane = fence->lane;
     qdp_lock();
     qdp_fence_release_locked(event->fence);

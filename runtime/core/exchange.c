@@ -24,7 +24,8 @@ static bool outlast_consumer(const export_record *record) {
     qdp_fence *fence = NULL;
     qdp_use *use = malloc(sizeof *use);
     if (!use || !record->consumer ||
-        qdp_stream_fence(record->consumer, "release a tensor on", NULL, &fence, NULL) != QDP_OK) {
+        qdp_stream_new_fence(record->consumer, "release a tensor on", NULL, &fence, NULL) !=
+            QDP_OK) {
         free(use);
         return false;
     }

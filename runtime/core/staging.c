@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/bulk_copy.h"
+#include "base/simd.h"
 #include "base/threads.h"
 #include "core/work_internal.h"
 
@@ -53,7 +54,7 @@ typedef struct {
 typedef struct {
     qdp_work *work;
     ring *ring;
-    bool up, past_cache;
+    bool up, past_cache, simple;
     char *to;
     qdp_filler *fill; /* if set, `from` is its context */
     const char *from;
@@ -146,6 +147,8 @@ static qdp_status move_piece(passage *p, size_t offset, qdp_error *err) {
     char *pinned = (char *)s->memory->layout.data + within;
     if (!p->up) memcpy(p->to + offset, pinned, bytes);
     else if (p->fill) QDP_TRY(p->fill(p->from, offset, pinned, bytes, err));
+    else if (p->simple && bytes % 64 == 0)
+        qdp_stream_copy(pinned, p->from + offset, bytes), qdp_stream_fence();
     else if (p->past_cache) qdp_bulk_copy(pinned, p->from + offset, bytes);
     else memcpy(pinned, p->from + offset, bytes);
     if (atomic_fetch_add(&marks->copied, bytes) + bytes < bytes_of(p, load)) return QDP_OK;
@@ -192,6 +195,13 @@ static qdp_status move_loads(passage *p) {
 static qdp_status upload(passage *p) {
     ring *r = p->ring;
     p->past_cache = true;
+    const char *way = getenv("QDP_STAGING"); /* for comparing the ways on one host */
+    if (way && strcmp(way, "timed") != 0) {
+        p->simple = !strcmp(way, "simple");
+        if (!strcmp(way, "plain")) p->past_cache = false;
+        if (!strcmp(way, "long")) p->past_cache = p->bytes < QDP_LONG_UPLOAD;
+        return move_loads(p);
+    }
     if (p->bytes < QDP_LONG_UPLOAD) return move_loads(p);
     const bool trial = ++r->long_uploads % UPLOADS_A_TRIAL == 0;
     p->past_cache = (r->seconds_a_load[true] <= r->seconds_a_load[false]) != trial;

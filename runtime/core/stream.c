@@ -136,8 +136,8 @@ static qdp_status find_lane(qdp_stream *stream, const char *purpose, uint64_t *l
     return qdp_fail(err, QDP_EINVAL, "cannot %s a stream while it is being captured", purpose);
 }
 
-qdp_status qdp_stream_fence(qdp_stream *stream, const char *purpose, void *timing_event,
-                            qdp_fence **out, qdp_error *err) {
+qdp_status qdp_stream_new_fence(qdp_stream *stream, const char *purpose, void *timing_event,
+                                qdp_fence **out, qdp_error *err) {
     qdp_device *device = stream->device;
     uint64_t lane;
     QDP_TRY(find_lane(stream, purpose, &lane, err));
@@ -158,7 +158,7 @@ qdp_status qdp_stream_await(qdp_stream *stream, qdp_fence *fence, qdp_error *err
 
 qdp_status qdp_stream_wait_stream(qdp_stream *stream, qdp_stream *other, qdp_error *err) {
     qdp_fence *fence = NULL;
-    QDP_TRY(qdp_stream_fence(other, "wait for", NULL, &fence, err));
+    QDP_TRY(qdp_stream_new_fence(other, "wait for", NULL, &fence, err));
     const qdp_status status = qdp_stream_await(stream, fence, err);
     qdp_fence_release(fence);
     return status;
@@ -172,7 +172,7 @@ qdp_status qdp_stream_done(qdp_stream *stream, bool *done, qdp_error *err) {
 
 qdp_status qdp_stream_synchronize(qdp_stream *stream, qdp_error *err) {
     qdp_fence *fence = NULL;
-    QDP_TRY(qdp_stream_fence(stream, "synchronize", NULL, &fence, err));
+    QDP_TRY(qdp_stream_new_fence(stream, "synchronize", NULL, &fence, err));
     const uint64_t lane = fence->lane;
     qdp_status status = qdp_fence_wait(fence, err);
     qdp_fence_release(fence);

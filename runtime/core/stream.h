@@ -20,15 +20,11 @@ struct qdp_stream {
     qdp_graph *capture;
 };
 
-/* An internal stream with nothing pending, for one call that was given none. */
-qdp_status qdp_stream_borrow(qdp_device *device, qdp_stream **out, qdp_error *err);
-void qdp_stream_give_back(qdp_stream *stream);
-
 /* A fence after all that is on the stream now, and optionally a timing event just before it.
  * Refused during a capture, in words that say what cannot be done: "synchronize". Takes no stream
  * lock. */
-qdp_status qdp_stream_fence(qdp_stream *stream, const char *purpose, void *timing_event,
-                            qdp_fence **out, qdp_error *err);
+qdp_status qdp_stream_new_fence(qdp_stream *stream, const char *purpose, void *timing_event,
+                                qdp_fence **out, qdp_error *err);
 /* Makes the stream wait for a fence, which may be NULL. */
 qdp_status qdp_stream_await(qdp_stream *stream, qdp_fence *fence, qdp_error *err);
 

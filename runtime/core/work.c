@@ -81,6 +81,10 @@ qdp_status qdp_work_write(qdp_work *work, qdp_buffer *buffer, qdp_error *err) {
     return qdp_pass_meta(work->stream, buffer, NULL, NULL, err);
 }
 
+qdp_status qdp_work_set_meta(qdp_work *work, qdp_buffer *buffer, qdp_meta *meta, qdp_error *err) {
+    return qdp_pass_meta(work->stream, buffer, meta, NULL, err);
+}
+
 qdp_status qdp_work_produced(qdp_work *work, qdp_buffer *buffer, qdp_error *err) {
     if (qdp_work_is_captured(work)) return QDP_OK;
     QDP_TRY(declare(work, buffer, false, err)); /* keeps its bad rows, if it was ours before */

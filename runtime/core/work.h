@@ -9,9 +9,8 @@
 #ifndef QDP_CORE_WORK_H
 #define QDP_CORE_WORK_H
 
-#include "core/check.h"
+#include "core/buffer.h"
 #include "kernels/kernel.h"
-#include "qdp/buffer.h"
 
 typedef struct qdp_work {
     qdp_device *device;
@@ -69,6 +68,16 @@ qdp_status qdp_work_launch(qdp_work *work, const qdp_kernel *kernel, const void 
 /* Copies bytes between memory that the work's device can reach. */
 qdp_status qdp_work_transfer(qdp_work *work, void *to, const void *from, size_t bytes,
                              qdp_error *err);
+
+/* Gives a buffer that the work writes its metadata. A captured work does so at each launch too. */
+qdp_status qdp_work_set_meta(qdp_work *work, qdp_buffer *buffer, qdp_meta *meta, qdp_error *err);
+/* Refuses a given `out` that cannot take the result. */
+qdp_status qdp_check_out(const qdp_buffer *given, const qdp_device *device, qdp_dtype dtype,
+                         qdp_shape shape, qdp_error *err);
+
+/* Lends an internal stream for the length of one call. */
+qdp_status qdp_stream_borrow(qdp_device *device, qdp_stream **out, qdp_error *err);
+void qdp_stream_give_back(qdp_stream *stream);
 
 const qdp_traits *qdp_device_traits(const qdp_device *device);
 

@@ -25,8 +25,5 @@ qdp_status qdp_work_copy(qdp_work *work, const qdp_layout *to, const qdp_layout 
 /* A copy of host bytes in memory that the work's device can reach, declared as read. */
 qdp_status qdp_work_host_copy(qdp_work *work, const void *host, size_t bytes, void **out,
                               qdp_error *err);
-/* Refuses a given `out` that cannot take the result. */
-qdp_status qdp_check_out(const qdp_buffer *given, const qdp_device *device, qdp_dtype dtype,
-                         qdp_shape shape, qdp_error *err);
 
 #endif
