@@ -21,6 +21,7 @@
 #include "qdp/io.h"
 #include "qdp/label_sink.h"
 #include "qdp/measure.h"
+#include "qdp/options.h"
 #include "qdp/pipeline.h"
 #include "qdp/plan.h"
 #include "qdp/recipe.h"

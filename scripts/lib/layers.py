@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 # Each layer, lowest first, with its headers in runtime/include/qdp. docs/design.md draws them.
 LAYERS = {
-    "base": ["base", "dlpack", "plan", "shard"],
+    "base": ["base", "dlpack", "options", "plan", "shard"],
     "kernels": [],
     "backend": [],
     "core": ["buffer", "device", "exchange"],

@@ -40,6 +40,7 @@ typedef enum {
     QDP_CAUSE_BAD_ROW,     /* `row` cannot be encoded */
     QDP_CAUSE_TEXT_COLUMN, /* `column` holds text, so it can be the label but not a feature */
     QDP_CAUSE_HOOK,        /* one of the caller's own functions failed */
+    QDP_CAUSE_WRONG_TYPE,  /* `option` was given a value of a type that it does not take */
 } qdp_cause;
 
 /* A message for people, and fields for programs. It lives on the caller's stack, so a language
@@ -50,6 +51,7 @@ typedef struct {
     qdp_cause cause;
     int system_error;    /* an errno, or 0 */
     int64_t row, column; /* of the data, from 0; -1 where the error has none */
+    const char *option;  /* the name of the option at fault, as a static string, or NULL */
 } qdp_error;
 
 /* Writes the message, clears the cause and returns `code`. `err` may be NULL. */

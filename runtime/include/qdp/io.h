@@ -4,6 +4,7 @@
 #define QDP_IO_H
 
 #include "qdp/buffer.h"
+#include "qdp/options.h"
 
 QDP_BEGIN_API
 
@@ -63,6 +64,7 @@ typedef struct {
     const char *storage; /* a JSON object of settings for s3:// and gs:// */
     const char *charset; /* of text files, as iconv names it; NULL: the default */
 } qdp_source_options;
+extern const qdp_option_table qdp_source_option_table;
 
 typedef struct {
     const char *name; /* the path as it was given, for messages */
