@@ -4,7 +4,7 @@
 #ifndef QDP_IO_BYTES_H
 #define QDP_IO_BYTES_H
 
-#include "base/common.h"
+#include "base/errors.h"
 
 QDP_BEGIN_C
 

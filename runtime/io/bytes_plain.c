@@ -35,7 +35,7 @@ static qdp_status read_file(qdp_bytes *bytes, int64_t offset, void *into, size_t
             *got = (size_t)count;
             return QDP_OK;
         }
-        if (errno != EINTR && errno != EAGAIN) return qdp_fail(err, QDP_EIO, "cannot read: %m");
+        if (errno != EINTR && errno != EAGAIN) return qdp_fail_system(err, errno, "cannot read");
     }
 }
 
@@ -64,7 +64,7 @@ qdp_status qdp_bytes_open_file(const char *path, qdp_bytes **out, qdp_error *err
     /* Without O_NONBLOCK, opening a named pipe waits for a writer and cannot be interrupted. */
     const int fd = standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
                                   : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0) return qdp_fail(err, QDP_EIO, "cannot open: %m");
+    if (fd < 0) return qdp_fail_system(err, errno, "cannot open");
     struct stat about;
     const bool regular = !standard_input && fstat(fd, &about) == 0 && S_ISREG(about.st_mode);
     return of_descriptor(fd, regular ? about.st_size : -1, out, err);
@@ -75,7 +75,7 @@ static qdp_status copy_to_file(qdp_bytes *bytes, FILE *file, int64_t *size, qdp_
     for (size_t got = sizeof block; got == sizeof block; *size += (int64_t)got) {
         QDP_TRY(qdp_bytes_read(bytes, block, sizeof block, &got, err));
         if (fwrite(block, 1, got, file) != got || fflush(file) != 0)
-            return qdp_fail(err, QDP_EIO, "cannot write a temporary copy (see TMPDIR): %m");
+            return qdp_fail_system(err, errno, "cannot write a temporary copy (see TMPDIR)");
     }
     return QDP_OK;
 }
@@ -95,13 +95,14 @@ static FILE *open_unnamed_file(void) {
 qdp_status qdp_bytes_make_seekable(qdp_bytes **bytes, qdp_error *err) {
     if ((*bytes)->seekable) return QDP_OK;
     FILE *file = open_unnamed_file();
-    if (!file) return qdp_fail(err, QDP_EIO, "cannot make a temporary copy (see TMPDIR): %m");
+    if (!file) return qdp_fail_system(err, errno, "cannot make a temporary copy (see TMPDIR)");
     int64_t size = 0;
     const qdp_status status = copy_to_file(*bytes, file, &size, err);
     const int fd = status == QDP_OK ? fcntl(fileno(file), F_DUPFD_CLOEXEC, 3) : -1;
+    const int reason = errno;
     (void)fclose(file);
     QDP_TRY(status);
-    if (fd < 0) return qdp_fail(err, QDP_EIO, "cannot make a temporary copy: too many open files");
+    if (fd < 0) return qdp_fail_system(err, reason, "cannot make a temporary copy");
     qdp_bytes *copy;
     QDP_TRY(of_descriptor(fd, size, &copy, err));
     copy->repeatable = (*bytes)->repeatable;

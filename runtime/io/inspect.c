@@ -82,9 +82,10 @@ static qdp_status add_array(qdp_archive *archive, int64_t index, bool verify, js
         status = QDP_OK;
     }
     qdp_reader_close(reader);
-    if (status != QDP_OK)
-        return qdp_fail(err, status, "array '%s': %s", qdp_printable(key, strlen(key)).text,
-                        cause.text);
+    if (status != QDP_OK) {
+        qdp_fail_again(err, &cause);
+        return qdp_fail_within(err, status, "array '%s'", qdp_printable(key, strlen(key)).text);
+    }
     return json_array_append_new(arrays, entry) == 0 ? QDP_OK : qdp_no_host_memory(err);
 }
 
@@ -114,15 +115,19 @@ static qdp_status describe_archive(qdp_input *input, json_t **out, qdp_error *er
     return status;
 }
 
-/* A table with its labels in the last or the first column is still worth describing, although it
- * cannot be opened until they are named. */
-static qdp_status describe_labelled(const qdp_input *input, json_t **out) {
-    static const qdp_column last = {.index = -1}, first = {.index = 0};
+/* A table with a column of text cannot be opened until that column is named as the label. It is
+ * still worth describing, so it is tried again that way. */
+static qdp_status describe_data(const qdp_input *input, json_t **out, qdp_error *err) {
+    qdp_error failure;
     qdp_source_options options = input->options;
-    options.label = &last;
-    if (describe_source(input->path, &options, input->verify, out, NULL) == QDP_OK) return QDP_OK;
-    options.label = &first;
-    return describe_source(input->path, &options, input->verify, out, NULL);
+    if (describe_source(input->path, &options, input->verify, out, &failure) == QDP_OK)
+        return QDP_OK;
+    if (failure.cause == QDP_CAUSE_TEXT_COLUMN) {
+        options.label = &(qdp_column){.index = failure.column};
+        if (describe_source(input->path, &options, input->verify, out, NULL) == QDP_OK)
+            return QDP_OK;
+    }
+    return qdp_fail_again(err, &failure);
 }
 
 qdp_status qdp_inspect(const char *path, const qdp_source_options *options, bool verify,
@@ -135,11 +140,7 @@ qdp_status qdp_inspect(const char *path, const qdp_source_options *options, bool
         status = describe_archive(&input, &description, err);
     qdp_listing_free(&input.listing);
     if (status != QDP_OK) qdp_fail_within(err, status, "%s", path);
-    else if (!description) status = describe_source(path, options, verify, &description, err);
-    const bool table = input.format && input.format->holds == QDP_HOLDS_TABLE;
-    if (status != QDP_OK && table && err && strstr(err->text, "as the `label`") &&
-        describe_labelled(&input, &description) == QDP_OK)
-        status = QDP_OK;
+    else if (!description) status = describe_data(&input, &description, err);
     char *text = status == QDP_OK ? json_dumps(description, JSON_COMPACT) : NULL;
     json_decref(description);
     QDP_TRY(status);

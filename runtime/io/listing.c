@@ -44,7 +44,7 @@ static qdp_status add_directory(qdp_listing *listing, const char *path, int dept
 
 static qdp_status add_entry(qdp_listing *listing, const char *path, int depth, qdp_error *err) {
     struct stat about;
-    if (stat(path, &about) != 0) return qdp_fail(err, QDP_EIO, "cannot open %s: %m", path);
+    if (stat(path, &about) != 0) return qdp_fail_system(err, errno, "cannot open %s", path);
     if (S_ISDIR(about.st_mode)) return add_directory(listing, path, depth + 1, err);
     return S_ISREG(about.st_mode) ? add_local(listing, path, &about, err) : QDP_OK;
 }
@@ -54,13 +54,13 @@ static qdp_status add_directory(qdp_listing *listing, const char *path, int dept
         return qdp_fail(err, QDP_EINVAL, "directories nest deeper than the limit of %d",
                         QDP_MOST_NESTING);
     DIR *directory = opendir(path);
-    if (!directory) return qdp_fail(err, QDP_EIO, "cannot list %s: %m", path);
+    if (!directory) return qdp_fail_system(err, errno, "cannot list %s", path);
     const char *slash = qdp_has_suffix(path, "/") ? "" : "/";
     qdp_status status = qdp_check_interrupt(err);
     while (status == QDP_OK) {
         errno = 0;
         const struct dirent *entry = readdir(directory);
-        if (!entry && errno) status = qdp_fail(err, QDP_EIO, "cannot list %s: %m", path);
+        if (!entry && errno) status = qdp_fail_system(err, errno, "cannot list %s", path);
         if (!entry) break;
         if (is_bookkeeping(entry->d_name)) continue;
         char *inner;
@@ -166,7 +166,7 @@ static qdp_status list_local(const char *path, bool pattern, qdp_listing *out, b
                              qdp_error *err) {
     struct stat about;
     if (stat(path, &about) != 0) {
-        if (!pattern) return qdp_fail(err, QDP_EIO, "cannot open: %m");
+        if (!pattern) return qdp_fail_system(err, errno, "cannot open");
         out->several = true;
         return add_matches(out, path, err);
     }

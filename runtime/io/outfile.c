@@ -11,6 +11,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/errors.h"
 #include "base/names.h"
 #include "io/parallel.h"
 
@@ -33,7 +34,7 @@ struct qdp_outfile {
 
 static qdp_status refused(qdp_outfile *file, const char *verb, qdp_error *err) {
     file->writable = false;
-    qdp_fail(err, QDP_EIO, "%s: cannot %s: %m", file->name, verb);
+    qdp_fail_system(err, errno, "%s: cannot %s", file->name, verb);
     return QDP_EIO;
 }
 

@@ -108,7 +108,7 @@ qdp_status qdp_pair(qdp_reader **reader, qdp_reader *labels, qdp_input *again, q
         self->base.random_access = false;
     *reader = &self->base;
 
-    if (labels->notes) QDP_TRY(qdp_reader_note(*reader, err, "the labels: %s", labels->notes));
+    QDP_TRY(qdp_reader_take_notes(*reader, labels, "the labels", err));
     const int64_t rows = self->base.shape.dims[0];
     return rows == 0 || (rows > 0 && labels->shape.dims[0] >= 0) ? check_end(self, err) : QDP_OK;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/errors.h"
 #include "base/names.h"
 #include "base/threads.h"
 
@@ -22,8 +23,8 @@ static void run_task(void *context, int64_t index, int slot) {
     qdp_error err;
     const qdp_status status = a->task(a->context, index, &err);
     int none = QDP_OK;
-    if (status != QDP_OK && atomic_compare_exchange_strong(&a->status, &none, status) && a->err)
-        *a->err = err;
+    if (status != QDP_OK && atomic_compare_exchange_strong(&a->status, &none, status))
+        qdp_fail_again(a->err, &err);
 }
 
 qdp_status qdp_parallel_try(int64_t count, qdp_task *task, void *context, qdp_error *err) {

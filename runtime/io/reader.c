@@ -8,18 +8,23 @@
 enum { SKIP_BYTES = 4 << 20, SKIP_ROWS = 1 << 16, SCAN_BYTES = 16 << 20 };
 
 qdp_status qdp_reader_note(qdp_reader *reader, qdp_error *err, const char *format, ...) {
-    char *line, *notes;
+    char *line;
     va_list arguments;
     va_start(arguments, format);
     const int size = vasprintf(&line, format, arguments);
     va_end(arguments);
     if (size < 0) return qdp_no_host_memory(err);
-    const char *before = reader->notes;
-    const int joined = asprintf(&notes, "%s%s%s", before ? before : "", before ? "\n" : "", line);
+    const qdp_status status = qdp_names_add(&reader->notes, line, (size_t)size, err);
     free(line);
-    if (joined < 0) return qdp_no_host_memory(err);
-    free(reader->notes);
-    reader->notes = notes;
+    return status;
+}
+
+qdp_status qdp_reader_take_notes(qdp_reader *reader, qdp_reader *from, const char *prefix,
+                                 qdp_error *err) {
+    for (int64_t i = 0; i < from->notes.count; i++)
+        QDP_TRY(qdp_reader_note(reader, err, "%s%s%s", prefix ? prefix : "", prefix ? ": " : "",
+                                from->notes.items[i]));
+    qdp_names_free(&from->notes);
     return QDP_OK;
 }
 
@@ -37,15 +42,13 @@ void qdp_reader_wrap(qdp_reader *outer, const qdp_reader_ops *ops, qdp_reader *i
     *outer = *inner;
     outer->ops = ops;
     outer->path = NULL;
-    inner->label_name = inner->column_names = inner->meta = inner->notes = NULL;
+    inner->label_name = inner->column_names = inner->meta = NULL;
+    inner->notes = (qdp_names){0};
 }
 
 qdp_status qdp_reader_follow(qdp_reader *outer, qdp_reader *inner, qdp_error *err) {
     outer->shape.dims[0] = inner->shape.dims[0];
-    if (inner->notes) QDP_TRY(qdp_reader_note(outer, err, "%s", inner->notes));
-    free(inner->notes);
-    inner->notes = NULL;
-    return QDP_OK;
+    return qdp_reader_take_notes(outer, inner, NULL, err);
 }
 
 qdp_status qdp_reader_skip_later(qdp_reader *reader, int64_t rows, int64_t *skipped,
@@ -148,7 +151,7 @@ void qdp_reader_close(qdp_reader *reader) {
     free(reader->label_name);
     free(reader->column_names);
     free(reader->meta);
-    free(reader->notes);
+    qdp_names_free(&reader->notes);
     reader->ops->close(reader);
 }
 

@@ -41,8 +41,9 @@ struct qdp_reader {
     int64_t block_rows; /* see qdp_source_info */
     int64_t file_rows;  /* of a reader of several files: the rows of each, or -1 if they differ */
     const char *path;   /* if set, qdp_reader_read puts it before messages */
-    char *label_name, *column_names, *meta, *notes; /* from malloc, or NULL; see qdp_source_info */
-    int64_t position;                               /* the next row; kept by qdp_reader_read */
+    char *label_name, *column_names, *meta; /* from malloc, or NULL; see qdp_source_info */
+    qdp_names notes;  /* what was guessed; a wrapping reader or the source takes them over */
+    int64_t position; /* the next row; kept by qdp_reader_read */
 };
 
 /* All that it points to outlives the reader. */
@@ -88,6 +89,9 @@ typedef struct {
 /* Adds a line to the reader's notes on what was guessed. */
 qdp_status qdp_reader_note(qdp_reader *reader, qdp_error *err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+/* Moves the notes of `from` to the reader, each after "<prefix>: " unless `prefix` is NULL. */
+qdp_status qdp_reader_take_notes(qdp_reader *reader, qdp_reader *from, const char *prefix,
+                                 qdp_error *err);
 int64_t qdp_reader_width(const qdp_reader *reader);
 size_t qdp_reader_row_bytes(const qdp_reader *reader);
 /* Reads all the rows asked for, or up to the end. Without random access `first` may lie ahead of

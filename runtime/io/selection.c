@@ -141,8 +141,9 @@ static qdp_status find_column(const qdp_column *column, int64_t width, int64_t *
                         column->name);
     *index = column->index < 0 ? width + column->index : column->index;
     if (*index >= 0 && *index < width) return QDP_OK;
-    return qdp_fail(err, QDP_EINVAL, "there is no column %" PRId64 ": a row has %" PRId64,
-                    column->index + (column->index >= 0), width);
+    qdp_fail(err, QDP_EINVAL, "there is no column %" PRId64 ": a row has %" PRId64,
+             column->index + (column->index >= 0), width);
+    return qdp_with_column(err, QDP_EINVAL, qdp_most(-1, column->index));
 }
 
 static qdp_status set_label(selection *self, const qdp_column *column, qdp_error *err) {
@@ -163,9 +164,11 @@ static qdp_status pick_columns(selection *self, const qdp_source_options *option
     for (int64_t i = 0; options->columns && i < options->column_count; i++) {
         int64_t index = 0;
         QDP_TRY(find_column(&options->columns[i], width, &index, err));
-        if (index == self->label)
-            return qdp_fail(err, QDP_EINVAL, "column %" PRId64 " is both a feature and the label",
-                            index + 1);
+        if (index == self->label) {
+            qdp_fail(err, QDP_EINVAL, "column %" PRId64 " is both a feature and the label",
+                     index + 1);
+            return qdp_with_column(err, QDP_EINVAL, index);
+        }
         pick(self, index, 1);
     }
     if (self->base.shape.dims[1] > 0) return QDP_OK;

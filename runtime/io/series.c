@@ -17,9 +17,9 @@ typedef struct {
     qdp_reader base;
     qdp_input *input;
     extent *extents;
-    int64_t current;   /* the file that holds the position */
-    const char *model; /* the first file with rows, which the others must match */
-    char *model_notes;
+    int64_t current;     /* the file that holds the position */
+    const char *model;   /* the first file with rows, which the others must match */
+    int64_t model_notes; /* how many of the reader's first notes are that file's */
     int noted_files;
     struct {
         qdp_reader *reader;
@@ -29,20 +29,14 @@ typedef struct {
 
 static bool same_text(const char *a, const char *b) { return a && b ? strcmp(a, b) == 0 : a == b; }
 
-static void drop_notes(qdp_reader *file) {
-    free(file->notes);
-    file->notes = NULL;
-}
-
 /* Passes on a file's notes under its name, for the first few files that have their own. */
 static qdp_status take_notes(series *self, qdp_reader *file, qdp_error *err) {
-    if (!file->notes) return QDP_OK;
+    if (file->notes.count == 0) return QDP_OK;
     if (self->noted_files < MOST_NOTED_FILES)
-        QDP_TRY(
-            qdp_reader_note(&self->base, err, "%s: %s", qdp_base_name(file->path), file->notes));
+        QDP_TRY(qdp_reader_take_notes(&self->base, file, qdp_base_name(file->path), err));
     if (self->noted_files++ == MOST_NOTED_FILES)
         QDP_TRY(qdp_reader_note(&self->base, err, "the notes on further files are left out"));
-    drop_notes(file);
+    qdp_names_free(&file->notes);
     return QDP_OK;
 }
 
@@ -55,7 +49,7 @@ static qdp_status open_file(series *self, int64_t file, bool keep_others, qdp_re
         *reader = NULL;
         QDP_TRY(qdp_input_open_file(self->input, file, reader, err));
         self->open[slot].file = file;
-        drop_notes(*reader); /* the survey has them */
+        qdp_names_free(&(*reader)->notes); /* the survey has them */
     }
     *out = *reader;
     const int64_t rows = (*out)->shape.dims[0], expected = self->extents[file].rows;
@@ -118,7 +112,10 @@ static qdp_status read_in_order(series *self, const qdp_read *rows, int64_t *cou
             QDP_TRY(open_file(self, self->current, false, &file, err));
             qdp_read part = *rows;
             part.first -= here->first;
-            QDP_TRY(read_converted(self, file, part, count, err));
+            const qdp_status status = read_converted(self, file, part, count, err);
+            /* The message counts the rows of the file that it names, and the field all rows. */
+            if (status != QDP_OK && err && err->row >= 0) err->row += here->first;
+            QDP_TRY(status);
             QDP_TRY(take_notes(self, file, err));
             if (*count > 0) return QDP_OK;
             here->rows = file->shape.dims[0];
@@ -140,23 +137,21 @@ static void close_series(qdp_reader *reader) {
     series *self = (series *)reader;
     for (int i = 0; i < MOST_OPEN; i++) qdp_reader_close(self->open[i].reader);
     free(self->extents);
-    free(self->model_notes);
     free(self);
 }
 
 static const qdp_reader_ops series_ops = {read_rows, qdp_reader_skip_later, close_series};
 
-static qdp_status adopt(series *self, qdp_reader *file, qdp_error *err) {
+static void adopt(series *self, qdp_reader *file) {
     free(self->base.label_name);
     free(self->base.column_names);
     free(self->base.meta);
-    free(self->base.notes);
+    qdp_names_free(&self->base.notes);
     qdp_reader_wrap(&self->base, &series_ops, file);
     self->base.file_rows = file->shape.dims[0];
-    if (file->shape.dims[0] == 0) return QDP_OK;
+    if (file->shape.dims[0] == 0) return;
     self->model = file->path;
-    self->model_notes = self->base.notes ? strdup(self->base.notes) : NULL;
-    return self->base.notes && !self->model_notes ? qdp_no_host_memory(err) : QDP_OK;
+    self->model_notes = self->base.notes.count;
 }
 
 static qdp_status widen(series *self, const qdp_reader *file, qdp_error *err) {
@@ -189,7 +184,10 @@ static qdp_status match(series *self, qdp_reader *file, qdp_error *err) {
     all->random_access = all->random_access && file->random_access;
     all->verbatim = all->verbatim && file->verbatim && file->dtype == all->dtype;
     if (file->shape.dims[0] != all->file_rows) all->file_rows = -1;
-    if (!same_text(file->notes, self->model_notes)) QDP_TRY(take_notes(self, file, err));
+    bool same_notes = file->notes.count == self->model_notes;
+    for (int64_t i = 0; same_notes && i < self->model_notes; i++)
+        same_notes = same_text(file->notes.items[i], all->notes.items[i]);
+    if (!same_notes) QDP_TRY(take_notes(self, file, err));
     return widen(self, file, err);
 }
 
@@ -209,7 +207,8 @@ static qdp_status add_file(series *self, int64_t index, qdp_reader *file, qdp_sh
 
     /* A file of no rows has no say: a rank that got none may not know the shape of a row. */
     if (self->model) return here->rows == 0 ? QDP_OK : match(self, file, err);
-    return index == 0 || here->rows != 0 ? adopt(self, file, err) : QDP_OK;
+    if (index == 0 || here->rows != 0) adopt(self, file);
+    return QDP_OK;
 }
 
 /* A partitioned table keeps a column in its folders' names, as in `kind=a/` and `kind=b/`. */

@@ -13,6 +13,7 @@ void qdp_source_close(qdp_source *source) {
     qdp_listing_free(&source->features.listing);
     qdp_listing_free(&source->labels.listing);
     qdp_names_free(&source->strings);
+    qdp_names_free(&source->notes);
     free(source->columns);
     free((void *)source->files);
     free(source);
@@ -90,20 +91,26 @@ static void drop_reader(qdp_source *source) {
     source->reader = NULL;
 }
 
-qdp_status qdp_source_take_notes(qdp_source *source, qdp_error *err) {
-    qdp_reader *reader = source->reader;
+static qdp_status add_note(qdp_source *source, const char *note, qdp_error *err) {
     const char *known = source->info.notes;
-    char *notes = NULL;
-    if (reader->notes && !(known && strstr(known, reader->notes)) &&
-        asprintf(&notes, "%s%s%s", known ? known : "", known ? "\n" : "", reader->notes) < 0)
+    char *joined;
+    if (asprintf(&joined, "%s%s%s", known ? known : "", known ? "\n" : "", note) < 0)
         return qdp_no_host_memory(err);
-    free(reader->notes);
-    reader->notes = NULL;
-    const char *kept = notes;
+    const char *kept = joined;
     const qdp_status status = keep(source, &kept, err);
-    if (status == QDP_OK && notes) source->info.notes = kept;
-    free(notes);
-    return status;
+    free(joined);
+    QDP_TRY(status);
+    source->info.notes = kept;
+    return qdp_names_add(&source->notes, note, strlen(note), err);
+}
+
+qdp_status qdp_source_take_notes(qdp_source *source, qdp_error *err) {
+    qdp_names *fresh = &source->reader->notes;
+    for (int64_t i = 0; i < fresh->count; i++)
+        if (qdp_names_find(&source->notes, fresh->items[i]) < 0)
+            QDP_TRY(add_note(source, fresh->items[i], err));
+    qdp_names_free(fresh);
+    return QDP_OK;
 }
 
 static qdp_status open_reader(qdp_source *source, qdp_error *err) {

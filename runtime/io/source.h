@@ -9,6 +9,7 @@ struct qdp_source {
     qdp_source_info info;
     qdp_source_options options;
     qdp_names strings; /* what `info` and `options` point to */
+    qdp_names notes;   /* the lines of `info.notes` */
     qdp_column *columns, label;
     const char **files;
 

@@ -85,7 +85,7 @@ static qdp_status describe(const file_header *header, qdp_stored *array, qdp_err
     *array = (qdp_stored){.ends_stream = true, .has_crc = true, .expected_crc = header->data_crc};
     if (qdp_dtype_from_dlpack(header->code, header->bits, header->lanes, &array->dtype, err) !=
         QDP_OK)
-        return QDP_EDATA;
+        return qdp_fail_within(err, QDP_EDATA, "the header is damaged");
     for (uint32_t axis = 0; axis < header->ndim; axis++)
         QDP_TRY(qdp_shape_add(&array->shape, header->shape[axis], err));
     const double size = qdp_shape_elements(&array->shape) * (double)qdp_dtype_size(array->dtype);

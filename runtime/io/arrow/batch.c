@@ -206,8 +206,9 @@ static qdp_status copy_tile(const qdp_arrow_plan *plan, qdp_arrow_copy tile, qdp
         const qdp_status status = copy_column(plan, &tile, column, s.array, s.first, &done, err);
         if (status == QDP_OK) continue;
         tile.count = done;
-        failure = qdp_fail_within(err, status, "row %" PRId64 ": column %s", tile.first + done + 1,
-                                  qdp_arrow_title(plan, column).text);
+        qdp_fail_in_column(err, status, &plan->names, plan->columns[column].field);
+        qdp_fail_within(err, status, "row %" PRId64, tile.first + done + 1);
+        failure = qdp_with_row(err, status, tile.first + done);
     }
     return failure;
 }

@@ -16,7 +16,8 @@ static qdp_status read_bytes(void *context, int64_t offset, void *into, size_t s
     const qdp_status status = reader->bytes->seekable
                                   ? qdp_bytes_read_at(reader->bytes, offset, into, size, err)
                                   : qdp_bytes_read(reader->bytes, into, size, got, err);
-    if (status != QDP_OK) atomic_store(&reader->input_failure, status);
+    if (status != QDP_OK && !atomic_exchange(&reader->input_failed, true))
+        reader->input_failure = *err;
     return status;
 }
 
@@ -96,11 +97,14 @@ static qdp_status measure_lists(qdp_arrow_reader *reader, qdp_arrow_container co
         int64_t row = 0;
         QDP_TRY(measure_feature(reader, feature, &row, err));
         if (row == 0) continue;
-        if (!reader->bytes->seekable)
-            return qdp_fail(err, QDP_EDATA,
-                            "row 1: column %s: the first batch has only null or empty lists, so "
-                            "the width is unknown: read the stream from a file",
-                            qdp_arrow_title(&reader->plan, feature).text);
+        if (!reader->bytes->seekable) {
+            qdp_fail(err, QDP_EDATA,
+                     "the first batch has only null or empty lists, so the width is unknown: read "
+                     "the stream from a file");
+            qdp_fail_in_column(err, QDP_EDATA, &reader->plan.names,
+                               reader->plan.columns[feature].field);
+            return qdp_with_row(err, qdp_fail_within(err, QDP_EDATA, "row 1"), 0);
+        }
         QDP_TRY(start_again(reader, container, err));
     }
     return QDP_OK;
@@ -142,7 +146,7 @@ static qdp_status open_reader(qdp_arrow_container container, const qdp_open_requ
     reader->base.ops = container == QDP_ARROW_IPC_STREAM ? &of_stream : &of_parts;
     reader->bytes = qdp_bytes_retain(request->bytes);
     const qdp_status status =
-        qdp_arrow_blame(reader, start_reading(reader, container, request, err));
+        qdp_arrow_blame(reader, start_reading(reader, container, request, err), err);
     if (status == QDP_OK) *out = &reader->base;
     else qdp_reader_close(&reader->base);
     return status;

@@ -61,12 +61,13 @@ static qdp_excerpt type_of(const qdp_arrow_field *field) {
 static qdp_status add_feature(qdp_arrow_plan *plan, const qdp_arrow_field *field, int index,
                               bool is_one_of_all, qdp_error *err) {
     const qdp_excerpt title = qdp_column_title(&plan->names, index);
-    if (field->content != QDP_ARROW_NUMBERS)
-        return qdp_fail(err, QDP_EDATA,
-                        "column %s is %s (its type is %s): name it as the `label`, or choose "
-                        "`columns`",
-                        title.text, field->content == QDP_ARROW_TEXT ? "text" : "not numbers",
-                        type_of(field).text);
+    if (field->content != QDP_ARROW_NUMBERS) {
+        const bool is_text = field->content == QDP_ARROW_TEXT;
+        qdp_fail(err, QDP_EDATA,
+                 "column %s is %s (its type is %s): name it as the `label`, or choose `columns`",
+                 title.text, is_text ? "text" : "not numbers", type_of(field).text);
+        return qdp_with_cause(err, QDP_EDATA, is_text ? QDP_CAUSE_TEXT_COLUMN : QDP_CAUSE_OTHER);
+    }
     /* Beside a list of features, a column of numbers is as a rule a label or an id. */
     if (field->depth > 0 && is_one_of_all)
         return qdp_fail(err, QDP_EDATA,
@@ -83,9 +84,11 @@ static qdp_status add_feature(qdp_arrow_plan *plan, const qdp_arrow_field *field
 
 static qdp_status add_label(qdp_arrow_plan *plan, const qdp_arrow_field *field, int index,
                             qdp_error *err) {
-    if (field->content == QDP_ARROW_OTHER || field->depth > 0)
-        return qdp_fail(err, QDP_EDATA, "a label is a number or a text, but column %s is %s",
-                        qdp_column_title(&plan->names, index).text, type_of(field).text);
+    if (field->content == QDP_ARROW_OTHER || field->depth > 0) {
+        qdp_fail(err, QDP_EDATA, "a label is a number or a text, but column %s is %s",
+                 qdp_column_title(&plan->names, index).text, type_of(field).text);
+        return qdp_with_column(err, QDP_EDATA, index);
+    }
     plan->text_labels = field->content == QDP_ARROW_TEXT;
     plan->columns[plan->column_count++] =
         (qdp_arrow_column){index, is_integer(field->dtype) ? QDP_INT64 : QDP_FLOAT64};
@@ -100,7 +103,9 @@ static qdp_status add_columns(qdp_arrow_plan *plan, const qdp_arrow_field *field
     if (!plan->columns || !plan->places) return qdp_no_host_memory(err);
     for (size_t i = 0; i < count; i++) {
         const int index = (int)selection->features[i];
-        QDP_TRY(add_feature(plan, &fields[index], index, !chosen && count > 1, err));
+        const qdp_status status =
+            add_feature(plan, &fields[index], index, !chosen && count > 1, err);
+        if (status != QDP_OK) return qdp_with_column(err, status, index);
     }
     if (plan->fill_missing && is_integer(plan->dtype) && !holds(plan->dtype, plan->missing))
         plan->dtype = QDP_FLOAT64;
@@ -180,9 +185,10 @@ qdp_status qdp_arrow_plan_finish(qdp_arrow_plan *plan, qdp_shape *shape, qdp_err
         for (int level = 0; level < place->depth; level++) {
             if (place->lengths[level] < 0) place->lengths[level] = 0;
             if (__builtin_mul_overflow(place->width, place->lengths[level], &place->width) ||
-                place->width > most_width - plan->width)
-                return qdp_fail(err, QDP_EDATA, "column %s claims over 2^40 values a row",
-                                qdp_arrow_title(plan, i).text);
+                place->width > most_width - plan->width) {
+                qdp_fail(err, QDP_EDATA, "it claims over 2^40 values a row");
+                return qdp_fail_in_column(err, QDP_EDATA, &plan->names, plan->columns[i].field);
+            }
         }
         plan->width += place->width;
     }
@@ -200,8 +206,4 @@ void qdp_arrow_plan_free(qdp_arrow_plan *plan) {
     qdp_table_columns_free(&plan->names);
     free(plan->columns);
     free(plan->places);
-}
-
-qdp_excerpt qdp_arrow_title(const qdp_arrow_plan *plan, int column) {
-    return qdp_column_title(&plan->names, plan->columns[column].field);
 }

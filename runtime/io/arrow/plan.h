@@ -36,8 +36,6 @@ void qdp_arrow_plan_measure(qdp_arrow_plan *plan, int feature, const struct Arro
 qdp_status qdp_arrow_plan_finish(qdp_arrow_plan *plan, qdp_shape *shape, qdp_error *err);
 void qdp_arrow_plan_free(qdp_arrow_plan *plan);
 
-qdp_excerpt qdp_arrow_title(const qdp_arrow_plan *plan, int column);
-
 /* Indices count from the array's own start, as a parent's offsets do. */
 static inline bool qdp_arrow_is_null(const struct ArrowArray *array, int64_t i) {
     const uint8_t *valid = array->buffers[0];

@@ -100,8 +100,7 @@ static qdp_status copy_in_slices(span *s, int64_t end, qdp_error *err) {
 
     qdp_status status = QDP_OK;
     for (slice *one = all.slices; one < all.slices + count; one++) {
-        if (status == QDP_OK && one->status != QDP_OK)
-            status = qdp_fail(err, one->status, "%s", one->err.text);
+        if (status == QDP_OK && one->status != QDP_OK) status = qdp_fail_again(err, &one->err);
         if (status == QDP_OK)
             status = qdp_labels_add_from(&s->labels, &one->labels, 0, one->labels.count, err);
         qdp_labels_free(&one->labels);
@@ -172,7 +171,7 @@ static int plan_spans(const qdp_arrow_reader *reader, const qdp_read *rows, int 
 /* Gives the first failure, or else the labels in order. */
 static qdp_status gather(const span *spans, int count, qdp_labels *labels, qdp_error *err) {
     for (const span *s = spans; s < spans + count; s++)
-        if (s->status != QDP_OK) return qdp_fail(err, s->status, "%s", s->err.text);
+        if (s->status != QDP_OK) return qdp_fail_again(err, &s->err);
     for (const span *s = spans; labels && s < spans + count; s++)
         QDP_TRY(qdp_labels_add_from(labels, &s->labels, 0, s->labels.count, err));
     return QDP_OK;
@@ -204,7 +203,7 @@ static qdp_status read_spans(qdp_arrow_reader *reader, span *spans, int count, q
         close_span(s);
         qdp_labels_free(&s->labels);
     }
-    return qdp_arrow_blame(reader, status);
+    return qdp_arrow_blame(reader, status, err);
 }
 
 qdp_status qdp_arrow_read(qdp_reader *base, const qdp_read *rows, int64_t *count, qdp_error *err) {

@@ -13,7 +13,8 @@
 typedef struct {
     qdp_reader base;
     qdp_bytes *bytes;
-    _Atomic qdp_status input_failure; /* Arrow passes on its text, but not its kind */
+    atomic_bool input_failed;
+    qdp_error input_failure; /* the first failed read of `bytes` */
 
     const qdp_arrow_plugin *plugin;
     qdp_arrow_table *table;
@@ -33,10 +34,16 @@ void qdp_arrow_close_lanes(qdp_arrow_reader *reader);
 void qdp_arrow_find_part(qdp_arrow_reader *reader, int64_t row);
 qdp_status qdp_arrow_read(qdp_reader *base, const qdp_read *rows, int64_t *count, qdp_error *err);
 
-/* The status to give for a failure: that of the file's bytes, if they were the cause. */
-static inline qdp_status qdp_arrow_blame(qdp_arrow_reader *reader, qdp_status status) {
-    const qdp_status input = atomic_load(&reader->input_failure);
-    return status != QDP_OK && input != QDP_OK ? input : status;
+/* Arrow passes on only the text of a failed read. If such a read is behind the failure in `err`,
+ * this restores its status and cause. */
+static inline qdp_status qdp_arrow_blame(qdp_arrow_reader *reader, qdp_status status,
+                                         qdp_error *err) {
+    if (status == QDP_OK || !atomic_load(&reader->input_failed)) return status;
+    if (err) {
+        err->status = reader->input_failure.status;
+        err->system_error = reader->input_failure.system_error;
+    }
+    return qdp_with_cause(err, reader->input_failure.status, reader->input_failure.cause);
 }
 
 #endif

@@ -130,8 +130,9 @@ static void parse_task(void *context, int64_t task, int slot) {
 static qdp_status explain_failure(const batch *job, int64_t first, qdp_error *err) {
     int64_t row = 0;
     while (row < job->rows - 1 && parse_row(job, row, NULL) == QDP_OK) row++;
-    return qdp_fail_within(err, parse_row(job, row, err), "row %" PRId64 " (line %" PRId64 ")",
-                           first + row + 1, job->csv->records[row].line);
+    const qdp_status status = qdp_with_row(err, parse_row(job, row, err), first + row);
+    return qdp_fail_within(err, status, "row %" PRId64 " (line %" PRId64 ")", first + row + 1,
+                           job->csv->records[row].line);
 }
 
 static qdp_status csv_read(qdp_reader *reader, const qdp_read *rows, int64_t *count,

@@ -111,8 +111,7 @@ qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *r
         /* A cell too few moves the others, so that is the cause to name. */
         if (!cell.broken && qdp_csv_count_cells(record, table->delimiter) < table->columns.count)
             return wrong_length(table, record, err);
-        return qdp_fail_within(err, QDP_EDATA, "column %s",
-                               qdp_column_title(&table->columns, column).text);
+        return qdp_fail_in_column(err, QDP_EDATA, &table->columns, column);
     }
     while (qdp_csv_next_cell(&cursor, &cell))
         if (cell.start < cell.end) return wrong_length(table, record, err);

@@ -70,11 +70,12 @@ static qdp_status refuse_text_features(const qdp_csv_table *table, const finding
         const int64_t column = table->selection.features[i];
         if (found->profiles[column].texts == 0 || found->profiles[column].numbers > 0) continue;
         const qdp_csv_cell cell = qdp_csv_cell_at(&found->sample, found->header.first_row, column);
-        return qdp_fail(err, QDP_EDATA,
-                        "column %s is text (row 1 has %s): name it as the `label`, or choose "
-                        "`columns`",
-                        qdp_column_title(&table->columns, column).text,
-                        qdp_excerpt_of(cell.start, (size_t)(cell.end - cell.start)).text);
+        qdp_fail(err, QDP_EDATA,
+                 "column %s is text (row 1 has %s): name it as the `label`, or choose "
+                 "`columns`",
+                 qdp_column_title(&table->columns, column).text,
+                 qdp_excerpt_of(cell.start, (size_t)(cell.end - cell.start)).text);
+        return qdp_with_column(err, qdp_with_cause(err, QDP_EDATA, QDP_CAUSE_TEXT_COLUMN), column);
     }
     return QDP_OK;
 }

@@ -53,6 +53,12 @@ qdp_excerpt qdp_column_title(const qdp_table_columns *columns, int64_t column) {
     return title;
 }
 
+qdp_status qdp_fail_in_column(qdp_error *err, qdp_status code, const qdp_table_columns *columns,
+                              int64_t column) {
+    qdp_fail_within(err, code, "column %s", qdp_column_title(columns, column).text);
+    return qdp_with_column(err, code, column);
+}
+
 static int folded(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
 
 /* "Sepal Length" is "sepal_length". */
@@ -109,8 +115,9 @@ static qdp_status find_column(const qdp_table_columns *columns, const qdp_column
     while (end > 0 && columns->set_aside[end - 1]) end--;
     *out = wanted->index < 0 ? end + wanted->index : wanted->index;
     if (*out >= 0 && *out < columns->count) return QDP_OK;
-    return qdp_fail(err, QDP_EINVAL, "there is no column %" PRId64 ": the table has %" PRId64,
-                    wanted->index < 0 ? wanted->index : wanted->index + 1, columns->count);
+    qdp_fail(err, QDP_EINVAL, "there is no column %" PRId64 ": the table has %" PRId64,
+             wanted->index < 0 ? wanted->index : wanted->index + 1, columns->count);
+    return qdp_with_column(err, QDP_EINVAL, qdp_most(-1, wanted->index));
 }
 
 static qdp_status find_only_column(const qdp_table_columns *columns, int64_t *out, qdp_error *err) {

@@ -35,5 +35,8 @@ typedef struct {
 qdp_excerpt qdp_excerpt_of(const char *text, size_t size);
 /* The column's name, or its number from 1 where it has none. */
 qdp_excerpt qdp_column_title(const qdp_table_columns *columns, int64_t column);
+/* Names the column in the failure that is in `err` already, whose status is `code`. */
+qdp_status qdp_fail_in_column(qdp_error *err, qdp_status code, const qdp_table_columns *columns,
+                              int64_t column);
 
 #endif

@@ -7,6 +7,7 @@
 #include <new>
 
 #include <arrow/status.h>
+#include <arrow/util/io_util.h>
 
 #include "io/arrow/plugin.h"
 
@@ -28,8 +29,14 @@ template <typename Body>
 qdp_status guarded(qdp_status failure, qdp_error *err, Body body) {
     const arrow::Status status = catching(body);
     if (status.ok()) return QDP_OK;
-    if (err) (void)std::snprintf(err->text, sizeof err->text, "%s", status.message().c_str());
-    return status.IsOutOfMemory() ? QDP_ENOMEM : failure;
+    qdp_error made{};
+    (void)std::snprintf(made.text, sizeof made.text, "%s", status.message().c_str());
+    made.status = status.IsOutOfMemory() ? QDP_ENOMEM : failure;
+    made.system_error = arrow::internal::ErrnoFromStatus(status);
+    made.cause = made.system_error ? QDP_CAUSE_SYSTEM : QDP_CAUSE_OTHER;
+    made.row = made.column = -1;
+    if (err) *err = made;
+    return made.status;
 }
 
 qdp_status list_objects(const qdp_store_settings *store, const char *path, bool recursive,

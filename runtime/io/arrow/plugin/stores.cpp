@@ -1,7 +1,7 @@
 // Objects in Amazon S3 and Google Cloud Storage.
+#include <cerrno>
 #include <chrono>
 #include <cstdlib>
-#include <mutex>
 #include <string>
 #include <unistd.h>
 
@@ -107,7 +107,8 @@ Result<arrow::fs::FileInfoVector> find_objects(const Store &store, const char *p
                                                bool recursive) {
     ARROW_ASSIGN_OR_RAISE(const arrow::fs::FileInfo info, store->GetFileInfo(path));
     if (info.IsFile()) return arrow::fs::FileInfoVector{info};
-    if (!info.IsDirectory()) return Status::IOError("there is no such object");
+    if (!info.IsDirectory())
+        return arrow::internal::IOErrorFromErrno(ENOENT, "there is no such object");
     arrow::fs::FileSelector folder;
     folder.base_dir = path;
     folder.recursive = recursive;
