@@ -1,11 +1,13 @@
-/* From a row's features to a plan's angles, phases and 2x2 matrices, on the host and on a GPU. */
+/* Computes a plan's angles and 2x2 gate matrices from a row's features, on the host or on a GPU. */
 #ifndef QDP_KERNELS_ANGLES_H
 #define QDP_KERNELS_ANGLES_H
 
 #include "kernels/kernel.h"
+#include "kernels/sine.h"
 #include "qdp/plan.h"
 
-/* For long code that is seldom run: a kernel holds one copy of it. */
+/* Marks a long function that seldom runs, so that a kernel holds one copy and does not inline
+ * it. */
 #ifdef __CUDACC__
 #define QDP_SHARED_COLD inline __host__ __device__ __noinline__
 #else
@@ -22,18 +24,18 @@ typedef struct {
 
 QDP_SHARED bool qdp_is_finite(double value) { return fabs(value) < (double)INFINITY; }
 
-/* `bits` is the plan's. */
+/* What is wrong with a feature, if anything. With `bits`, the plan takes only 0 and 1. */
 QDP_SHARED qdp_row_fault qdp_feature_fault(double value, bool bits) {
     if (!qdp_is_finite(value)) return value != value ? QDP_ROW_NAN : QDP_ROW_INFINITE;
     return bits && value != 0 && value != 1 ? QDP_ROW_NOT_A_BIT : QDP_ROW_FINE;
 }
 
-/* The one of two faults that is reported. */
+/* Of two faults in one row, returns the one to report. */
 QDP_SHARED qdp_row_fault qdp_first_fault(qdp_row_fault a, qdp_row_fault b) {
     return a == QDP_ROW_FINE || (b != QDP_ROW_FINE && b < a) ? b : a;
 }
 
-/* Checks columns first, first + step, ... of a row, so that threads can share one out. */
+/* Checks columns first, first + step, ... of a row, so that several threads can split the row. */
 QDP_SHARED qdp_row_fault qdp_features_fault(const qdp_rows *in, int64_t row, bool bits,
                                             int64_t first, int64_t step) {
     qdp_row_fault fault = QDP_ROW_FINE;
@@ -65,7 +67,7 @@ QDP_SHARED double qdp_apply_op(const qdp_op *op, const double *r) {
     }
 }
 
-/* Feature k is element `start + k * stride` of `data`. */
+/* Evaluates a formula. Feature k of the row is element `start + k * stride` of `data`. */
 QDP_SHARED_COLD double qdp_run_ops(const qdp_op *ops, int count, const void *data, qdp_dtype dtype,
                                    int64_t start, int64_t stride) {
     double r[QDP_PLAN_REGISTERS] = {0}, value = 0;
@@ -79,7 +81,8 @@ QDP_SHARED_COLD double qdp_run_ops(const qdp_op *ops, int count, const void *dat
     return value;
 }
 
-/* In radians. One that is not finite makes its row QDP_ROW_BAD_ANGLE. */
+/* An angle's value for one row, in radians. If it is not finite, the caller reports the row as
+ * QDP_ROW_BAD_ANGLE. */
 QDP_SHARED double qdp_angle_value(const qdp_angle *angle, const qdp_op *ops, const qdp_rows *in,
                                   int64_t row) {
     if (angle->op_count)
@@ -91,78 +94,8 @@ QDP_SHARED double qdp_angle_value(const qdp_angle *angle, const qdp_op *ops, con
     return first * (angle->weight[1] * qdp_feature(in, row, angle->feature[1]) + angle->shift[1]);
 }
 
-/* Rounds to the nearest integer without a call into libm, for magnitudes below 2^51. */
-QDP_SHARED double qdp_round_small(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
-
-/* 1 / (2 pi) to 106 bits, as the sum of two doubles. */
-#define QDP_TURNS_HIGH 0x1.45f306dc9c883p-3
-#define QDP_TURNS_LOW (-0x1.6b01ec5417056p-57)
-
-/* A finite angle as a fraction of a turn, in [-1/2, 1/2]. Small multiples of the double nearest to
- * pi / 2 give exact quarters. Large angles lose nothing. */
-QDP_SHARED double qdp_turns(double radians) {
-
-    double turns = radians * QDP_TURNS_HIGH;
-    if (fabs(turns) <= 16) return turns - qdp_round_small(turns);
-    turns =
-        (turns - rint(turns)) + fma(radians, QDP_TURNS_LOW, fma(radians, QDP_TURNS_HIGH, -turns));
-    return turns - rint(turns);
-}
-
-/* A reduced angle in fixed point, where 2^32 or 2^64 is a whole turn: sums are exact and wrap. */
-QDP_SHARED uint32_t qdp_phase32(double turns) {
-    const double shifted = turns + 0x1.8p20; /* its last digit is worth 2^-32 */
-    uint64_t bits;
-    memcpy(&bits, &shifted, sizeof bits);
-    return (uint32_t)bits;
-}
-
-QDP_SHARED uint64_t qdp_phase64(double turns) { return (uint64_t)(int64_t)(turns * 0x1p63) << 1; }
-
-/* Taylor series of the sine and the cosine, good to the last digit for |x| <= pi / 4. */
-QDP_SHARED void qdp_sincos_small_float(float x, float *sine, float *cosine) {
-    const float y = x * x;
-    const float s = -1.F / 6 + y * (1.F / 120 + y * (-1.F / 5040 + y * (1.F / 362880)));
-    const float c = 1.F / 24 + y * (-1.F / 720 + y * (1.F / 40320 + y * (-1.F / 3628800)));
-    *sine = x + x * y * s;
-    *cosine = 1 + y * (-0.5F + y * c);
-}
-
-QDP_SHARED void qdp_sincos_small(double x, double *sine, double *cosine) {
-    const double y = x * x;
-    double s = -1. / 39916800 + y * (1. / 6227020800 + y * (-1. / 1307674368000));
-    s = -1. / 6 + y * (1. / 120 + y * (-1. / 5040 + y * (1. / 362880 + y * s)));
-    double c = 1. / 479001600 + y * (-1. / 87178291200 + y * (1. / 20922789888000));
-    c = 1. / 24 + y * (-1. / 720 + y * (1. / 40320 + y * (-1. / 3628800 + y * c)));
-    *sine = x + x * y * s;
-    *cosine = 1 + y * (-0.5 + y * c);
-}
-
-#define QDP_TWO_PI 6.283185307179586476925
-
-/* The sine and cosine of what qdp_turns gave. Both are exact at quarter turns. */
-QDP_SHARED void qdp_sincos_turns_float(double turns, float *sine, float *cosine) {
-    const double quarters = qdp_round_small(4 * turns);
-    const unsigned quadrant = qdp_phase32(quarters / 4) >> 30;
-    float s, c;
-    qdp_sincos_small_float((float)((turns - quarters / 4) * QDP_TWO_PI), &s, &c);
-    const float along = quadrant & 1 ? -s : c, across = quadrant & 1 ? c : s;
-    *cosine = quadrant & 2 ? -along : along;
-    *sine = quadrant & 2 ? -across : across;
-}
-
-QDP_SHARED void qdp_sincos_turns(double turns, double *sine, double *cosine) {
-    const double quarters = qdp_round_small(4 * turns);
-    const unsigned quadrant = qdp_phase32(quarters / 4) >> 30;
-    double s, c;
-    qdp_sincos_small((turns - quarters / 4) * QDP_TWO_PI, &s, &c);
-    const double along = quadrant & 1 ? -s : c, across = quadrant & 1 ? c : s;
-    *cosine = quadrant & 2 ? -along : along;
-    *sine = quadrant & 2 ? -across : across;
-}
-
-/* A gate's matrix for one row; false if its angle is not finite. `single` takes the sine in float,
- * which is enough for complex64 and much faster on a GPU. */
+/* Computes a gate's matrix for one row, and returns false if its angle is not finite. `single`
+ * takes the sine in float, which is enough for complex64 and much faster on a GPU. */
 QDP_SHARED bool qdp_gate_matrix(qdp_gate gate, const qdp_gate_tables *tables, const qdp_rows *in,
                                 int64_t row, bool single, qdp_matrix *out) {
     if (gate.kind == QDP_GATE_FIXED) {
@@ -200,24 +133,25 @@ QDP_SHARED void qdp_multiply_column(const qdp_matrix *gate, qdp_matrix *m, int c
     }
 }
 
-/* A fold's matrix for one row; false if one of its angles is not finite. Entries 0 and 2 are what
- * it makes of |0>; a caller that reads only those does not pay for the others. */
+/* Multiplies a fold's gates into one matrix for one row, and returns false if one of their angles
+ * is not finite. Entries 0 and 2 are the image of |0>. If the caller reads only those, the compiler
+ * drops the work for the others. */
 QDP_SHARED bool qdp_fold_matrix(qdp_fold fold, const qdp_gate_tables *tables, const qdp_rows *in,
                                 int64_t row, bool single, qdp_matrix *out) {
-    qdp_matrix product = {{1, 0, 0, 1}, {0, 0, 0, 0}};
+    qdp_matrix folded = {{1, 0, 0, 1}, {0, 0, 0, 0}};
     bool finite = true;
     for (int g = 0; g < fold.gate_count; g++) {
         qdp_matrix gate;
         if (!qdp_gate_matrix(tables->gates[fold.first_gate + g], tables, in, row, single, &gate))
             finite = false;
         if (g == 0) {
-            product = gate;
+            folded = gate;
         } else {
-            qdp_multiply_column(&gate, &product, 0);
-            qdp_multiply_column(&gate, &product, 1);
+            qdp_multiply_column(&gate, &folded, 0);
+            qdp_multiply_column(&gate, &folded, 1);
         }
     }
-    *out = product;
+    *out = folded;
     return finite;
 }
 

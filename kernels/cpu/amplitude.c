@@ -1,33 +1,33 @@
-/* Amplitude states on the CPU. A row's squares are summed by tile, the tiles in order by segment,
- * and the segments pairwise: the same sums however the work is shared among threads. */
+/* Amplitude states on the CPU.
+ *
+ * A row is cut into segments, and a segment into tiles. The squares are summed within each tile,
+ * the tiles of a segment in order, and the segments pairwise. That order is fixed, so the result
+ * does not depend on how the work is shared among threads. */
 #include "kernels/amplitude.h"
 #include "base/threads.h"
 #include "kernels/cpu/amplitude_tile.h"
 
 enum { SEGMENT = 1 << 15 }; /* amplitudes */
-/* Up to here, a core's second-level cache holds a row and the next. */
+/* Up to this many qubits, a core's L2 cache holds a row and the next one. */
 enum { MOST_CACHED_QUBITS = 16 };
 enum { CACHE_LINE = 64, AHEAD = 2 * TILE };
-/* Several rows a task let each be fetched while the one before is written. */
+/* A task takes several long rows, so that it can prefetch one while it writes the one before. */
 enum { TASKS_A_THREAD = 4, LONG_ROWS_A_TASK = 8 };
-/* Between two waits for all threads, where they share rows. */
+/* When threads share rows, each handles about this many segments between two barriers. */
 enum { SEGMENTS_A_THREAD = 32 };
 
 typedef struct {
     qdp_encode_args args;
-    int64_t size;        /* amplitudes a row */
-    int64_t segments;    /* a row, of those that hold values */
-    int64_t rows_a_task; /* where a task takes whole rows */
-    int64_t parts;       /* a value: 2 for complex input */
+    int64_t size;        /* the amplitudes in a row */
+    int64_t segments;    /* the segments of a row that hold input values */
+    int64_t rows_a_task; /* used when a task takes whole rows */
+    int64_t parts;       /* the reals in a value: 2 for complex input */
     int64_t value_bytes, amplitude_bytes;
-    bool doubles;  /* a float cannot hold every value */
-    bool in_place; /* the input is tiles as it lies */
-    bool by_lines; /* full tiles of good rows suit tile_stream_lines */
+    bool doubles;  /* tiles hold doubles, since a float cannot hold every input value */
+    bool in_place; /* the input is contiguous floats or doubles, so tiles need no copy */
     tile_format format;
     qdp_squares padding;
 } amplitude_job;
-
-QDP_INLINE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 static int64_t segments_of(int64_t count) { return (count + SEGMENT - 1) / SEGMENT; }
 
@@ -41,8 +41,8 @@ QDP_INLINE char *output_at(const amplitude_job *job, int64_t row, int64_t column
     return (char *)job->args.out + (row * job->size + column) * job->amplitude_bytes;
 }
 
-/* Asks for the values that lie `ahead` further on, which may be past the input's end. One core's
- * own prefetcher does not keep memory busy, least of all while the core is writing. */
+/* Prefetches the values that lie `ahead` further on, which may be past the input's end. A core's
+ * hardware prefetcher does not keep memory busy, least of all while the core is writing. */
 QDP_INLINE void prefetch(const amplitude_job *job, int64_t row, int64_t column, int64_t values,
                          int64_t ahead) {
     if (job->args.in.column_stride != 1) return;
@@ -65,7 +65,7 @@ QDP_INLINE void to_doubles(qdp_dtype dtype, const void *from, int64_t count, dou
 QDP_INLINE void gather_body(const amplitude_job *job, const void *from, int64_t values,
                             tile_room *room) {
     const qdp_rows *in = &job->args.in;
-    /* A constant dtype makes a vector loop. */
+    /* Each case passes a constant dtype, so that its loop is vectorised. */
     switch (in->column_stride == 1 ? in->dtype : QDP_DTYPE_COUNT) {
     case QDP_UINT8: to_floats(QDP_UINT8, from, values, room->floats); return;
     case QDP_INT16: to_floats(QDP_INT16, from, values, room->floats); return;
@@ -102,7 +102,7 @@ QDP_INLINE qdp_squares close_row(const amplitude_job *job, int64_t row, qdp_squa
     return all;
 }
 
-/* A short row that is bad, or whose values are too large or too small to square. */
+/* Encodes a short row that is bad, or whose values are too large or too small to square. */
 static void encode_rare_row(const amplitude_job *job, int64_t row, tile_view x) {
     const int64_t width = job->args.in.width;
     const qdp_squares squares = close_row(job, row, tile_squares(x, width * job->parts));
@@ -110,9 +110,12 @@ static void encode_rare_row(const amplitude_job *job, int64_t row, tile_view x) 
                output_at(job, row, 0));
 }
 
-/* `rows` rows that lie one after another in a tile. Their square roots are taken in vectors. */
-QDP_INLINE void encode_rows_as(const amplitude_job *job, int64_t row, int64_t rows, tile_view x,
-                               int64_t width, int64_t size, tile_format format) {
+/* Encodes `rows` rows that lie one after another in a tile. Their square roots have a loop of their
+ * own, so that it is vectorised. */
+QDP_INLINE void encode_tile_of_rows(const amplitude_job *job, int64_t row, int64_t rows,
+                                    tile_view x) {
+    const int64_t width = job->args.in.width, size = job->size;
+    const tile_format format = job->format;
     const int64_t parts = format.complex_input ? 2 * width : width;
     const int64_t row_bytes = size * (format.complex128 ? 16 : 8);
     const double padding = width < size ? format.pad * format.pad * (double)(size - width) : 0;
@@ -128,28 +131,14 @@ QDP_INLINE void encode_rows_as(const amplitude_job *job, int64_t row, int64_t ro
     }
 }
 
-/* With constant bounds for the shortest rows, whose time would go to the loops' tests. */
-QDP_INLINE void encode_tile_of_rows(const amplitude_job *job, int64_t row, int64_t rows,
-                                    tile_view x) {
-    const int64_t width = job->args.in.width, size = job->size;
-    const tile_format any = job->format, usual = {.streaming = any.streaming};
-    switch (width == size && !any.complex_input && !any.complex128 ? size : 0) {
-    case 2: encode_rows_as(job, row, rows, x, 2, 2, usual); break;
-    case 4: encode_rows_as(job, row, rows, x, 4, 4, usual); break;
-    case 8: encode_rows_as(job, row, rows, x, 8, 8, usual); break;
-    case 16: encode_rows_as(job, row, rows, x, 16, 16, usual); break;
-    case 32: encode_rows_as(job, row, rows, x, 32, 32, usual); break;
-    default: encode_rows_as(job, row, rows, x, width, size, any);
-    }
-}
-
-/* Rows [first, end) that each fit a tile, several at a time if nothing lies between them. */
+/* Encodes rows [first, end), each of which fits in a tile. Rows with no gaps between them share a
+ * tile. */
 QDP_INLINE void encode_short_rows_body(const amplitude_job *job, int64_t first, int64_t end) {
     const qdp_rows *in = &job->args.in;
     const int64_t together = in->row_stride == in->width * in->column_stride ? TILE / job->size : 1;
     tile_room room;
     for (int64_t row = first; row < end; row += together) {
-        const int64_t rows = least(together, end - row);
+        const int64_t rows = qdp_least(together, end - row);
         const void *parts = parts_at(job, row, 0, rows * in->width, &room);
         prefetch(job, row, 0, rows * in->width, 2 * rows * in->row_stride);
         if (job->doubles) encode_tile_of_rows(job, row, rows, (tile_view){parts, true});
@@ -161,11 +150,11 @@ QDP_VECTORISED(encode_short_rows, (const amplitude_job *job, int64_t first, int6
 
 QDP_INLINE void sum_segment_body(const amplitude_job *job, int64_t row, int64_t segment,
                                  qdp_squares *out) {
-    const int64_t end = least((segment + 1) * SEGMENT, job->args.in.width);
+    const int64_t end = qdp_least((segment + 1) * SEGMENT, job->args.in.width);
     tile_room room;
     qdp_squares squares = qdp_plain_squares(0);
     for (int64_t column = segment * SEGMENT; column < end; column += TILE) {
-        const int64_t values = least(TILE, end - column), count = values * job->parts;
+        const int64_t values = qdp_least(TILE, end - column), count = values * job->parts;
         const void *parts = parts_at(job, row, column, values, &room);
         prefetch(job, row, column, values, AHEAD);
         squares =
@@ -178,26 +167,21 @@ QDP_VECTORISED(sum_segment,
                (const amplitude_job *job, int64_t row, int64_t segment, qdp_squares *out),
                (job, row, segment, out))
 
-/* Meanwhile fetches the same segment `rows_on` rows later, unless that is 0. */
+/* Writes one segment of a row. Unless `rows_on` is 0, it also prefetches the same segment of the
+ * row that many rows later. */
 QDP_INLINE void write_segment_body(const amplitude_job *job, int64_t row, int64_t segment,
                                    qdp_squares squares, int64_t rows_on) {
-    const int64_t width = job->args.in.width, end = least((segment + 1) * SEGMENT, job->size);
+    const int64_t width = job->args.in.width, end = qdp_least((segment + 1) * SEGMENT, job->size);
     const qdp_normaliser by = qdp_normaliser_for(squares);
     const tile_format format = job->format;
     tile_room room;
     for (int64_t column = segment * SEGMENT; column < end; column += TILE) {
-        const int64_t values = column < width ? least(TILE, width - column) : 0;
+        const int64_t values = column < width ? qdp_least(TILE, width - column) : 0;
         const void *parts = values ? parts_at(job, row, column, values, &room) : &room;
         if (values && job->args.qubits > MOST_CACHED_QUBITS)
             prefetch(job, row, column, values, AHEAD);
         if (values && rows_on) prefetch(job, row + rows_on, column, values, 0);
         char *out = output_at(job, row, column);
-#if QDP_STREAMING_STORES
-        if (job->by_lines && values == TILE && by.zero == 0) {
-            tile_stream_lines(parts, by, out);
-            continue;
-        }
-#endif
         if (job->doubles) tile_write((tile_view){parts, true}, values, TILE, by, format, out);
         else tile_write((tile_view){parts, false}, values, TILE, by, format, out);
     }
@@ -207,7 +191,7 @@ QDP_VECTORISED(write_segment,
                 int64_t rows_on),
                (job, row, segment, squares, rows_on))
 
-/* Leaves the whole row's squares in place of its first segment's. */
+/* Adds up the sums of a row's segments, and leaves the total in sums[0]. */
 static void join_segments(const amplitude_job *job, int64_t row, qdp_squares *sums) {
     for (int64_t step = 1; step < job->segments; step *= 2)
         for (int64_t i = 0; i + step < job->segments; i += 2 * step)
@@ -228,14 +212,15 @@ static void whole_rows_task(void *context, int64_t task, int slot) {
     (void)slot;
     const amplitude_job *job = context;
     const int64_t first = task * job->rows_a_task;
-    const int64_t end = least(first + job->rows_a_task, job->args.in.rows);
+    const int64_t end = qdp_least(first + job->rows_a_task, job->args.in.rows);
     if (job->size <= TILE) encode_short_rows(job, first, end);
     else
         for (int64_t row = first; row < end; row++) encode_cached_row(job, row, row + 1 == end);
     qdp_stream_fence();
 }
 
-/* Writes rows [first, first + rows), which have been summed, and sums as many after them. */
+/* One round of shared rows. It writes rows [first, first + rows), which the round before has
+ * summed, and sums the next `rows` rows. */
 typedef struct {
     const amplitude_job *job;
     int64_t first, rows;
@@ -256,18 +241,18 @@ static void group_task(void *context, int64_t task, int slot) {
     qdp_stream_fence();
 }
 
-/* Rows too few or too long to be a thread's each: the threads share every row, and read it twice.
- * Memory is fastest with reads and writes mixed, so one group is summed while another is written.
- */
+/* Encodes rows that are too few or too long to give each to one thread. The threads share every
+ * row, and read it twice. Memory is fastest when reads and writes are mixed, so one group of rows
+ * is summed while another is written. */
 static void encode_shared_rows(const amplitude_job *job) {
     const int64_t rows = job->args.in.rows, segments = segments_of(job->size);
     const int64_t tasks = SEGMENTS_A_THREAD * (int64_t)qdp_thread_count();
     qdp_squares *sums = job->args.scratch;
-    row_group group = {.job = job, .rows = least((tasks + segments - 1) / segments, rows)};
+    row_group group = {.job = job, .rows = qdp_least((tasks + segments - 1) / segments, rows)};
     for (group.first = -group.rows; group.first < rows; group.first += group.rows) {
         qdp_parallel_for(group.rows * segments, group_task, &group);
         const int64_t summed = group.first + group.rows;
-        for (int64_t row = summed; row < least(summed + group.rows, rows); row++)
+        for (int64_t row = summed; row < qdp_least(summed + group.rows, rows); row++)
             join_segments(job, row, sums + row * job->segments);
     }
 }
@@ -295,9 +280,6 @@ static amplitude_job job_for(const qdp_encode_args *args) {
         .amplitude_bytes = (int64_t)amplitude_bytes,
         .doubles = doubles,
         .in_place = (of_floats || of_doubles) && args->in.column_stride == 1,
-        .by_lines = qdp_simd_level() == QDP_SIMD_AVX512 && streaming && !doubles &&
-                    !complex_input && args->dtype == QDP_COMPLEX64 &&
-                    (uintptr_t)args->out % CACHE_LINE == 0,
         .format = {complex_input, args->dtype == QDP_COMPLEX128, streaming, args->pad},
         .padding = qdp_padding_squares(args),
     };
@@ -309,7 +291,7 @@ void qdp_cpu_amplitude(const void *arguments) {
     amplitude_job job = job_for(args);
     const int64_t even_share = rows / (TASKS_A_THREAD * (int64_t)qdp_thread_count());
     const int64_t worth_a_task = (SEGMENT + job.size - 1) / job.size;
-    const int64_t long_rows = least(even_share, LONG_ROWS_A_TASK);
+    const int64_t long_rows = qdp_least(even_share, LONG_ROWS_A_TASK);
     job.rows_a_task = long_rows > worth_a_task ? long_rows : worth_a_task;
     if (job.size <= SEGMENT || (even_share > 0 && args->qubits <= MOST_CACHED_QUBITS))
         qdp_parallel_for((rows + job.rows_a_task - 1) / job.rows_a_task, whole_rows_task, &job);

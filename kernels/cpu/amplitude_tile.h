@@ -1,5 +1,5 @@
-/* The CPU amplitude kernel's work on a tile: a few hundred values, side by side in memory as floats
- * or as doubles. The arithmetic is in doubles, and the same for both. */
+/* The CPU amplitude kernel's work on one tile, which is a few hundred contiguous floats or doubles.
+ * The arithmetic is in double for both. */
 #ifndef QDP_KERNELS_CPU_AMPLITUDE_TILE_H
 #define QDP_KERNELS_CPU_AMPLITUDE_TILE_H
 
@@ -11,14 +11,8 @@ enum { TILE = 512 }; /* amplitudes */
 
 typedef float f32x4 __attribute__((vector_size(16), aligned(4), may_alias));
 
-#ifdef __clang__
-#define SHUFFLE __builtin_shufflevector /* which GCC has only from version 12 */
-#else
-#define SHUFFLE(a, b, ...)                                                                         \
-    __builtin_shuffle(a, b, (int __attribute__((vector_size(16)))){__VA_ARGS__})
-#endif
-
-/* A complex value is two parts. Where `doubles` is a constant, the loops below lose their tests. */
+/* A tile's reals, of which a complex value has two. Callers pass a constant for `doubles`, so that
+ * the inlined loops below do not test it. */
 typedef struct {
     const void *parts;
     bool doubles;
@@ -47,7 +41,7 @@ QDP_INLINE tile_view tile_from(tile_view x, int64_t i) {
     ((qdp_f64x4){tile_part(x, i), tile_part(x, (i) + 1), tile_part(x, (i) + 2),                    \
                  tile_part(x, (i) + 3)})
 
-/* For the rare tile whose plain sum is out of range. */
+/* Sums the squares of a rare tile whose plain sum would overflow or underflow. */
 static qdp_squares scaled_squares(const double *x, int64_t count) {
     int largest = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -91,14 +85,14 @@ QDP_INLINE qdp_squares tile_squares(tile_view x, int64_t count) {
     return scaled_squares(x.parts, count);
 }
 
-/* Straight from registers, so that memory works while the next ones are computed. */
+/* Stores straight from registers, so that memory is busy while the next amplitudes are computed. */
 QDP_INLINE char *put_bytes(char *out, const void *from, size_t bytes, bool streaming) {
     if (streaming) qdp_stream_copy(out, from, bytes);
     else memcpy(out, from, bytes);
     return out + bytes;
 }
 
-/* Two amplitudes, each its real part and then its imaginary. */
+/* Stores two amplitudes, each as its real part and then its imaginary part. */
 QDP_INLINE char *put_two(char *out, const qdp_f64x4 *parts, tile_format format) {
     if (format.complex128) return put_bytes(out, parts, sizeof *parts, format.streaming);
     const f32x4 narrow = __builtin_convertvector(*parts, f32x4);
@@ -115,23 +109,11 @@ QDP_INLINE char *put_four_real(char *out, const qdp_f64x4 *real, double zero, ti
     }
     const f32x4 x = __builtin_convertvector(*real, f32x4);
     const f32x4 zeros = {(float)zero, (float)zero, (float)zero, (float)zero};
-    const f32x4 low = SHUFFLE(x, zeros, 0, 4, 1, 5), high = SHUFFLE(x, zeros, 2, 6, 3, 7);
+    const f32x4 low = __builtin_shufflevector(x, zeros, 0, 4, 1, 5);
+    const f32x4 high = __builtin_shufflevector(x, zeros, 2, 6, 3, 7);
     out = put_bytes(out, &low, sizeof low, format.streaming);
     return put_bytes(out, &high, sizeof high, format.streaming);
 }
-
-#if QDP_STREAMING_STORES
-#include <immintrin.h>
-
-/* tile_write for a full tile of real floats, streamed as complex64 a cache line at a time. */
-QDP_TARGET_AVX512 static void tile_stream_lines(const float *x, qdp_normaliser by, char *out) {
-    for (size_t i = 0; i < TILE; i += 8) {
-        const __m512d real = _mm512_cvtps_pd(_mm256_loadu_ps(x + i)) * by.power * by.inverse;
-        const __m256i narrow = _mm256_castps_si256(_mm512_cvtpd_ps(real));
-        _mm512_stream_si512((void *)(out + 8 * i), _mm512_cvtepu32_epi64(narrow));
-    }
-}
-#endif
 
 /* Writes an even `count` of amplitudes: `values` of them from `x`, and then padding. */
 QDP_INLINE void tile_write(tile_view x, int64_t values, int64_t count, qdp_normaliser by,

@@ -1,4 +1,5 @@
-/* Basis states on the CPU. The output is cut into tiles with no regard to rows. */
+/* Basis states on the CPU. The output is cut into equal tiles, which may be several rows or a part
+ * of one. */
 #include "kernels/basis.h"
 #include "base/simd.h"
 #include "base/threads.h"
@@ -10,10 +11,7 @@ typedef struct {
     int64_t amplitudes;
     size_t amplitude_bytes;
     bool streaming;
-    bool short_rows; /* they suit fill_short_rows */
 } basis_job;
-
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* Writes amplitudes [first, first + count) of the whole output to `tile`. */
 static void fill_tile(const basis_job *job, int64_t first, int64_t count, void *tile) {
@@ -32,42 +30,20 @@ static void fill_tile(const basis_job *job, int64_t first, int64_t count, void *
             continue;
         }
         if (start >= 0) qdp_report_row(&args->report, row, fault);
-        for (int64_t i = start < 0 ? 0 : start; i < least(start + size, count); i++)
+        for (int64_t i = start < 0 ? 0 : start; i < qdp_least(start + size, count); i++)
             qdp_store(tile, args->dtype, i, NAN, NAN);
     }
-}
-
-/* fill_tile for whole rows of int64, whose time would otherwise go to conversions and tests. False
- * if one of them is bad. */
-static bool fill_short_rows(const basis_job *job, int64_t first, int64_t count, void *tile) {
-    const qdp_rows in = job->args->in;
-    const int qubits = job->args->qubits;
-    const bool narrow = job->args->dtype == QDP_COMPLEX64;
-    const int64_t *index = (const int64_t *)in.data + (first >> qubits) * in.row_stride;
-    const uint64_t size = (uint64_t)1 << qubits;
-    uint64_t seen = 0;
-    memset(tile, 0, (size_t)count * job->amplitude_bytes);
-    for (int64_t row = 0; row < count >> qubits; row++) {
-        const uint64_t value = (uint64_t)index[row * in.row_stride];
-        const uint64_t one = (uint64_t)row * size + (value & (size - 1));
-        if (narrow) ((float *)tile)[2 * one] = 1;
-        else ((double *)tile)[2 * one] = 1;
-        seen |= value;
-    }
-    return seen < size;
 }
 
 static void write_task(void *context, int64_t task, int slot) {
     (void)slot;
     const basis_job *job = context;
-    const int64_t end = least((task + 1) * TASK, job->amplitudes);
+    const int64_t end = qdp_least((task + 1) * TASK, job->amplitudes);
     _Alignas(64) char tile[TILE * sizeof(double[2])];
     for (int64_t first = task * TASK; first < end; first += TILE) {
-        const int64_t count = least(TILE, end - first);
+        const int64_t count = qdp_least(TILE, end - first);
         char *out = (char *)job->args->out + (size_t)first * job->amplitude_bytes;
-        void *to = job->streaming ? tile : out;
-        if (!job->short_rows || !fill_short_rows(job, first, count, to))
-            fill_tile(job, first, count, to);
+        fill_tile(job, first, count, job->streaming ? tile : out);
         if (job->streaming) qdp_stream_copy(out, tile, (size_t)count * job->amplitude_bytes);
     }
     qdp_stream_fence();
@@ -78,6 +54,5 @@ void qdp_cpu_basis(const void *args) {
     job.amplitudes = job.args->in.rows << job.args->qubits;
     job.amplitude_bytes = qdp_dtype_size(job.args->dtype);
     job.streaming = qdp_worth_streaming((size_t)job.amplitudes * job.amplitude_bytes);
-    job.short_rows = job.args->in.dtype == QDP_INT64 && (int64_t)1 << job.args->qubits <= TILE;
     qdp_parallel_for((job.amplitudes + TASK - 1) / TASK, write_task, &job);
 }

@@ -13,8 +13,6 @@ typedef struct {
     int64_t in_step, out_step; /* units */
 } floor_job;
 
-QDP_INLINE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-
 QDP_INLINE void move_steps_body(const floor_job *job, int64_t first, int64_t end) {
     const unit *in = job->args.in;
     unit *out = job->args.out;
@@ -22,10 +20,10 @@ QDP_INLINE void move_steps_body(const floor_job *job, int64_t first, int64_t end
     const bool streaming = qdp_worth_streaming((size_t)out_units * sizeof(unit));
     unit mixed = {1, 2, 3, 4};
     for (int64_t step = first; step < end; step++) {
-        const int64_t in_end = least((step + 1) * job->in_step, in_units);
-        const int64_t out_end = least((step + 1) * job->out_step, out_units);
+        const int64_t in_end = qdp_least((step + 1) * job->in_step, in_units);
+        const int64_t out_end = qdp_least((step + 1) * job->out_step, out_units);
         for (int64_t i = step * job->in_step; i < in_end; i += LINE_UNITS)
-            __builtin_prefetch(in + least(i + PREFETCH_UNITS, in_units), 0, 2);
+            __builtin_prefetch(in + qdp_least(i + PREFETCH_UNITS, in_units), 0, 2);
 #pragma GCC unroll 4
         for (int64_t i = step * job->in_step; i < in_end; i++) mixed ^= in[i];
         int64_t i = step * job->out_step;
@@ -43,7 +41,7 @@ QDP_VECTORISED(move_steps, (const floor_job *job, int64_t first, int64_t end), (
 static void move_task(void *context, int64_t task, int slot) {
     (void)slot;
     const floor_job *job = context;
-    move_steps(job, task * TASK_STEPS, least((task + 1) * TASK_STEPS, job->steps));
+    move_steps(job, task * TASK_STEPS, qdp_least((task + 1) * TASK_STEPS, job->steps));
 }
 
 static int64_t divide_up(int64_t count, int64_t by) { return (count + by - 1) / by; }

@@ -1,24 +1,26 @@
-/* From the features of a block of rows to their one-qubit factors. */
+/* Computes the one-qubit factors of a block of rows from their features, and finds the bad rows. */
 #include "kernels/cpu/product_gates.h"
 
-/* Consecutive rows. The spare lanes of the last group repeat the last row. */
+/* A block of consecutive rows. If its last group is not full, the spare lanes repeat the last
+ * row. */
 typedef struct __attribute__((aligned(64))) {
     factor_lanes factors[MOST_QUBITS][GROUPS];
     lanes poison[GROUPS];        /* 0, or NaN for a bad row */
-    int64_t offsets[BLOCK_ROWS]; /* of each row's features, from those of the first */
+    int64_t offsets[BLOCK_ROWS]; /* from the first row's features to each row's */
     int64_t first;
     int rows, groups;
     const qdp_rows *in;
     qdp_product_tables tables;
-    int64_t checked; /* the features that need a check of their own */
+    int64_t checked; /* how many features are checked directly: all or none */
 } row_block;
 
 #define ELEMENT(i, vector) (vector)[i]
 #define GATHERED(i, features) (features)[offsets[i]]
 #define CONVERTED(i, start) qdp_load_real(in->data, in->dtype, (start) + offsets[i])
 
-/* Of the WIDES rows from the block's row `row` on. Single loads beat the gather instruction. */
-LANE_INLINE void load_feature(const row_block *block, int row, int64_t column, wides *out) {
+/* Loads one feature of WIDES rows, starting at the block's row `row`. Separate loads are faster
+ * than the gather instruction. */
+QDP_INLINE void load_feature(const row_block *block, int row, int64_t column, wides *out) {
     const qdp_rows *in = block->in;
     const int64_t start = block->first * in->row_stride + column * in->column_stride;
     const int64_t *offsets = block->offsets + row;
@@ -32,7 +34,8 @@ LANE_INLINE void load_feature(const row_block *block, int row, int64_t column, w
     }
 }
 
-/* A bad feature spoils a plain angle that reads it, so if all are read so, none needs a check. */
+/* A feature that is not finite makes the angle weight * feature not finite, which is caught later.
+ * So if such an angle reads every feature, no feature needs a check of its own. */
 static int64_t features_to_check(const qdp_product_tables *tables, int qubits, int64_t width) {
     if (tables->bits || width >= 64) return width;
     const qdp_product_factor *last = &tables->factors[qubits - 1];
@@ -44,15 +47,16 @@ static int64_t features_to_check(const qdp_product_tables *tables, int qubits, i
     return read == ((uint64_t)1 << width) - 1 ? 0 : width;
 }
 
-LANE_INLINE void prepare_blocks(row_block *block, const qdp_encode_args *args) {
+QDP_INLINE void prepare_blocks(row_block *block, const qdp_encode_args *args) {
     block->in = &args->in;
     block->tables = qdp_product_tables_at(args->program, args->program);
     block->checked = features_to_check(&block->tables, args->qubits, args->in.width);
     for (int i = 0; i < BLOCK_ROWS; i++) block->offsets[i] = i * args->in.row_stride;
 }
 
-/* Takes the rows from `first` on, and checks their features. Only the last block may be short. */
-LANE_INLINE void start_block(row_block *block, int64_t first, int64_t end) {
+/* Starts the block at row `first`, and checks its features. Only a task's last block may be
+ * short. */
+QDP_INLINE void start_block(row_block *block, int64_t first, int64_t end) {
     const int rows = end - first < BLOCK_ROWS ? (int)(end - first) : BLOCK_ROWS;
     block->first = first;
     block->groups = (rows + LANES - 1) / LANES;
@@ -65,7 +69,7 @@ LANE_INLINE void start_block(row_block *block, int64_t first, int64_t end) {
                 wides x;
                 load_feature(block, g * LANES + p * WIDES, column, &x);
                 poison[p] += 0 * x;
-                /* True has the bits of a NaN. */
+                /* A vector comparison gives all ones for true, which is a NaN. */
                 if (block->tables.bits) poison[p] += (wides)((x != 0) & (x != 1));
             }
         }
@@ -74,9 +78,9 @@ LANE_INLINE void start_block(row_block *block, int64_t first, int64_t end) {
 }
 
 /* The angle whose sine and cosine the step needs, for the WIDES rows from `row` on. */
-LANE_INLINE void form_angle(const row_block *block, int row, const qdp_product_step *step,
-                            wides *out) {
-    if (QDP_NARROW || step->head.source == QDP_FROM_FEATURE) { /* formulas are left to double */
+QDP_INLINE void form_angle(const row_block *block, int row, const qdp_product_step *step,
+                           wides *out) {
+    if (QDP_NARROW || step->head.source == QDP_FROM_FEATURE) { /* a float program has no formulas */
         load_feature(block, row, step->head.feature, out);
         *out *= step->head.weight;
         return;
@@ -89,8 +93,8 @@ LANE_INLINE void form_angle(const row_block *block, int row, const qdp_product_s
     if (step->head.kind != QDP_GATE_P) *out /= 2;
 }
 
-LANE_INLINE void reduce_large_angles(const row_block *block, const qdp_product_step *step,
-                                     wides *quarters) {
+QDP_INLINE void reduce_large_angles(const row_block *block, const qdp_product_step *step,
+                                    wides *quarters) {
     for (int p = 0; p < block->groups * PARTS; p++) {
         wides angles;
         form_angle(block, p * WIDES, step, &angles);
@@ -100,9 +104,9 @@ LANE_INLINE void reduce_large_angles(const row_block *block, const qdp_product_s
     }
 }
 
-/* The step's angles in quarter turns, of which whole turns may have been taken off. */
-LANE_INLINE void form_quarters(const row_block *block, const qdp_product_step *step,
-                               wides *quarters) {
+/* Computes the step's angles in quarter turns. Large angles have their whole turns taken off. */
+QDP_INLINE void form_quarters(const row_block *block, const qdp_product_step *step,
+                              wides *quarters) {
     wides squares = {0};
     for (int p = 0; p < block->groups * PARTS; p++) {
         wides angles;
@@ -110,19 +114,20 @@ LANE_INLINE void form_quarters(const row_block *block, const qdp_product_step *s
         quarters[p] = angles * (4 * QDP_TURNS_HIGH);
         squares += quarters[p] * quarters[p];
     }
-    /* A NaN is not small either, and may hide a large one. */
+    /* The test is negated so that a NaN, which could hide a large angle, also takes the slow
+     * path. */
     const words doubts = ~(words)(squares < MOST_PLAIN_QUARTERS * MOST_PLAIN_QUARTERS);
     if (__builtin_expect(any(&doubts), 0)) reduce_large_angles(block, step, quarters);
 }
 
-LANE_INLINE void store_factor(factor_lanes *to, factor_lanes value) {
+QDP_INLINE void store_factor(factor_lanes *to, factor_lanes value) {
     store(&to->of[0], value.of[0]);
     store(&to->of[1], value.of[1]);
 }
 
-/* A sine is one long chain of dependent instructions. So each part of it runs over all groups
- * before the next part starts, and their chains overlap. */
-LANE_INLINE void make_factor(row_block *block, int bit) {
+/* Computes one qubit's factor for every row. A sine is a long chain of dependent instructions, so
+ * each stage runs over all the groups before the next starts, which lets their chains overlap. */
+QDP_INLINE void make_factor(row_block *block, int bit) {
     const qdp_product_factor *factor = &block->tables.factors[bit];
     const factor_lanes start = {{entry(&factor->start, 0), entry(&factor->start, 1)}};
     factor_lanes *values = block->factors[bit];
@@ -146,7 +151,7 @@ LANE_INLINE void make_factor(row_block *block, int bit) {
     }
 }
 
-LANE_INLINE void report_bad_rows(const row_block *block, const qdp_row_report *report) {
+QDP_INLINE void report_bad_rows(const row_block *block, const qdp_row_report *report) {
     words bad = {0};
     for (int g = 0; g < block->groups; g++) bad |= (words)(block->poison[g] != 0);
     if (!any(&bad)) return;

@@ -1,5 +1,5 @@
+/* The CPU's product-state kernel, compiled for arithmetic in float. */
 #define QDP_NARROW 1
-#define QDP_VECTOR_BYTES 32
 #include "kernels/cpu/product_states.h"
 
 QDP_VECTORISED(write_task, (const qdp_encode_args *args, int64_t task), (args, task))

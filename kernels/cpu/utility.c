@@ -7,8 +7,6 @@
 
 enum { PIECE = 1 << 16 }; /* elements that a thread takes at a time */
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-
 /* `count` elements along the last axis, from element `first` of the whole. */
 static void copy_run(const qdp_copy_args *args, int64_t first, int64_t count) {
     const int last = args->shape.ndim - 1;
@@ -30,9 +28,9 @@ static void copy_piece(void *context, int64_t piece, int slot) {
     const qdp_copy_args *args = context;
     const int ndim = args->shape.ndim;
     const int64_t run = args->rows && ndim == 1 ? 1 : args->shape.dims[ndim - 1];
-    const int64_t end = least(args->count, (piece + 1) * PIECE);
+    const int64_t end = qdp_least(args->count, (piece + 1) * PIECE);
     for (int64_t i = piece * PIECE, count; i < end; i += count) {
-        count = least(run - i % run, end - i);
+        count = qdp_least(run - i % run, end - i);
         copy_run(args, i, count);
     }
 }
@@ -45,7 +43,7 @@ void qdp_cpu_copy(const void *packed) {
 static void fill_piece(void *context, int64_t piece, int slot) {
     (void)slot;
     const qdp_fill_args *args = context;
-    const int64_t first = piece * PIECE, count = least(args->count - first, PIECE);
+    const int64_t first = piece * PIECE, count = qdp_least(args->count - first, PIECE);
     if (args->random || args->shape.ndim > 1 || args->to.strides[0] != 1) {
         for (int64_t i = 0; i < count; i++) qdp_fill_element(args, first + i);
         return;
@@ -54,7 +52,7 @@ static void fill_piece(void *context, int64_t piece, int slot) {
     char *start = (char *)args->to.data + first * size;
     qdp_fill_element(args, first);
     for (int64_t done = 1; done < count; done *= 2)
-        memcpy(start + done * size, start, (size_t)(least(done, count - done) * size));
+        memcpy(start + done * size, start, (size_t)(qdp_least(done, count - done) * size));
 }
 
 void qdp_cpu_fill(const void *packed) {

@@ -1,3 +1,4 @@
+/* Finds out which vector instructions the kernels may use. */
 #include "base/simd.h"
 
 #include <stdatomic.h>

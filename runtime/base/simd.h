@@ -5,10 +5,12 @@
  *     }
  *     QDP_VECTORISED(scale, (float *restrict x, int64_t count, float by), (x, count, by))
  *
- * defines `static void scale(...)`: scale_body compiled once for each instruction set, behind a
- * test of the CPU. All that the body calls in its loops must be QDP_INLINE too. Write plain loops,
- * or use the vector types below. The test is a branch, not an ifunc, whose resolver would run
- * before a sanitizer has started; it costs a call, so vectorise a task rather than an element. */
+ * This defines `static void scale(...)`, which tests the CPU and calls a copy of scale_body that
+ * was compiled for its instruction set. Whatever the body calls in its loops must be QDP_INLINE
+ * too. Write plain loops, or use the vector types below.
+ *
+ * The test is a branch and not an ifunc, whose resolver would run before a sanitizer has started.
+ * It costs a function call, so vectorise a whole task and not a single element. */
 #ifndef QDP_BASE_SIMD_H
 #define QDP_BASE_SIMD_H
 
@@ -24,7 +26,8 @@
 
 typedef enum { QDP_SIMD_BASELINE, QDP_SIMD_AVX2, QDP_SIMD_AVX512 } qdp_simd;
 
-/* The best that the CPU has, or less if $QDP_SIMD says "baseline" or "avx2". Fixed on first use. */
+/* The best instruction set that the CPU has, or a lower one if $QDP_SIMD is "baseline" or "avx2".
+ * The first call decides. */
 qdp_simd qdp_simd_level(void);
 
 #ifdef __x86_64__
@@ -46,8 +49,9 @@ qdp_simd qdp_simd_level(void);
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* 32 bytes, since GCC sends vectors wider than the target's through memory. They may point at any
- * array of their element. Hand them to functions by pointer: by value, the ABI would vary. */
+/* These are 32 bytes wide, because GCC moves vectors that are wider than the target's through
+ * memory. A pointer to one may point into any array of its element type. Pass them by pointer,
+ * since the ABI for passing them by value depends on the instruction set. */
 typedef float qdp_f32x8 __attribute__((vector_size(32), aligned(4), may_alias));
 typedef double qdp_f64x4 __attribute__((vector_size(32), aligned(8), may_alias));
 typedef uint32_t qdp_u32x8 __attribute__((vector_size(32), aligned(4), may_alias));
@@ -63,8 +67,8 @@ static inline bool qdp_worth_streaming(size_t bytes) { return bytes >= (size_t)1
 #define QDP_STREAMING_STORES 0
 #endif
 
-/* memcpy past the cache, typically from a small tile just computed. `to` is aligned to 16 bytes and
- * `bytes` is a multiple of 16. Call qdp_stream_fence before the task returns. */
+/* A memcpy whose stores bypass the cache. `to` must be aligned to 16 bytes, and `bytes` must be a
+ * multiple of 16. Call qdp_stream_fence before the task returns. */
 QDP_INLINE void qdp_stream_copy(void *restrict to, const void *restrict from, size_t bytes) {
 #if QDP_STREAMING_STORES
     for (size_t i = 0; i < bytes / 16; i++)
@@ -74,17 +78,7 @@ QDP_INLINE void qdp_stream_copy(void *restrict to, const void *restrict from, si
 #endif
 }
 
-/* Likewise for memset to zero. */
-QDP_INLINE void qdp_stream_zero(void *to, size_t bytes) {
-#if QDP_STREAMING_STORES
-    for (size_t i = 0; i < bytes / 16; i++)
-        _mm_stream_si128((__m128i *)to + i, _mm_setzero_si128());
-#else
-    memset(to, 0, bytes);
-#endif
-}
-
-/* Orders streaming stores before the plain stores that tell other threads of them. */
+/* Makes streaming stores visible before any later plain store, such as one that ends the task. */
 QDP_INLINE void qdp_stream_fence(void) {
 #if QDP_STREAMING_STORES
     _mm_sfence();
