@@ -1,8 +1,4 @@
-# The Lua bindings, the Lua library inside libqdp, and the qdp program.
-
-pkg_check_modules(LUAJIT REQUIRED IMPORTED_TARGET luajit)
-pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET libedit)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+# Embeds the Lua library in libqdp, and builds the qdp program.
 
 file(GLOB_RECURSE qdp_lua_files CONFIGURE_DEPENDS lua/*.lua)
 add_custom_command(OUTPUT lua_files.c
@@ -11,11 +7,7 @@ add_custom_command(OUTPUT lua_files.c
   DEPENDS ${qdp_lua_files} "${CMAKE_CURRENT_LIST_DIR}/embed.cmake"
   COMMENT "Embedding the Lua library"
   VERBATIM)
-
-file(GLOB_RECURSE qdp_bind_sources CONFIGURE_DEPENDS runtime/embed/*.c runtime/bind/*.c runtime/cli/*.c)
-list(FILTER qdp_bind_sources EXCLUDE REGEX "/cli/main\\.c$")
-target_sources(qdp_objects PRIVATE ${qdp_bind_sources} lua_files.c)
-target_link_libraries(qdp_objects PUBLIC PkgConfig::LUAJIT PkgConfig::LIBEDIT PkgConfig::JANSSON)
+target_sources(qdp_objects PRIVATE lua_files.c)
 
 add_executable(qdp_cli runtime/cli/main.c)
 target_link_libraries(qdp_cli PRIVATE libqdp)

@@ -1,4 +1,4 @@
-/* The amplitude family: a row, filled up with `pad`, over its L2 norm. */
+/* The amplitude engine's kernel. It fills a row up with `pad`, and divides it by its L2 norm. */
 #ifndef QDP_KERNELS_AMPLITUDE_H
 #define QDP_KERNELS_AMPLITUDE_H
 

@@ -1,4 +1,4 @@
-/* The basis family: a row's one value is the index of the amplitude that is 1. */
+/* The basis engine's kernel. A row's one value is the index of the amplitude that is 1. */
 #ifndef QDP_KERNELS_BASIS_H
 #define QDP_KERNELS_BASIS_H
 

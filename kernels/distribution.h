@@ -1,26 +1,29 @@
-/* Marginal probabilities and sampling. Every sum has an order that the qubits alone decide. */
+/* Marginal probabilities and sampling. An amplitude's weight is its squared magnitude. The order of
+ * every sum depends only on the qubits, so a row gives the same result in any batch. */
 #ifndef QDP_KERNELS_DISTRIBUTION_H
 #define QDP_KERNELS_DISTRIBUTION_H
 
+#include "kernels/random.h"
 #include "kernels/span.h"
-#include "kernels/utility.h"
 
 QDP_BEGIN_C
 
 enum {
-    QDP_SUM_LANE_BITS = 5, /* a warp reads 32 neighbours, of several rows if a state is shorter */
-    QDP_SERIAL_BITS = 8,   /* the most summed bits that one thread runs through */
-    QDP_LEAF_BITS = 6,     /* a sample finds its leaf by bisection, and walks through that */
+    QDP_SUM_LANE_BITS = 5, /* a warp reads 32 adjacent amplitudes, which may span several rows */
+    QDP_SERIAL_BITS = 8,   /* the most index bits that one thread sums over */
+    QDP_LEAF_BITS = 6,     /* a leaf is 2^6 adjacent amplitudes: see qdp_draw */
 };
 
-/* The bits of an index that are summed over are `lanes`, `serial` and `split`. The last are left as
- * parts, for sum_parts to add. Indices run over all rows, so the row's bits are kept. */
+/* A marginal sums over the index bits that are not kept. Those in the mask `lanes` are summed
+ * across a warp, and those in `serial` within a thread. Those in `split` are left as partial sums,
+ * which the sum_parts kernel adds. An index runs over the whole batch, so its bits above `qubits`
+ * are the row. */
 typedef struct {
     const void *states; /* compact */
     qdp_dtype dtype;
     int64_t rows;
     int qubits, kept_count, split_count;
-    uint8_t kept[64]; /* the bit of an index behind each bit of a result's column */
+    uint8_t kept[64]; /* for each bit of a result's column, the index bit that it comes from */
     uint64_t lanes, serial, split;
     void *out; /* [rows, 2^kept_count, 2^split_count] */
     qdp_dtype out_dtype;
@@ -38,7 +41,7 @@ typedef struct {
     qdp_dtype dtype;
     int64_t rows, shots, first_row;
     int qubits, leaf_bits;
-    double *leaves; /* [rows, 2^(qubits - leaf_bits)]: each one's weight, made into running sums */
+    double *leaves; /* [rows, 2^(qubits - leaf_bits)]: weights, which become running sums */
     uint64_t seed;
     int64_t *out;
 } qdp_sample_args;
@@ -55,7 +58,7 @@ QDP_SHARED double qdp_weight(const void *states, qdp_dtype dtype, int64_t i) {
     return re * re + im * im;
 }
 
-/* Where the sum that amplitude `index` belongs to goes. */
+/* The place in `out` of the sum that amplitude `index` belongs to. */
 QDP_SHARED int64_t qdp_marginal_place(const qdp_marginal_args *args, uint64_t index) {
     uint64_t place = index >> args->qubits;
     for (int k = args->kept_count - 1; k >= 0; k--)
@@ -66,7 +69,7 @@ QDP_SHARED int64_t qdp_marginal_place(const qdp_marginal_args *args, uint64_t in
     return (int64_t)(place << args->split_count | part);
 }
 
-/* The weight of `first` and of all that differ from it in the bits of `mask`. */
+/* The total weight of the amplitudes whose index is `first` with any subset of `mask` set. */
 QDP_SHARED double qdp_weight_over(const qdp_marginal_args *args, uint64_t first, uint64_t mask) {
     double sum = 0;
     uint64_t bits = 0;
@@ -77,6 +80,8 @@ QDP_SHARED double qdp_weight_over(const qdp_marginal_args *args, uint64_t first,
     return sum;
 }
 
+/* Draws shot `i` of the batch. It finds a leaf by bisecting the running sums, and then walks
+ * through that leaf's amplitudes. A bad row gives -1. */
 QDP_SHARED void qdp_draw(const qdp_sample_args *args, int64_t i) {
     const int64_t row = i / args->shots, count = (int64_t)1 << (args->qubits - args->leaf_bits);
     const double *running = args->leaves + row * count, total = running[count - 1];
@@ -88,7 +93,7 @@ QDP_SHARED void qdp_draw(const qdp_sample_args *args, int64_t i) {
     for (int64_t step = count / 2; step; step /= 2)
         if (running[leaf + step - 1] <= target) leaf += step;
     if (leaf) target -= running[leaf - 1];
-    /* Where rounding leaves some of the target over, the last possible amplitude takes it. */
+    /* If rounding leaves some of the target over, the last amplitude with any weight is drawn. */
     for (int64_t j = leaf << args->leaf_bits; j < (leaf + 1) << args->leaf_bits && target >= 0;
          j++) {
         const double weight = qdp_weight(args->states, args->dtype, (row << args->qubits) + j);

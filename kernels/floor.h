@@ -1,4 +1,5 @@
-/* The least that any encoder must do: read the input once and write the output once. */
+/* The floor kernel, against which `qdp bench` times encoders. It does the least that any encoder
+ * must do: it reads the input once and writes the output once. */
 #ifndef QDP_KERNELS_FLOOR_H
 #define QDP_KERNELS_FLOOR_H
 
@@ -8,8 +9,8 @@ QDP_BEGIN_C
 
 enum { QDP_FLOOR_UNIT = 16 }; /* bytes; the alignment of both pointers */
 
-/* What is written is mixed from what is read, so that no read can be left out, and is never zeros,
- * which memory may move faster. */
+/* The output is mixed from the input, so that the compiler cannot drop a read. It is never all
+ * zeros, which memory may move faster than other data. */
 typedef struct {
     const void *in;
     void *out;

@@ -1,4 +1,4 @@
-/* A row's L2 norm over the whole range of a double, on the host and on a GPU. */
+/* Computes a row's L2 norm without overflow or underflow, on the host or on a GPU. */
 #ifndef QDP_KERNELS_NORM_H
 #define QDP_KERNELS_NORM_H
 
@@ -7,17 +7,18 @@
 
 #include "kernels/kernel.h"
 
-/* The sum of (x / 2^exponent)^2 over part of a row. It is NaN only if an x is, and otherwise
- * infinite only if an x is. */
+/* The sum of (x / 2^exponent)^2 over some of a row's values x. It is NaN only if some x is NaN, and
+ * otherwise infinite only if some x is infinite. */
 typedef struct {
     double sum;
     int exponent;
 } qdp_squares;
 
-/* Keeps 2^exponent and its inverse normal. The exponent of a sum of zeros is minus this. */
+/* This limit keeps 2^exponent and its inverse normal. A sum of zeros has the lowest exponent. */
 enum { QDP_EXPONENT_LIMIT = 1000 };
 
-/* Never below 2^-1022, which is negligible wherever it is reached and keeps an infinity one. */
+/* Returns 2^exponent, but at least 2^-1022. A term that small is negligible, and unlike zero it
+ * does not turn an infinity into NaN. */
 QDP_SHARED double qdp_power_of_two(int exponent) {
     const uint64_t bits = (uint64_t)(exponent < -1022 ? 1 : exponent + 1023) << 52;
     double power;
@@ -25,27 +26,27 @@ QDP_SHARED double qdp_power_of_two(int exponent) {
     return power;
 }
 
-/* The exponent field of x: it orders magnitudes, with infinities and NaN on top. */
+/* The exponent field of x. It orders magnitudes, with infinities and NaN above all others. */
 QDP_SHARED int qdp_exponent_field(double x) {
     uint64_t bits;
     memcpy(&bits, &x, sizeof bits);
     return (int)(bits >> 52) & 0x7ff;
 }
 
-/* The exponent at which to sum values whose largest exponent field is given. */
+/* The exponent by which to scale some values before summing, given their largest exponent field. */
 QDP_SHARED int qdp_exponent_for(int largest_field) {
     const int exponent = largest_field - 1023;
     if (exponent < -QDP_EXPONENT_LIMIT) return -QDP_EXPONENT_LIMIT;
     return exponent > QDP_EXPONENT_LIMIT ? QDP_EXPONENT_LIMIT : exponent;
 }
 
-/* From a plain sum of squares in which nothing that matters has overflowed or underflowed. */
+/* Wraps an unscaled sum of squares, in which nothing that matters has overflowed or underflowed. */
 QDP_SHARED qdp_squares qdp_plain_squares(double sum) {
     const qdp_squares squares = {sum, sum == 0 ? -QDP_EXPONENT_LIMIT : 0};
     return squares;
 }
 
-/* Of `count` copies of `value`. */
+/* The sum of the squares of `count` copies of `value`. */
 QDP_SHARED qdp_squares qdp_repeated_squares(double value, int64_t count) {
     if (count == 0) return qdp_plain_squares(0);
     const int exponent = qdp_exponent_for(qdp_exponent_field(value));
@@ -67,11 +68,11 @@ QDP_SHARED qdp_row_fault qdp_squares_fault(qdp_squares row) {
     return row.sum == 0 ? QDP_ROW_ZERO : QDP_ROW_NAN;
 }
 
-/* Turns a row's values into amplitudes. One over the norm may not fit a double, so it comes as two
- * factors. For a bad row every result is NaN. */
+/* The factors that turn a row's values into amplitudes. There are two, because one over the norm
+ * may not fit in a double. For a bad row they make every result NaN. */
 typedef struct {
     double power, inverse;
-    double zero; /* the imaginary part of a real value */
+    double zero; /* the imaginary part of a real value: 0, or NaN for a bad row */
 } qdp_normaliser;
 
 QDP_SHARED qdp_normaliser qdp_normaliser_for(qdp_squares row) {

@@ -1,7 +1,9 @@
-/* Pauli expectations. One pass over the states serves as many words as share a tile.
+/* Expectations of Pauli words.
  *
- * A word flips the bits x of an index and signs by the bits z, so it pairs amplitude j with j ^ x.
- * A tile is a subspace of indices that holds the low bits and the x of each of its words. */
+ * A word flips the index bits in a mask x and takes a sign from those in a mask z, so it pairs
+ * amplitude j with amplitude j ^ x. A tile is a subspace of indices, over GF(2), that contains the
+ * lowest bits and the x of each of its words. Both halves of a pair are then in the same tile, so
+ * one pass over the states serves all the words that share a tile. */
 #ifndef QDP_KERNELS_PAULI_H
 #define QDP_KERNELS_PAULI_H
 
@@ -13,16 +15,18 @@ QDP_BEGIN_C
 enum {
     QDP_PAULI_TILE_BYTES = 32 << 10,
     QDP_PAULI_MOST_TILE_BITS = 12,
-    QDP_PAULI_LOW_BITS = 3, /* neighbours in memory that a tile keeps together */
+    QDP_PAULI_LOW_BITS = 3, /* every tile has these bits, so it reads runs of 8 amplitudes */
 };
 
-/* Three sums over the pairs (a, b) = (j, j ^ x) with x's highest bit clear in j, each signed by the
- * parity of j & z: Re(conj(a) b), Im(conj(a) b), and |a|^2 +- |b|^2 with the sign of x & z. One of
- * them is a word's expectation, and all three are a qubit's Bloch vector. */
+/* A probe takes three sums over the pairs of amplitudes a at j and b at j ^ x, where j has x's
+ * highest bit clear. The terms are Re(conj(a) b), Im(conj(a) b), and |a|^2 +- |b|^2, whose sign is
+ * the parity of x & z. Each term is signed by the parity of j & z.
+ *
+ * A word's expectation needs one of the sums, and a qubit's Bloch vector needs all three. */
 typedef struct {
     uint32_t x, z; /* in the tile's coordinates; x is never 0 */
     uint64_t global_z;
-    int32_t column[3]; /* of the result, or -1 */
+    int32_t column[3]; /* the result's column for each sum, or -1 to drop it */
     float factor[3];
 } qdp_probe;
 
@@ -48,7 +52,8 @@ QDP_SHARED uint64_t qdp_tile_offset(const qdp_pauli_args *args, uint32_t local) 
     return offset;
 }
 
-/* `tile` counts over all rows; `base` is the index of its first amplitude. */
+/* Stores a probe's sums for one tile. Tiles are numbered across all rows, and `base` is the index
+ * of this tile's first amplitude. */
 QDP_SHARED void qdp_store_probe(const qdp_pauli_args *args, const qdp_probe *probe, int64_t tile,
                                 uint64_t base, const double sums[3]) {
     const int outside_bits = args->qubits - args->tile_bits;

@@ -1,4 +1,5 @@
-/* The largest and the total probability in each of the equal runs that a state is cut into. */
+/* Cuts a state into equal runs of amplitudes, and finds the largest and the total probability in
+ * each. The display of a large state uses this to find its peaks without reading all of it. */
 #ifndef QDP_KERNELS_PEAKS_H
 #define QDP_KERNELS_PEAKS_H
 
@@ -7,7 +8,7 @@
 QDP_BEGIN_C
 
 typedef struct {
-    double largest, total; /* a NaN shows in the total alone */
+    double largest, total; /* a NaN amplitude makes only the total NaN */
 } qdp_peak;
 
 typedef struct {
@@ -19,7 +20,7 @@ typedef struct {
 
 QDP_DECLARE_KERNEL(peaks);
 
-/* Over amplitudes first, first + step, ... of a run, so that threads can share one out. */
+/* Scans amplitudes first, first + step, ... of a run, so that several threads can split the run. */
 QDP_SHARED qdp_peak qdp_peak_of(const qdp_peaks_args *args, int64_t run, int first, int step) {
     qdp_peak peak = {0, 0};
     for (int64_t i = first; i < args->run_length; i += step) {

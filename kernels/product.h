@@ -1,5 +1,6 @@
-/* The product-state family's program. A row's state is a product of one factor a bit: a vector of
- * two amplitudes, which starts as a constant and goes through a few steps. */
+/* The program that the product engine's kernels run. A row's state is the tensor product of one
+ * factor for each qubit. A factor is a vector of two amplitudes, which starts as a constant and
+ * goes through a few steps. */
 #ifndef QDP_KERNELS_PRODUCT_H
 #define QDP_KERNELS_PRODUCT_H
 
@@ -7,7 +8,8 @@
 
 QDP_BEGIN_C
 
-/* A complex 2x2 matrix, row-major, each entry as {re, im}. The program says which half is used. */
+/* A complex 2x2 matrix, row-major, with each entry as {re, im}. The program's `narrow` says which
+ * member is in use. */
 typedef union __attribute__((aligned(16))) {
     double wide[8];
     float narrow[8];
@@ -15,14 +17,14 @@ typedef union __attribute__((aligned(16))) {
 
 /* Where a step gets the sine and cosine of its rotation. */
 typedef enum {
-    QDP_FROM_ANGLE,    /* of its angle for P, and of half of it for the others */
-    QDP_FROM_FEATURE,  /* the same, known to be of weight * x[feature] */
-    QDP_FROM_PREVIOUS, /* the step before has the same ones */
+    QDP_FROM_ANGLE,    /* from the step's angle for P, and from half of it for other gates */
+    QDP_FROM_FEATURE,  /* likewise, but the angle is just weight * x[feature] */
+    QDP_FROM_PREVIOUS, /* the step reuses those of the step before */
 } qdp_sine_source;
 
 typedef enum { QDP_THEN_NOTHING, QDP_THEN_HADAMARD, QDP_THEN_MATRIX } qdp_step_ending;
 
-/* All that a GPU reads of a common step, in one load. */
+/* Everything that a GPU reads of a common step, packed so that it takes one load. */
 typedef struct __attribute__((aligned(16))) {
     double weight;
     int32_t feature;
@@ -35,7 +37,7 @@ typedef struct __attribute__((aligned(16))) {
 typedef struct {
     qdp_step_head head;
     qdp_angle angle;
-    qdp_product_matrix matrix; /* of those gates, whatever the ending */
+    qdp_product_matrix matrix; /* the fixed gates as one matrix, valid for every ending */
 } qdp_product_step;
 
 typedef struct {
@@ -43,11 +45,13 @@ typedef struct {
     int32_t first_step, step_count;
 } qdp_product_factor;
 
-/* A step in float errs by up to 1e-7, and equal steps err alike. This many stay within the 2e-6 of
- * complex64; with more, the qubits or the gates are many enough to hide double precision. */
+/* The most steps that a program may have and still run in float. A step in float errs by up to
+ * 1e-7, and the errors of equal steps add up, so this many stay within the bound of 2e-6 for
+ * complex64. A longer program has so much other work that running in double costs little. */
 enum { QDP_PRODUCT_NARROW_STEPS = 16 };
 
-/* The head of one block. Offsets are in bytes from its start. */
+/* A program is one block of memory: this header, the factors, the steps and the ops. Offsets are in
+ * bytes from the block's start. */
 typedef struct __attribute__((aligned(16))) {
     size_t steps_offset, ops_offset;
     int64_t work; /* a rough count of the instructions in a row's longest factor */
@@ -63,7 +67,7 @@ typedef struct {
     bool bits;
 } qdp_product_tables;
 
-/* The tables of `program`, as they lie in its copy at `base`. */
+/* Finds the tables in a copy of `program` that starts at `base`, which may be on a GPU. */
 static inline qdp_product_tables qdp_product_tables_at(const qdp_product_program *program,
                                                        const void *base) {
     const char *bytes = (const char *)base;

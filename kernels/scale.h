@@ -9,11 +9,12 @@ QDP_BEGIN_C
 typedef struct {
     qdp_rows in;
     double *out;                   /* [in.rows, in.width], compact */
-    const double *centre, *spread; /* one of each a column */
+    const double *centre, *spread; /* one value for each column */
     double stretch, low;
 } qdp_scale_args;
 
-/* Dividing, where a reciprocal would be faster, takes a column's greatest value to exactly 1. */
+/* A reciprocal would be faster, but only a division takes a column's greatest value to exactly
+ * 1. */
 QDP_SHARED void qdp_scale_element(const qdp_scale_args *args, int64_t row, int64_t column) {
     const double unit =
         (qdp_feature(&args->in, row, column) - args->centre[column]) / args->spread[column];

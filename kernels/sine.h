@@ -19,19 +19,16 @@
 /* The polynomials are macros, so that they take both scalars and vectors. In each, y is x * x. */
 #define QDP_CUBIC(y, a, b, c, d) ((a) + (y) * ((b) + (y) * ((c) + (y) * (d))))
 
-/* sin(x) and cos(x) for |x| <= pi / 4. They are Taylor series, good to the last digit. */
-#define QDP_SIN_FLOAT(x, y)                                                                        \
-    ((x) + (x) * (y) * QDP_CUBIC(y, -1.F / 6, 1.F / 120, -1.F / 5040, 1.F / 362880))
-#define QDP_COS_FLOAT(y)                                                                           \
-    (1 + (y) * (-0.5F + (y) * QDP_CUBIC(y, 1.F / 24, -1.F / 720, 1.F / 40320, -1.F / 3628800)))
-#define QDP_SIN_TAIL(y)                                                                            \
-    QDP_CUBIC(y, 1. / 362880, -1. / 39916800, 1. / 6227020800, -1. / 1307674368000)
-#define QDP_SIN_DOUBLE(x, y)                                                                       \
-    ((x) + (x) * (y) * QDP_CUBIC(y, -1. / 6, 1. / 120, -1. / 5040, QDP_SIN_TAIL(y)))
-#define QDP_COS_TAIL(y)                                                                            \
-    QDP_CUBIC(y, -1. / 3628800, 1. / 479001600, -1. / 87178291200, 1. / 20922789888000)
+/* Taylor series that are good to the last digit for |x| <= pi / 4. The sine is x + x y S and the
+ * cosine is 1 + y (y C - 1/2), where S and C are these. */
+#define QDP_SIN_FLOAT(y) QDP_CUBIC(y, -1.F / 6, 1.F / 120, -1.F / 5040, 1.F / 362880)
+#define QDP_COS_FLOAT(y) QDP_CUBIC(y, 1.F / 24, -1.F / 720, 1.F / 40320, -1.F / 3628800)
+#define QDP_SIN_DOUBLE(y)                                                                          \
+    QDP_CUBIC(y, -1. / 6, 1. / 120, -1. / 5040,                                                    \
+              QDP_CUBIC(y, 1. / 362880, -1. / 39916800, 1. / 6227020800, -1. / 1307674368000))
 #define QDP_COS_DOUBLE(y)                                                                          \
-    (1 + (y) * (-0.5 + (y) * QDP_CUBIC(y, 1. / 24, -1. / 720, 1. / 40320, QDP_COS_TAIL(y))))
+    QDP_CUBIC(y, 1. / 24, -1. / 720, 1. / 40320,                                                   \
+              QDP_CUBIC(y, -1. / 3628800, 1. / 479001600, -1. / 87178291200, 1. / 20922789888000))
 
 /* sin(pi x) and cos(pi x) for |x| <= 1/2. They are minimax fits in float and Taylor series in
  * double. Each errs by about a unit in the last place. */
@@ -92,7 +89,9 @@ QDP_SHARED void qdp_sincos_turns_float(double turns, float *sine, float *cosine)
     const double quarters = qdp_round_small(4 * turns);
     const unsigned quadrant = qdp_phase32(quarters / 4) >> 30;
     const float x = (float)((turns - quarters / 4) * QDP_TWO_PI), y = x * x;
-    const float s = QDP_SIN_FLOAT(x, y), c = QDP_COS_FLOAT(y);
+    float s = QDP_SIN_FLOAT(y), c = QDP_COS_FLOAT(y);
+    s = x + x * y * s;
+    c = 1 + y * (-0.5F + y * c);
     const float along = quadrant & 1 ? -s : c, across = quadrant & 1 ? c : s;
     *cosine = quadrant & 2 ? -along : along;
     *sine = quadrant & 2 ? -across : across;
@@ -102,7 +101,9 @@ QDP_SHARED void qdp_sincos_turns(double turns, double *sine, double *cosine) {
     const double quarters = qdp_round_small(4 * turns);
     const unsigned quadrant = qdp_phase32(quarters / 4) >> 30;
     const double x = (turns - quarters / 4) * QDP_TWO_PI, y = x * x;
-    const double s = QDP_SIN_DOUBLE(x, y), c = QDP_COS_DOUBLE(y);
+    double s = QDP_SIN_DOUBLE(y), c = QDP_COS_DOUBLE(y);
+    s = x + x * y * s;
+    c = 1 + y * (-0.5 + y * c);
     const double along = quadrant & 1 ? -s : c, across = quadrant & 1 ? c : s;
     *cosine = quadrant & 2 ? -along : along;
     *sine = quadrant & 2 ? -across : across;

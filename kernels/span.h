@@ -6,7 +6,7 @@
 
 QDP_SHARED uint64_t qdp_bit(int position) { return (uint64_t)1 << position; }
 
-/* The dot product: the parity of the bits that both have. */
+/* The dot product, which is the parity of the bits that both words have. */
 QDP_SHARED bool qdp_dot(uint64_t a, uint64_t b) {
 #ifdef __CUDA_ARCH__
     return __popc((unsigned)(a & b) ^ (unsigned)((a & b) >> 32)) & 1;
@@ -25,14 +25,15 @@ typedef struct {
     uint64_t basis[64]; /* by pivot */
 } qdp_span;
 
-/* Adds members to `vector` until it has no pivot bit. Zero is left of a member. */
+/* Adds basis vectors to `vector` until it has no pivot bit. A member of the span reduces to
+ * zero. */
 static inline uint64_t qdp_span_reduce(const qdp_span *span, uint64_t vector) {
     for (uint64_t rest = vector & span->pivots; rest; rest &= rest - 1)
         vector ^= span->basis[__builtin_ctzll(rest)];
     return vector;
 }
 
-/* Whether the span grew. */
+/* Adds a vector to the span. Returns false if it was a member already. */
 static inline bool qdp_span_add(qdp_span *span, uint64_t vector) {
     vector = qdp_span_reduce(span, vector);
     if (!vector) return false;
@@ -66,7 +67,7 @@ static inline uint32_t qdp_dots(uint64_t mask, const uint64_t *vectors, int coun
     return dots;
 }
 
-/* The low bits of `packed`, spread over the places that `mask` has. */
+/* Spreads the low bits of `packed` over the set bits of `mask`, as x86's PDEP does. */
 QDP_SHARED uint64_t qdp_deposit_bits(uint64_t packed, uint64_t mask) {
     uint64_t spread = 0;
     for (; mask && packed; mask &= mask - 1, packed >>= 1)
@@ -74,7 +75,7 @@ QDP_SHARED uint64_t qdp_deposit_bits(uint64_t packed, uint64_t mask) {
     return spread;
 }
 
-/* The bits of `vector` that `mask` has, packed together. */
+/* Packs together the bits of `vector` that `mask` selects, as x86's PEXT does. */
 static inline uint32_t qdp_extract_bits(uint64_t vector, uint64_t mask) {
     uint32_t packed = 0;
     for (int a = 0; mask; mask &= mask - 1, a++)

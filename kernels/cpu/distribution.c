@@ -1,3 +1,4 @@
+/* Marginal probabilities and sampling on the CPU. */
 #include "kernels/distribution.h"
 
 #include "base/threads.h"

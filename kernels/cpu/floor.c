@@ -1,4 +1,5 @@
-/* The floor on the CPU. Reads and writes alternate in short steps, so that both stay in flight. */
+/* The floor kernel on the CPU. Reads and writes alternate in short steps, to keep both in
+ * flight. */
 #include "kernels/floor.h"
 #include "base/simd.h"
 #include "base/threads.h"

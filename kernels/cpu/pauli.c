@@ -1,3 +1,4 @@
+/* Pauli expectations on the CPU. Each tile is copied into doubles once, and read by every probe. */
 #include "kernels/pauli.h"
 
 #include "base/simd.h"
@@ -9,7 +10,7 @@ typedef struct {
     double re[MOST_AMPLITUDES], im[MOST_AMPLITUDES];
 } tile;
 
-/* Four amplitudes from `first`, which is a multiple of 4, with their places XORed by `low`. */
+/* Loads from[first + (lane ^ low)] into each of four lanes. `first` is a multiple of 4. */
 QDP_INLINE void load_flipped(const double *from, uint32_t first, uint32_t low, qdp_f64x4 *out) {
     from += first;
     *out = (qdp_f64x4){from[low], from[1 ^ low], from[2 ^ low], from[3 ^ low]};

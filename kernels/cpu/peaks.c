@@ -1,3 +1,4 @@
+/* The peaks of a state on the CPU. A task scans one run. */
 #include "kernels/peaks.h"
 
 #include "base/threads.h"

@@ -30,10 +30,11 @@ QDP_INLINE complex_lanes exponential(const wides quarters[PARTS]) {
     join(rest, &x);
     const lanes y = x * x;
 #if QDP_NARROW
-    const words cosine = (words)QDP_COS_FLOAT(y), sine = (words)QDP_SIN_FLOAT(x, y);
+    const lanes s = QDP_SIN_FLOAT(y), c = QDP_COS_FLOAT(y);
 #else
-    const words cosine = (words)QDP_COS_DOUBLE(y), sine = (words)QDP_SIN_DOUBLE(x, y);
+    const lanes s = QDP_SIN_DOUBLE(y), c = QDP_COS_DOUBLE(y);
 #endif
+    const words sine = (words)(x + x * y * s), cosine = (words)(1 + y * (-0.5F + y * c));
     /* An odd quadrant swaps the sine and the cosine, and the quadrant gives their signs. */
     const words swap = (cosine ^ sine) & -(quadrant & 1), top = quadrant << (WORD_BITS - 2);
     return (complex_lanes){(lanes)(cosine ^ swap ^ ((top + SIGN / 2) & SIGN)),

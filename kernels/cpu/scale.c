@@ -1,3 +1,4 @@
+/* Scaling columns on the CPU. */
 #include "kernels/scale.h"
 
 #include "base/threads.h"

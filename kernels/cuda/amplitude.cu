@@ -11,8 +11,9 @@ constexpr int WARP_BITS = 5, WARP = 1 << WARP_BITS;
 constexpr int BLOCK_BITS = 8, BLOCK = 1 << BLOCK_BITS;
 constexpr int MOST_BLOCK_BITS = 10, MOST_CLUSTER_BITS = 3;
 
-// Values a thread: few for short rows, so that enough lanes share a row to store whole lines, and
-// otherwise as many as fill half of a thread's 64 registers.
+// A slot holds one value in a thread's registers. Short rows get few slots, so that enough lanes
+// share a row to store whole cache lines. Other rows get enough to fill half of a thread's 64
+// registers.
 constexpr int FEW_SLOTS = 4;
 template <typename Value>
 constexpr int MANY_SLOTS = 128 / Value::bytes;
@@ -21,8 +22,8 @@ constexpr int WRITE_SLOTS = MANY_SLOTS<Value> / 2; // the second pass gains from
 template <typename Out>
 constexpr int MOST_SHORT_QUBITS = sizeof(Out) == sizeof(float2) ? 7 : 8;
 
-// The most partial sums a row: enough blocks to fill a card with one row, and few enough that every
-// block of the second pass adds them up for itself.
+// The most partial sums that a row is cut into. It is large enough that one row fills the card, and
+// small enough that every block of the second pass can add them up for itself.
 constexpr int MOST_SPANS = 2 * BLOCK;
 
 struct Rows {
@@ -39,14 +40,15 @@ struct Team {
     int lane_bits, cluster_bits;
 };
 
-// The first pass cuts a row's values into `count` spans of `length`, a block to each.
+// The first pass cuts a row into `count` spans of `length` values, and gives each to one block.
 struct Spans {
     int count;
     int64_t length;
     qdp_squares *sums; // [rows, count]
 };
 
-// Each group of `lanes` threads of a warp gets its total. Addition commutes, so they all agree.
+// Sums over each group of `lanes` threads in a warp. Addition commutes, so every thread of a group
+// gets the same bits.
 __device__ qdp_squares add_across_lanes(qdp_squares mine, int lanes) {
     for (int distance = 1; distance < lanes; distance *= 2)
         mine = qdp_add_squares(mine, {__shfl_xor_sync(~0U, mine.sum, distance),
@@ -54,7 +56,8 @@ __device__ qdp_squares add_across_lanes(qdp_squares mine, int lanes) {
     return mine;
 }
 
-// Likewise for groups of any size up to the block's. Once a kernel.
+// The same for groups up to the size of a block. A kernel may call it only once, since it does not
+// wait before it writes its shared memory.
 __device__ qdp_squares add_across_block(qdp_squares mine, int lanes) {
     __shared__ qdp_squares of_warp[WARP];
     mine = add_across_lanes(mine, min(lanes, WARP));
@@ -75,7 +78,8 @@ __device__ void join_cluster() {
 #endif
 }
 
-// Each block writes its total to all the others, so none has to stay for another's sake.
+// Each block writes its total into the others' shared memory, and reads only its own. So a block
+// may exit without waiting for the others to finish reading.
 __device__ qdp_squares add_across_cluster(qdp_squares of_this_block, [[maybe_unused]] int blocks) {
 #if __CUDA_ARCH__ >= 900
     __shared__ qdp_squares of_block[1 << MOST_CLUSTER_BITS];
@@ -107,7 +111,7 @@ __global__ void __launch_bounds__(1 << MOST_BLOCK_BITS) encode_held_rows(Rows ro
     const int lanes = 1 << team.lane_bits, lane = static_cast<int>(threadIdx.x) & (lanes - 1);
     const int64_t row =
         (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) >> (team.lane_bits + team.cluster_bits);
-    const int share = 1 << (rows.qubits - team.cluster_bits); // columns a block
+    const int share = 1 << (rows.qubits - team.cluster_bits); // each block's columns
     const int first = (static_cast<int>(blockIdx.x) & ((1 << team.cluster_bits) - 1)) * share;
     const bool exists = row < rows.in.rows; // the last block's spare threads still join the sums
 
@@ -136,7 +140,7 @@ __global__ void __launch_bounds__(BLOCK, 4) sum_spans(qdp_rows in, Spans spans) 
     if (threadIdx.x == 0) spans.sums[blockIdx.x] = squares;
 }
 
-// Runs backwards, to start with what the first pass left in L2.
+// The second pass. It runs backwards, so that it starts with what the first pass left in L2.
 template <typename Value, typename Out>
 __global__ void __launch_bounds__(BLOCK, 4) write_long_rows(Rows rows, Spans spans) {
     constexpr int slots = WRITE_SLOTS<Value>;
@@ -158,14 +162,14 @@ constexpr int bits_of(int power_of_two) {
     return power_of_two == 1 ? 0 : 1 + bits_of(power_of_two / 2);
 }
 
-// Of the number of threads that it takes to hold a row.
+// log2 of the number of threads that it takes to hold a row.
 template <typename Value>
 int thread_bits(int qubits) {
     return qubits - bits_of(MANY_SLOTS<Value>);
 }
 
-// The largest blocks have a multiprocessor to themselves, which idles while they sum. That costs
-// more than it does to read a value of one or two bytes again.
+// A block of the largest size has a multiprocessor to itself, which leaves memory idle while the
+// block sums. For values of one or two bytes, that costs more than reading the row twice.
 template <typename Value>
 bool fits_registers(const qdp_encode_args &args, const qdp_traits &traits) {
     const int block_bits = MOST_BLOCK_BITS - (qdp_dtype_size(args.in.dtype) <= 2 ? 1 : 0);
@@ -173,7 +177,8 @@ bool fits_registers(const qdp_encode_args &args, const qdp_traits &traits) {
            block_bits + (traits.clusters ? MOST_CLUSTER_BITS : 0);
 }
 
-// Small blocks, so that one loads while its neighbour on the multiprocessor stores.
+// Prefers a cluster of small blocks, so that one block can load while another on the same
+// multiprocessor stores.
 Team team_of(int thread_bits, const qdp_traits &traits) {
     const int cluster_bits =
         traits.clusters ? std::clamp(thread_bits - BLOCK_BITS, 0, MOST_CLUSTER_BITS) : 0;
@@ -213,7 +218,7 @@ qdp_status encode(const qdp_encode_args &args, qdp_gpu_queue queue, qdp_error *e
     const int qubits = args.qubits;
     const Rows rows{args.in, args.out, qubits, args.pad, qdp_padding_squares(&args), args.report};
     if (qubits <= MOST_SHORT_QUBITS<Out>) {
-        // Two lanes at the least where the row allows, so that each store fills a 32-byte sector.
+        // Use at least two lanes if the row allows, so that each store fills a 32-byte sector.
         const int run_bits = bits_of(Slice<Value, Out, FEW_SLOTS>::run);
         const Team team{std::max(qubits - bits_of(FEW_SLOTS), std::min(qubits - run_bits, 1)), 0};
         return encode_in_one_pass<Value, Out, FEW_SLOTS>(rows, team, queue, err);

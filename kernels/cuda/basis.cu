@@ -1,5 +1,5 @@
-// Basis states on a GPU. A block writes one tile of the output, which is several rows or part of
-// one.
+// Basis states on a GPU. A thread block writes one tile of the output, which may be several rows or
+// a part of one.
 #include <type_traits>
 
 #include "kernels/basis.h"
@@ -8,7 +8,7 @@
 namespace qdp {
 namespace {
 
-constexpr int BLOCK = 256, STORES = 4; // of 16 bytes, a thread
+constexpr int BLOCK = 256, STORES = 4; // each thread makes this many stores of 16 bytes
 
 // Vector holds the amplitudes of one store: two of complex64, or one of complex128.
 template <typename Vector>
@@ -16,7 +16,7 @@ constexpr int RUN = std::is_same_v<Vector, float4> ? 2 : 1;
 template <typename Vector>
 constexpr int TILE = BLOCK * STORES * RUN<Vector>;
 
-// In place of the position of a row's 1 within the tile.
+// These stand for the position of a row's 1 when it is outside the tile, or when the row is bad.
 constexpr int ELSEWHERE = -1, BAD_ROW = -2;
 
 __device__ void store(float4 *to, int position, int one) {

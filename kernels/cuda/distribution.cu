@@ -1,3 +1,4 @@
+// Marginal probabilities and sampling on a GPU.
 #include "kernels/distribution.h"
 
 #include "kernels/cuda/each.cuh"
@@ -9,7 +10,7 @@ using qdp::grid_for_each;
 
 constexpr int kWarp = 1 << QDP_SUM_LANE_BITS, kScanThreads = 256;
 
-// Whole warps, so that all lanes are there for the shuffles.
+// The count is rounded up to whole warps, since every lane must take part in the shuffles.
 __host__ __device__ int64_t marginal_threads(const qdp_marginal_args &args) {
     int64_t count = args.rows << args.qubits;
     for (uint64_t rest = args.serial; rest; rest &= rest - 1) count /= 2;
@@ -41,8 +42,9 @@ __global__ void sum_parts_kernel(const __grid_constant__ qdp_sum_parts_args args
     });
 }
 
-// A block a row. Each thread's run starts from exactly where the one before ends, so the running
-// sums never fall and a leaf of no weight is never drawn.
+// Turns a row's leaf weights into running sums, with one thread block for each row. Each thread's
+// run starts from exactly the sum at which the run before it ends. So the sums never decrease, and
+// a leaf of zero weight is never drawn.
 __global__ void accumulate_kernel(const __grid_constant__ qdp_sample_args args) {
     __shared__ double starts[kScanThreads];
     const int64_t count = int64_t{1} << (args.qubits - args.leaf_bits), run = count / blockDim.x;

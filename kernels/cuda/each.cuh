@@ -1,4 +1,4 @@
-// For kernels whose threads take items one by one, however many there are.
+// A grid-stride loop, for kernels whose threads each handle one item at a time.
 #pragma once
 
 #include "kernels/cuda/launch.cuh"

@@ -1,4 +1,4 @@
-// The floor on a GPU. Each block moves an equal share of the input and of the output.
+// The floor kernel on a GPU. Each thread block moves an equal share of the input and of the output.
 #include "kernels/cuda/launch.cuh"
 #include "kernels/floor.h"
 
@@ -6,7 +6,7 @@ namespace qdp {
 namespace {
 
 constexpr int BLOCK = 256, LINE_UNITS = 128 / QDP_FLOOR_UNIT;
-constexpr int UNITS = 2; // a thread; from 1 to 8 the time is the same within 2%
+constexpr int UNITS = 2; // for each thread; any count from 1 to 8 takes the same time within 2%
 
 __global__ void __launch_bounds__(BLOCK)
     move_bytes(qdp_floor_args args, int in_share, int out_share) {
@@ -32,7 +32,7 @@ __global__ void __launch_bounds__(BLOCK)
     }
 }
 
-// In whole cache lines.
+// The units that each thread block moves, rounded up to whole cache lines.
 int share_of(int64_t units, unsigned blocks) {
     return static_cast<int>(blocks_for(units, int64_t{blocks} * LINE_UNITS)) * LINE_UNITS;
 }

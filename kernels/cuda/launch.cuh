@@ -1,5 +1,6 @@
-// Launching a kernel. Every kernel named in a launch<> is loaded when its device opens, since
-// CUDA's lazy loading may synchronise, and may then use all of the device's shared memory.
+// Launches kernels, and keeps a list of every kernel that a launch<> names. When a device opens, it
+// loads them all, because CUDA's lazy loading may synchronise. It also allows each of them all of
+// the device's shared memory.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -10,7 +11,7 @@
 
 namespace qdp {
 
-// Turns a CUDA result into a status, with `what` failed in the message.
+// Turns a CUDA result into a status. `what` names the operation in the message.
 qdp_status check(cudaError_t result, const char *what, qdp_error *err);
 
 struct KernelEntry {
@@ -29,7 +30,7 @@ struct Grid {
     dim3 blocks;
     dim3 threads;
     size_t shared_bytes = 0;
-    unsigned cluster = 1; // blocks a cluster, along x; above 1 needs traits->clusters
+    unsigned cluster = 1; // thread blocks in a cluster, along x; above 1 needs traits->clusters
 };
 
 template <auto Kernel, typename... Args>
@@ -44,7 +45,7 @@ qdp_status launch(qdp_gpu_queue queue, Grid grid, qdp_error *err, const Args &..
     return check(cudaLaunchKernelEx(&config, Kernel, args...), "a kernel launch", err);
 }
 
-// Blocks enough for `items`, up to the most that a grid holds: kernels stride over the rest.
+// Enough thread blocks for `items`, up to the most that a grid holds. Kernels stride over the rest.
 inline unsigned blocks_for(int64_t items, int64_t per_block) {
     return static_cast<unsigned>(std::min<int64_t>((items + per_block - 1) / per_block, INT32_MAX));
 }

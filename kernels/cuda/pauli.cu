@@ -1,3 +1,5 @@
+// Pauli expectations on a GPU. A thread block loads its tiles into shared memory once, and every
+// probe reads them there.
 #include "kernels/pauli.h"
 
 #include "kernels/cuda/launch.cuh"
@@ -6,8 +8,8 @@ namespace {
 
 constexpr int kThreadBits = 8, kThreads = 1 << kThreadBits;
 
-// A group of lanes takes a probe of a tile. It is a warp but for short states, of which a block
-// holds several.
+// A group of lanes runs one probe on one tile. The group is a whole warp, except for short states,
+// of which a thread block holds several.
 template <typename Complex>
 __device__ void run_probe(const Complex *tile, int tile_bits, const qdp_probe &probe, int lane,
                           int lanes, double sums[3]) {
@@ -45,7 +47,8 @@ __launch_bounds__(kThreads) void pauli_kernel(const __grid_constant__ qdp_pauli_
         static_cast<int>(min(int64_t{tiles_held}, (args.rows << outside_bits) - first_tile));
     const uint64_t base = qdp_deposit_bits(first_tile, args.outside);
 
-    // Where a tile is a whole state its basis is the plain bits, and the next rows follow on.
+    // If a tile is a whole state, its local indices are the amplitudes' own, and the block's next
+    // tiles are simply the next rows.
     const auto *states =
         static_cast<const Complex *>(args.states) + (first_tile >> outside_bits << args.qubits);
     const auto offset = [&](uint32_t local) {
@@ -67,7 +70,7 @@ __launch_bounds__(kThreads) void pauli_kernel(const __grid_constant__ qdp_pauli_
     for (int64_t round = 0; round < items; round += kThreads / lanes) {
         const int64_t warp_first = round + (threadIdx.x & ~31U) / lanes;
         if (warp_first >= items) break;
-        // A warp stays whole for its shuffles: groups past the end repeat the last item.
+        // Every lane must take part in the shuffles, so groups past the end repeat the last item.
         const int64_t wanted = round + threadIdx.x / lanes, item = min(wanted, items - 1);
         const int tile = static_cast<int>(item / args.probe_count);
         const qdp_probe probe = args.probes[item - int64_t{tile} * args.probe_count];

@@ -1,4 +1,4 @@
-// A warp scans each run.
+// The peaks of a state on a GPU. A warp scans one run.
 #include "kernels/cuda/launch.cuh"
 #include "kernels/peaks.h"
 

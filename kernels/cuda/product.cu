@@ -1,10 +1,11 @@
-// Product states. A warp owns a tile: consecutive amplitudes, of one row or of several. Its lanes
-// share out the tile's factors, and then each writes 16 bytes at a time. Warps never wait for each
-// other, so one's arithmetic hides behind the others' stores.
+// Product states on a GPU. A warp owns a tile of consecutive amplitudes, from one row or from
+// several. Its lanes first compute the tile's factors between them, and then each writes 16 bytes
+// at a time. Warps never wait for each other, so one warp's arithmetic overlaps another's stores.
 //
-// An amplitude is (the product over the bits that a lane fixes) times (the product over the bits
-// that a store fixes), each taken by rising bit. The size of the tile has no part in that, so it is
-// free to follow the batch.
+// The low bits of an amplitude's index are fixed by the lane that writes it, and the high bits by
+// which store of the warp it is in. The amplitude is the product of the low bits' factors times
+// that of the high bits' factors, each multiplied in order of rising bit. The tile's size does not
+// affect that order, so it can be chosen to suit the batch without changing the result.
 #include "kernels/angles.h"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/product.h"
@@ -13,10 +14,10 @@ namespace qdp {
 namespace {
 
 constexpr int WARP = 32;
-constexpr int WARPS = 4; // a block
+constexpr int WARPS = 4; // in a thread block
 constexpr int BLOCK = WARPS * WARP;
 constexpr int TILE_FACTORS = 128;   // the most that a tile's rows may have together
-constexpr int STORE_WORK = 24;      // instructions for factors that one store can hide
+constexpr int STORE_WORK = 24;      // the instructions of a factor that overlap with one store
 constexpr int USUAL_STORE_BITS = 4; // a warp makes 2^4 stores, unless its factors are costly
 constexpr int MOST_STORE_BITS = 14;
 
@@ -30,7 +31,7 @@ struct alignas(16) Factor {
     Complex<Real> of[2]; // by the bit's value
 };
 
-// What a lane writes at once.
+// The 16 bytes that a lane writes at once.
 template <typename Real>
 struct alignas(16) Piece {
     static constexpr int BITS = sizeof(Real) == sizeof(float) ? 1 : 0;
@@ -104,7 +105,8 @@ __device__ double angle_of(const Job &job, const qdp_product_step *step, qdp_ste
     return head.kind == QDP_GATE_P ? angle : angle / 2;
 }
 
-// A row's bits share out the check of its features. One NaN factor spoils every amplitude.
+// Computes one qubit's factor. The lanes of a row's qubits each check some of its features. A lane
+// that finds a fault returns NaN, which reaches every amplitude of the row.
 template <typename Real, bool Formulas>
 __device__ Factor<Real> make_factor(const Job &job, int64_t row, int bit, bool reports) {
     const qdp_product_factor &factor = job.tables.factors[bit];
@@ -142,7 +144,7 @@ __device__ Factor<Real> make_factor(const Job &job, int64_t row, int bit, bool r
     return {{nan, nan}};
 }
 
-// What the low bits give to the piece at amplitude `at` of the tile.
+// The product of the low bits' factors, for the piece at amplitude `at` of the tile.
 template <typename Real>
 __device__ Piece<Real> low_product(const Job &job, const Factor<Real> *factors, unsigned at) {
     const Factor<Real> *row = factors + (job.row_bits ? at >> job.qubits : 0);
@@ -161,7 +163,8 @@ __device__ Piece<Real> low_product(const Job &job, const Factor<Real> *factors, 
     }
 }
 
-// What the other bits give to the store at amplitude `at` of the tile that starts at `first`.
+// The product of the high bits' factors, for the store at amplitude `at` of the tile. The tile
+// starts at amplitude `first` of the output.
 template <typename Real>
 __device__ Complex<Real> high_product(const Job &job, const Factor<Real> *factors, int64_t first,
                                       unsigned at) {
@@ -174,7 +177,7 @@ __device__ Complex<Real> high_product(const Job &job, const Factor<Real> *factor
     return product;
 }
 
-// For rows that fill a store at most.
+// Writes rows that are no longer than one store of a warp.
 template <typename Real>
 __device__ void write_short_rows(const Job &job, const Factor<Real> *factors, Piece<Real> *out,
                                  int amplitudes, int lane) {
@@ -182,7 +185,8 @@ __device__ void write_short_rows(const Job &job, const Factor<Real> *factors, Pi
         out[piece] = low_product(job, factors, piece << Piece<Real>::BITS);
 }
 
-// Lane j works out the high product of the j-th of the next 32 stores, and hands it round.
+// Writes longer rows. Lane j computes the high product for the j-th of the next 32 stores, and
+// passes it to the other lanes by a shuffle.
 template <typename Real>
 __device__ void write_long_rows(const Job &job, const Factor<Real> *factors, Piece<Real> *out,
                                 int64_t first, int amplitudes, int lane) {
@@ -213,10 +217,9 @@ __device__ Factor<Real> rounded(const Factor<From> &v) {
              {static_cast<Real>(v.of[1].re), static_cast<Real>(v.of[1].im)}}};
 }
 
-// Amplitudes are `Real`, and factors are made in `FactorReal`. Formulas need many registers, and
-// one spilled register costs a third of the speed, since it is written to memory too. So plans
-// without formulas have kernels of their own, and the others may take all the registers that they
-// want.
+// Amplitudes are `Real`, and factors are computed in `FactorReal`. Formulas need many registers,
+// and one spilled register costs a third of the speed, since it too is written to memory. So plans
+// with formulas have their own kernels, whose launch bounds allow twice the registers.
 template <typename Real, typename FactorReal, bool Formulas>
 __global__ void __launch_bounds__(BLOCK, Formulas ? 4 : 8)
     product_kernel(const __grid_constant__ Job job) {
@@ -245,7 +248,8 @@ __global__ void __launch_bounds__(BLOCK, Formulas ? 4 : 8)
     else write_long_rows(job, factors, out, first, amplitudes, lane);
 }
 
-// Large enough to repay its factors, small enough that a small batch still fills the card.
+// A tile must be large enough that its stores outweigh its factors, and small enough that a small
+// batch still fills the card.
 int choose_tile_bits(const qdp_encode_args &args, const qdp_traits &traits, int store_bits) {
     const int64_t work = static_cast<const qdp_product_program *>(args.program)->work +
                          args.in.width / args.qubits * STORE_WORK;

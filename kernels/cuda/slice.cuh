@@ -1,6 +1,6 @@
-// One thread's share of a row, held in registers: loaded from any dtype, summed, and stored as
-// amplitudes. Which values a thread holds never depends on alignment or strides, and so neither
-// does the order of a sum.
+// One thread's share of a row in the amplitude kernel. It is loaded into registers from any dtype,
+// summed, and stored as amplitudes. Which values a thread holds never depends on alignment or
+// strides, and so neither does the order of a sum.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -12,7 +12,7 @@
 
 namespace qdp {
 
-// How registers hold a value without loss: as floats or as doubles, one of them or two.
+// The form in which registers hold a value without loss: one or two floats or doubles.
 template <typename Real, int Parts>
 struct Held {
     using Part = Real;
@@ -29,7 +29,8 @@ auto with_held(qdp_dtype dtype, Body body) {
     return body(Held<double, 1>{});
 }
 
-// Or the compiler would keep the doubles made for the sum until the store, and spill registers.
+// Hides a float from the optimiser. Otherwise it would keep the doubles that it made for the sum
+// until the store, and spill registers.
 __device__ inline float opaque(float x) {
     asm volatile("" : "+f"(x));
     return x;
@@ -48,7 +49,7 @@ class Slice {
   public:
     static constexpr int run = sizeof(Out) == 8 ? 2 : 1;
 
-    // Of the columns from `first` on. Slots past `width` hold zeros.
+    // Loads this lane's share of the columns from `first` on. Slots past `width` hold zeros.
     __device__ Slice(const qdp_rows &in, int64_t row, int64_t first, int64_t width, int lane,
                      int lane_bits)
         : column(first + int64_t{lane} * run), step(run << lane_bits) {
@@ -96,7 +97,7 @@ class Slice {
   private:
     int64_t column; // of the first slot
     int step;       // columns from one run to the next
-    int filled;     // slots that hold a value; may pass Slots
+    int filled;     // how many slots hold a value; it may exceed Slots
     Part part[Slots * parts];
 
     __device__ double sum_of_squares(double power) const {

@@ -4,7 +4,7 @@
 
 #include "base/element.h"
 
-/* DLDataTypeCode. Spelled out, since older dlpack.h headers lack some. */
+/* The values of DLDataTypeCode. They are repeated here because older dlpack.h headers lack some. */
 enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_COMPLEX = 5, DL_BOOL = 6 };
 
 static const struct {
@@ -46,7 +46,8 @@ qdp_status qdp_dtype_parse(const char *name, qdp_dtype *out, qdp_error *err) {
     return qdp_fail(err, QDP_EINVAL, "unknown dtype '%s'; the dtypes are %s", name, known);
 }
 
-/* Both go through an aligned copy: `element` may lie anywhere in a file's bytes. */
+/* Loads and stores go through an aligned copy, since `element` may lie anywhere in a file's
+ * bytes. */
 typedef union {
     uint8_t u8;
     uint16_t u16;

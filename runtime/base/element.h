@@ -1,4 +1,4 @@
-/* One element of any dtype as a double, and back, on the host and on a GPU. */
+/* Converts one element of any dtype to and from double, on the host or on a GPU. */
 #ifndef QDP_BASE_ELEMENT_H
 #define QDP_BASE_ELEMENT_H
 
@@ -19,8 +19,8 @@ QDP_SHARED float qdp_float_of_half(uint16_t half) {
     return qdp_float_of_bits(sign | rest) * 0x1p112F; /* moves the bias, for subnormals too */
 }
 
-/* Rounds to nearest even into a 16-bit float with `digits` stored digits: 10 (half) or 7 (bfloat).
- */
+/* Rounds to the nearest 16-bit float, with ties to even. `digits` is the width of its fraction: 10
+ * for float16, or 7 for bfloat16. */
 QDP_SHARED uint16_t qdp_narrow_float(double value, int digits) {
     const int bias = (1 << (14 - digits)) - 1, infinity = 0x7fff >> digits << digits;
     const int sign = copysign(1.0, value) < 0 ? 0x8000 : 0;
@@ -59,7 +59,8 @@ QDP_SHARED double qdp_load_imag(const void *data, qdp_dtype dtype, int64_t i) {
     return dtype == QDP_COMPLEX128 ? ((const double *)data)[2 * i + 1] : 0.0;
 }
 
-/* C leaves an out-of-range conversion undefined, and CPUs and GPUs differ: saturate, NaN to 0. */
+/* C leaves an out-of-range conversion undefined, and CPUs and GPUs differ on it. This one clamps to
+ * the range, and takes NaN to 0. */
 QDP_SHARED int64_t qdp_saturate(double value, int64_t least, int64_t most) {
     if (value != value) return 0;
     if (value <= (double)least) return least;

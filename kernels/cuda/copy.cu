@@ -1,4 +1,5 @@
-#include "kernels/utility.h"
+// Copies and fills on a GPU.
+#include "kernels/copy.h"
 
 #include "kernels/cuda/each.cuh"
 
@@ -19,20 +20,6 @@ __global__ void fill_kernel(const __grid_constant__ qdp_fill_args args) {
     for_each(args.count, [&](int64_t i) { qdp_fill_element(&args, i); });
 }
 
-__device__ uint64_t nanoseconds() {
-    uint64_t now = 0;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    return now;
-}
-
-__global__ void delay_kernel(uint64_t length) {
-    for (const uint64_t start = nanoseconds(); nanoseconds() - start < length;) __nanosleep(1000);
-}
-
-__global__ void move_report_kernel(const __grid_constant__ qdp_move_report_args args) {
-    for_each(args.rows, [&](int64_t row) { qdp_move_report_part(&args, row); });
-}
-
 } // namespace
 
 qdp_status qdp_cuda_copy(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
@@ -43,14 +30,4 @@ qdp_status qdp_cuda_copy(const void *packed, qdp_gpu_queue queue, qdp_error *err
 qdp_status qdp_cuda_fill(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
     const auto &args = *static_cast<const qdp_fill_args *>(packed);
     return qdp::launch<fill_kernel>(queue, grid_for(args.count), err, args);
-}
-
-qdp_status qdp_cuda_delay(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
-    const double seconds = static_cast<const qdp_delay_args *>(packed)->seconds;
-    return qdp::launch<delay_kernel>(queue, {1, 1}, err, static_cast<uint64_t>(seconds * 1e9));
-}
-
-qdp_status qdp_cuda_move_report(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
-    const auto &args = *static_cast<const qdp_move_report_args *>(packed);
-    return qdp::launch<move_report_kernel>(queue, grid_for(args.rows), err, args);
 }

@@ -1,13 +1,11 @@
-#include "kernels/utility.h"
-
-#include <errno.h>
-#include <time.h>
+/* Copies and fills on the CPU. */
+#include "kernels/copy.h"
 
 #include "base/threads.h"
 
 enum { PIECE = 1 << 16 }; /* elements that a thread takes at a time */
 
-/* `count` elements along the last axis, from element `first` of the whole. */
+/* Copies `count` elements along the last axis, starting at element `first` of the view. */
 static void copy_run(const qdp_copy_args *args, int64_t first, int64_t count) {
     const int last = args->shape.ndim - 1;
     const int64_t to = qdp_offset_of(&args->shape, &args->to, NULL, first);
@@ -58,17 +56,4 @@ static void fill_piece(void *context, int64_t piece, int slot) {
 void qdp_cpu_fill(const void *packed) {
     qdp_fill_args args = *(const qdp_fill_args *)packed;
     qdp_parallel_for((args.count + PIECE - 1) / PIECE, fill_piece, &args);
-}
-
-void qdp_cpu_delay(const void *packed) {
-    double whole;
-    const double part = modf(((const qdp_delay_args *)packed)->seconds, &whole);
-    struct timespec left = {(time_t)whole, (long)(part * 1e9)};
-    while (nanosleep(&left, &left) != 0 && errno == EINTR) {
-    }
-}
-
-void qdp_cpu_move_report(const void *packed) {
-    const qdp_move_report_args *args = packed;
-    for (int64_t row = 0; row < args->rows; row++) qdp_move_report_part(args, row);
 }

@@ -1,0 +1,35 @@
+/* Two small kernels that streams and graphs need: a delay, and moving a report of bad rows. */
+#ifndef QDP_KERNELS_STREAM_OPS_H
+#define QDP_KERNELS_STREAM_OPS_H
+
+#include "kernels/kernel.h"
+
+QDP_BEGIN_C
+
+typedef struct {
+    double seconds;
+} qdp_delay_args;
+
+/* A graph's kernels always write their bad rows to the same report. This moves them to the report
+ * of one launch of the graph, and clears the first for the next launch. */
+typedef struct {
+    qdp_row_report to, from;
+    int64_t rows;
+} qdp_move_report_args;
+
+QDP_DECLARE_KERNEL(delay);
+QDP_DECLARE_KERNEL(move_report);
+
+QDP_SHARED void qdp_move_report_part(const qdp_move_report_args *args, int64_t row) {
+    if (row == 0) {
+        *args->to.lowest = *args->from.lowest;
+        *args->from.lowest = UINT64_MAX;
+    }
+    if (args->from.bad && args->from.bad[row]) {
+        args->to.bad[row] = 1;
+        args->from.bad[row] = 0;
+    }
+}
+
+QDP_END_C
+#endif
