@@ -1,5 +1,6 @@
-/* The parts of qdp.json that jansson does: parsing, and quoting strings. */
+/* Turns Lua values into JSON and back, through Jansson. lua/qdp/json.lua wraps these functions. */
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "embed/binding.h"
@@ -7,9 +8,11 @@
 static void release_json(void *value) { json_decref(value); }
 static const bind_type json_value_type = {"JSON", "freed", release_json};
 
-enum { NULL_VALUE = 2, ARRAY_METATABLE = 3 }; /* arguments of native_json_decode */
+/* Both functions take json.null and the metatable of json.array as these arguments. */
+enum { NULL_VALUE = 2, ARRAY_METATABLE = 3 };
+enum { MOST_DEPTH = 200 };
 
-/* jansson limits the depth of what it parses, and so of this recursion. */
+/* The recursion is bounded, because Jansson limits the depth of what it parses. */
 static void push_value(lua_State *L, json_t *value) {
     luaL_checkstack(L, 3, "JSON nested too deeply");
     if (json_is_object(value)) {
@@ -57,22 +60,88 @@ static int native_json_decode(lua_State *L) {
     return 1;
 }
 
-/* native.json_quote(text): nil where the text is not UTF-8. */
-static int native_json_quote(lua_State *L) {
-    size_t size = 0;
-    const char *text = luaL_checklstring(L, 1, &size);
-    char **quoted = (char **)bind_new_malloced(L);
-    json_t *value = json_stringn(text, size);
-    if (value) *quoted = json_dumps(value, JSON_ENCODE_ANY);
-    json_decref(value);
-    lua_pushstring(L, *quoted);
+/* A list has the keys 1 to n and no others. An empty table is one only if json.array marked it. */
+static bool is_list(lua_State *L, int index) {
+    int count = 0;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 2)) {
+        lua_rawgeti(L, index, ++count);
+        if (!lua_isnil(L, -1)) continue;
+        lua_pop(L, 3);
+        return false;
+    }
+    if (count > 0 || !lua_getmetatable(L, index)) return count > 0;
+    const bool marked = lua_rawequal(L, -1, ARRAY_METATABLE);
+    lua_pop(L, 1);
+    return marked;
+}
+
+/* Returns the string at `index` as UTF-8, which a file's name need not be. It pushes that text. */
+static const char *push_text(lua_State *L, int index, size_t *size) {
+    bind_push_library(L, "qdp.native", "to_utf8");
+    lua_pushvalue(L, index);
+    lua_call(L, 1, 1);
+    return lua_tolstring(L, -1, size);
+}
+
+/* Returns the JSON value for the Lua value at `index`, where a table becomes an empty container. */
+static json_t *new_value(lua_State *L, int index) {
+    if (lua_isnil(L, index) || lua_rawequal(L, index, NULL_VALUE)) return json_null();
+    if (lua_isboolean(L, index)) return json_boolean(lua_toboolean(L, index));
+    if (lua_istable(L, index)) return is_list(L, index) ? json_array() : json_object();
+    if (lua_type(L, index) == LUA_TSTRING) {
+        size_t size = 0;
+        const char *text = push_text(L, index, &size);
+        return json_stringn(text, size);
+    }
+    if (lua_type(L, index) != LUA_TNUMBER)
+        bind_error(L, "JSON cannot hold %s", bind_describe(L, index));
+    const double number = lua_tonumber(L, index);
+    if (!isfinite(number)) bind_error(L, "JSON cannot hold the number %s", bind_describe(L, index));
+    const bool whole =
+        fabs(number) < 1e15 && number == trunc(number) && !(number == 0 && signbit(number));
+    return whole ? json_integer((json_int_t)number) : json_real(number);
+}
+
+/* Adds the Lua value at `index` to an array, or under `key` to an object. Each container joins its
+ * parent before it is filled, so that the root owns everything if an error is raised. */
+static void add_value(lua_State *L, int index, json_t *parent, const char *key, int depth) {
+    if (depth > MOST_DEPTH) bind_error(L, "JSON cannot hold a table that holds itself");
+    luaL_checkstack(L, 8, "JSON nested too deeply");
+    const int top = lua_gettop(L);
+    json_t *value = new_value(L, index);
+    if ((key ? json_object_set_new(parent, key, value) : json_array_append_new(parent, value)) != 0)
+        bind_error(L, "no host memory to write JSON");
+    lua_settop(L, top);
+    for (int i = 1; json_is_array(value) && i <= (int)lua_objlen(L, index); i++) {
+        lua_rawgeti(L, index, i);
+        add_value(L, top + 1, value, NULL, depth + 1);
+        lua_settop(L, top);
+    }
+    if (!json_is_object(value)) return;
+    for (lua_pushnil(L); lua_next(L, index); lua_settop(L, top + 1)) {
+        bind_check_string(L, top + 1, "a key in JSON");
+        add_value(L, top + 2, value, push_text(L, top + 1, NULL), depth + 1);
+    }
+}
+
+/* native.json_encode(value, null, metatable of empty arrays, indent) */
+static int native_json_encode(lua_State *L) {
+    const size_t layout = lua_toboolean(L, 4) ? JSON_INDENT(2) : JSON_COMPACT;
+    json_t **root = (json_t **)bind_new(L, &json_value_type);
+    char **text = (char **)bind_new_malloced(L);
+    *root = json_array();
+    add_value(L, 1, *root, NULL, 1);
+    *text = json_dumps(json_array_get(*root, 0), layout | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+    json_array_clear(*root); /* the collector cannot see how much memory this holds */
+    if (!*text) bind_error(L, "no host memory to write JSON");
+    lua_pushstring(L, *text);
     return 1;
 }
 
 BIND_MODULE(json) {
     static const luaL_Reg functions[] = {
         {"json_decode", native_json_decode},
-        {"json_quote", native_json_quote},
+        {"json_encode", native_json_encode},
         {NULL, NULL},
     };
     bind_functions(L, functions);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/names.h"
 #include "base/threads.h"
 #include "core/staging.h"
 #include "io/bounds.h"

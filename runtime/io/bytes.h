@@ -4,6 +4,8 @@
 #ifndef QDP_IO_BYTES_H
 #define QDP_IO_BYTES_H
 
+#include <string.h>
+
 #include "base/errors.h"
 
 QDP_BEGIN_C
@@ -73,6 +75,10 @@ qdp_status qdp_bytes_crc(qdp_bytes *bytes, uint32_t *crc, qdp_error *err);
 qdp_status qdp_bytes_expect(const qdp_bytes *bytes, double size, qdp_error *err);
 /* Fails if so few bytes inflate to so many that they pass the limits of bounds.h. */
 qdp_status qdp_refuse_bomb(int64_t inflated, int64_t packed, qdp_error *err);
+
+static inline bool qdp_starts_with(const void *data, size_t size, const char *prefix) {
+    return size >= strlen(prefix) && memcmp(data, prefix, strlen(prefix)) == 0;
+}
 
 QDP_END_C
 #endif

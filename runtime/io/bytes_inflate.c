@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "base/names.h"
 #include "io/bounds.h"
 #include "io/bytes.h"
 #include "io/parallel.h"

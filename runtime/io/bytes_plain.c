@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/names.h"
 #include "io/bytes.h"
 
 typedef struct {

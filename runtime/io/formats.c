@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/paths.h"
 #include "io/arrays/arrays.h"
 #include "io/tables/formats.h"
 
@@ -78,10 +79,6 @@ const qdp_format *qdp_format_of_path(const char *path) {
     return NULL;
 }
 
-static bool starts_with(const uint8_t *start, size_t size, const char *magic) {
-    return size >= strlen(magic) && memcmp(start, magic, strlen(magic)) == 0;
-}
-
 static qdp_status refuse_compression(const uint8_t *start, size_t size, qdp_error *err) {
     static const struct {
         const char *tool, *magic;
@@ -90,7 +87,7 @@ static qdp_status refuse_compression(const uint8_t *start, size_t size, qdp_erro
                  {"lz4", "\x04\x22\x4d\x18"},
                  {"bzip2", "BZh91AY&SY"}};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        if (starts_with(start, size, kinds[i].magic))
+        if (qdp_starts_with(start, size, kinds[i].magic))
             return qdp_fail(err, QDP_EDATA,
                             "it is compressed with %s, and only gzip is read: unpack it, or pipe "
                             "it to standard input",
@@ -117,7 +114,7 @@ static qdp_status refuse_foreign(const uint8_t *start, size_t size, qdp_error *e
         /* Two such letters may also be the length that a safetensors file starts with. */
         if (kinds[i].text && size > 0 && memchr(start, 0, size)) continue;
         for (const char *const *magic = kinds[i].magics; *magic; magic++)
-            if (starts_with(start, size, *magic))
+            if (qdp_starts_with(start, size, *magic))
                 return qdp_fail(err, QDP_EDATA, "it is %s: %s", kinds[i].what, kinds[i].advice);
     }
     return QDP_OK;

@@ -2,20 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "io/meta.h"
 #include "io/source.h"
 
 /* Up to this size, rows that no header counts are counted by reading them. */
 enum { COUNTED_BYTES = 64 << 20 };
-
-static json_t *text_or_null(const char *text) {
-    if (!text) return json_null();
-    char *copy = strdup(text);
-    if (copy) qdp_repair_utf8(copy);
-    json_t *value = json_string(copy);
-    free(copy);
-    return value;
-}
 
 static json_t *parsed_or_null(const char *json) {
     return json ? json_loads(json, 0, NULL) : json_null();
@@ -50,14 +42,14 @@ static qdp_status describe_source(const char *path, const qdp_source_options *op
         status = qdp_reader_scan(source->reader, NULL, NULL, err);
     if (status == QDP_OK) status = qdp_source_take_notes(source, err);
     if (status == QDP_OK)
-        *out = json_pack("{so ss ss so so sI so so so so sb}", "path", text_or_null(path), "format",
-                         info->format, "dtype", qdp_dtype_name(info->dtype), "shape",
+        *out = json_pack("{so ss ss so so sI so so so so sb}", "path", qdp_json_text(path),
+                         "format", info->format, "dtype", qdp_dtype_name(info->dtype), "shape",
                          shape_of(source->reader->shape), "file_bytes",
                          size < 0 ? json_null() : json_integer(size), "files",
                          (json_int_t)source->features.listing.count, "columns",
                          parsed_or_null(info->column_names), "label",
-                         text_or_null(info->label_name), "meta", parsed_or_null(info->meta),
-                         "notes", text_or_null(info->notes), "verified", verify);
+                         qdp_json_text(info->label_name), "meta", parsed_or_null(info->meta),
+                         "notes", qdp_json_text(info->notes), "verified", verify);
     qdp_source_close(source);
     return status;
 }
@@ -74,11 +66,11 @@ static qdp_status add_array(qdp_archive *archive, int64_t index, bool verify, js
     if (status == QDP_OK) {
         qdp_shape shape = reader->shape;
         shape.ndim -= reader->strings;
-        entry = json_pack("{so ss so}", "key", text_or_null(key), "dtype",
+        entry = json_pack("{so ss so}", "key", qdp_json_text(key), "dtype",
                           reader->strings ? "text" : qdp_dtype_name(reader->dtype), "shape",
                           shape_of(shape));
     } else if (status == QDP_EDATA && !verify) {
-        entry = json_pack("{so so}", "key", text_or_null(key), "error", text_or_null(cause.text));
+        entry = json_pack("{so so}", "key", qdp_json_text(key), "error", qdp_json_text(cause.text));
         status = QDP_OK;
     }
     qdp_reader_close(reader);
@@ -91,7 +83,7 @@ static qdp_status add_array(qdp_archive *archive, int64_t index, bool verify, js
 
 static qdp_status describe_arrays(const qdp_input *input, qdp_archive *archive, json_t **out,
                                   qdp_error *err) {
-    *out = json_pack("{so ss sI s[] sb}", "path", text_or_null(input->path), "format",
+    *out = json_pack("{so ss sI s[] sb}", "path", qdp_json_text(input->path), "format",
                      input->format->name, "file_bytes", (json_int_t)size_of(&input->listing),
                      "arrays", "verified", input->verify);
     if (!*out) return qdp_no_host_memory(err);

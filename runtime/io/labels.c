@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/names.h"
+#include "base/common.h"
 #include "qdp/io.h"
 
 typedef struct {

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/grow.h"
+#include "base/paths.h"
 #include "io/bounds.h"
 #include "io/formats.h"
 #include "io/remote.h"

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/grow.h"
 #include "io/meta.h"
 #include "io/parallel.h"
 #include "io/source.h"

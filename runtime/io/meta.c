@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/names.h"
+#include "base/printable.h"
 #include "io/bounds.h"
 
 qdp_status qdp_meta_parse(const char *text, size_t size, json_t **out, qdp_error *err) {

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/errors.h"
-#include "base/names.h"
+#include "base/paths.h"
 #include "io/parallel.h"
 
 enum { PENDING_BYTES = 256 << 10, WRITEBACK_BYTES = 8 << 20, CHECKED_BYTES = 8 << 20 };

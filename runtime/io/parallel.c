@@ -6,7 +6,6 @@
 #include <zlib.h>
 
 #include "base/errors.h"
-#include "base/names.h"
 #include "base/threads.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef QDP_IO_READER_H
 #define QDP_IO_READER_H
 
-#include "base/names.h"
+#include "base/printable.h"
 #include "io/bytes.h"
 #include "qdp/io.h"
 

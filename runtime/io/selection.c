@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/element.h"
-#include "base/utf8.h"
+#include "base/text.h"
 #include "io/input.h"
 
 enum { SCRATCH_BYTES = 4 << 20 };
@@ -25,23 +25,34 @@ typedef struct {
     double missing;
     char *scratch;
     int64_t scratch_rows;
+    qdp_converter utf32; /* for labels that are NumPy's Unicode strings */
+    char *text;          /* one such label in UTF-8 */
 } selection;
 
-/* Converts in place: no character takes more bytes in UTF-8 than in UTF-32. */
-static qdp_status add_string(qdp_labels *labels, const qdp_reader *reader, char *row,
+/* NumPy's strings are padded with zeros. Its byte strings are in the default character set. */
+static qdp_status add_bytes(qdp_labels *labels, const char *row, size_t width, qdp_error *err) {
+    char *bytes = strndup(row, width), *text = NULL;
+    qdp_status status = bytes ? qdp_utf8_copy(bytes, &text, err) : qdp_no_host_memory(err);
+    if (status == QDP_OK) status = qdp_labels_add_text(labels, text, strlen(text), err);
+    free(bytes);
+    free(text);
+    return status;
+}
+
+static qdp_status add_string(selection *self, qdp_labels *labels, const char *row, int64_t index,
                              qdp_error *err) {
-    const size_t width = (size_t)qdp_reader_width(reader);
-    size_t size = 0;
-    if (reader->dtype == QDP_UINT8) size = strnlen(row, width);
-    for (size_t i = 0; reader->dtype == QDP_UINT32 && i < width; i++) {
-        uint32_t code;
-        memcpy(&code, row + i * sizeof code, sizeof code);
-        if (code == 0) break;
-        size += qdp_utf8_encode(code > 0x10ffff ? '?' : code, row + size);
-    }
-    QDP_TRY(qdp_labels_add_text(labels, row, size, err));
-    qdp_repair_utf8(labels->text + labels->values[labels->count - 1].text);
-    return QDP_OK;
+    const size_t size = qdp_reader_row_bytes(self->inner); /* UTF-8 is never longer than UTF-32 */
+    if (self->inner->dtype == QDP_UINT8) return add_bytes(labels, row, size, err);
+    if (!self->utf32.iconv) QDP_TRY(qdp_converter_open(&self->utf32, "UTF-32LE", "UTF-8", err));
+    if (!self->text) self->text = malloc(size);
+    if (!self->text) return qdp_no_host_memory(err);
+    const qdp_converted done = qdp_convert(&self->utf32, row, size, self->text, size);
+    if (!done.stop)
+        return qdp_labels_add_text(labels, self->text, strnlen(self->text, done.written), err);
+    qdp_fail(err, QDP_EDATA,
+             "row %" PRId64 ": the label holds a code point that is no Unicode character",
+             index + 1);
+    return qdp_with_row(err, QDP_EDATA, index);
 }
 
 static qdp_status add_number(qdp_labels *labels, qdp_dtype dtype, const void *row, int64_t column,
@@ -82,7 +93,8 @@ static qdp_status read_picked(selection *self, const qdp_read *rows, int64_t *co
         for (const column_run *run = self->runs; run != self->runs + self->run_count; run++)
             into = mempcpy(into, row + (size_t)run->first * item, (size_t)run->count * item);
         if (self->label < 0 || !rows->labels) continue;
-        if (inner->strings) QDP_TRY(add_string(rows->labels, inner, row, err));
+        const int64_t index = rows->indices ? rows->indices[i] : rows->first + i;
+        if (inner->strings) QDP_TRY(add_string(self, rows->labels, row, index, err));
         else QDP_TRY(add_number(rows->labels, inner->dtype, row, self->label, err));
     }
     return QDP_OK;
@@ -102,6 +114,8 @@ static void close_selection(qdp_reader *reader) {
     qdp_reader_close(self->inner);
     free(self->runs);
     free(self->scratch);
+    qdp_converter_close(&self->utf32);
+    free(self->text);
     free(self);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/element.h"
+#include "base/paths.h"
 #include "io/input.h"
 #include "io/meta.h"
 

@@ -46,7 +46,8 @@ static qdp_status keep_options(qdp_source *source, const qdp_source_options *giv
         o->label = &source->label;
         QDP_TRY(keep(source, &source->label.name, err));
     }
-    const char **texts[] = {&o->format, &o->key, &o->label_path, &o->delimiter, &o->storage};
+    const char **texts[] = {&o->format,    &o->key,     &o->label_path,
+                            &o->delimiter, &o->storage, &o->charset};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) QDP_TRY(keep(source, texts[i], err));
     return QDP_OK;
 }
@@ -62,10 +63,11 @@ static qdp_status set_inputs(qdp_source *source, const char *path,
     if (!o->label_path) return QDP_OK;
     source->features.options.label = NULL;
     source->features.options.label_path = NULL;
-    source->labels = (qdp_input){.path = o->label_path,
-                                 .options = {.label = o->label, .storage = o->storage},
-                                 .labels_only = true,
-                                 .verify = verify};
+    source->labels =
+        (qdp_input){.path = o->label_path,
+                    .options = {.label = o->label, .storage = o->storage, .charset = o->charset},
+                    .labels_only = true,
+                    .verify = verify};
     return QDP_OK;
 }
 
@@ -143,8 +145,17 @@ static qdp_status describe_files(qdp_source *source, qdp_error *err) {
     return QDP_OK;
 }
 
+/* `charset` serves the features' files and the labels', so it is enough if either is text. */
+static qdp_status refuse_unused_charset(const qdp_source *source, qdp_error *err) {
+    const qdp_format *features = source->features.format, *labels = source->labels.format;
+    if (!source->options.charset || features->text || (labels && labels->text)) return QDP_OK;
+    return qdp_fail(err, QDP_EINVAL, "%s: the option `charset` means nothing for the %s format",
+                    source->info.name, features->name);
+}
+
 static qdp_status start(qdp_source *source, qdp_error *err) {
     QDP_TRY(open_reader(source, err));
+    QDP_TRY(refuse_unused_charset(source, err));
     const qdp_reader *reader = source->reader;
     qdp_source_info *info = &source->info;
     describe_shape(source);

@@ -1,7 +1,10 @@
+-- qdp inspect: describes a data file, or checks it.
+
 local files = require "qdp.files"
 local json = require "qdp.json"
 local native = require "qdp.native"
 local options = require "qdp.options"
+local terminal = require "qdp.display.terminal"
 
 local MOST_COLUMNS_SHOWN = 12
 local MOST_VALUE_SHOWN = 80
@@ -12,12 +15,12 @@ local function present(value)
   return value ~= nil and value ~= json.null
 end
 
----Prints one line. Text from a file must not reach the terminal's controls.
+---Prints one line, without any control characters that the file's text may hold.
 ---@param name string
 ---@param value any
 local function show(name, value)
   if not present(value) then return end
-  print((("%-9s %s"):format(name, value):gsub("%c", "?")))
+  print(terminal.printable(("%-9s %s"):format(name, value)))
 end
 
 ---@param shape (integer|table)[]
@@ -35,13 +38,12 @@ local function columns_text(names)
   return table.concat(names, ", ", 1, shown) .. (#names > shown and (" and %d more"):format(#names - shown) or "")
 end
 
----A fitted scaler is long, and --json has all of it.
+---Long values, such as a fitted scaler, are cut short. --json shows them whole.
 ---@param meta table<string, any>
 local function show_metadata(meta)
   for i, key in ipairs(options.names(meta)) do
-    local text = json.encode(meta[key])
-    if #text > MOST_VALUE_SHOWN then text = text:sub(1, MOST_VALUE_SHOWN):gsub("[\128-\255]+$", "") .. "..." end
-    show(i == 1 and "metadata" or "", key .. " = " .. text)
+    local text, whole = native.to_utf8(json.encode(meta[key]), MOST_VALUE_SHOWN)
+    show(i == 1 and "metadata" or "", key .. " = " .. text .. (whole and "" or "..."))
   end
 end
 

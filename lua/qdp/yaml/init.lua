@@ -160,36 +160,18 @@ local function read_node(reading, event, level)
   return node
 end
 
----@param text string
----@return boolean
-local function is_utf8(text)
-  local rest = text:gsub("[\194-\223][\128-\191]", ""):gsub("[\224-\239][\128-\191][\128-\191]", "")
-    :gsub("[\240-\244][\128-\191][\128-\191][\128-\191]", "")
-  return not rest:find("[\128-\255]")
-end
-
----libyaml reads UTF-8, and UTF-16 with its mark. What is neither is taken as Latin-1.
----@param text string
----@return string
-local function as_unicode(text)
-  if text:find("^\255\254") or text:find("^\254\255") or is_utf8(text) then return text end
-  return (text:gsub("[\128-\255]", function(character)
-    local code = character:byte()
-    if code < 160 then return "\239\191\189" end -- Windows puts punctuation here, and YAML allows nothing
-    return string.char(192 + math.floor(code / 64), 128 + code % 64)
-  end))
-end
-
 ---@param path string
 ---@return string
 local function read_text(path)
   local file, problem = io.open(path, "rb")
   if not file then error(problem, 0) end
-  local text, cause = file:read(MOST_BYTES + 1)
+  local bytes, cause = file:read(MOST_BYTES + 1)
   file:close()
   if cause then error(("%s: %s"):format(path, cause), 0) end
-  if text and #text > MOST_BYTES then error(path .. ": a job may have at most 4 MiB", 0) end
-  return as_unicode(text or "")
+  if bytes and #bytes > MOST_BYTES then error(path .. ": a job may have at most 4 MiB", 0) end
+  local text, whole = native.to_utf8(bytes or "", nil, true)
+  if not whole then yaml.fail({ path = path, line = #lines_of(text) }, "its UTF-16 text is damaged or cut short") end
+  return text
 end
 
 ---The file's one document, or nil if it is empty.

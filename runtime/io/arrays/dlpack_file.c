@@ -42,7 +42,7 @@ static bool all_zero(const void *data, size_t size) {
 }
 
 static bool recognises(const uint8_t *start, size_t size) {
-    return size >= sizeof MAGIC - 1 && memcmp(start, MAGIC, sizeof MAGIC - 1) == 0;
+    return qdp_starts_with(start, size, MAGIC);
 }
 
 static qdp_status read_fixed_part(qdp_bytes *bytes, file_header *header, qdp_error *err) {

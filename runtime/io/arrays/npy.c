@@ -121,7 +121,7 @@ static qdp_status parse_header(const char *at, npy_header *header, qdp_error *er
 }
 
 static bool recognises(const uint8_t *start, size_t size) {
-    return size >= MAGIC_BYTES && memcmp(start, MAGIC, MAGIC_BYTES) == 0;
+    return qdp_starts_with(start, size, MAGIC);
 }
 
 static qdp_status read_header(qdp_bytes *bytes, npy_header *header, qdp_error *err) {

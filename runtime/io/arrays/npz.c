@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/grow.h"
+#include "base/paths.h"
 #include "io/arrays/arrays.h"
 #include "io/arrays/zip.h"
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/grow.h"
 #include "io/arrays/stored.h"
 #include "io/bounds.h"
 

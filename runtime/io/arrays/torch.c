@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/grow.h"
 #include "io/arrays/arrays.h"
 #include "io/arrays/pickle.h"
 #include "io/arrays/stored.h"
@@ -289,7 +290,7 @@ static qdp_status load(torch_archive *self, qdp_error *err) {
     QDP_TRY(qdp_bytes_peek(self->bytes, 32, &start, &size, err));
     const qdp_pickled *root = NULL;
     if (is_old_layout(start, size)) QDP_TRY(load_old(self, &root, err));
-    else if (size >= 2 && memcmp(start, "PK", 2) == 0) QDP_TRY(load_zip(self, &root, err));
+    else if (qdp_starts_with(start, size, "PK")) QDP_TRY(load_zip(self, &root, err));
     else
         return qdp_fail(err, QDP_EDATA,
                         "torch.save did not write it, and qdp runs no other pickle");

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/grow.h"
 #include "io/arrays/window.h"
 #include "io/bounds.h"
 

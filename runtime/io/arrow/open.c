@@ -5,10 +5,6 @@
 #include "io/arrow/reader.h"
 #include "io/tables/formats.h"
 
-static bool starts_with(const uint8_t *start, size_t size, const char *magic) {
-    return size >= strlen(magic) && memcmp(start, magic, strlen(magic)) == 0;
-}
-
 static qdp_status read_bytes(void *context, int64_t offset, void *into, size_t size, size_t *got,
                              qdp_error *err) {
     qdp_arrow_reader *reader = context;
@@ -153,7 +149,7 @@ static qdp_status open_reader(qdp_arrow_container container, const qdp_open_requ
 }
 
 static bool is_parquet(const uint8_t *start, size_t size) {
-    return starts_with(start, size, "PAR1") && memchr(start, 0, size);
+    return qdp_starts_with(start, size, "PAR1") && memchr(start, 0, size);
 }
 
 static qdp_status open_parquet(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {
@@ -161,8 +157,8 @@ static qdp_status open_parquet(const qdp_open_request *request, qdp_reader **out
 }
 
 static bool is_ipc(const uint8_t *start, size_t size) {
-    return (starts_with(start, size, "ARROW1") || starts_with(start, size, "FEA1") ||
-            starts_with(start, size, "\xff\xff\xff\xff")) &&
+    return (qdp_starts_with(start, size, "ARROW1") || qdp_starts_with(start, size, "FEA1") ||
+            qdp_starts_with(start, size, "\xff\xff\xff\xff")) &&
            memchr(start, 0, size);
 }
 
@@ -172,8 +168,8 @@ static qdp_status open_ipc(const qdp_open_request *request, qdp_reader **out, qd
     size_t size;
     QDP_TRY(qdp_bytes_peek(request->bytes, 8, &start, &size, err));
     qdp_arrow_container container = QDP_ARROW_IPC_STREAM;
-    if (starts_with(start, size, "ARROW1")) container = QDP_ARROW_IPC_FILE;
-    if (starts_with(start, size, "FEA1")) container = QDP_ARROW_FEATHER_1;
+    if (qdp_starts_with(start, size, "ARROW1")) container = QDP_ARROW_IPC_FILE;
+    if (qdp_starts_with(start, size, "FEA1")) container = QDP_ARROW_FEATHER_1;
     return open_reader(container, request, out, err);
 }
 

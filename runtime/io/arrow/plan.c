@@ -1,11 +1,10 @@
 #include "io/arrow/plan.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include <jansson.h>
-
-#include "base/utf8.h"
 
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
@@ -23,11 +22,8 @@ static bool is_index(const char *name, const json_t *index_columns) {
 static qdp_status read_names(qdp_table_columns *names, const qdp_arrow_contents *contents,
                              qdp_error *err) {
     QDP_TRY(qdp_table_columns_init(names, contents->field_count, true, err));
-    for (int i = 0; i < contents->field_count; i++) {
-        const char *name = contents->fields[i].name;
-        names->names[i] = qdp_utf8_copy(name, strlen(name));
-        if (!names->names[i]) return qdp_no_host_memory(err);
-    }
+    for (int i = 0; i < contents->field_count; i++)
+        QDP_TRY(qdp_utf8_copy(contents->fields[i].name, &names->names[i], err));
     json_t *pandas = contents->pandas ? json_loads(contents->pandas, 0, NULL) : NULL;
     for (int i = 0; i < contents->field_count; i++)
         names->set_aside[i] = is_index(names->names[i], json_object_get(pandas, "index_columns"));
@@ -54,13 +50,13 @@ static bool holds(qdp_dtype dtype, double number) {
     return value[0] == number;
 }
 
-static qdp_excerpt type_of(const qdp_arrow_field *field) {
-    return qdp_excerpt_of(field->type, strlen(field->type));
+static qdp_phrase type_of(const qdp_arrow_field *field) {
+    return qdp_quoted(field->type, strlen(field->type));
 }
 
 static qdp_status add_feature(qdp_arrow_plan *plan, const qdp_arrow_field *field, int index,
                               bool is_one_of_all, qdp_error *err) {
-    const qdp_excerpt title = qdp_column_title(&plan->names, index);
+    const qdp_phrase title = qdp_column_title(&plan->names, index);
     if (field->content != QDP_ARROW_NUMBERS) {
         const bool is_text = field->content == QDP_ARROW_TEXT;
         qdp_fail(err, QDP_EDATA,

@@ -8,7 +8,6 @@
 
 #include <jansson.h>
 
-#include "base/names.h"
 #include "io/arrow/plugin.h"
 
 enum { SCHEME_BYTES = sizeof "s3://" - 1, LEAST_AHEAD_BYTES = 64 << 10, AHEAD_BYTES = 4 << 20 };

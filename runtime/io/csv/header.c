@@ -56,8 +56,8 @@ static tally tally_of(const search *s, const qdp_csv_record *record) {
     return t;
 }
 
-static qdp_excerpt excerpt(const qdp_csv_record *record) {
-    return qdp_excerpt_of(record->start, (size_t)(record->end - record->start));
+static qdp_phrase excerpt(const qdp_csv_record *record) {
+    return qdp_quoted(record->start, (size_t)(record->end - record->start));
 }
 
 static bool same_text(const qdp_csv_cell *a, const qdp_csv_cell *b) {

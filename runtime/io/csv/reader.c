@@ -68,8 +68,16 @@ static qdp_status make_room(csv_reader *csv, int64_t rows, qdp_error *err) {
     return csv->capacity ? QDP_OK : qdp_no_host_memory(err);
 }
 
-/* Finds up to `most` rows, and none only at the end. They are valid until the next call. */
-static qdp_status find_rows(csv_reader *csv, int64_t most, int64_t *count, qdp_error *err) {
+/* Names the row in the failure that is in `err` already, whose status is `code`. */
+static qdp_status fail_in_row(qdp_error *err, qdp_status code, int64_t row, int64_t line) {
+    qdp_fail_within(err, code, "row %" PRId64 " (line %" PRId64 ")", row + 1, line);
+    return qdp_with_row(err, code, row);
+}
+
+/* Finds up to `most` rows from row `first` on, and none only at the end of the file. They are valid
+ * until the next call. */
+static qdp_status find_rows(csv_reader *csv, int64_t first, int64_t most, int64_t *count,
+                            qdp_error *err) {
     qdp_csv_scanner *scanner = &csv->window.scanner;
     most = qdp_least(most, BATCH_ROWS);
     QDP_TRY(make_room(csv, most, err));
@@ -79,7 +87,12 @@ static qdp_status find_rows(csv_reader *csv, int64_t most, int64_t *count, qdp_e
         qdp_csv_record record;
         if (!qdp_csv_next_record(scanner, csv->table.delimiter, &record)) {
             if (found > 0 || scanner->is_last) break;
-            QDP_TRY(qdp_csv_window_advance(&csv->window, window_bytes(), err));
+            const qdp_status status = qdp_csv_window_advance(&csv->window, window_bytes(), err);
+            if (csv->window.undecodable) {
+                const int64_t row = first + (keeps_empty_rows(&csv->table) ? csv->empty_rows : 0);
+                return fail_in_row(err, status, row, scanner->line);
+            }
+            QDP_TRY(status);
             continue;
         }
         const qdp_csv_role role = qdp_csv_role_of(&csv->table, &record);
@@ -130,16 +143,14 @@ static void parse_task(void *context, int64_t task, int slot) {
 static qdp_status explain_failure(const batch *job, int64_t first, qdp_error *err) {
     int64_t row = 0;
     while (row < job->rows - 1 && parse_row(job, row, NULL) == QDP_OK) row++;
-    const qdp_status status = qdp_with_row(err, parse_row(job, row, err), first + row);
-    return qdp_fail_within(err, status, "row %" PRId64 " (line %" PRId64 ")", first + row + 1,
-                           job->csv->records[row].line);
+    return fail_in_row(err, parse_row(job, row, err), first + row, job->csv->records[row].line);
 }
 
 static qdp_status csv_read(qdp_reader *reader, const qdp_read *rows, int64_t *count,
                            qdp_error *err) {
     csv_reader *csv = (csv_reader *)reader;
     batch job = {csv, rows->into, .rows = 0};
-    QDP_TRY(find_rows(csv, rows->count, &job.rows, err));
+    QDP_TRY(find_rows(csv, rows->first, rows->count, &job.rows, err));
     *count = job.rows;
     if (job.rows == 0) return QDP_OK;
 
@@ -157,7 +168,8 @@ static qdp_status csv_read(qdp_reader *reader, const qdp_read *rows, int64_t *co
 static qdp_status csv_skip(qdp_reader *reader, int64_t rows, int64_t *skipped, qdp_error *err) {
     *skipped = 0;
     for (int64_t count = 1; *skipped < rows && count > 0; *skipped += count)
-        QDP_TRY(find_rows((csv_reader *)reader, rows - *skipped, &count, err));
+        QDP_TRY(find_rows((csv_reader *)reader, reader->position + *skipped, rows - *skipped,
+                          &count, err));
     return QDP_OK;
 }
 
@@ -170,12 +182,20 @@ static void csv_close(qdp_reader *reader) {
     free(csv);
 }
 
+/* Widens the window while the file is being opened, when its lines are not yet told from rows. */
+static qdp_status show_more(qdp_csv_window *window, qdp_error *err) {
+    qdp_csv_scanner shown = window->scanner;
+    for (qdp_csv_record line; qdp_csv_next_record(&shown, 0, &line);) continue;
+    const qdp_status status = qdp_csv_window_advance(window, SAMPLE_BYTES, err);
+    return window->undecodable ? qdp_fail_within(err, status, "line %" PRId64, shown.line) : status;
+}
+
 static qdp_status skip_lines(qdp_csv_window *window, int64_t count, qdp_error *err) {
     qdp_csv_record line;
     while (window->scanner.line <= count) {
         if (qdp_csv_next_record(&window->scanner, 0, &line)) continue;
         if (window->scanner.is_last) break;
-        QDP_TRY(qdp_csv_window_advance(window, SAMPLE_BYTES, err));
+        QDP_TRY(show_more(window, err));
     }
     return QDP_OK;
 }
@@ -186,7 +206,7 @@ static qdp_status show_sample(qdp_csv_window *window, qdp_error *err) {
     while (lines < SAMPLE_LINES && !window->scanner.is_last) {
         const bool is_full = window->scanner.end - window->scanner.at > QDP_CSV_MOST_LINE_BYTES;
         if (is_full && lines > 0) break;
-        QDP_TRY(qdp_csv_window_advance(window, SAMPLE_BYTES, err));
+        QDP_TRY(show_more(window, err));
         qdp_csv_scanner scanner = window->scanner;
         qdp_csv_record line;
         for (lines = 0; lines < SAMPLE_LINES && qdp_csv_next_record(&scanner, 0, &line);)
@@ -212,7 +232,7 @@ static qdp_status foresee_empty_rows(csv_reader *csv, qdp_error *err) {
 }
 
 static qdp_status start_reading(csv_reader *csv, const qdp_open_request *request, qdp_error *err) {
-    QDP_TRY(qdp_csv_window_open(&csv->window, request->bytes, err));
+    QDP_TRY(qdp_csv_window_open(&csv->window, request->bytes, request->options->charset, err));
     if (request->options->skip_given)
         QDP_TRY(skip_lines(&csv->window, request->options->skip, err));
     QDP_TRY(show_sample(&csv->window, err));

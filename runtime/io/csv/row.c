@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/utf8.h"
+#include "base/text.h"
 #include "io/csv/floats.h"
 #include "io/csv/sample.h"
 
@@ -32,8 +32,8 @@ qdp_csv_role qdp_csv_role_of(const qdp_csv_table *table, const qdp_csv_record *r
     return table->columns.count == 1 && *cells.at == '"' ? QDP_CSV_ROW : QDP_CSV_EMPTY_ROW;
 }
 
-static qdp_excerpt excerpt(const qdp_csv_cell *cell) {
-    return qdp_excerpt_of(cell->start, (size_t)(cell->end - cell->start));
+static qdp_phrase excerpt(const qdp_csv_cell *cell) {
+    return qdp_quoted(cell->start, (size_t)(cell->end - cell->start));
 }
 
 static qdp_status wrong_length(const qdp_csv_table *table, const qdp_csv_record *record,
@@ -41,8 +41,8 @@ static qdp_status wrong_length(const qdp_csv_table *table, const qdp_csv_record 
     const int64_t cells = qdp_csv_count_cells(record, table->delimiter);
     const bool may_be_decimals = table->delimiter == ',' && cells + table->columns.count == 3;
     return qdp_fail(err, QDP_EDATA, "%s has %" PRId64 " cell%s, but the table has %" PRId64 "%s",
-                    qdp_excerpt_of(record->start, (size_t)(record->end - record->start)).text,
-                    cells, cells == 1 ? "" : "s", table->columns.count,
+                    qdp_quoted(record->start, (size_t)(record->end - record->start)).text, cells,
+                    cells == 1 ? "" : "s", table->columns.count,
                     may_be_decimals ? "; if commas mark decimals, give decimal = \",\"" : "");
 }
 
@@ -80,9 +80,8 @@ static qdp_status parse_cell(const qdp_csv_table *table, int64_t column, const q
                              double *features, qdp_error *err) {
     const int64_t feature = table->targets[column].feature;
     if (cell->broken)
-        return qdp_fail(
-            err, QDP_EDATA, "the quote that opens %s does not close at the cell's end",
-            qdp_excerpt_of(cell->start + 1, (size_t)(cell->end - cell->start - 1)).text);
+        return qdp_fail(err, QDP_EDATA, "the quote that opens %s does not close at the cell's end",
+                        qdp_quoted(cell->start + 1, (size_t)(cell->end - cell->start - 1)).text);
     if (column == table->selection.label && !table->fill_missing && lacks_label(table, cell))
         return no_value(cell, err);
     if (feature == QDP_CSV_SPACER && cell->start < cell->end)
@@ -122,10 +121,10 @@ qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *r
 
 static qdp_status add_text(const qdp_csv_cell *cell, qdp_labels *labels, qdp_error *err) {
     const size_t size = (size_t)(cell->end - cell->start);
-    if (!cell->quoted && !memchr(cell->start, '\0', size) && qdp_utf8_is_valid(cell->start, size))
+    if (!cell->quoted && !memchr(cell->start, '\0', size) && qdp_is_utf8(cell->start, size))
         return qdp_labels_add_text(labels, cell->start, size, err);
-    char *text = qdp_csv_text(cell);
-    if (!text) return qdp_no_host_memory(err);
+    char *text;
+    QDP_TRY(qdp_csv_text(cell, &text, err));
     const qdp_status status = qdp_labels_add_text(labels, text, strlen(text), err);
     free(text);
     return status;

@@ -137,7 +137,7 @@ static qdp_status parse_delimiter(const char *option, char *out, qdp_error *err)
     return qdp_fail(err, QDP_EINVAL,
                     "`delimiter` must be \"tab\", \"space\" or one character that is no part of a "
                     "number, not %s",
-                    qdp_excerpt_of(option, strlen(option)).text);
+                    qdp_quoted(option, strlen(option)).text);
 }
 
 /* Takes off a first line such as `sep=;`, which tells Excel the delimiter. Else gives 0. */
@@ -204,7 +204,7 @@ static mark_evidence weigh_marks(const qdp_csv_sample *sample) {
 static qdp_status settle_doubt(qdp_csv_sample *sample, const mark_evidence *evidence,
                                qdp_reader *notes, qdp_error *err) {
     const size_t size = (size_t)(evidence->doubtful.end - evidence->doubtful.start);
-    const qdp_excerpt number = qdp_excerpt_of(evidence->doubtful.start, size);
+    const qdp_phrase number = qdp_quoted(evidence->doubtful.start, size);
     const bool has_comma = memchr(evidence->doubtful.start, ',', size) != NULL;
     if (sample->delimiter != ';') {
         if (!has_comma) return QDP_OK;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/utf8.h"
+#include "base/text.h"
 #include "io/csv/header.h"
 
 typedef struct {
@@ -18,8 +18,7 @@ static qdp_status read_names(qdp_csv_table *table, const qdp_csv_header *header,
     for (int64_t c = 0; c < table->columns.count; c++) {
         qdp_csv_cell cell = {cursor.end, cursor.end, .quoted = false};
         if (c > 0 || !header->lacks_first) qdp_csv_next_cell(&cursor, &cell);
-        table->columns.names[c] = qdp_csv_text(&cell);
-        if (!table->columns.names[c]) return qdp_no_host_memory(err);
+        QDP_TRY(qdp_csv_text(&cell, &table->columns.names[c], err));
     }
     return QDP_OK;
 }
@@ -74,7 +73,7 @@ static qdp_status refuse_text_features(const qdp_csv_table *table, const finding
                  "column %s is text (row 1 has %s): name it as the `label`, or choose "
                  "`columns`",
                  qdp_column_title(&table->columns, column).text,
-                 qdp_excerpt_of(cell.start, (size_t)(cell.end - cell.start)).text);
+                 qdp_quoted(cell.start, (size_t)(cell.end - cell.start)).text);
         return qdp_with_column(err, qdp_with_cause(err, QDP_EDATA, QDP_CAUSE_TEXT_COLUMN), column);
     }
     return QDP_OK;
@@ -98,8 +97,10 @@ static qdp_status note_indexes(const qdp_csv_table *table, const findings *found
 
 static qdp_status note_encoding(const qdp_csv_sample *sample, qdp_reader *reader, qdp_error *err) {
     const char *start = sample->start.at, *end = sample->records[sample->count - 1].record.end;
-    if (qdp_utf8_is_valid(start, (size_t)(end - start))) return QDP_OK;
-    return qdp_reader_note(reader, err, "its text is not UTF-8: read it as Latin-1 (Windows-1252)");
+    if (qdp_is_utf8(start, (size_t)(end - start))) return QDP_OK;
+    return qdp_reader_note(
+        reader, err,
+        "its text is not UTF-8: read it as Latin-1 (Windows-1252); if it is not, give `charset`");
 }
 
 /* The rows start right under the header, since what the sample took for comments may be rows. */

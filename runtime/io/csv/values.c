@@ -1,8 +1,9 @@
 #include "io/csv/values.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/utf8.h"
+#include "base/text.h"
 #include "io/csv/floats.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -136,15 +137,17 @@ bool qdp_csv_is_name(const qdp_csv_cell *cell) {
     return is_word(text, "true") || is_word(text, "false");
 }
 
-char *qdp_csv_text(const qdp_csv_cell *cell) {
-    char *const text = qdp_utf8_copy(cell->start, (size_t)(cell->end - cell->start));
-    if (!text || !cell->quoted) return text;
-    char *to = text;
-    for (const char *at = text; *at; at++) {
+qdp_status qdp_csv_text(const qdp_csv_cell *cell, char **out, qdp_error *err) {
+    char *const bytes = malloc((size_t)(cell->end - cell->start) + 1), *to = bytes;
+    if (!bytes) return qdp_no_host_memory(err);
+    for (const char *at = cell->start; at < cell->end; at++) {
         /* A line break in a cell is the same whichever system saved the file. */
-        if ((at[0] == '"' && at[1] == '"') || (at[0] == '\r' && at[1] == '\n')) at++;
-        *to++ = *at;
+        if (cell->quoted && ((at[0] == '"' && at[1] == '"') || (at[0] == '\r' && at[1] == '\n')))
+            at++;
+        if (*at) *to++ = *at; /* fixed-width exports pad with zeros */
     }
     *to = '\0';
-    return text;
+    const qdp_status status = qdp_utf8_copy(bytes, out, err);
+    free(bytes);
+    return status;
 }

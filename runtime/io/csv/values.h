@@ -2,6 +2,7 @@
 #ifndef QDP_IO_CSV_VALUES_H
 #define QDP_IO_CSV_VALUES_H
 
+#include "base/common.h"
 #include "io/csv/records.h"
 
 typedef struct {
@@ -24,7 +25,7 @@ bool qdp_csv_integer(const qdp_csv_cell *cell, int64_t *value);
 /* As a label it is a name, though it reads as a number: true, 007, or too long an integer. */
 bool qdp_csv_is_name(const qdp_csv_cell *cell);
 
-/* The cell as UTF-8 with its quotes undone, from malloc, or NULL. */
-char *qdp_csv_text(const qdp_csv_cell *cell);
+/* Gives the cell as UTF-8 with its quotes undone. The caller frees `*out`. */
+qdp_status qdp_csv_text(const qdp_csv_cell *cell, char **out, qdp_error *err);
 
 #endif

@@ -1,85 +1,73 @@
 #include "io/csv/window.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/names.h"
-#include "base/utf8.h"
+enum { FIRST_BYTES = 1024, CONVERTED_BYTES = 32 << 10 };
 
-static bool starts_with(const uint8_t *data, size_t size, const char *mark, size_t mark_size) {
-    return size >= mark_size && memcmp(data, mark, mark_size) == 0;
-}
-
-/* With no byte order mark, UTF-16 shows in the zero half of each digit and delimiter. */
-static qdp_status guess_encoding(const uint8_t *data, size_t size, qdp_csv_encoding *out,
-                                 qdp_error *err) {
-    size_t zeros[2] = {0, 0}, controls = 0;
-    for (size_t i = 0; i < size; i++) {
-        zeros[i % 2] += data[i] == 0;
-        controls += data[i] > 0 && data[i] < ' ' && !strchr("\t\n\r\x1f", data[i]);
-    }
-    if (controls <= 1 + size / 32) {
-        if (zeros[1] > size / 4 && zeros[0] <= size / 32) *out = QDP_CSV_UTF16_LITTLE;
-        if (zeros[0] > size / 4 && zeros[1] <= size / 32) *out = QDP_CSV_UTF16_BIG;
-        if (*out != QDP_CSV_BYTES || zeros[0] + zeros[1] <= size / 4) return QDP_OK;
-    }
-    return qdp_fail(err, QDP_EDATA, "it is not text, nor any other format that qdp knows");
-}
-
-qdp_status qdp_csv_window_open(qdp_csv_window *window, qdp_bytes *bytes, qdp_error *err) {
+qdp_status qdp_csv_window_open(qdp_csv_window *window, qdp_bytes *bytes, const char *charset,
+                               qdp_error *err) {
     static const char nothing[] = "";
     window->scanner = (qdp_csv_scanner){nothing, nothing, .line = 1};
     window->bytes = bytes;
-    const uint8_t *data;
+    const uint8_t *start;
     size_t size;
-    QDP_TRY(qdp_bytes_peek(bytes, 1024, &data, &size, err));
-    if (starts_with(data, size, "\xff\xfe\0\0", 4) || starts_with(data, size, "\0\0\xfe\xff", 4))
-        return qdp_fail(err, QDP_EDATA, "it is in UTF-32: save it as UTF-8");
-    if (starts_with(data, size, "PK\3\4", 4) || starts_with(data, size, "\xd0\xcf\x11\xe0", 4))
+    QDP_TRY(qdp_bytes_peek(bytes, FIRST_BYTES, &start, &size, err));
+    if (qdp_starts_with(start, size, "PK\3\4") || qdp_starts_with(start, size, "\xd0\xcf\x11\xe0"))
         return qdp_fail(err, QDP_EDATA, "it is a workbook or an archive: save the table as CSV");
 
-    size_t mark_size = 2;
-    if (starts_with(data, size, "\xff\xfe", 2)) window->encoding = QDP_CSV_UTF16_LITTLE;
-    else if (starts_with(data, size, "\xfe\xff", 2)) window->encoding = QDP_CSV_UTF16_BIG;
-    else if (starts_with(data, size, "\xef\xbb\xbf", 3)) mark_size = 3;
-    else return guess_encoding(data, size, &window->encoding, err);
-    uint8_t mark[3];
-    return qdp_bytes_read_exactly(bytes, mark, mark_size, err);
+    window->charset = charset ? charset : qdp_default_charset((const char *)start, size, true);
+    /* The other default character sets keep ASCII as it is, so the parser can read their bytes. */
+    if (!charset && strncmp(window->charset, "UTF-16", strlen("UTF-16")) != 0) return QDP_OK;
+    const qdp_status status = qdp_converter_open(&window->converter, window->charset, "UTF-8", err);
+    return status == QDP_OK || !charset ? status : qdp_fail_within(err, status, "`charset`");
 }
 
-static uint32_t unit_at(const qdp_csv_window *window, const uint8_t *pair) {
-    const int high = window->encoding == QDP_CSV_UTF16_LITTLE;
-    return (uint32_t)pair[high] << 8 | pair[1 - high];
+/* Converts the file's next bytes into at most `room` bytes of UTF-8. It stops before bytes that it
+ * cannot convert and fails only on the next call, when the scanner has reached their line. */
+static qdp_status read_converted(qdp_csv_window *window, char *into, size_t room, size_t *got,
+                                 qdp_error *err) {
+    qdp_bytes *bytes = window->bytes;
+    qdp_converted done;
+    *got = 0;
+    do {
+        const uint8_t *next;
+        size_t size;
+        QDP_TRY(qdp_bytes_peek(bytes, CONVERTED_BYTES, &next, &size, err));
+        done = qdp_convert(&window->converter, size ? next : NULL, size, into + *got, room - *got);
+        *got += done.written;
+        window->scanner.is_last = size == 0 && !done.stop;
+        QDP_TRY(qdp_bytes_seek(bytes, bytes->position + (int64_t)done.read, err));
+    } while (done.read > 0 && done.stop != E2BIG);
+    window->undecodable = *got == 0 && done.stop;
+    if (!window->undecodable) return QDP_OK;
+    if (done.stop == EINVAL)
+        return qdp_fail(
+            err, QDP_EDATA,
+            "its %s text is cut short in the middle of a character, or it needs another `charset`",
+            window->charset);
+    return qdp_fail(err, QDP_EDATA,
+                    "byte %" PRId64
+                    " of the file is not %s text: give the `charset` that the file was saved in",
+                    bytes->position + 1, window->charset);
 }
 
-static bool is_lead(uint32_t unit) { return unit >> 10 == 0xd800 >> 10; }
-static bool is_trail(uint32_t unit) { return unit >> 10 == 0xdc00 >> 10; }
-
-/* Gives up to `room` bytes of UTF-8, and never half a character. */
-static qdp_status read_utf16(qdp_csv_window *window, char *into, size_t room, size_t *size,
-                             qdp_error *err) {
-    uint8_t block[4096 + 2];
-    const size_t wanted = sizeof block - 2;
-    *size = 0;
-    while (!window->scanner.is_last && room - *size >= sizeof block / 2 * 3) {
-        size_t got, more = 0;
-        QDP_TRY(qdp_bytes_read(window->bytes, block, wanted, &got, err));
-        window->scanner.is_last = got < wanted;
-        if (got == wanted && is_lead(unit_at(window, block + got - 2)))
-            QDP_TRY(qdp_bytes_read(window->bytes, block + got, 2, &more, err));
-        got += more;
-        if (got % 2) return qdp_fail(err, QDP_EDATA, "its UTF-16 text is cut short");
-        for (size_t i = 0; i < got; i += 2) {
-            uint32_t code = unit_at(window, block + i);
-            if (is_lead(code) && i + 2 < got && is_trail(unit_at(window, block + i + 2))) {
-                i += 2;
-                code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(window, block + i) & 0x3ff));
-            }
-            *size += qdp_utf8_encode(is_lead(code) || is_trail(code) ? 0xfffd : code, into + *size);
-        }
+/* Passes over a byte order mark, and refuses a file that starts like binary data. */
+static qdp_status check_start(qdp_csv_scanner *text, qdp_error *err) {
+    const size_t size = (size_t)qdp_least(FIRST_BYTES, text->end - text->at);
+    size_t zeros = 0, controls = 0;
+    for (const char *at = text->at; at < text->at + size; at++) {
+        zeros += *at == 0;
+        controls += (unsigned char)*at < ' ' && !strchr("\t\n\r\x1f", *at);
     }
-    return QDP_OK;
+    const bool marked = qdp_starts_with(text->at, size, "\xef\xbb\xbf");
+    if (marked) text->at += 3;
+    if (marked || (controls <= 1 + size / 32 && zeros <= size / 4)) return QDP_OK;
+    return qdp_fail(err, QDP_EDATA,
+                    "it is not text, nor any other format that qdp knows; text in a character set "
+                    "such as UTF-32 needs `charset`");
 }
 
 qdp_status qdp_csv_window_advance(qdp_csv_window *window, size_t size, qdp_error *err) {
@@ -95,6 +83,7 @@ qdp_status qdp_csv_window_advance(qdp_csv_window *window, size_t size, qdp_error
     const size_t doubling = kept < most - kept ? kept : most - kept;
     if (size < doubling) size = doubling;
 
+    const bool is_first = !window->text;
     if (kept > 0) memmove(window->text, scanner->at, kept);
     if (kept + size >= window->capacity) {
         const size_t capacity = kept + size + size / 16;
@@ -104,16 +93,19 @@ qdp_status qdp_csv_window_advance(qdp_csv_window *window, size_t size, qdp_error
         window->capacity = capacity;
     }
     size_t got;
-    if (window->encoding == QDP_CSV_BYTES) {
+    if (window->converter.iconv) {
+        QDP_TRY(read_converted(window, window->text + kept, size, &got, err));
+    } else {
         QDP_TRY(qdp_bytes_read(window->bytes, window->text + kept, size, &got, err));
         scanner->is_last = got < size;
-    } else {
-        QDP_TRY(read_utf16(window, window->text + kept, size, &got, err));
     }
     window->text[kept + got] = '\0';
     scanner->at = window->text;
     scanner->end = window->text + kept + got;
-    return QDP_OK;
+    return is_first ? check_start(scanner, err) : QDP_OK;
 }
 
-void qdp_csv_window_close(qdp_csv_window *window) { free(window->text); }
+void qdp_csv_window_close(qdp_csv_window *window) {
+    qdp_converter_close(&window->converter);
+    free(window->text);
+}

@@ -1,25 +1,30 @@
-/* A window that moves over a text file, with any byte order mark removed and UTF-16 turned into
- * UTF-8. It grows only to hold a long line. */
+/* A window that moves over a text file, and grows only to hold a long line.
+ *
+ * A file in UTF-16 or in a named `charset` is converted to UTF-8 on the way in. Any other passes as
+ * it is, which costs nothing, and qdp_csv_text converts the few cells that are kept as text. */
 #ifndef QDP_IO_CSV_WINDOW_H
 #define QDP_IO_CSV_WINDOW_H
 
+#include "base/text.h"
 #include "io/bytes.h"
 #include "io/csv/records.h"
 
 enum { QDP_CSV_MOST_LINE_BYTES = 64 << 20 };
 
-typedef enum { QDP_CSV_BYTES, QDP_CSV_UTF16_LITTLE, QDP_CSV_UTF16_BIG } qdp_csv_encoding;
-
 typedef struct {
     qdp_csv_scanner scanner; /* the text that is not used up yet */
     qdp_bytes *bytes;        /* borrowed */
-    qdp_csv_encoding encoding;
+    const char *charset;
+    qdp_converter converter; /* closed where the bytes pass as they are */
+    bool undecodable;        /* the last advance failed on bytes that are not in `charset` */
     char *text;
     size_t capacity;
 } qdp_csv_window;
 
-/* `*window` starts zeroed, and is closed even after a failure. At first it shows nothing. */
-qdp_status qdp_csv_window_open(qdp_csv_window *window, qdp_bytes *bytes, qdp_error *err);
+/* `*window` starts zeroed, and is closed even after a failure. At first it shows nothing.
+ * A NULL `charset` means the default. */
+qdp_status qdp_csv_window_open(qdp_csv_window *window, qdp_bytes *bytes, const char *charset,
+                               qdp_error *err);
 /* Keeps the scanner's text, at a new address, and adds about `size` bytes, or as many as it kept
  * if that is more. Fails if it would have to keep more than the longest line allowed. */
 qdp_status qdp_csv_window_advance(qdp_csv_window *window, size_t size, qdp_error *err);

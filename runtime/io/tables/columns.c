@@ -8,8 +8,6 @@
 
 #include <jansson.h>
 
-#include "base/utf8.h"
-
 qdp_status qdp_table_columns_init(qdp_table_columns *columns, int64_t count, bool named,
                                   qdp_error *err) {
     columns->count = count;
@@ -30,25 +28,10 @@ qdp_status qdp_add_filled_label(qdp_labels *labels, double missing, qdp_error *e
     return qdp_labels_add_real(labels, missing, err);
 }
 
-qdp_excerpt qdp_excerpt_of(const char *text, size_t size) {
-    qdp_excerpt excerpt = {"\""};
-    const size_t room = sizeof excerpt.text - sizeof "\"...\"" - QDP_UTF8_MOST;
-    const char *const end = text + size;
-    size_t used = 1;
-    while (text < end && used < room) {
-        uint32_t code = '?';
-        if (!qdp_utf8_decode(&text, end, &code)) text++;
-        const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
-        used += qdp_utf8_encode(is_control ? '?' : code, excerpt.text + used);
-    }
-    snprintf(excerpt.text + used, sizeof excerpt.text - used, "%s\"", text < end ? "..." : "");
-    return excerpt;
-}
-
-qdp_excerpt qdp_column_title(const qdp_table_columns *columns, int64_t column) {
+qdp_phrase qdp_column_title(const qdp_table_columns *columns, int64_t column) {
     const char *name = columns->names ? columns->names[column] : "";
-    if (*name) return qdp_excerpt_of(name, strlen(name));
-    qdp_excerpt title;
+    if (*name) return qdp_quoted(name, strlen(name));
+    qdp_phrase title;
     snprintf(title.text, sizeof title.text, "%" PRId64, column + 1);
     return title;
 }
@@ -73,7 +56,7 @@ static bool nearly_equal(const char *a, const char *b) {
 
 static qdp_status no_such_name(const qdp_table_columns *columns, const char *name, qdp_error *err) {
     enum { FIRST_SHOWN = 5, LAST_SHOWN = 2 };
-    char list[(FIRST_SHOWN + LAST_SHOWN + 1) * (sizeof(qdp_excerpt) + 2)] = "";
+    char list[(FIRST_SHOWN + LAST_SHOWN + 1) * (sizeof(qdp_phrase) + 2)] = "";
     size_t used = 0;
     for (int64_t i = 0; i < columns->count; i++) {
         const bool gap = i == FIRST_SHOWN && columns->count > FIRST_SHOWN + LAST_SHOWN;
@@ -82,14 +65,14 @@ static qdp_status no_such_name(const qdp_table_columns *columns, const char *nam
                                  gap ? "..., " : "", qdp_column_title(columns, i).text);
     }
     return qdp_fail(err, QDP_EINVAL, "no column is named %s; the columns are %s",
-                    qdp_excerpt_of(name, strlen(name)).text, list);
+                    qdp_quoted(name, strlen(name)).text, list);
 }
 
 static qdp_status find_name(const qdp_table_columns *columns, const char *name, int64_t *out,
                             qdp_error *err) {
     if (!columns->names)
         return qdp_fail(err, QDP_EINVAL, "column %s needs a header: give its number",
-                        qdp_excerpt_of(name, strlen(name)).text);
+                        qdp_quoted(name, strlen(name)).text);
     for (int pass = 0; pass < 2; pass++) {
         *out = -1;
         for (int64_t i = 0; i < columns->count; i++) {
@@ -99,7 +82,7 @@ static qdp_status find_name(const qdp_table_columns *columns, const char *name, 
                 return qdp_fail(err, QDP_EINVAL,
                                 "columns %" PRId64 " and %" PRId64
                                 " are both named %s: give the number",
-                                *out + 1, i + 1, qdp_excerpt_of(name, strlen(name)).text);
+                                *out + 1, i + 1, qdp_quoted(name, strlen(name)).text);
             *out = i;
         }
         if (*out >= 0) return QDP_OK;

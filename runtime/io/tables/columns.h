@@ -28,13 +28,8 @@ qdp_status qdp_select_columns(const qdp_table_columns *columns, const qdp_open_r
 /* Adds the value of `missing` for a label that is not there, as an integer if it is one. */
 qdp_status qdp_add_filled_label(qdp_labels *labels, double missing, qdp_error *err);
 
-/* A file's text made fit for a message: in quotes, cut short, without control characters. */
-typedef struct {
-    char text[72];
-} qdp_excerpt;
-qdp_excerpt qdp_excerpt_of(const char *text, size_t size);
 /* The column's name, or its number from 1 where it has none. */
-qdp_excerpt qdp_column_title(const qdp_table_columns *columns, int64_t column);
+qdp_phrase qdp_column_title(const qdp_table_columns *columns, int64_t column);
 /* Names the column in the failure that is in `err` already, whose status is `code`. */
 qdp_status qdp_fail_in_column(qdp_error *err, qdp_status code, const qdp_table_columns *columns,
                               int64_t column);

@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/names.h"
-#include "base/utf8.h"
+#include "base/text.h"
 #include "io/csv/floats.h"
 
 static bool may_be_formula(const char *text) {
@@ -42,9 +41,14 @@ typedef struct {
     int64_t count;
     size_t characters; /* of the longest label */
     qdp_outfile *npy;
+    qdp_converter to_utf32;
     char *items;
     size_t item_bytes, used_bytes;
 } array;
+
+static qdp_status damaged(qdp_error *err) {
+    return qdp_fail(err, QDP_EDATA, "the labels written so far are damaged");
+}
 
 typedef qdp_status label_visitor(array *out, qdp_label_kind kind, const char *text, qdp_error *err);
 
@@ -72,26 +76,22 @@ static qdp_status visit_spool(qdp_outfile *spool, label_visitor *visit, array *o
         const uint64_t before = offset, left = total - offset;
         QDP_TRY(visit_block(spool, &offset, size < left ? size : left, visit, out, err));
         if (offset > before) continue;
-        if (size >= left) return qdp_fail(err, QDP_EDATA, "the labels written so far are damaged");
+        if (size >= left) return damaged(err);
         size *= 2;
     }
     return QDP_OK;
 }
 
-/* Gives the number of characters, and stores them if there is somewhere to. */
-static size_t to_utf32(const char *text, char *out) {
-    size_t count = 0;
-    for (const char *end = text + strlen(text); text < end; count++) {
-        uint32_t code = 0xfffd;
-        if (!qdp_utf8_decode(&text, end, &code)) text++;
-        if (out) memcpy(out + count * sizeof code, &code, sizeof code);
-    }
-    return count;
-}
-
 static qdp_status measure(array *out, qdp_label_kind kind, const char *text, qdp_error *err) {
-    (void)err;
-    const size_t characters = to_utf32(text, NULL);
+    size_t characters = 0;
+    for (size_t left = strlen(text); left > 0;) {
+        uint32_t codes[256];
+        const qdp_converted done = qdp_convert(&out->to_utf32, text, left, codes, sizeof codes);
+        if (done.read == 0) return damaged(err);
+        characters += done.written / sizeof *codes;
+        text += done.read;
+        left -= done.read;
+    }
     if (characters > out->characters) out->characters = characters;
     if (kind > out->kind) out->kind = kind;
     out->count++;
@@ -111,7 +111,8 @@ static qdp_status store(array *out, qdp_label_kind kind, const char *text, qdp_e
     if (out->kind == QDP_LABELS_INTEGER) number.integer = strtoll(text, NULL, 10);
     if (out->kind == QDP_LABELS_REAL)
         qdp_csv_parse_float(text, text + strlen(text), '.', &number.real);
-    if (out->kind == QDP_LABELS_TEXT) to_utf32(text, item);
+    if (out->kind == QDP_LABELS_TEXT)
+        qdp_convert(&out->to_utf32, text, strlen(text), item, out->item_bytes);
     else memcpy(item, &number, sizeof number);
     out->used_bytes += out->item_bytes;
     return out->used_bytes < BLOCK_BYTES ? QDP_OK : flush(out, err);
@@ -131,16 +132,23 @@ static qdp_status commit(const array *out, qdp_error *err) {
     return qdp_outfile_commit(out->npy, header, err);
 }
 
+static qdp_status write_array(qdp_outfile *spool, array *out, qdp_error *err) {
+    QDP_TRY(qdp_converter_open(&out->to_utf32, "UTF-8", "UTF-32LE", err));
+    QDP_TRY(visit_spool(spool, measure, out, err));
+    out->item_bytes = out->kind == QDP_LABELS_TEXT ? out->characters * sizeof(uint32_t) : 8;
+    QDP_TRY(qdp_outfile_begin(out->npy, NPY_HEADER_BYTES,
+                              (double)out->count * (double)out->item_bytes, NULL, err));
+    out->items = malloc(BLOCK_BYTES + out->item_bytes);
+    if (!out->items) return qdp_no_host_memory(err);
+    QDP_TRY(visit_spool(spool, store, out, err));
+    QDP_TRY(flush(out, err));
+    return commit(out, err);
+}
+
 qdp_status qdp_unspool_labels(qdp_outfile *spool, qdp_outfile *npy, qdp_error *err) {
     array out = {.characters = 1, .npy = npy};
-    QDP_TRY(visit_spool(spool, measure, &out, err));
-    out.item_bytes = out.kind == QDP_LABELS_TEXT ? out.characters * sizeof(uint32_t) : 8;
-    QDP_TRY(qdp_outfile_begin(npy, NPY_HEADER_BYTES, (double)out.count * (double)out.item_bytes,
-                              NULL, err));
-    out.items = malloc(BLOCK_BYTES + out.item_bytes);
-    if (!out.items) return qdp_no_host_memory(err);
-    qdp_status status = visit_spool(spool, store, &out, err);
-    if (status == QDP_OK) status = flush(&out, err);
+    const qdp_status status = write_array(spool, &out, err);
+    qdp_converter_close(&out.to_utf32);
     free(out.items);
-    return status == QDP_OK ? commit(&out, err) : status;
+    return status;
 }

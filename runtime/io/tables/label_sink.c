@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-#include "base/names.h"
+#include "base/paths.h"
+#include "base/text.h"
 #include "io/tables/label_files.h"
 
 struct qdp_label_sink {
@@ -26,9 +26,8 @@ static qdp_status open_spool(qdp_label_sink *sink, const char *path, qdp_error *
 }
 
 qdp_status qdp_label_sink_open(const char *path, qdp_label_sink **out, qdp_error *err) {
-    const char *extension = strrchr(path, '.');
-    const bool is_npy = extension && strcasecmp(extension, ".npy") == 0;
-    if (!is_npy && !(extension && strcasecmp(extension, ".csv") == 0))
+    const bool is_npy = qdp_has_suffix(path, ".npy");
+    if (!is_npy && !qdp_has_suffix(path, ".csv"))
         return qdp_fail(err, QDP_EINVAL, "%s: labels go to a .csv or a .npy file", path);
     qdp_label_sink *sink = calloc(1, sizeof *sink);
     if (!sink) return qdp_no_host_memory(err);
@@ -45,15 +44,17 @@ static qdp_status write_texts(qdp_label_sink *sink, const qdp_labels *texts, qdp
     size_t size = 0;
     FILE *stream = open_memstream(&bytes, &size);
     if (!stream) return qdp_no_host_memory(err);
-    for (int64_t i = 0; i < texts->count; i++) {
-        const char *text = texts->text + texts->values[i].text;
-        if (sink->spool) qdp_put_spooled_label(stream, kind, text);
-        else qdp_put_label_line(stream, text);
+    qdp_status status = QDP_OK;
+    for (int64_t i = 0; status == QDP_OK && i < texts->count; i++) {
+        char *text = NULL; /* a script's own labels may be any bytes */
+        status = qdp_utf8_copy(texts->text + texts->values[i].text, &text, err);
+        if (text && sink->spool) qdp_put_spooled_label(stream, kind, text);
+        else if (text) qdp_put_label_line(stream, text);
+        free(text);
     }
     const bool failed = ferror(stream) != 0;
-    const qdp_status status = fclose(stream) != 0 || failed || !bytes
-                                  ? qdp_no_host_memory(err)
-                                  : qdp_outfile_append(growing_file(sink), bytes, size, err);
+    if (fclose(stream) != 0 || failed || !bytes) status = qdp_no_host_memory(err);
+    if (status == QDP_OK) status = qdp_outfile_append(growing_file(sink), bytes, size, err);
     free(bytes);
     return status;
 }
@@ -97,7 +98,7 @@ qdp_status qdp_label_sink_commit(qdp_label_sink *sink, qdp_error *err) {
 
 void qdp_label_sink_close(qdp_label_sink *sink) {
     if (!sink) return;
-    if (sink->spool) qdp_outfile_close(sink->spool);
-    if (sink->file) qdp_outfile_close(sink->file);
+    qdp_outfile_close(sink->spool);
+    qdp_outfile_close(sink->file);
     free(sink);
 }

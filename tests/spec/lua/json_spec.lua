@@ -8,7 +8,7 @@ describe("qdp.json", function()
   end)
 
   it("indents on request", function()
-    assert.equal('{\n  "a": [1, 2],\n  "b": [\n    {}\n  ]\n}',
+    assert.equal('{\n  "a": [\n    1,\n    2\n  ],\n  "b": [\n    {}\n  ]\n}',
       json.encode({ a = { 1, 2 }, b = { {} } }, { indent = true }))
   end)
 
@@ -25,8 +25,13 @@ describe("qdp.json", function()
     assert.equal(text, json.decode(json.encode(text)))
   end)
 
-  it("replaces bytes that are not UTF-8", function()
-    assert.equal('"caf\239\191\189 ψ"', json.encode("caf\233 ψ"))
+  it("shortens each number by itself, and none inside a text", function()
+    assert.equal([=[[0.1,0.30000000000000004,1e-07,3,9007199254740994,"\\","0.10000000000000001 \" 1.50",-2.5]]=],
+      json.encode { 0.1, 0.1 + 0.2, 1e-7, 3, 2 ^ 53 + 2, "\\", '0.10000000000000001 " 1.50', -2.5 })
+  end)
+
+  it("reads text that is not UTF-8 as Windows-1252, as a table's is", function()
+    assert.equal('{"clé":["café €","ψ"]}', json.encode { ["cl\233"] = { "caf\233 \128", "ψ" } })
   end)
 
   it("keeps null and empty lists through a round trip", function()
