@@ -1,10 +1,10 @@
-/* Making buffers and views of them, and waiting for them on the host. */
+/* Buffers: their views and metadata, and waiting for them on the host. */
 #include "core/buffer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/work.h"
+#include "core/internal.h"
 
 qdp_status qdp_buffer_over(qdp_allocation *allocation, const qdp_layout *layout, qdp_buffer **out,
                            qdp_error *err) {
@@ -17,16 +17,16 @@ qdp_status qdp_buffer_over(qdp_allocation *allocation, const qdp_layout *layout,
 }
 
 qdp_status qdp_buffer_allocate(qdp_device *device, qdp_dtype dtype, qdp_shape shape, unsigned flags,
-                               qdp_stream_ref order, qdp_buffer **out, qdp_error *err) {
+                               const qdp_stream_ref *stream, qdp_buffer **out, qdp_error *err) {
     double bytes;
     QDP_TRY(qdp_shape_bytes(shape, dtype, &bytes, err));
-    qdp_buffer *buffer = malloc(sizeof *buffer); /* first: nothing may fail after the memory */
+    qdp_buffer *buffer = malloc(sizeof *buffer); /* first, so that nothing fails afterwards */
     if (!buffer) return qdp_no_host_memory(err);
     *buffer = (qdp_buffer){
         .references = 1,
         .layout = {.device = device, .dtype = dtype, .shape = shape, .pinned = flags & QDP_PINNED}};
-    if (bytes == 0) order = (qdp_stream_ref){0}; /* it will have no use to order its release */
-    const qdp_status status = qdp_allocate(device, bytes, flags, order, &buffer->allocation, err);
+    if (bytes == 0) stream = NULL; /* an empty buffer gets no use that would order its release */
+    const qdp_status status = qdp_allocate(device, bytes, flags, stream, &buffer->allocation, err);
     if (status != QDP_OK) {
         free(buffer);
         return status;
@@ -40,60 +40,8 @@ qdp_status qdp_buffer_allocate(qdp_device *device, qdp_dtype dtype, qdp_shape sh
 qdp_status qdp_buffer_internal(qdp_device *device, size_t bytes, bool pinned, qdp_buffer **out,
                                qdp_error *err) {
     const qdp_shape shape = {1, {bytes > INT64_MAX ? INT64_MAX : (int64_t)bytes}};
-    return qdp_buffer_allocate(device, QDP_UINT8, shape, QDP_OVERHEAD | (pinned ? QDP_PINNED : 0),
-                               (qdp_stream_ref){0}, out, err);
-}
-
-qdp_status qdp_buffer_empty(qdp_device *device, qdp_dtype dtype, qdp_shape shape, bool pinned,
-                            qdp_stream *stream, qdp_buffer **out, qdp_error *err) {
-    if (pinned && qdp_is_gpu(device))
-        return qdp_fail(err, QDP_EINVAL, "pinned memory is host memory: it cannot be on %s",
-                        device->name);
-    if (!stream || pinned)
-        return qdp_buffer_allocate(device, dtype, shape, pinned ? QDP_PINNED : 0,
-                                   (qdp_stream_ref){0}, out, err);
-    qdp_work work;
-    QDP_TRY(qdp_work_begin(&work, device, stream, err));
-    qdp_buffer *buffer = NULL;
-    return qdp_work_finish(&work, qdp_work_buffer(&work, dtype, shape, &buffer, err), &buffer, out,
-                           err);
-}
-
-qdp_status qdp_buffer_ready_on(qdp_buffer *buffer, qdp_stream *stream, qdp_error *err) {
-    if (!stream) return QDP_OK;
-    /* A GPU's stream has no say over memory that it cannot reach. */
-    if (qdp_is_pageable(buffer) && qdp_is_gpu(qdp_stream_device(stream))) return QDP_OK;
-    qdp_work work;
-    qdp_device *device = buffer->layout.pinned ? qdp_stream_device(stream) : buffer->layout.device;
-    QDP_TRY(qdp_work_begin(&work, device, stream, err));
-    return qdp_work_end(&work, qdp_work_produced(&work, buffer, err), err);
-}
-
-qdp_status qdp_buffer_wrap(const qdp_layout *layout, void (*release)(void *), void *owner,
-                           qdp_stream *stream, qdp_buffer **out, qdp_error *err) {
-    qdp_allocation *allocation = NULL;
-    QDP_TRY(
-        qdp_allocation_borrow(layout->device, layout->pinned, release, owner, &allocation, err));
-    qdp_buffer *buffer = NULL;
-    qdp_status status = qdp_layout_check(layout, err);
-    if (status == QDP_OK) status = qdp_buffer_over(allocation, layout, &buffer, err);
-    if (status == QDP_OK) {
-        /* An axis of one element may come with any stride; give it a harmless one. */
-        qdp_layout compact = *layout;
-        qdp_set_compact_strides(&compact);
-        for (int axis = 0; axis < layout->shape.ndim; axis++)
-            if (layout->shape.dims[axis] == 1 || qdp_buffer_count(buffer) == 0)
-                buffer->layout.strides[axis] = compact.strides[axis];
-        status = qdp_buffer_ready_on(buffer, stream, err);
-    }
-    qdp_allocation_release(allocation);
-    if (status == QDP_OK) {
-        *out = buffer;
-    } else {
-        qdp_buffer_release(buffer);
-        qdp_collect(); /* NOLINT(clang-analyzer-unix.Malloc): that was its one reference */
-    }
-    return status;
+    return qdp_buffer_allocate(device, QDP_UINT8, shape, QDP_INTERNAL | (pinned ? QDP_PINNED : 0),
+                               NULL, out, err);
 }
 
 qdp_buffer *qdp_buffer_retain(qdp_buffer *buffer) {
@@ -201,39 +149,39 @@ qdp_status qdp_buffer_reshape(qdp_buffer *buffer, qdp_shape shape, qdp_buffer **
     return view(buffer, &layout, qdp_shapes_equal(resolved, buffer->layout.shape), out, err);
 }
 
-qdp_status qdp_buffer_await(qdp_buffer *buffer, bool write, qdp_device *device,
-                            qdp_stream_ref order, qdp_error *err) {
+qdp_status qdp_buffer_await(qdp_buffer *buffer, bool write, const qdp_stream_ref *stream,
+                            qdp_error *err) {
     qdp_use use = {
         .allocation = buffer->allocation, .region = qdp_region_of(&buffer->layout), .write = write};
-    return qdp_use_await(&use, device, order, err);
+    return qdp_use_wait(&use, stream, err);
 }
 
 qdp_status qdp_buffer_wait(qdp_buffer *buffer, qdp_error *err) {
-    return qdp_buffer_see(buffer, true, err);
+    return qdp_buffer_host_access(buffer, true, err);
 }
 
-qdp_status qdp_buffer_see(qdp_buffer *buffer, bool write, qdp_error *err) {
-    QDP_TRY(qdp_buffer_await(buffer, write, NULL, (qdp_stream_ref){0}, err));
+qdp_status qdp_buffer_host_access(qdp_buffer *buffer, bool write, qdp_error *err) {
+    QDP_TRY(qdp_buffer_await(buffer, write, NULL, err));
     qdp_collect();
     const qdp_region region = qdp_region_of(&buffer->layout);
-    qdp_taint *behind = NULL;
+    qdp_pending_row_error *errors = NULL;
     qdp_lock();
     const bool listed =
-        qdp_taints_spread_locked(&behind, &region, buffer->allocation->taints, &region);
+        qdp_row_errors_inherit_locked(&errors, &region, buffer->allocation->row_errors, &region);
     qdp_unlock();
-    QDP_TRY(qdp_raise_taints(&behind, err));
+    QDP_TRY(qdp_row_errors_raise(&errors, err));
     return listed ? QDP_OK : qdp_no_host_memory(err);
 }
 
 /* Counts the bad rows, and lists them if `rows` is not NULL. */
 static int64_t find_bad_rows_locked(const qdp_buffer *buffer, int64_t *rows) {
-    const qdp_taint *taints = buffer->allocation->taints;
-    if (!qdp_taints_keep_bad_rows_locked(taints)) return 0;
+    const qdp_pending_row_error *row_errors = buffer->allocation->row_errors;
+    if (!qdp_any_kept_bad_row_locked(row_errors)) return 0;
     int64_t count = 0;
     for (int64_t row = 0; row < buffer->layout.shape.dims[0]; row++) {
         const qdp_layout layout = slice_of(buffer, 0, row, 1);
         const qdp_region region = qdp_region_of(&layout);
-        if (!qdp_taints_kept_bad_row_locked(taints, &region)) continue;
+        if (!qdp_is_kept_bad_row_locked(row_errors, &region)) continue;
         if (rows) rows[count] = row;
         count++;
     }
@@ -241,7 +189,7 @@ static int64_t find_bad_rows_locked(const qdp_buffer *buffer, int64_t *rows) {
 }
 
 qdp_status qdp_buffer_bad_rows(qdp_buffer *buffer, int64_t **rows, int64_t *count, qdp_error *err) {
-    QDP_TRY(qdp_buffer_await(buffer, false, NULL, (qdp_stream_ref){0}, err));
+    QDP_TRY(qdp_buffer_await(buffer, false, NULL, err));
     qdp_lock();
     const int64_t found = find_bad_rows_locked(buffer, NULL);
     int64_t *list = found ? malloc((size_t)found * sizeof *list) : NULL;
@@ -251,4 +199,48 @@ qdp_status qdp_buffer_bad_rows(qdp_buffer *buffer, int64_t **rows, int64_t *coun
     *rows = list;
     *count = found;
     return QDP_OK;
+}
+
+static qdp_meta *find_meta_locked(const qdp_buffer *buffer) {
+    if (qdp_buffer_count(buffer) == 0) return buffer->meta;
+    return qdp_meta_map_find_locked(&buffer->allocation->meta, &buffer->layout);
+}
+
+static void keep_meta_locked(qdp_buffer *buffer, qdp_meta *meta) {
+    if (meta && buffer->meta && strcmp(meta->json, buffer->meta->json) == 0) return;
+    qdp_meta_release(buffer->meta);
+    buffer->meta = qdp_meta_retain(meta);
+}
+
+qdp_meta *qdp_buffer_get_meta(const qdp_buffer *buffer) {
+    qdp_lock();
+    qdp_meta *meta = qdp_meta_retain(find_meta_locked(buffer));
+    qdp_unlock();
+    return meta;
+}
+
+const char *qdp_buffer_meta(const qdp_buffer *buffer) {
+    qdp_lock();
+    qdp_meta *meta = find_meta_locked(buffer);
+    if (meta) keep_meta_locked((qdp_buffer *)buffer, meta);
+    const char *json = meta ? buffer->meta->json : NULL;
+    qdp_unlock();
+    return json;
+}
+
+qdp_status qdp_buffer_share_meta(qdp_buffer *buffer, qdp_meta *meta, qdp_error *err) {
+    bool complete = true;
+    qdp_lock();
+    if (qdp_buffer_count(buffer) == 0) keep_meta_locked(buffer, meta);
+    else complete = qdp_meta_map_set_locked(&buffer->allocation->meta, &buffer->layout, meta);
+    qdp_unlock();
+    return complete ? QDP_OK : qdp_no_host_memory(err);
+}
+
+qdp_status qdp_buffer_set_meta(qdp_buffer *buffer, const char *json, qdp_error *err) {
+    qdp_meta *meta = json ? qdp_meta_create(json) : NULL;
+    if (json && !meta) return qdp_no_host_memory(err);
+    const qdp_status status = qdp_buffer_share_meta(buffer, meta, err);
+    qdp_meta_release(meta);
+    return status;
 }

@@ -1,58 +1,23 @@
-/* Copies between devices, strides and dtypes, and what is built from them. */
+/* Copies between devices, strides and dtypes, and the gathers and joins that are built from them.
+ */
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/graph.h"
+#include "core/capture.h"
 #include "core/staging.h"
-#include "core/work_internal.h"
-#include "kernels/utility.h"
 
 static qdp_stream *stream_of(const qdp_call *call) { return call ? call->stream : NULL; }
 
-static qdp_elements elements_of(const qdp_layout *layout) {
-    qdp_elements elements = {.data = layout->data, .dtype = layout->dtype};
-    memcpy(elements.strides, layout->strides, sizeof elements.strides);
-    return elements;
+static qdp_stream *if_on(qdp_stream *stream, const qdp_device *device) {
+    return stream && stream->device == device ? stream : NULL;
 }
 
-/* Joins the neighbouring axes, from `first` on, that both views step through evenly. */
-static int64_t merge_axes(qdp_shape *shape, int first, qdp_elements *a, qdp_elements *b) {
-    int kept = 0;
-    int64_t count = shape->dims[0];
-    for (int axis = 1; axis < shape->ndim; axis++) {
-        const int64_t length = shape->dims[axis];
-        count *= length;
-        if (length == 1) continue;
-        const bool even = a->strides[kept] == length * a->strides[axis] &&
-                          b->strides[kept] == length * b->strides[axis];
-        if (kept >= first && (even || shape->dims[kept] == 1)) shape->dims[kept] *= length;
-        else shape->dims[++kept] = length;
-        a->strides[kept] = a->strides[axis];
-        b->strides[kept] = b->strides[axis];
-    }
-    shape->ndim = kept + 1;
-    return count;
-}
-
-qdp_status qdp_work_copy(qdp_work *work, const qdp_layout *to, const qdp_layout *from,
-                         const int64_t *rows, qdp_error *err) {
-    static const qdp_kernel copy = QDP_KERNEL(copy, qdp_copy_args);
-    qdp_copy_args args = {to->shape, 0, elements_of(to), elements_of(from), rows};
-    args.count = merge_axes(&args.shape, rows ? 1 : 0, &args.to, &args.from);
-    if (!args.count) return QDP_OK;
-    if (!rows && to->dtype == from->dtype && args.shape.ndim == 1 && args.to.strides[0] == 1 &&
-        args.from.strides[0] == 1)
-        return qdp_work_transfer(work, to->data, from->data,
-                                 (size_t)args.count * qdp_dtype_size(to->dtype), err);
-    return qdp_work_launch(work, &copy, &args, err);
-}
-
-/* Copies through a compact temporary on `device`, with each step on its stream. */
+/* Copies into a compact temporary on `device` on stream `first`, and out of it on `second`. */
 static qdp_status copy_through(qdp_buffer *to, qdp_buffer *from, qdp_device *device,
                                qdp_dtype dtype, qdp_stream *first, qdp_stream *second,
                                qdp_error *err) {
     qdp_buffer *between = NULL;
-    qdp_stream *owner = first && first->device == device ? first : NULL;
+    qdp_stream *owner = if_on(first, device);
     QDP_TRY(qdp_buffer_empty(device, dtype, from->layout.shape, false, owner, &between, err));
     qdp_status status = qdp_buffer_copy(between, from, first, err);
     if (status == QDP_OK) status = qdp_buffer_copy(to, between, second, err);
@@ -79,10 +44,6 @@ static qdp_status copy_directly(qdp_work *work, qdp_buffer *to, qdp_buffer *from
     return qdp_work_copy(work, &to->layout, &source, NULL, err);
 }
 
-static qdp_stream *if_on(qdp_stream *stream, const qdp_device *device) {
-    return stream && stream->device == device ? stream : NULL;
-}
-
 static qdp_status route(qdp_buffer *to, qdp_buffer *from, qdp_stream *stream, qdp_error *err) {
     qdp_device *source = from->layout.device, *target = to->layout.device;
     const qdp_dtype dtype = from->layout.dtype;
@@ -91,13 +52,14 @@ static qdp_status route(qdp_buffer *to, qdp_buffer *from, qdp_stream *stream, qd
                             if_on(stream, target), err);
     qdp_device *device = qdp_is_gpu(source) ? source : target;
 
-    /* Staging moves plain bytes: each side gathers or scatters its own, and the GPU converts. */
-    qdp_buffer *host = qdp_is_gpu(source) ? to : from, *card = host == to ? from : to;
+    /* Staging moves only compact bytes. So a strided view is packed or unpacked on its own device,
+     * and the GPU converts the dtype. */
+    qdp_buffer *host = qdp_is_gpu(source) ? to : from, *gpu = host == to ? from : to;
     if (source != target && qdp_is_pageable(host)) {
         if (!qdp_buffer_is_compact(host))
             return copy_through(to, from, qdp_cpu(), host->layout.dtype,
                                 host == from ? NULL : stream, host == from ? stream : NULL, err);
-        if (!qdp_buffer_is_compact(card) || to->layout.dtype != dtype)
+        if (!qdp_buffer_is_compact(gpu) || to->layout.dtype != dtype)
             return copy_through(to, from, device, host->layout.dtype, stream, stream, err);
     }
     qdp_work work;
@@ -117,14 +79,14 @@ qdp_status qdp_buffer_copy(qdp_buffer *to, qdp_buffer *from, qdp_stream *stream,
                         qdp_format_shape(from->layout.shape).text,
                         qdp_format_shape(to->layout.shape).text);
     QDP_TRY(check_conversion(to->layout.dtype, from->layout.dtype, err));
-    qdp_meta *meta = qdp_buffer_get_meta(from); /* first: the views may overlap */
+    qdp_meta *meta = qdp_buffer_get_meta(from); /* before a write that may overlap clears it */
     qdp_status status = route(to, from, stream, err);
     if (status == QDP_OK) status = qdp_pass_meta(stream, to, meta, from, err);
     qdp_meta_release(meta);
     return status;
 }
 
-/* The call's `out` after checks, or a new buffer that work on its stream may write. */
+/* Gives the call's `out`, or else a new buffer that is valid on the call's stream. */
 static qdp_status destination(qdp_device *device, qdp_dtype dtype, qdp_shape shape,
                               const qdp_call *call, qdp_buffer **out, qdp_error *err) {
     qdp_stream *stream = stream_of(call);
@@ -137,30 +99,23 @@ static qdp_status destination(qdp_device *device, qdp_dtype dtype, qdp_shape sha
     return qdp_buffer_empty(device, dtype, shape, download, if_on(stream, device), out, err);
 }
 
-static qdp_status deliver(qdp_status status, qdp_buffer *result, qdp_buffer **out) {
-    if (status == QDP_OK) *out = result;
-    else qdp_buffer_release(result);
-    return status;
-}
-
 qdp_status qdp_buffer_to(qdp_buffer *buffer, qdp_device *device, qdp_dtype dtype,
                          const qdp_call *call, qdp_buffer **out, qdp_error *err) {
     QDP_TRY(check_conversion(dtype, buffer->layout.dtype, err));
     qdp_buffer *result = NULL;
     QDP_TRY(destination(device, dtype, buffer->layout.shape, call, &result, err));
-    return deliver(qdp_buffer_copy(result, buffer, stream_of(call), err), result, out);
+    return qdp_buffer_deliver(qdp_buffer_copy(result, buffer, stream_of(call), err), result, out);
 }
 
 qdp_status qdp_buffer_read(qdp_buffer *buffer, void *host, qdp_error *err) {
     const size_t bytes = qdp_buffer_nbytes(buffer);
     if (!qdp_is_gpu(buffer->layout.device) && qdp_buffer_is_compact(buffer)) {
-        QDP_TRY(qdp_buffer_see(buffer, false, err));
+        QDP_TRY(qdp_buffer_host_access(buffer, false, err));
         if (bytes) memcpy(host, buffer->layout.data, bytes);
         return QDP_OK;
     }
     if (qdp_is_gpu(buffer->layout.device)) {
-        qdp_layout layout = {qdp_cpu(), host, buffer->layout.dtype, buffer->layout.shape, {0},
-                             false,     false};
+        qdp_layout layout = {qdp_cpu(), host, buffer->layout.dtype, .shape = buffer->layout.shape};
         qdp_set_compact_strides(&layout);
         qdp_buffer *target = NULL;
         QDP_TRY(qdp_buffer_wrap(&layout, NULL, NULL, NULL, &target, err));
@@ -168,7 +123,7 @@ qdp_status qdp_buffer_read(qdp_buffer *buffer, void *host, qdp_error *err) {
         qdp_buffer_release(target);
         return status;
     }
-    /* Not straight into `host`: after an interrupt, a CPU stream would go on writing there. */
+    /* This copy cannot go straight to `host`: after an interrupt its stream would go on writing. */
     qdp_buffer *compact = NULL;
     QDP_TRY(qdp_buffer_to(buffer, qdp_cpu(), buffer->layout.dtype, NULL, &compact, err));
     const qdp_status status = qdp_buffer_read(compact, host, err);
@@ -260,38 +215,12 @@ qdp_status qdp_buffer_concat(qdp_buffer *const *parts, int count, const qdp_call
         const qdp_region read = qdp_region_of(&parts[i]->layout);
         overlaps |= qdp_regions_overlap(&written, &read);
     }
-    if (!overlaps) return deliver(join(result, parts, count, stream_of(call), err), result, out);
+    if (!overlaps)
+        return qdp_buffer_deliver(join(result, parts, count, stream_of(call), err), result, out);
     qdp_buffer *joined = NULL;
     qdp_status status =
         qdp_buffer_concat(parts, count, &(qdp_call){stream_of(call), NULL}, &joined, err);
     if (status == QDP_OK) status = qdp_buffer_copy(result, joined, stream_of(call), err);
     qdp_buffer_release(joined);
-    return deliver(status, result, out);
-}
-
-static qdp_status fill(qdp_buffer *buffer, qdp_fill_args args, qdp_stream *stream, qdp_error *err) {
-    static const qdp_kernel kernel = QDP_KERNEL(fill, qdp_fill_args);
-    args.shape = buffer->layout.shape;
-    args.to = elements_of(&buffer->layout);
-    qdp_elements same = args.to;
-    args.count = merge_axes(&args.shape, 0, &args.to, &same);
-    qdp_work work;
-    QDP_TRY(qdp_work_begin(&work, buffer->layout.device, stream, err));
-    qdp_status status = qdp_work_write(&work, buffer, err);
-    if (status == QDP_OK && args.count) status = qdp_work_launch(&work, &kernel, &args, err);
-    return qdp_work_end(&work, status, err);
-}
-
-qdp_status qdp_buffer_fill(qdp_buffer *buffer, double real, double imag, qdp_stream *stream,
-                           qdp_error *err) {
-    return fill(buffer, (qdp_fill_args){.value = {real, imag}}, stream, err);
-}
-
-qdp_status qdp_buffer_random(qdp_buffer *buffer, uint64_t seed, double low, double high,
-                             qdp_stream *stream, qdp_error *err) {
-    if (!(low <= high) || !isfinite(high - low))
-        return qdp_fail(err, QDP_EINVAL,
-                        "random needs finite bounds with low <= high, not %g and %g", low, high);
-    return fill(buffer, (qdp_fill_args){.random = true, .seed = seed, .value = {low, high}}, stream,
-                err);
+    return qdp_buffer_deliver(status, result, out);
 }

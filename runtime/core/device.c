@@ -1,4 +1,4 @@
-/* Finding and opening devices, and what concerns a whole one. */
+/* Finding and opening devices. */
 #include "core/device.h"
 
 #include <stdio.h>
@@ -6,19 +6,13 @@
 #include <string.h>
 
 #include "base/threads.h"
-#include "core/check.h"
-#include "core/memory.h"
-#include "core/staging.h"
-#include "core/work.h"
 #include "qdp/shard.h"
-
-enum { MAX_GPUS = 64 };
 
 static pthread_mutex_t core_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static const qdp_backend *gpu_backend = QDP_IF_CUDA(&qdp_cuda_backend);
-static qdp_device cpu, gpus[MAX_GPUS];
-static atomic_bool gpu_is_open[MAX_GPUS];
+static qdp_device cpu, gpus[QDP_MAX_GPUS];
+static atomic_bool gpu_is_open[QDP_MAX_GPUS];
 static qdp_device *_Atomic chosen_default;
 
 void qdp_lock(void) { pthread_mutex_lock(&core_lock); }
@@ -26,11 +20,10 @@ void qdp_unlock(void) { pthread_mutex_unlock(&core_lock); }
 
 /* A CUDA context does not survive a fork, and its handles may hang or crash the child. */
 static void after_fork_in_child(void) {
-    for (int i = 0; i < MAX_GPUS; i++) {
+    for (int i = 0; i < QDP_MAX_GPUS; i++) {
         if (!gpu_is_open[i]) continue;
         gpus[i].backend = gpu_backend = &qdp_forked_backend;
         gpu_is_open[i] = false;
-        gpus[i].idle_streams = NULL; /* so that a call is refused at its first step */
     }
     qdp_unlock();
 }
@@ -44,6 +37,7 @@ static qdp_status start(qdp_device *device, const qdp_backend *backend, int ordi
     QDP_TRY(backend->open(ordinal, &device->hardware, err));
     device->backend = backend;
     device->context = device->hardware.context;
+    device->index = qdp_is_gpu(device) ? 1 + ordinal : 0;
     device->total_bytes = backend->memory_info(device->context).total_bytes;
     if (qdp_is_gpu(device)) (void)snprintf(device->name, sizeof device->name, "cuda:%d", ordinal);
     else (void)snprintf(device->name, sizeof device->name, "cpu");
@@ -64,13 +58,13 @@ int qdp_gpu_count(qdp_error *why) {
         return 0;
     }
     const int count = gpu_backend->count(why);
-    return count < MAX_GPUS ? count : MAX_GPUS;
+    return count < QDP_MAX_GPUS ? count : QDP_MAX_GPUS;
 }
 
 static qdp_status open_gpu(long ordinal, qdp_device **out, qdp_error *err) {
-    if (ordinal < 0 || ordinal >= MAX_GPUS || !gpu_is_open[ordinal]) {
+    if (ordinal < 0 || ordinal >= QDP_MAX_GPUS || !gpu_is_open[ordinal]) {
         const int count = qdp_gpu_count(err);
-        if (ordinal < 0 || ordinal >= count || ordinal >= MAX_GPUS) {
+        if (ordinal < 0 || ordinal >= count || ordinal >= QDP_MAX_GPUS) {
             if (count) qdp_fail(err, QDP_EDEVICE, "the last GPU is cuda:%d", count - 1);
             return qdp_fail_within(err, QDP_EDEVICE, "device cuda:%ld is not available", ordinal);
         }
@@ -90,7 +84,7 @@ static qdp_status open_named(const char *name, qdp_device **out, qdp_error *err)
         *out = qdp_cpu();
         return QDP_OK;
     }
-    if (strcmp(name, "cuda") == 0) { /* the ranks of a host share its GPUs out */
+    if (strcmp(name, "cuda") == 0) { /* under a launcher, the ranks take the GPUs in turn */
         const int count = qdp_gpu_count(NULL);
         return open_gpu(count > 1 ? qdp_find_launcher().local_rank % count : 0, out, err);
     }
@@ -121,8 +115,10 @@ qdp_status qdp_set_default_device(const char *name, qdp_error *err) {
     return QDP_OK;
 }
 
+qdp_device *qdp_gpu_if_open(int ordinal) { return gpu_is_open[ordinal] ? &gpus[ordinal] : NULL; }
+
 qdp_device *qdp_pinning_device(void) {
-    for (int i = 0; i < MAX_GPUS; i++)
+    for (int i = 0; i < QDP_MAX_GPUS; i++)
         if (gpu_is_open[i]) return &gpus[i];
     qdp_device *device = NULL;
     return qdp_device_open(NULL, &device, NULL) == QDP_OK ? device : qdp_cpu();
@@ -131,47 +127,3 @@ qdp_device *qdp_pinning_device(void) {
 const char *qdp_device_name(const qdp_device *device) { return device->name; }
 const char *qdp_device_model(const qdp_device *device) { return device->hardware.model; }
 int qdp_device_gpu_index(const qdp_device *device) { return device->hardware.traits.ordinal; }
-const qdp_traits *qdp_device_traits(const qdp_device *device) { return &device->hardware.traits; }
-uint64_t qdp_device_live_bytes(qdp_device *device) { return device->live_bytes; }
-
-qdp_device_stats qdp_device_get_stats(qdp_device *device) {
-    qdp_device_stats stats = {.free_bytes = qdp_free_bytes(device)};
-    qdp_lock();
-    stats.live_bytes = device->live_bytes;
-    stats.peak_bytes = device->peak_bytes;
-    stats.pinned_bytes = device->pinned_bytes;
-    stats.limit_bytes = device->limit_bytes;
-    stats.total_bytes = device->total_bytes;
-    stats.live_streams = device->live_streams;
-    stats.events_created = device->events_created;
-    stats.scratch_overflows = device->scratch_overflows;
-    qdp_unlock();
-    return stats;
-}
-
-void qdp_device_set_memory_limit(qdp_device *device, uint64_t bytes) {
-    qdp_lock();
-    device->limit_bytes = bytes;
-    qdp_unlock();
-}
-
-qdp_status qdp_device_synchronize(qdp_device *device, qdp_error *err) {
-    QDP_TRY(qdp_drain(device, err));
-    return qdp_raise_on_device(device, err);
-}
-
-qdp_status qdp_device_trim(qdp_device *device, qdp_error *err) {
-    QDP_TRY(qdp_drain(device, err));
-    qdp_staging_trim(device);
-    qdp_trim_caches(device);
-    qdp_lock();
-    device->peak_bytes = device->live_bytes;
-    qdp_unlock();
-    return QDP_OK;
-}
-
-qdp_status qdp_synchronize_all(qdp_error *err) {
-    for (int i = 0; i < MAX_GPUS; i++)
-        if (gpu_is_open[i]) QDP_TRY(qdp_device_synchronize(&gpus[i], err));
-    return qdp_device_synchronize(qdp_cpu(), err);
-}

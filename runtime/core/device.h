@@ -1,4 +1,4 @@
-/* A device as the core sees it, and the lock over the core's bookkeeping. */
+/* A device as the runtime sees it, and the lock over the core's bookkeeping. */
 #ifndef QDP_CORE_DEVICE_H
 #define QDP_CORE_DEVICE_H
 
@@ -7,32 +7,39 @@
 #include "backend/backend.h"
 #include "qdp/device.h"
 
+enum { QDP_MAX_GPUS = 64, QDP_MAX_DEVICES = 1 + QDP_MAX_GPUS };
+
+/* A file that keeps state for each device has an array of its own, and finds it there by `index`.
+ */
 struct qdp_device {
     const qdp_backend *backend;
     void *context;
+    int index; /* 0 for the CPU, and 1 + N for cuda:N */
     qdp_hardware hardware;
+    uint64_t total_bytes;
     char name[16];
-    _Atomic uint64_t live_bytes, scratch_overflows;
-    /* The rest is guarded by the core's lock, and each field belongs to the file named. */
-    uint64_t held_bytes; /* memory.c: live, or released with work pending */
-    uint64_t peak_bytes, pinned_bytes, limit_bytes, total_bytes;
-    struct qdp_lane *lanes; /* fence.c */
-    struct qdp_spare_event *spare_events;
-    uint64_t events_created;
-    qdp_event *spare_timers;                 /* event.c */
-    qdp_stream *open_streams, *idle_streams; /* stream.c */
-    uint64_t live_streams;
-    int captures;                /* graph.c */
-    struct qdp_ring *idle_rings; /* staging.c */
 };
 
-/* Guards fences, uses, checks and the fields above. It is never held across a wait or a kernel
- * launch. A function whose name ends in _locked needs it held; the others need it free. */
+/* What it takes to queue something on a stream and to order it against other streams. A function
+ * that takes a pointer to one takes NULL for the host. */
+typedef struct {
+    qdp_device *device;
+    void *queue;
+    uint64_t id; /* unique in the process, even after the stream has been closed */
+} qdp_stream_ref;
+
+/* The core's lock guards all its bookkeeping, and is never held across a wait or a kernel launch.
+ * A function whose name ends in _locked needs it held, and the others need it free. */
 void qdp_lock(void);
 void qdp_unlock(void);
 
 static inline bool qdp_is_gpu(const qdp_device *device) { return device->hardware.traits.gpu; }
+static inline const qdp_traits *qdp_device_traits(const qdp_device *device) {
+    return &device->hardware.traits;
+}
 
+/* NULL unless this process has opened cuda:`ordinal`. */
+qdp_device *qdp_gpu_if_open(int ordinal);
 /* The GPU through which host memory is pinned, or the CPU where there is none. */
 qdp_device *qdp_pinning_device(void);
 

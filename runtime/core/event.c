@@ -1,53 +1,34 @@
-/* The events that users record: a fence, and for timing an event of the back end beside it. */
+/* The events that users record. Each is a fence, and a timing event has a back-end event too. */
 #include <stdlib.h>
 
 #include "core/stream.h"
 
 struct qdp_event {
     qdp_device *device;
-    void *timing;
+    qdp_pooled_event *timing;
     qdp_fence *fence; /* of the latest record; guarded by the core's lock */
-    qdp_event *next;  /* among the device's spare timing events */
 };
 
 qdp_status qdp_event_open(qdp_device *device, bool timing, qdp_event **out, qdp_error *err) {
-    qdp_lock();
-    qdp_event *event = timing ? device->spare_timers : NULL;
-    if (event) device->spare_timers = event->next;
-    qdp_unlock();
-    if (event) {
-        *out = event;
-        return QDP_OK;
-    }
-    event = calloc(1, sizeof *event);
+    qdp_event *event = calloc(1, sizeof *event);
     if (!event) return qdp_no_host_memory(err);
     event->device = device;
-    if (timing) {
-        const qdp_status status =
-            device->backend->event_open(device->context, true, &event->timing, err);
-        if (status != QDP_OK) {
-            free(event);
-            return status;
-        }
-        qdp_lock();
-        device->events_created++;
-        qdp_unlock();
-    }
-    *out = event;
-    return QDP_OK;
+    qdp_lock();
+    const qdp_status status =
+        timing ? qdp_event_pool_take_locked(device, true, &event->timing, err) : QDP_OK;
+    qdp_unlock();
+    if (status == QDP_OK) *out = event;
+    else free(event);
+    return status;
 }
 
 void qdp_event_release(qdp_event *event) {
     if (!event) return;
-    const bool spare = event->timing;
     qdp_lock();
     qdp_fence_release_locked(event->fence);
-    if (spare) {
-        *event = (qdp_event){event->device, event->timing, NULL, event->device->spare_timers};
-        event->device->spare_timers = event;
-    }
+    if (event->timing) qdp_event_pool_give_locked(event->device, true, event->timing);
     qdp_unlock();
-    if (!spare) free(event);
+    free(event);
 }
 
 qdp_device *qdp_event_device(const qdp_event *event) { return event->device; }
@@ -64,20 +45,18 @@ qdp_status qdp_stream_record(qdp_stream *stream, qdp_event *event, qdp_error *er
         return qdp_fail(err, QDP_EINVAL, "an event of %s cannot be recorded on a stream of %s",
                         event->device->name, stream->device->name);
     qdp_fence *fence = NULL;
-    QDP_TRY(qdp_stream_new_fence(stream, "record an event on", event->timing, &fence, err));
-    const uint64_t lane = fence->lane;
+    void *timing = event->timing ? event->timing->handle : NULL;
+    QDP_TRY(qdp_stream_new_fence(stream, "record an event on", timing, &fence, err));
+    const qdp_stream_ref ref = {stream->device, stream->queue, fence->stream_id};
     qdp_lock();
     qdp_fence_release_locked(event->fence);
     event->fence = fence;
     qdp_unlock();
-    return qdp_lane_throttle(stream->device, lane, err);
+    return qdp_stream_throttle(&ref, err);
 }
 
 qdp_status qdp_stream_wait_event(qdp_stream *stream, qdp_event *event, qdp_error *err) {
-    qdp_fence *fence = latest_fence(event);
-    const qdp_status status = qdp_stream_await(stream, fence, err);
-    qdp_fence_release(fence);
-    return status;
+    return qdp_stream_wait_fence(stream, latest_fence(event), err);
 }
 
 qdp_status qdp_event_done(qdp_event *event, bool *done, qdp_error *err) {
@@ -90,7 +69,7 @@ qdp_status qdp_event_done(qdp_event *event, bool *done, qdp_error *err) {
 
 qdp_status qdp_event_synchronize(qdp_event *event, qdp_error *err) {
     qdp_fence *fence = latest_fence(event);
-    const qdp_status status = qdp_fence_wait(fence, err);
+    const qdp_status status = qdp_fence_wait(fence, NULL, err);
     qdp_fence_release(fence);
     return status;
 }
@@ -108,5 +87,6 @@ qdp_status qdp_event_elapsed(qdp_event *start, qdp_event *stop, double *ms, qdp_
     if (!recorded) return qdp_fail(err, QDP_EINVAL, "elapsed needs both events to be recorded");
     QDP_TRY(qdp_event_synchronize(start, err));
     QDP_TRY(qdp_event_synchronize(stop, err));
-    return device->backend->event_elapsed(device->context, start->timing, stop->timing, ms, err);
+    return device->backend->event_elapsed(device->context, start->timing->handle,
+                                          stop->timing->handle, ms, err);
 }

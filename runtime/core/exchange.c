@@ -3,11 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/buffer.h"
-#include "core/stream.h"
+#include "core/internal.h"
 #include "qdp/dlpack.h"
 
-/* One block for either kind of tensor, and for all that it points to. */
+/* An exported tensor of either kind, in one block with all that it points to. */
 typedef struct {
     union {
         struct DLManagedTensorVersioned versioned;
@@ -16,11 +15,12 @@ typedef struct {
     qdp_layout layout;
     qdp_allocation *allocation;
     qdp_stream *consumer;
-    uint64_t consumer_lane;
+    uint64_t consumer_id;
 } export_record;
 
-/* The consumer may have queued work on the tensor just before it let go. */
-static bool outlast_consumer(const export_record *record) {
+/* The consumer may still have work queued on the tensor when it calls the deleter, so this adds a
+ * use that is pending on its stream. Returns false if that work may be somewhere else. */
+static bool add_consumer_use(const export_record *record) {
     qdp_fence *fence = NULL;
     qdp_use *use = malloc(sizeof *use);
     if (!use || !record->consumer ||
@@ -29,8 +29,8 @@ static bool outlast_consumer(const export_record *record) {
         free(use);
         return false;
     }
-    /* The per-thread stream is another one on another thread. */
-    const bool same_stream = fence->lane == record->consumer_lane;
+    /* The handle of CUDA's per-thread stream means another stream on another thread. */
+    const bool same_stream = fence->stream_id == record->consumer_id;
     *use = (qdp_use){.allocation = record->allocation,
                      .region = qdp_region_of(&record->layout),
                      .write = !record->layout.read_only};
@@ -42,9 +42,9 @@ static bool outlast_consumer(const export_record *record) {
 }
 
 static void end_export(export_record *record) {
-    if (!outlast_consumer(record) && (record->consumer || qdp_is_gpu(record->layout.device))) {
+    if (!add_consumer_use(record) && (record->consumer || qdp_is_gpu(record->layout.device))) {
         qdp_lock();
-        record->allocation->exposed = true;
+        record->allocation->unknown_consumer = true;
         qdp_unlock();
     }
     qdp_stream_release(record->consumer);
@@ -57,12 +57,12 @@ static void delete_versioned(struct DLManagedTensorVersioned *tensor) {
 }
 static void delete_legacy(struct DLManagedTensor *tensor) { end_export(tensor->manager_ctx); }
 
-/* The consumer may write too, so it comes after our reads as well as our writes. */
-static qdp_status order_consumer(qdp_buffer *buffer, const qdp_consumer *consumer, uint64_t *lane,
+/* Orders the consumer after our pending work. It may write, so it waits for our reads too. */
+static qdp_status order_consumer(qdp_buffer *buffer, const qdp_consumer *consumer, uint64_t *id,
                                  qdp_error *err) {
     const bool write = !buffer->layout.read_only;
     if (!consumer || (!consumer->stream && !consumer->unordered))
-        return qdp_buffer_await(buffer, write, NULL, (qdp_stream_ref){0}, err);
+        return qdp_buffer_await(buffer, write, NULL, err);
     if (!consumer->stream) return QDP_OK;
     qdp_device *device = consumer->stream->device;
     if (device != buffer->layout.device && qdp_is_gpu(buffer->layout.device))
@@ -70,26 +70,26 @@ static qdp_status order_consumer(qdp_buffer *buffer, const qdp_consumer *consume
                         buffer->layout.device->name, device->name);
     qdp_queue_state state = {0};
     QDP_TRY(device->backend->queue_state(device->context, consumer->stream->queue, &state, err));
-    *lane = state.id;
+    *id = state.id;
     if (consumer->unordered) return QDP_OK;
-    /* A capture cannot wait for an event from before it, so there the host does. */
-    const qdp_stream_ref order = {state.capturing ? NULL : consumer->stream->queue, state.id};
-    return qdp_buffer_await(buffer, write, device, order, err);
+    /* A captured stream cannot wait for an event from before the capture, so the host waits. */
+    const qdp_stream_ref stream = {device, consumer->stream->queue, state.id};
+    return qdp_buffer_await(buffer, write, state.capturing ? NULL : &stream, err);
 }
 
 static qdp_status begin_export(qdp_buffer *buffer, const qdp_consumer *consumer,
                                export_record **out, DLTensor *tensor, qdp_error *err) {
-    uint64_t lane = 0;
-    QDP_TRY(order_consumer(buffer, consumer, &lane, err));
+    uint64_t id = 0;
+    QDP_TRY(order_consumer(buffer, consumer, &id, err));
     export_record *record = malloc(sizeof *record);
     if (!record) return qdp_no_host_memory(err);
     *record = (export_record){.layout = buffer->layout,
                               .allocation = qdp_allocation_retain(buffer->allocation),
                               .consumer = qdp_stream_retain(consumer ? consumer->stream : NULL),
-                              .consumer_lane = lane};
+                              .consumer_id = id};
     qdp_layout *layout = &record->layout;
     *tensor = (DLTensor){.data = layout->data,
-                         .device = {kDLCPU, 0}, /* pinned memory too: not every consumer knows it */
+                         .device = {kDLCPU, 0}, /* even if pinned: not all know kDLCUDAHost */
                          .ndim = layout->shape.ndim,
                          .dtype.lanes = 1,
                          .shape = layout->shape.dims,
@@ -176,9 +176,7 @@ static qdp_status take_back(export_record *record, qdp_layout *layout, qdp_strea
     if (status == QDP_OK) status = qdp_buffer_over(record->allocation, layout, &buffer, err);
     end_export(record);
     if (status == QDP_OK) status = qdp_buffer_ready_on(buffer, stream, err);
-    if (status == QDP_OK) *out = buffer;
-    else qdp_buffer_release(buffer);
-    return status;
+    return qdp_buffer_deliver(status, buffer, out);
 }
 
 static qdp_status import(const DLTensor *tensor, bool read_only, void (*release)(void *),

@@ -1,35 +1,67 @@
+/* Fences, and the pool of events behind them. */
 #include "core/fence.h"
 
 #include <sched.h>
 #include <stdlib.h>
 
-#include "core/check.h"
-
 enum { MOST_PENDING = 1024 };
-/* Asking a GPU about an event costs a good part of a launch, and one answer can retire many. */
+/* Asking a GPU about an event costs a good part of a launch, and one answer can retire many fences.
+ * So a call polls only when this many are pending and no spare event is left. */
 enum { WORTH_A_POLL = 32 };
 static const double WAIT_SLICE_SECONDS = 0.02; /* how soon a wait notices Ctrl-C */
 
-typedef struct qdp_spare_event {
-    void *handle;
-    struct qdp_spare_event *next;
-} pooled_event;
-
-/* Exists only while it has pending fences. */
-typedef struct qdp_lane {
-    uint64_t id;
+/* The pending fences of one stream. It exists only while there are any, and may outlive the stream.
+ */
+typedef struct timeline {
+    uint64_t stream_id;
     qdp_fence *oldest, *newest;
     int pending;
-    struct qdp_lane *next;
-} lane;
+    struct timeline *next;
+} timeline;
 
+/* All guarded by the core's lock. */
+static struct {
+    timeline *timelines;
+    qdp_pooled_event *spare_events[2]; /* without and with timing */
+    uint64_t events_created;
+} devices[QDP_MAX_DEVICES];
 static uint64_t fences_made, fences_done;
 
 uint64_t qdp_fences_done_locked(void) { return fences_done; }
 
-static lane **find_lane(qdp_device *device, uint64_t lane_id) {
-    lane **link = &device->lanes;
-    while (*link && (*link)->id != lane_id) link = &(*link)->next;
+uint64_t qdp_events_created_locked(const qdp_device *device) {
+    return devices[device->index].events_created;
+}
+
+qdp_status qdp_event_pool_take_locked(qdp_device *device, bool timing, qdp_pooled_event **out,
+                                      qdp_error *err) {
+    qdp_pooled_event **spare = &devices[device->index].spare_events[timing];
+    if (*spare) {
+        *out = *spare;
+        *spare = (*spare)->next;
+        return QDP_OK;
+    }
+    qdp_pooled_event *event = malloc(sizeof *event);
+    if (!event) return qdp_no_host_memory(err);
+    const qdp_status status =
+        device->backend->event_open(device->context, timing, &event->handle, err);
+    if (status != QDP_OK) {
+        free(event);
+        return status;
+    }
+    devices[device->index].events_created++;
+    *out = event;
+    return QDP_OK;
+}
+
+void qdp_event_pool_give_locked(qdp_device *device, bool timing, qdp_pooled_event *event) {
+    event->next = devices[device->index].spare_events[timing];
+    devices[device->index].spare_events[timing] = event;
+}
+
+static timeline **find_timeline(const qdp_device *device, uint64_t stream_id) {
+    timeline **link = &devices[device->index].timelines;
+    while (*link && (*link)->stream_id != stream_id) link = &(*link)->next;
     return link;
 }
 
@@ -51,105 +83,92 @@ void qdp_fence_release(qdp_fence *fence) {
 
 static void recycle_event(qdp_fence *fence) {
     if (!fence->done || fence->event_users || !fence->event) return;
-    fence->event->next = fence->device->spare_events;
-    fence->device->spare_events = fence->event;
+    qdp_event_pool_give_locked(fence->device, false, fence->event);
     fence->event = NULL;
 }
 
-/* Marks the lane's fences done, up to `order`. Returns whether the lane is left. */
-static bool retire(lane **link, uint64_t order) {
-    lane *l = *link;
-    while (l->oldest && l->oldest->order <= order) {
-        qdp_fence *fence = l->oldest;
-        l->oldest = fence->next;
-        l->pending--;
+/* Marks a timeline's fences as done, up to `sequence`. Returns false if that has freed it. */
+static bool retire(timeline **link, uint64_t sequence) {
+    timeline *line = *link;
+    while (line->oldest && line->oldest->sequence <= sequence) {
+        qdp_fence *fence = line->oldest;
+        line->oldest = fence->next;
+        line->pending--;
         fences_done++;
         fence->done = true;
         recycle_event(fence);
-        qdp_checks_resolve_locked(fence);
+        while (fence->callbacks) {
+            qdp_fence_callback *callback = fence->callbacks;
+            fence->callbacks = callback->next;
+            callback->run(callback);
+        }
         qdp_fence_release_locked(fence);
     }
-    if (l->oldest) return true;
-    *link = l->next;
-    free(l);
+    if (line->oldest) return true;
+    *link = line->next;
+    free(line);
     return false;
 }
 
-/* Looks for the last fence that is done, in growing steps. Afterwards *link is the same lane, or
- * the next if this one is gone. */
-static qdp_status poll_lane(qdp_device *device, lane **link, qdp_error *err) {
+/* Searches in growing steps for the last fence that is done. If all are, the timeline is freed and
+ * *link is the next one. */
+static qdp_status poll_timeline(qdp_device *device, timeline **link, qdp_error *err) {
     for (int step = 1; step > 0;) {
         if (step > (*link)->pending) step = (*link)->pending;
         const qdp_fence *probe = (*link)->oldest;
         for (int i = 1; i < step; i++) probe = probe->next;
         bool done;
         QDP_TRY(device->backend->event_wait(device->context, probe->event->handle, 0, &done, err));
-        if (done && !retire(link, probe->order)) break;
+        if (done && !retire(link, probe->sequence)) break;
         step = done ? 2 * step : step / 2;
     }
     return QDP_OK;
 }
 
 qdp_status qdp_poll_locked(qdp_device *device, qdp_error *err) {
-    for (lane **link = &device->lanes; *link;) {
-        const uint64_t lane_id = (*link)->id;
-        QDP_TRY(poll_lane(device, link, err));
-        if (*link && (*link)->id == lane_id) link = &(*link)->next;
+    for (timeline **link = &devices[device->index].timelines; *link;) {
+        const uint64_t stream_id = (*link)->stream_id;
+        QDP_TRY(poll_timeline(device, link, err));
+        if (*link && (*link)->stream_id == stream_id) link = &(*link)->next;
     }
     return QDP_OK;
 }
 
-bool qdp_lane_is_busy_locked(qdp_device *device, uint64_t lane_id) {
-    lane **link = find_lane(device, lane_id);
-    if (*link) poll_lane(device, link, NULL);
-    return *link && (*link)->id == lane_id;
+bool qdp_stream_is_busy_locked(const qdp_stream_ref *stream) {
+    timeline **link = find_timeline(stream->device, stream->id);
+    if (*link) poll_timeline(stream->device, link, NULL);
+    return *link && (*link)->stream_id == stream->id;
 }
 
-static qdp_status ensure_spare_event(qdp_device *device, qdp_error *err) {
-    if (!device->spare_events && fences_made - fences_done >= WORTH_A_POLL)
+/* The event is recorded under the lock, so that a timeline's fences stay in the order of their
+ * events even when two threads wrap one stream. */
+qdp_status qdp_fence_record_locked(const qdp_stream_ref *stream, qdp_fence **out, qdp_error *err) {
+    qdp_device *device = stream->device;
+    if (!devices[device->index].spare_events[false] && fences_made - fences_done >= WORTH_A_POLL)
         QDP_TRY(qdp_poll_locked(device, err));
-    if (device->spare_events) return QDP_OK;
-    pooled_event *event = calloc(1, sizeof *event);
-    if (!event) return qdp_no_host_memory(err);
+    qdp_pooled_event *event = NULL;
+    QDP_TRY(qdp_event_pool_take_locked(device, false, &event, err));
     const qdp_status status =
-        device->backend->event_open(device->context, false, &event->handle, err);
-    if (status != QDP_OK) {
-        free(event);
-        return status;
-    }
-    device->events_created++;
-    device->spare_events = event;
-    return QDP_OK;
-}
-
-/* Records under the lock, so that a lane's fences stand in the order of their events even when two
- * threads wrap one stream. */
-qdp_status qdp_fence_record_locked(qdp_device *device, void *queue, uint64_t lane_id,
-                                   qdp_fence **out, qdp_error *err) {
-    QDP_TRY(ensure_spare_event(device, err));
-    pooled_event *event = device->spare_events;
-    QDP_TRY(device->backend->event_record(device->context, event->handle, queue, err));
-    qdp_fence *fence = malloc(sizeof *fence);
-    lane **link = find_lane(device, lane_id);
+        device->backend->event_record(device->context, event->handle, stream->queue, err);
+    qdp_fence *fence = status == QDP_OK ? malloc(sizeof *fence) : NULL;
+    timeline **link = find_timeline(device, stream->id);
     if (fence && !*link) *link = calloc(1, sizeof **link);
     if (!fence || !*link) {
         free(fence);
-        return qdp_no_host_memory(err);
+        qdp_event_pool_give_locked(device, false, event);
+        return status == QDP_OK ? qdp_no_host_memory(err) : status;
     }
-    device->spare_events = event->next;
-    *fence = (qdp_fence){
-        .device = device, .lane = lane_id, .order = ++fences_made, .references = 2, .event = event};
-    lane *l = *link;
-    l->id = lane_id;
-    if (l->oldest) l->newest->next = fence;
-    else l->oldest = fence;
-    l->pending++;
-    *out = l->newest = fence;
+    *fence = (qdp_fence){device, stream->id, ++fences_made, .references = 2, .event = event};
+    timeline *line = *link;
+    line->stream_id = stream->id;
+    if (line->oldest) line->newest->next = fence;
+    else line->oldest = fence;
+    line->pending++;
+    *out = line->newest = fence;
     return QDP_OK;
 }
 
-/* The event of a pending fence, kept from reuse until leave_event; NULL for a fence that is done.
- */
+/* Gives a pending fence's event and keeps it from reuse until leave_event. NULL if it is done. */
 static void *use_event(qdp_fence *fence) {
     qdp_lock();
     void *handle = fence->done ? NULL : fence->event->handle;
@@ -160,14 +179,14 @@ static void *use_event(qdp_fence *fence) {
 
 static void leave_event(qdp_fence *fence, bool seen_done) {
     qdp_lock();
-    lane **link = find_lane(fence->device, fence->lane);
+    timeline **link = find_timeline(fence->device, fence->stream_id);
     fence->event_users--;
     recycle_event(fence);
-    if (seen_done && *link) retire(link, fence->order);
+    if (seen_done && *link) retire(link, fence->sequence);
     qdp_unlock();
 }
 
-static qdp_status wait(qdp_fence *fence, bool interruptible, qdp_error *err) {
+static qdp_status wait_on_host(qdp_fence *fence, bool interruptible, qdp_error *err) {
     void *event = use_event(fence);
     if (!event) return QDP_OK;
     const qdp_device *device = fence->device;
@@ -182,11 +201,7 @@ static qdp_status wait(qdp_fence *fence, bool interruptible, qdp_error *err) {
     return status;
 }
 
-qdp_status qdp_fence_wait(qdp_fence *fence, qdp_error *err) {
-    return fence ? wait(fence, true, err) : QDP_OK;
-}
-
-void qdp_fence_watch(qdp_fence *fence, double seconds) {
+void qdp_fence_spin(qdp_fence *fence, double seconds) {
     void *event = fence ? use_event(fence) : NULL;
     if (!event) return;
     const qdp_device *device = fence->device;
@@ -198,25 +213,32 @@ void qdp_fence_watch(qdp_fence *fence, double seconds) {
     leave_event(fence, done);
 }
 
-qdp_status qdp_lane_throttle(qdp_device *device, uint64_t lane_id, qdp_error *err) {
+qdp_status qdp_stream_throttle(const qdp_stream_ref *stream, qdp_error *err) {
     qdp_lock();
-    const lane *l = *find_lane(device, lane_id);
-    qdp_fence *oldest = l && l->pending > MOST_PENDING ? qdp_fence_retain_locked(l->oldest) : NULL;
+    const timeline *line = *find_timeline(stream->device, stream->id);
+    qdp_fence *oldest =
+        line && line->pending > MOST_PENDING ? qdp_fence_retain_locked(line->oldest) : NULL;
     qdp_unlock();
-    const qdp_status status = qdp_fence_wait(oldest, err);
+    if (!oldest) return QDP_OK;
+    const qdp_status status = wait_on_host(oldest, true, err);
     qdp_fence_release(oldest);
     return status;
 }
 
-/* A task of a CPU stream. If the GPU has failed, the next wait on the host says so. */
+/* The task by which a CPU stream waits for a GPU. If the GPU has failed, the next wait on the host
+ * says so. */
 static void await_gpu(const void *args) {
     qdp_fence *fence = *(qdp_fence *const *)args;
-    wait(fence, false, NULL);
+    wait_on_host(fence, false, NULL);
     qdp_fence_release(fence);
 }
 
-qdp_status qdp_fence_order(qdp_fence *fence, qdp_device *device, void *queue, qdp_error *err) {
-    if (qdp_is_gpu(device) && !qdp_is_gpu(fence->device)) return qdp_fence_wait(fence, err);
+qdp_status qdp_fence_wait(qdp_fence *fence, const qdp_stream_ref *stream, qdp_error *err) {
+    if (!fence) return QDP_OK;
+    if (!stream || (qdp_is_gpu(stream->device) && !qdp_is_gpu(fence->device)))
+        return wait_on_host(fence, true, err);
+    const qdp_device *device = stream->device;
+    void *queue = stream->queue;
     if (device->backend != fence->device->backend) {
         static const qdp_kernel kernel = {"await", sizeof(qdp_fence *), await_gpu, NULL};
         qdp_lock();
@@ -237,8 +259,8 @@ qdp_status qdp_fence_order(qdp_fence *fence, qdp_device *device, void *queue, qd
 void qdp_fence_set_add_locked(qdp_fence_set *set, qdp_fence *fence) {
     if (!fence || fence->done) return;
     for (int i = 0; i < set->count; i++) {
-        if (set->fences[i]->lane != fence->lane) continue;
-        if (set->fences[i]->order < fence->order) {
+        if (set->fences[i]->stream_id != fence->stream_id) continue;
+        if (set->fences[i]->sequence < fence->sequence) {
             qdp_fence_release_locked(set->fences[i]);
             set->fences[i] = qdp_fence_retain_locked(fence);
         }
@@ -254,20 +276,17 @@ void qdp_fence_set_add_locked(qdp_fence_set *set, qdp_fence *fence) {
     set->fences = grown;
 }
 
-void qdp_fence_set_add_lanes_locked(qdp_fence_set *set, qdp_device *device) {
-    for (const lane *l = device->lanes; l; l = l->next) qdp_fence_set_add_locked(set, l->newest);
+void qdp_fence_set_add_device_locked(qdp_fence_set *set, qdp_device *device) {
+    for (const timeline *line = devices[device->index].timelines; line; line = line->next)
+        qdp_fence_set_add_locked(set, line->newest);
 }
 
-qdp_status qdp_fence_set_await(qdp_fence_set *set, qdp_device *device, void *queue,
-                               qdp_error *err) {
+qdp_status qdp_fence_set_wait(qdp_fence_set *set, const qdp_stream_ref *stream, qdp_error *err) {
     qdp_status status = set->out_of_memory ? qdp_no_host_memory(err) : QDP_OK;
     for (int i = 0; i < set->count; i++) {
-        if (status == QDP_OK)
-            status = queue ? qdp_fence_order(set->fences[i], device, queue, err)
-                           : qdp_fence_wait(set->fences[i], err);
+        if (status == QDP_OK) status = qdp_fence_wait(set->fences[i], stream, err);
         qdp_fence_release(set->fences[i]);
     }
     free((void *)set->fences);
-    *set = (qdp_fence_set){0};
     return status;
 }

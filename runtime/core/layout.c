@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "core/buffer.h"
+#include "core/internal.h"
 
 /* Far past any memory, and small enough that offsets in bytes cannot overflow. */
 #define MOST_BYTES 0x1p62
@@ -76,8 +76,8 @@ qdp_status qdp_layout_check(const qdp_layout *layout, qdp_error *err) {
     return QDP_OK;
 }
 
-/* From the last axis up: the old axes form runs that step evenly, and each new axis must divide
- * what is left of the current run. */
+/* Neighbouring old axes that step evenly form a run. Going from the last axis to the first, each
+ * new axis must divide what is left of the current run. */
 bool qdp_layout_reshape(qdp_layout *layout, qdp_shape shape) {
     qdp_layout result = *layout;
     result.shape = shape;
@@ -101,4 +101,27 @@ bool qdp_layout_reshape(qdp_layout *layout, qdp_shape shape) {
     }
     *layout = result;
     return true;
+}
+
+qdp_copy_args qdp_copy_args_of(const qdp_layout *to, const qdp_layout *from, const int64_t *rows) {
+    qdp_copy_args args = {.shape = to->shape, .count = to->shape.dims[0], .rows = rows};
+    args.to = (qdp_elements){to->data, to->dtype, {to->strides[0]}};
+    args.from = (qdp_elements){from->data, from->dtype, {from->strides[0]}};
+    int64_t *dims = args.shape.dims;
+    int kept = 0;
+    for (int axis = 1; axis < to->shape.ndim; axis++) {
+        const int64_t length = to->shape.dims[axis];
+        args.count *= length;
+        if (length == 1) continue;
+        /* An axis joins the one before it if both views step through the two evenly. */
+        const bool even = args.to.strides[kept] == length * to->strides[axis] &&
+                          args.from.strides[kept] == length * from->strides[axis];
+        const bool gathered = rows && kept == 0;
+        if (!gathered && (even || dims[kept] == 1)) dims[kept] *= length;
+        else dims[++kept] = length;
+        args.to.strides[kept] = to->strides[axis];
+        args.from.strides[kept] = from->strides[axis];
+    }
+    args.shape.ndim = kept + 1;
+    return args;
 }

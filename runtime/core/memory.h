@@ -1,22 +1,24 @@
-/* Allocations: who has used which bytes, and when they can be given back.
+/* Allocations (memory.c), and the reads and writes of them that are still pending (use.c).
  *
- * A released allocation whose work is pending waits in a graveyard. The stream that the work is on
- * may reuse it at once; any other must wait until that work is done. */
+ * A released allocation is kept until its pending work is done. Only the stream that this work is
+ * on may reuse it sooner. */
 #ifndef QDP_CORE_MEMORY_H
 #define QDP_CORE_MEMORY_H
 
-#include "core/check.h"
+#include "core/metadata.h"
+#include "core/row_errors.h"
 #include "qdp/exchange.h"
 
 typedef struct qdp_allocation qdp_allocation;
 
-/* A read or write of some bytes. It is a claim of its work until that ends, and from then on a
- * pending use of its allocation. */
+/* A read or a write of some bytes. While its work is being enqueued it is called a claim, and
+ * belongs to that work. When the work ends, it moves to its allocation as a pending use. */
 typedef struct qdp_use {
-    qdp_allocation *allocation; /* retained while it is a claim */
+    qdp_allocation *allocation; /* retained by a claim, and not by a pending use */
     qdp_region region;
     bool write;
-    /* A claim has waited for the uses up to this number. A pending use has a number of its own. */
+    /* Pending uses are numbered in order. A claim holds the number of the latest that it has seen.
+     */
     uint64_t number;
     qdp_fence *fence;
     struct qdp_use *next;
@@ -24,8 +26,8 @@ typedef struct qdp_use {
 
 enum {
     QDP_PINNED = 1,   /* host memory that a GPU can reach */
-    QDP_OVERHEAD = 2, /* qdp's own, outside the statistics and the limit */
-    QDP_FOREIGN = 4,  /* borrowed */
+    QDP_INTERNAL = 2, /* for qdp's own use, and outside the statistics and the limit */
+    QDP_FOREIGN = 4,  /* owned by the caller or by another library */
 };
 
 struct qdp_allocation {
@@ -35,53 +37,51 @@ struct qdp_allocation {
     unsigned flags;
     void *memory;
     size_t bytes;
-    void (*release)(void *owner); /* QDP_FOREIGN */
+    void (*deleter)(void *owner); /* of foreign memory; may be NULL */
     void *owner;
     /* The rest is guarded by the core's lock. */
     qdp_use *uses;
-    qdp_taint *taints;
-    struct qdp_mark *marks; /* see meta.c */
-    qdp_allocation *next_marked, **marked_link;
-    int unrun_writes; /* by captures that are still open */
-    bool exposed;     /* a consumer may use it on a stream that we do not know */
-    bool immortal;    /* part of another library's graph */
-    uint64_t died_after_drain;
+    qdp_pending_row_error *row_errors;
+    qdp_meta_map meta;
+    int captured_writes;   /* by captures that have not ended */
+    bool unknown_consumer; /* it was exported, and may be in use on a stream that we do not know */
+    bool in_foreign_graph; /* another library's graph uses it, so it is never freed */
+    uint64_t drains_before_release;
     qdp_allocation *next;
 };
 
-/* The stream in whose order new memory is valid. All zero for memory that is valid at once. */
-typedef struct {
-    void *queue;
-    uint64_t lane;
-} qdp_stream_ref;
-
-/* `bytes` is a double so that a size past 2^64 gets the same refusal. On exhaustion this waits for
- * the device, trims, and tries once more. With a queue, the caller must record a write on it. */
-qdp_status qdp_allocate(qdp_device *device, double bytes, unsigned flags, qdp_stream_ref order,
-                        qdp_allocation **out, qdp_error *err);
-/* Calls `release` itself if it fails. */
-qdp_status qdp_allocation_borrow(qdp_device *device, bool pinned, void (*release)(void *),
-                                 void *owner, qdp_allocation **out, qdp_error *err);
-qdp_allocation *qdp_allocation_retain(qdp_allocation *allocation);
-/* Runs no foreign deleter: qdp_collect does. */
-void qdp_allocation_release(qdp_allocation *allocation);
-/* For an allocation that has just got a use; were it the last reference, a later sweep frees it. */
-void qdp_allocation_release_locked(qdp_allocation *allocation);
-qdp_status qdp_out_of_memory(qdp_device *device, double bytes, qdp_error *err);
-uint64_t qdp_free_bytes(qdp_device *device);
-
-/* Makes a queue of `device`, or the host with none, wait for the uses that conflict with this. */
-qdp_status qdp_use_await(qdp_use *use, qdp_device *device, qdp_stream_ref order, qdp_error *err);
-/* Turns a claim into a use that is pending until `fence`, or frees it with NULL. The claim's
- * reference to its allocation stays the caller's. */
+/* Makes `stream`, or the host with NULL, wait for the pending uses that conflict with the claim. */
+qdp_status qdp_use_wait(qdp_use *claim, const qdp_stream_ref *stream, qdp_error *err);
+/* Turns a claim into a use that is pending until `fence`, or frees it if that is NULL. The caller
+ * still has to release the claim's reference to the allocation. */
 void qdp_use_commit_locked(qdp_use *claim, qdp_fence *fence);
+/* Drops the allocation's finished uses, or all of them. */
+void qdp_uses_drop_locked(qdp_allocation *allocation, bool all);
 
-/* Waits for all work on the device, and frees what was waiting for it. */
+/* The memory is valid in the order of `stream`, on which the caller must then record a write, or at
+ * once if that is NULL. If memory has run out, this waits for the device, trims it and tries once
+ * more. `bytes` is a double so that a size past 2^64 is refused like any other. */
+qdp_status qdp_allocate(qdp_device *device, double bytes, unsigned flags,
+                        const qdp_stream_ref *stream, qdp_allocation **out, qdp_error *err);
+/* An allocation that stands for foreign memory. On failure it calls the deleter at once. */
+qdp_status qdp_allocation_wrap(qdp_device *device, bool pinned, void (*deleter)(void *),
+                               void *owner, qdp_allocation **out, qdp_error *err);
+qdp_allocation *qdp_allocation_retain(qdp_allocation *allocation);
+/* Leaves a foreign deleter to qdp_collect. */
+void qdp_allocation_release(qdp_allocation *allocation);
+/* Leaves the freeing to a later call, which suits an allocation that has just been given a use. */
+void qdp_allocation_release_locked(qdp_allocation *allocation);
+
+/* Waits for all work on the device, and frees the released allocations that were kept for it. */
 qdp_status qdp_drain(qdp_device *device, qdp_error *err);
-void qdp_trim_caches(qdp_device *device);
+/* Fills in the statistics that count bytes. */
+qdp_device_stats qdp_memory_stats(qdp_device *device);
+void qdp_memory_reset_peak(qdp_device *device);
 
-/* Between these two, which nest, this thread holds a stream and runs no foreign deleter. */
-void qdp_hold_deleters(void);
-void qdp_allow_deleters(void);
+/* A foreign deleter may call qdp or synchronise the device. So none runs on a thread that holds a
+ * stream, nor while a stream of its device is captured. `change` is 1 at the start, -1 at the end.
+ */
+void qdp_count_held_streams(int change);
+void qdp_count_captures(qdp_device *device, int change);
 
 #endif

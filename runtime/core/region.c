@@ -1,3 +1,4 @@
+/* The regions of views, and how two of them relate. */
 #include "core/region.h"
 
 #include <stdlib.h>
@@ -27,12 +28,12 @@ qdp_region qdp_region_of(const qdp_layout *layout) {
     return region;
 }
 
-/* How far into one of a's pitches b starts. */
+/* The offset of b's start within a pitch of a. */
 static uintptr_t phase(const qdp_region *a, const qdp_region *b) {
     return (b->start % a->pitch + a->pitch - a->start % a->pitch) % a->pitch;
 }
 
-/* The length of b's runs if they all lie alike within a's pitches, else more than a pitch. */
+/* The length of b's runs, seen from a. With another pitch than a's, all of b counts as one run. */
 static uintptr_t run_within(const qdp_region *a, const qdp_region *b) {
     return b->pitch == a->pitch ? b->run : b->end - b->start;
 }

@@ -1,5 +1,6 @@
-/* The bytes that a view may touch: [start, end), and of each `pitch` bytes there the first `run`.
- * That tells apart both the row ranges and the column ranges of a matrix. */
+/* A region bounds the bytes that a view may touch. They lie in [start, end), and within that range
+ * in the first `run` of every `pitch` bytes. This is enough to tell apart both the row ranges and
+ * the column ranges of a matrix. */
 #ifndef QDP_CORE_REGION_H
 #define QDP_CORE_REGION_H
 
@@ -12,9 +13,9 @@ typedef struct {
 } qdp_region;
 
 qdp_region qdp_region_of(const qdp_layout *layout);
-/* May err towards true. */
+/* May say true for regions that only interleave. */
 bool qdp_regions_overlap(const qdp_region *a, const qdp_region *b);
-/* May err towards false. */
+/* May say false where the pitches differ. */
 bool qdp_region_contains(const qdp_region *outer, const qdp_region *inner);
 
 #endif

@@ -12,9 +12,10 @@
 #include <unistd.h>
 
 #include "base/bulk_copy.h"
+#include "base/errors.h"
 #include "base/simd.h"
 #include "base/threads.h"
-#include "core/work_internal.h"
+#include "core/internal.h"
 
 enum {
     SLOTS = 6,
@@ -42,6 +43,8 @@ typedef struct qdp_ring {
     unsigned long_uploads;
     struct qdp_ring *next;
 } ring;
+
+static ring *idle_rings[QDP_MAX_DEVICES]; /* guarded by the core's lock */
 
 /* How far a slot is with its loads. */
 typedef struct {
@@ -79,27 +82,25 @@ static size_t bytes_of(const passage *p, size_t load) {
 
 /* Waits until the GPU is done with the slot. */
 static qdp_status settle(slot *s, qdp_error *err) {
-    qdp_fence_watch(s->in_flight, SPIN_MICROSECONDS * 1e-6); /* a nap is most of a load's time */
-    QDP_TRY(qdp_fence_wait(s->in_flight, err));
+    qdp_fence_spin(s->in_flight, SPIN_MICROSECONDS * 1e-6); /* a nap is most of a load's time */
+    QDP_TRY(qdp_fence_wait(s->in_flight, NULL, err));
     qdp_fence_release(s->in_flight);
     s->in_flight = NULL;
     if (s->memory) return QDP_OK;
-    return qdp_buffer_allocate(qdp_cpu(), QDP_UINT8, (qdp_shape){1, {SLOT_BYTES}},
-                               QDP_PINNED | QDP_OVERHEAD, (qdp_stream_ref){0}, &s->memory, err);
+    return qdp_buffer_internal(qdp_cpu(), SLOT_BYTES, true, &s->memory, err);
 }
 
 /* Queues a load's transfer between its slot, which is settled, and the GPU. */
 static qdp_status send(const passage *p, size_t load, qdp_error *err) {
     qdp_device *device = p->work->device;
-    const qdp_stream *stream = p->work->stream;
+    const qdp_stream_ref *stream = &p->work->stream_ref;
     slot *s = slot_of(p, load);
     void *pinned = s->memory->layout.data;
     const size_t offset = load * p->load_bytes;
     QDP_TRY(qdp_work_transfer(p->work, p->up ? p->to + offset : pinned,
                               p->up ? pinned : p->from + offset, bytes_of(p, load), err));
     qdp_lock();
-    const qdp_status status =
-        qdp_fence_record_locked(device, stream->queue, stream->lane, &s->in_flight, err);
+    const qdp_status status = qdp_fence_record_locked(stream, &s->in_flight, err);
     qdp_unlock();
     if (status != QDP_OK) device->backend->queue_drain(device->context, stream->queue);
     return status;
@@ -165,7 +166,7 @@ static void move_pieces(void *context, int64_t thread, int pool_slot) {
         if (offset >= p->bytes) return;
         qdp_status status = move_piece(p, offset, &err), none = QDP_OK;
         if (status != QDP_OK && atomic_compare_exchange_strong(&p->status, &none, status))
-            qdp_fail(p->err, status, "%s", err.text);
+            qdp_fail_again(p->err, &err);
     }
 }
 
@@ -210,10 +211,12 @@ static qdp_status upload(passage *p) {
     return QDP_OK;
 }
 
-/* Whether a ring's copies are done or in this lane, so that taking it waits for no other stream. */
-static bool suits_locked(const ring *r, uint64_t lane) {
+/* Whether a ring's copies are done or in this stream_id, so that taking it waits for no other
+ * stream. */
+static bool suits_locked(const ring *r, uint64_t stream_id) {
     for (const slot *s = r->slots; s < r->slots + SLOTS; s++)
-        if (s->in_flight && !s->in_flight->done && s->in_flight->lane != lane) return false;
+        if (s->in_flight && !s->in_flight->done && s->in_flight->stream_id != stream_id)
+            return false;
     return true;
 }
 
@@ -221,8 +224,8 @@ static qdp_status pass(passage *p) {
     qdp_device *device = p->work->device;
     qdp_lock();
     qdp_poll_locked(device, NULL);
-    ring **link = &device->idle_rings;
-    while (*link && !suits_locked(*link, p->work->stream->lane)) link = &(*link)->next;
+    ring **link = &idle_rings[device->index];
+    while (*link && !suits_locked(*link, p->work->stream_ref.id)) link = &(*link)->next;
     p->ring = *link;
     if (p->ring) *link = p->ring->next;
     qdp_unlock();
@@ -233,8 +236,8 @@ static qdp_status pass(passage *p) {
     p->ring->oldest = (p->ring->oldest + p->loads) % SLOTS;
 
     qdp_lock();
-    p->ring->next = device->idle_rings;
-    device->idle_rings = p->ring;
+    p->ring->next = idle_rings[device->index];
+    idle_rings[device->index] = p->ring;
     qdp_unlock();
     return status;
 }
@@ -269,7 +272,7 @@ qdp_status qdp_stage_down(qdp_work *work, void *host, const void *device, size_t
 void qdp_staging_trim(qdp_device *device) {
     ring *unused = NULL;
     qdp_lock();
-    for (ring **link = &device->idle_rings, *r; (r = *link);) {
+    for (ring **link = &idle_rings[device->index], *r; (r = *link);) {
         if (!suits_locked(r, UINT64_MAX)) {
             link = &r->next;
             continue;

@@ -1,15 +1,35 @@
+/* Opening, wrapping and borrowing streams, and making one wait for another. */
 #include "core/stream.h"
 
 #include <stdlib.h>
 
 #include "core/work.h"
-#include "kernels/utility.h"
 
 enum {
     LEGACY_DEFAULT_STREAM = 1, /* cudaStreamLegacy; 0 would look like no queue at all */
     MOST_BUSY_INTERNAL = 8,    /* past this many, a call shares one that is still at work */
-    LONGEST_DELAY_MS = 600000,
 };
+
+typedef struct {
+    qdp_stream *opened;
+    qdp_stream *idle; /* the internal ones that are not lent out */
+    uint64_t live;
+} device_streams;
+
+static device_streams devices[QDP_MAX_DEVICES]; /* guarded by the core's lock */
+
+static device_streams *streams_of(const qdp_device *device) { return &devices[device->index]; }
+
+uint64_t qdp_live_streams_locked(const qdp_device *device) { return streams_of(device)->live; }
+
+/* A forked child has no GPU streams to borrow, so its calls are refused at their first step. */
+static void after_fork_in_child(void) {
+    for (int index = 1; index < QDP_MAX_DEVICES; index++) devices[index].idle = NULL;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+}
 
 static qdp_status create(qdp_device *device, int kind, void *wrapped, int priority,
                          qdp_stream **out, qdp_error *err) {
@@ -28,17 +48,17 @@ static qdp_status create(qdp_device *device, int kind, void *wrapped, int priori
         free(stream);
         return status;
     }
-    stream->lane = state.id;
+    stream->id = state.id;
     pthread_mutexattr_t recursive;
     pthread_mutexattr_init(&recursive);
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
     pthread_mutex_init(&stream->lock, &recursive);
     pthread_mutexattr_destroy(&recursive);
     qdp_lock();
-    if (kind != QDP_STREAM_INTERNAL) device->live_streams++;
+    if (kind != QDP_STREAM_INTERNAL) streams_of(device)->live++;
     if (kind == QDP_STREAM_OPENED) {
-        stream->next = device->open_streams;
-        device->open_streams = stream;
+        stream->next = streams_of(device)->opened;
+        streams_of(device)->opened = stream;
     }
     qdp_unlock();
     *out = stream;
@@ -51,7 +71,7 @@ qdp_status qdp_stream_open(qdp_device *device, int priority, qdp_stream **out, q
 
 qdp_status qdp_stream_wrap(qdp_device *device, uintptr_t handle, qdp_stream **out, qdp_error *err) {
     qdp_lock();
-    qdp_stream *own = device->open_streams;
+    qdp_stream *own = streams_of(device)->opened;
     while (own && (uintptr_t)own->queue != handle) own = own->next;
     if (own) own->references++;
     qdp_unlock();
@@ -69,9 +89,10 @@ qdp_status qdp_stream_wrap(qdp_device *device, uintptr_t handle, qdp_stream **ou
 
 qdp_status qdp_stream_borrow(qdp_device *device, qdp_stream **out, qdp_error *err) {
     qdp_lock();
-    qdp_stream **link = &device->idle_streams;
+    qdp_stream **link = &streams_of(device)->idle;
     for (int busy = 1; *link && busy < MOST_BUSY_INTERNAL; busy++) {
-        if (!qdp_lane_is_busy_locked(device, (*link)->lane)) break;
+        if (!qdp_stream_is_busy_locked(&(qdp_stream_ref){device, (*link)->queue, (*link)->id}))
+            break;
         link = &(*link)->next;
     }
     qdp_stream *stream = *link;
@@ -84,8 +105,8 @@ qdp_status qdp_stream_borrow(qdp_device *device, qdp_stream **out, qdp_error *er
 
 void qdp_stream_give_back(qdp_stream *stream) {
     qdp_lock();
-    stream->next = stream->device->idle_streams;
-    stream->device->idle_streams = stream;
+    stream->next = streams_of(stream->device)->idle;
+    streams_of(stream->device)->idle = stream;
     qdp_unlock();
 }
 
@@ -101,9 +122,9 @@ void qdp_stream_release(qdp_stream *stream) {
     qdp_device *device = stream->device;
     qdp_lock();
     const bool last = --stream->references == 0;
-    if (last) device->live_streams--;
+    if (last) streams_of(device)->live--;
     if (last && stream->kind == QDP_STREAM_OPENED) {
-        qdp_stream **link = &device->open_streams;
+        qdp_stream **link = &streams_of(device)->opened;
         while (*link != stream) link = &(*link)->next;
         *link = stream->next;
     }
@@ -126,73 +147,46 @@ bool qdp_stream_capturing(qdp_stream *stream) {
     return state.capturing;
 }
 
-static qdp_status find_lane(qdp_stream *stream, const char *purpose, uint64_t *lane,
-                            qdp_error *err) {
-    const qdp_device *device = stream->device;
+static qdp_status refer_to(qdp_stream *stream, const char *purpose, qdp_stream_ref *out,
+                           qdp_error *err) {
+    qdp_device *device = stream->device;
     qdp_queue_state state = {0};
     QDP_TRY(device->backend->queue_state(device->context, stream->queue, &state, err));
-    *lane = state.id;
+    *out = (qdp_stream_ref){device, stream->queue, state.id};
     if (!state.capturing) return QDP_OK;
     return qdp_fail(err, QDP_EINVAL, "cannot %s a stream while it is being captured", purpose);
 }
 
 qdp_status qdp_stream_new_fence(qdp_stream *stream, const char *purpose, void *timing_event,
                                 qdp_fence **out, qdp_error *err) {
-    qdp_device *device = stream->device;
-    uint64_t lane;
-    QDP_TRY(find_lane(stream, purpose, &lane, err));
+    const qdp_device *device = stream->device;
+    qdp_stream_ref ref;
+    QDP_TRY(refer_to(stream, purpose, &ref, err));
     if (timing_event)
         QDP_TRY(device->backend->event_record(device->context, timing_event, stream->queue, err));
     qdp_lock();
-    const qdp_status status = qdp_fence_record_locked(device, stream->queue, lane, out, err);
+    const qdp_status status = qdp_fence_record_locked(&ref, out, err);
     qdp_unlock();
     return status;
 }
 
-qdp_status qdp_stream_await(qdp_stream *stream, qdp_fence *fence, qdp_error *err) {
-    uint64_t lane;
-    QDP_TRY(find_lane(stream, "add a wait to", &lane, err));
-    if (!fence || fence->lane == lane) return QDP_OK;
-    return qdp_fence_order(fence, stream->device, stream->queue, err);
+qdp_status qdp_stream_wait_fence(qdp_stream *stream, qdp_fence *fence, qdp_error *err) {
+    qdp_stream_ref ref;
+    qdp_status status = refer_to(stream, "add a wait to", &ref, err);
+    if (status == QDP_OK && fence && fence->stream_id != ref.id)
+        status = qdp_fence_wait(fence, &ref, err);
+    qdp_fence_release(fence);
+    return status;
 }
 
 qdp_status qdp_stream_wait_stream(qdp_stream *stream, qdp_stream *other, qdp_error *err) {
     qdp_fence *fence = NULL;
     QDP_TRY(qdp_stream_new_fence(other, "wait for", NULL, &fence, err));
-    const qdp_status status = qdp_stream_await(stream, fence, err);
-    qdp_fence_release(fence);
-    return status;
+    return qdp_stream_wait_fence(stream, fence, err);
 }
 
 qdp_status qdp_stream_done(qdp_stream *stream, bool *done, qdp_error *err) {
-    uint64_t lane;
-    QDP_TRY(find_lane(stream, "query", &lane, err));
-    return stream->device->backend->queue_idle(stream->device->context, stream->queue, done, err);
-}
-
-qdp_status qdp_stream_synchronize(qdp_stream *stream, qdp_error *err) {
-    qdp_fence *fence = NULL;
-    QDP_TRY(qdp_stream_new_fence(stream, "synchronize", NULL, &fence, err));
-    const uint64_t lane = fence->lane;
-    qdp_status status = qdp_fence_wait(fence, err);
-    qdp_fence_release(fence);
-    QDP_TRY(status);
-    /* The checks behind its work may lie in other lanes. */
-    qdp_lock();
-    status = qdp_poll_locked(stream->device, err);
-    qdp_unlock();
-    QDP_TRY(status);
-    qdp_collect();
-    return qdp_raise_on_lane(lane, err);
-}
-
-qdp_status qdp_stream_delay(qdp_stream *stream, double milliseconds, qdp_error *err) {
-    static const qdp_kernel delay = QDP_KERNEL(delay, qdp_delay_args);
-    if (!(milliseconds >= 0 && milliseconds <= LONGEST_DELAY_MS))
-        return qdp_fail(err, QDP_EINVAL, "a delay lasts from 0 to %d ms, not %g", LONGEST_DELAY_MS,
-                        milliseconds);
-    qdp_work work;
-    QDP_TRY(qdp_work_begin(&work, stream->device, stream, err));
-    const qdp_delay_args args = {milliseconds / 1e3};
-    return qdp_work_end(&work, qdp_work_launch(&work, &delay, &args, err), err);
+    qdp_stream_ref ref;
+    QDP_TRY(refer_to(stream, "query", &ref, err));
+    return ref.device->backend->queue_idle(ref.device->context, ref.queue, done, err);
 }

@@ -9,23 +9,26 @@
 struct qdp_stream {
     qdp_device *device;
     void *queue;
+    /* A wrapped stream has no fixed id, since its handle may mean another stream at the next call.
+     */
+    uint64_t id;
     enum { QDP_STREAM_OPENED, QDP_STREAM_WRAPPED, QDP_STREAM_INTERNAL } kind;
     int references;   /* guarded by the core's lock, like `next` */
     qdp_stream *next; /* in its device's list of open or of idle streams */
 
-    pthread_mutex_t lock; /* held by a work from begin to end, and over the rest; recursive */
-    uint64_t lane;        /* asked anew for each work if wrapped: a handle may change its meaning */
-    qdp_allocation *arena;
+    pthread_mutex_t lock;  /* recursive; guards the rest, and a work holds it from begin to end */
+    qdp_allocation *arena; /* the scratch memory of its works */
     size_t arena_used;
     qdp_graph *capture;
 };
 
-/* A fence after all that is on the stream now, and optionally a timing event just before it.
- * Refused during a capture, in words that say what cannot be done: "synchronize". Takes no stream
- * lock. */
+/* Records a fence after all that is on the stream now, with `timing_event` just before it unless
+ * that is NULL. During a capture it fails with "cannot <purpose> a stream". It does not take the
+ * stream's lock. */
 qdp_status qdp_stream_new_fence(qdp_stream *stream, const char *purpose, void *timing_event,
                                 qdp_fence **out, qdp_error *err);
-/* Makes the stream wait for a fence, which may be NULL. */
-qdp_status qdp_stream_await(qdp_stream *stream, qdp_fence *fence, qdp_error *err);
+/* Makes the stream wait for a fence, which may be NULL, and releases the fence. */
+qdp_status qdp_stream_wait_fence(qdp_stream *stream, qdp_fence *fence, qdp_error *err);
+uint64_t qdp_live_streams_locked(const qdp_device *device);
 
 #endif

@@ -1,8 +1,7 @@
 /* A work's life: its claims, the waits that they need, and the fence that ends it. */
 #include <stdlib.h>
 
-#include "core/graph.h"
-#include "core/work_internal.h"
+#include "core/capture.h"
 
 qdp_status qdp_work_begin(qdp_work *work, qdp_device *device, qdp_stream *stream, qdp_error *err) {
     *work = (qdp_work){.device = device, .stream = stream, .borrowed = !stream};
@@ -15,9 +14,10 @@ qdp_status qdp_work_begin(qdp_work *work, qdp_device *device, qdp_stream *stream
     else if (qdp_is_gpu(device) && stream->kind != QDP_STREAM_INTERNAL)
         QDP_TRY(device->backend->queue_state(device->context, stream->queue, &state, err));
     stream = work->stream;
-    qdp_hold_deleters();
+    qdp_count_held_streams(1);
     pthread_mutex_lock(&stream->lock);
-    if (stream->kind == QDP_STREAM_WRAPPED) stream->lane = state.id;
+    const uint64_t id = stream->kind == QDP_STREAM_WRAPPED ? state.id : stream->id;
+    work->stream_ref = (qdp_stream_ref){device, stream->queue, id};
     work->foreign_capture = state.capturing && !stream->capture;
     work->arena_mark = stream->arena_used;
     return QDP_OK;
@@ -27,11 +27,11 @@ bool qdp_work_is_captured(const qdp_work *work) {
     return work->foreign_capture || work->stream->capture;
 }
 
-static qdp_status inherit_taints(qdp_work *work, const qdp_allocation *allocation,
-                                 const qdp_region *region, qdp_error *err) {
+static qdp_status inherit_row_errors(qdp_work *work, const qdp_allocation *allocation,
+                                     const qdp_region *region, qdp_error *err) {
     qdp_lock();
-    const bool listed =
-        qdp_taints_spread_locked(&work->inherited, &(qdp_region){0}, allocation->taints, region);
+    const bool listed = qdp_row_errors_inherit_locked(&work->inherited_errors, &(qdp_region){0},
+                                                      allocation->row_errors, region);
     qdp_unlock();
     return listed ? QDP_OK : qdp_no_host_memory(err);
 }
@@ -45,11 +45,10 @@ static void add_claim(qdp_work *work, qdp_use *claim) {
 qdp_status qdp_work_claim(qdp_work *work, qdp_allocation *allocation, qdp_region region, bool write,
                           qdp_error *err) {
     qdp_use use = {.allocation = allocation, .region = region, .write = write};
-    /* A graph is ordered when it is launched. */
+    /* A captured work waits for nothing, since its graph is ordered at each launch. */
     if (!qdp_work_is_captured(work)) {
-        const qdp_stream_ref order = {work->stream->queue, work->stream->lane};
-        QDP_TRY(qdp_use_await(&use, work->device, order, err));
-        if (!write) QDP_TRY(inherit_taints(work, allocation, &region, err));
+        QDP_TRY(qdp_use_wait(&use, &work->stream_ref, err));
+        if (!write) QDP_TRY(inherit_row_errors(work, allocation, &region, err));
     }
     qdp_use *claim = malloc(sizeof *claim);
     if (!claim) return qdp_no_host_memory(err);
@@ -60,13 +59,13 @@ qdp_status qdp_work_claim(qdp_work *work, qdp_allocation *allocation, qdp_region
 
 static qdp_status declare(qdp_work *work, qdp_buffer *buffer, bool write, qdp_error *err) {
     if (qdp_is_gpu(work->device) && qdp_is_pageable(buffer)) {
-        /* The host stages it, within this call. */
+        /* The host will copy this memory through pinned memory, so it is the host that waits. */
         if (qdp_work_is_captured(work))
             return qdp_fail(err, QDP_EINVAL,
                             "a graph on %s cannot use pageable host memory: put the data on the "
                             "device or in a pinned buffer before the capture",
                             work->device->name);
-        QDP_TRY(qdp_buffer_await(buffer, write, NULL, (qdp_stream_ref){0}, err));
+        QDP_TRY(qdp_buffer_await(buffer, write, NULL, err));
     }
     return qdp_work_claim(work, buffer->allocation, qdp_region_of(&buffer->layout), write, err);
 }
@@ -78,17 +77,25 @@ qdp_status qdp_work_read(qdp_work *work, qdp_buffer *buffer, qdp_error *err) {
 qdp_status qdp_work_write(qdp_work *work, qdp_buffer *buffer, qdp_error *err) {
     if (buffer->layout.read_only) return qdp_fail(err, QDP_EINVAL, "the buffer is read-only");
     QDP_TRY(declare(work, buffer, true, err));
-    return qdp_pass_meta(work->stream, buffer, NULL, NULL, err);
+    return qdp_work_set_meta(work, buffer, NULL, err);
 }
 
 qdp_status qdp_work_set_meta(qdp_work *work, qdp_buffer *buffer, qdp_meta *meta, qdp_error *err) {
-    return qdp_pass_meta(work->stream, buffer, meta, NULL, err);
+    return qdp_pass_meta(work->stream->capture ? work->stream : NULL, buffer, meta, NULL, err);
 }
 
-qdp_status qdp_work_produced(qdp_work *work, qdp_buffer *buffer, qdp_error *err) {
-    if (qdp_work_is_captured(work)) return QDP_OK;
-    QDP_TRY(declare(work, buffer, false, err)); /* keeps its bad rows, if it was ours before */
-    return declare(work, buffer, true, err);
+/* The producer's write is entered as a work that launches nothing. That work reads the buffer too,
+ * so that an export which comes back keeps its row errors. */
+qdp_status qdp_buffer_ready_on(qdp_buffer *buffer, qdp_stream *stream, qdp_error *err) {
+    /* A GPU's stream cannot have written memory that it cannot reach. */
+    if (!stream || (qdp_is_pageable(buffer) && qdp_is_gpu(stream->device))) return QDP_OK;
+    qdp_work work;
+    qdp_device *device = buffer->layout.pinned ? stream->device : buffer->layout.device;
+    QDP_TRY(qdp_work_begin(&work, device, stream, err));
+    if (qdp_work_is_captured(&work)) return qdp_work_end(&work, QDP_OK, err);
+    qdp_status status = declare(&work, buffer, false, err);
+    if (status == QDP_OK) status = declare(&work, buffer, true, err);
+    return qdp_work_end(&work, status, err);
 }
 
 qdp_status qdp_work_buffer(qdp_work *work, qdp_dtype dtype, qdp_shape shape, qdp_buffer **out,
@@ -97,13 +104,11 @@ qdp_status qdp_work_buffer(qdp_work *work, qdp_dtype dtype, qdp_shape shape, qdp
         return qdp_fail(err, QDP_EINVAL,
                         "qdp cannot allocate inside another library's graph capture: give it "
                         "compact input on the device, `out` and scratch");
-    qdp_use *claim = malloc(sizeof *claim); /* first: new memory must not go unclaimed */
+    qdp_use *claim = malloc(sizeof *claim); /* first, so that new memory is always claimed */
     if (!claim) return qdp_no_host_memory(err);
-    const qdp_stream *stream = work->stream;
-    /* Our own graphs allocate outside themselves. */
-    const qdp_stream_ref order =
-        stream->capture ? (qdp_stream_ref){0} : (qdp_stream_ref){stream->queue, stream->lane};
-    const qdp_status status = qdp_buffer_allocate(work->device, dtype, shape, 0, order, out, err);
+    /* The memory of our own graphs is allocated at the capture, and not at each launch. */
+    const qdp_stream_ref *stream = work->stream->capture ? NULL : &work->stream_ref;
+    const qdp_status status = qdp_buffer_allocate(work->device, dtype, shape, 0, stream, out, err);
     if (status != QDP_OK) {
         free(claim);
         return status;
@@ -114,29 +119,17 @@ qdp_status qdp_work_buffer(qdp_work *work, qdp_dtype dtype, qdp_shape shape, qdp
     return QDP_OK;
 }
 
-qdp_status qdp_work_check(qdp_work *work, const qdp_check_subject *subject, const qdp_taint *model,
-                          qdp_row_report *out, qdp_error *err) {
-    qdp_taint taint = *model;
-    QDP_TRY(qdp_check_open(work->device, subject, &taint.check, err));
-    *out = qdp_check_report(taint.check);
-    qdp_lock();
-    const bool added = qdp_taint_add_locked(&work->reports, &taint);
-    qdp_check_release_locked(taint.check);
-    qdp_unlock();
-    return added ? QDP_OK : qdp_no_host_memory(err);
-}
-
-qdp_status qdp_work_report(qdp_work *work, qdp_buffer *result, qdp_check_subject subject,
+qdp_status qdp_work_report(qdp_work *work, qdp_buffer *result, qdp_checked_rows rows,
                            qdp_row_report *out, qdp_error *err) {
     *out = (qdp_row_report){0};
     if (work->foreign_capture) return QDP_OK;
     const qdp_layout *layout = &result->layout;
-    subject.awaited |= work->borrowed;
-    const qdp_taint model = {.region = qdp_region_of(layout),
-                             .first_row = (uintptr_t)layout->data,
-                             .row_bytes =
-                                 layout->strides[0] * (int64_t)qdp_dtype_size(layout->dtype)};
-    return qdp_work_check(work, &subject, &model, out, err);
+    rows.awaited |= work->borrowed;
+    const qdp_pending_row_error model = {.region = qdp_region_of(layout),
+                                         .first_row = (uintptr_t)layout->data,
+                                         .row_bytes = layout->strides[0] *
+                                                      (int64_t)qdp_dtype_size(layout->dtype)};
+    return qdp_row_check_open(&work->own_errors, &model, work->device, &rows, out, err);
 }
 
 qdp_status qdp_work_launch(qdp_work *work, const qdp_kernel *kernel, const void *args,
@@ -152,38 +145,53 @@ qdp_status qdp_work_transfer(qdp_work *work, void *to, const void *from, size_t 
     return device->backend->transfer(device->context, work->stream->queue, to, from, bytes, err);
 }
 
-/* Marks what the work wrote with the checks behind it. False when out of memory. */
-static bool taint_locked(const qdp_work *work, const qdp_use *claim) {
-    qdp_taint **taints = &claim->allocation->taints;
-    if (claim->allocation->flags & QDP_OVERHEAD) return true;
-    bool complete = qdp_taints_spread_locked(taints, &claim->region, work->inherited, NULL);
-    for (const qdp_taint *report = work->reports; report; report = report->next) {
-        if (qdp_regions_overlap(&claim->region, &report->region))
-            complete &= qdp_taint_add_locked(taints, report);
+qdp_status qdp_work_copy(qdp_work *work, const qdp_layout *to, const qdp_layout *from,
+                         const int64_t *rows, qdp_error *err) {
+    static const qdp_kernel copy = QDP_KERNEL(copy, qdp_copy_args);
+    const qdp_copy_args args = qdp_copy_args_of(to, from, rows);
+    if (!args.count) return QDP_OK;
+    if (!rows && to->dtype == from->dtype && args.shape.ndim == 1 && args.to.strides[0] == 1 &&
+        args.from.strides[0] == 1)
+        return qdp_work_transfer(work, to->data, from->data,
+                                 (size_t)args.count * qdp_dtype_size(to->dtype), err);
+    return qdp_work_launch(work, &copy, &args, err);
+}
+
+/* Gives the bytes that the work wrote its inherited and its own row errors. False when out of
+ * memory. */
+static bool pass_row_errors_locked(const qdp_work *work, const qdp_use *claim) {
+    qdp_pending_row_error **row_errors = &claim->allocation->row_errors;
+    if (claim->allocation->flags & QDP_INTERNAL) return true;
+    bool complete =
+        qdp_row_errors_inherit_locked(row_errors, &claim->region, work->inherited_errors, NULL);
+    for (const qdp_pending_row_error *own = work->own_errors; own; own = own->next) {
+        if (qdp_regions_overlap(&claim->region, &own->region))
+            complete &= qdp_row_errors_add_locked(row_errors, own);
     }
-    return complete && qdp_taints_spread_locked(taints, &claim->region, work->reports, NULL);
+    return complete &&
+           qdp_row_errors_inherit_locked(row_errors, &claim->region, work->own_errors, NULL);
 }
 
 /* Ends the work with a fence, and turns its claims into uses that are pending until then. */
 static qdp_status commit(qdp_work *work, qdp_fence **fence, qdp_error *err) {
-    qdp_stream *stream = work->stream;
+    const qdp_stream_ref *stream = &work->stream_ref;
     qdp_device *device = work->device;
     qdp_lock();
-    const qdp_status status =
-        qdp_fence_record_locked(device, stream->queue, stream->lane, fence, err);
-    if (status != QDP_OK) { /* nothing could tell later when the work has ended */
+    const qdp_status status = qdp_fence_record_locked(stream, fence, err);
+    if (status != QDP_OK) { /* without a fence, the only way to know that it has run is to wait */
         qdp_unlock();
         device->backend->queue_drain(device->context, stream->queue);
         qdp_lock();
     }
-    for (const qdp_taint *report = work->reports; report; report = report->next)
-        qdp_check_submit_locked(report->check, *fence);
-    bool complete = qdp_taints_reach_lane_locked(work->reports, stream->lane);
-    complete &= qdp_taints_reach_lane_locked(work->inherited, stream->lane);
+    for (const qdp_pending_row_error *own = work->own_errors; own; own = own->next)
+        qdp_row_check_submit_locked(own->check, *fence);
+    bool complete = qdp_row_errors_tie_to_stream_locked(work->own_errors, stream->id);
+    complete &= qdp_row_errors_tie_to_stream_locked(work->inherited_errors, stream->id);
     for (const qdp_use *claim = work->claims; claim; claim = claim->next)
-        if (claim->write) qdp_taints_prune_locked(&claim->allocation->taints, &claim->region);
+        if (claim->write)
+            qdp_row_errors_overwrite_locked(&claim->allocation->row_errors, &claim->region);
     for (const qdp_use *claim = work->claims; claim; claim = claim->next)
-        if (claim->write) complete &= taint_locked(work, claim);
+        if (claim->write) complete &= pass_row_errors_locked(work, claim);
     while (work->claims) {
         qdp_use *claim = work->claims;
         qdp_allocation *allocation = claim->allocation;
@@ -197,17 +205,17 @@ static qdp_status commit(qdp_work *work, qdp_fence **fence, qdp_error *err) {
     return status == QDP_OK && !complete ? qdp_no_host_memory(err) : status;
 }
 
-/* Another library's graph may be replayed for as long as the process lives. What that library lent
- * is its own to keep alive. */
-static void keep_for_good(qdp_work *work) {
+/* Another library may launch its graph for as long as the process lives, so our memory in it is
+ * never freed. Keeping foreign memory alive is up to its owner. */
+static void keep_for_foreign_graph(qdp_work *work) {
     while (work->claims) {
         qdp_use *claim = work->claims;
         qdp_allocation *allocation = claim->allocation;
         work->claims = claim->next;
         free(claim);
         qdp_lock();
-        const bool keep = !(allocation->flags & QDP_FOREIGN) && !allocation->immortal;
-        allocation->immortal |= keep;
+        const bool keep = !(allocation->flags & QDP_FOREIGN) && !allocation->in_foreign_graph;
+        allocation->in_foreign_graph |= keep;
         qdp_unlock();
         if (!keep) qdp_allocation_release(allocation);
     }
@@ -215,51 +223,50 @@ static void keep_for_good(qdp_work *work) {
 
 static qdp_status flush_temporary_outputs(qdp_work *work, qdp_status status, qdp_error *err) {
     while (work->temporary_outputs) {
-        qdp_temporary_output *stand_in = work->temporary_outputs;
-        work->temporary_outputs = stand_in->next;
+        qdp_temporary_output *output = work->temporary_outputs;
+        work->temporary_outputs = output->next;
         if (status == QDP_OK)
-            status = qdp_work_copy(work, &stand_in->result->layout, &stand_in->memory->layout, NULL,
-                                   err);
-        qdp_buffer_release(stand_in->memory);
-        qdp_buffer_release(stand_in->result);
-        free(stand_in);
+            status =
+                qdp_work_copy(work, &output->result->layout, &output->temporary->layout, NULL, err);
+        qdp_buffer_release(output->temporary);
+        qdp_buffer_release(output->result);
+        free(output);
     }
     return status;
 }
 
 qdp_status qdp_work_end(qdp_work *work, qdp_status status, qdp_error *err) {
     qdp_stream *stream = work->stream;
-    const uint64_t lane = stream->lane;
     const bool captured = qdp_work_is_captured(work);
     qdp_fence *fence = NULL;
     status = flush_temporary_outputs(work, status, err);
     if (work->foreign_capture) {
-        keep_for_good(work);
+        keep_for_foreign_graph(work);
     } else if (captured) {
-        qdp_graph_adopt(stream->capture, work->claims, work->reports);
-        work->reports = NULL;
+        qdp_graph_adopt(stream->capture, work->claims, work->own_errors);
+        work->own_errors = NULL;
     } else {
         const qdp_status committed = commit(work, &fence, status == QDP_OK ? err : NULL);
         if (status == QDP_OK) status = committed;
     }
     stream->arena_used = work->arena_mark;
     pthread_mutex_unlock(&stream->lock);
-    qdp_allow_deleters();
+    qdp_count_held_streams(-1);
 
     if (work->borrowed) {
-        if (status == QDP_OK) status = qdp_fence_wait(fence, err);
-        if (status == QDP_OK) status = qdp_raise_taints(&work->inherited, err);
-        if (status == QDP_OK) status = qdp_raise_taints(&work->reports, err);
-        /* The caller has its error, and no result whose rows could be seen later. */
-        if (status != QDP_OK) qdp_taints_dismiss(work->reports);
+        if (status == QDP_OK) status = qdp_fence_wait(fence, NULL, err);
+        if (status == QDP_OK) status = qdp_row_errors_raise(&work->inherited_errors, err);
+        if (status == QDP_OK) status = qdp_row_errors_raise(&work->own_errors, err);
+        /* A failed call gives no result, so its bad rows must not be raised later. */
+        if (status != QDP_OK) qdp_row_errors_dismiss(work->own_errors);
         qdp_stream_give_back(stream);
     } else if (status == QDP_OK && !captured) {
-        status = qdp_lane_throttle(work->device, lane, err);
+        status = qdp_stream_throttle(&work->stream_ref, err);
     }
     qdp_lock();
     qdp_fence_release_locked(fence);
-    qdp_taints_free_locked(&work->inherited);
-    qdp_taints_free_locked(&work->reports);
+    qdp_row_errors_free_locked(&work->inherited_errors);
+    qdp_row_errors_free_locked(&work->own_errors);
     qdp_unlock();
     if (!captured) qdp_collect();
     return status;
@@ -267,8 +274,5 @@ qdp_status qdp_work_end(qdp_work *work, qdp_status status, qdp_error *err) {
 
 qdp_status qdp_work_finish(qdp_work *work, qdp_status status, qdp_buffer **result, qdp_buffer **out,
                            qdp_error *err) {
-    status = qdp_work_end(work, status, err);
-    if (status == QDP_OK) *out = *result;
-    else qdp_buffer_release(*result);
-    return status;
+    return qdp_buffer_deliver(qdp_work_end(work, status, err), *result, out);
 }

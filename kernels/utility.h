@@ -1,2 +1,0 @@
-#include "kernels/copy.h"
-#include "kernels/stream_ops.h"

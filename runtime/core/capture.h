@@ -1,0 +1,34 @@
+/* A graph, and what the works on a captured stream record in it. */
+#ifndef QDP_CORE_CAPTURE_H
+#define QDP_CORE_CAPTURE_H
+
+#include "core/internal.h"
+
+/* A recorded call of qdp_pass_meta. It retains its arguments. */
+typedef struct qdp_meta_step {
+    qdp_buffer *to, *source;
+    qdp_meta *meta;
+    struct qdp_meta_step *next;
+} qdp_meta_step;
+
+struct qdp_graph {
+    qdp_stream *stream;
+    void *executable;
+    qdp_use *claims;
+    /* The checks that its kernels report to, newest first. A launch opens its own in this order,
+     * which reverses the list, and so the oldest error is the one that it raises. */
+    qdp_pending_row_error *checks;
+    /* Every launch writes this empty allocation, so its deleter frees `checks` after the last one.
+     */
+    qdp_allocation *checks_owner;
+    qdp_meta_step *steps, **steps_end;
+};
+
+/* Takes over a captured work's claims and checks. */
+void qdp_graph_adopt(qdp_graph *graph, qdp_use *claims, qdp_pending_row_error *checks);
+/* Sets the metadata of a buffer that is written on `stream`, which may be NULL. If the stream is
+ * being captured, each launch sets it again: to what `source` has by then, or else to `meta`. */
+qdp_status qdp_pass_meta(qdp_stream *stream, qdp_buffer *to, qdp_meta *meta, qdp_buffer *source,
+                         qdp_error *err);
+
+#endif
