@@ -2,8 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/graph.h"
-#include "core/work_internal.h"
+#include "core/work.h"
 #include "engine/encoder.h"
 
 enum {
@@ -81,7 +80,7 @@ static qdp_status encode_slab(qdp_stream *stream, const encode_call *call, qdp_b
     args.out = (char *)args.out + ((size_t)first << args.qubits) * qdp_dtype_size(args.dtype);
     args.report.first_row = first;
     qdp_work work;
-    QDP_TRY(qdp_work_begin(&work, stream->device, stream, err));
+    QDP_TRY(qdp_work_begin(&work, qdp_stream_device(stream), stream, err));
     qdp_status status = qdp_work_input(&work, slab, slab->layout.shape.dims[0], &args.in, err);
     if (status == QDP_OK) status = launch(&work, call, args, err);
     return qdp_work_end(&work, status, err);
@@ -139,11 +138,11 @@ static qdp_status enqueue(qdp_work *work, encode_call *call, qdp_buffer *data, q
     const qdp_shape shape = {2, {call->rows, INT64_C(1) << config->qubits}};
     QDP_TRY(qdp_work_output(work, call->options->call.out, config->dtype, shape, result, &args->out,
                             err));
-    QDP_TRY(qdp_pass_meta(work->stream, *result, call->encoder->meta, NULL, err));
+    QDP_TRY(qdp_work_set_meta(work, *result, call->encoder->meta, err));
     if (!call->rows) return QDP_OK;
     const qdp_encode_options *options = call->options;
-    const qdp_check_subject subject = {call->rows, options->first_row, config->keep_bad_rows,
-                                       options->awaited, options->origin};
+    const qdp_checked_rows subject = {call->rows, options->first_row, config->keep_bad_rows,
+                                      options->awaited, options->origin};
     if (!options->unchecked) QDP_TRY(qdp_work_report(work, *result, subject, &args->report, err));
     return slab_rows ? encode_in_slabs(work, call, data, slab_rows, err)
                      : launch(work, call, *args, err);

@@ -34,9 +34,7 @@ static qdp_status compile(qdp_encoder *encoder, qdp_error *err) {
     QDP_TRY(encoder->family->compile(config->plan, config->dtype, qdp_device_traits(config->device),
                                      &program, err));
     encoder->passes = program.passes;
-    const qdp_shape shape = {1, {(int64_t)program.size}};
-    qdp_status status = qdp_buffer_allocate(qdp_cpu(), QDP_UINT8, shape, QDP_OVERHEAD,
-                                            (qdp_stream_ref){0}, &encoder->program, err);
+    qdp_status status = qdp_buffer_internal(qdp_cpu(), program.size, false, &encoder->program, err);
     if (status == QDP_OK && program.size)
         memcpy(encoder->program->layout.data, program.bytes, program.size);
     free(program.bytes);
@@ -45,8 +43,8 @@ static qdp_status compile(qdp_encoder *encoder, qdp_error *err) {
         encoder->device_program = qdp_buffer_retain(encoder->program);
         return QDP_OK;
     }
-    QDP_TRY(qdp_buffer_allocate(config->device, QDP_UINT8, shape, QDP_OVERHEAD, (qdp_stream_ref){0},
-                                &encoder->device_program, err));
+    QDP_TRY(
+        qdp_buffer_internal(config->device, program.size, false, &encoder->device_program, err));
     return qdp_buffer_copy(encoder->device_program, encoder->program, NULL, err);
 }
 

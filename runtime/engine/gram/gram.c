@@ -1,5 +1,5 @@
 /* Gram and fidelity matrices in memory. */
-#include "core/work_internal.h"
+#include "core/work.h"
 #include "engine/gram/tiles.h"
 
 static qdp_status find_matrix(const qdp_tiles *tiles, const qdp_call *call, qdp_buffer **matrix,

@@ -162,8 +162,8 @@ static qdp_status summarise(qdp_work *work, const qdp_tiles *tiles, qdp_buffer *
     QDP_TRY(qdp_work_input(work, data, rows_in(data), &args.in, err));
     if (config->plan) QDP_TRY(upload_plan(work, config->plan, &args, err));
     QDP_TRY(qdp_work_write(work, options->call.out, err));
-    const qdp_check_subject subject = {args.in.rows, options->first_row, false, false,
-                                       options->origin};
+    const qdp_checked_rows subject = {args.in.rows, options->first_row, false, false,
+                                      options->origin};
     if (!options->unchecked)
         QDP_TRY(qdp_work_report(work, options->call.out, subject, &args.report, err));
     return qdp_work_launch(work, &kernel, &args, err);
