@@ -198,7 +198,7 @@ static void read_or_launch(void *context, int64_t index, int pool_slot) {
 static bool reads_during_launch(const qdp_batches *batches) {
     const qdp_setup *setup = batches->setup;
     return setup->source && qdp_source_describe(setup->source)->repeatable &&
-           qdp_thread_count() > 1 && !batches->has_ahead &&
+           qdp_thread_count() > 1 && !batches->has_ahead && !getenv("QDP_READ_IN_TURN") &&
            batches->chunk.count - batches->chunk_used <= setup->batch;
 }
 
