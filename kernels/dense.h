@@ -1,8 +1,9 @@
-/* The program that the layers kernels run: passes over memory, each a list of steps on a tile.
+/* The program that the dense kernels run. It is a list of passes over memory. In a pass, each tile
+ * of a state has a start, a body of steps, and an end. docs/dense-engine.md explains the method.
  *
- * The steps take their numbers from a row's *record*, an array of words as wide as the result's
- * real part, which a *fill* works out from the row's features for one tile. A word holds a real or
- * a phase, in fixed point with a whole turn at the word's range. */
+ * The steps take their matrices and phases from a *record*, an array of words as wide as a real
+ * part of the result. A *fill* computes the record from the row's features, for one tile. A word
+ * holds a real number, or a phase in fixed point, where the word's whole range is one turn. */
 #ifndef QDP_KERNELS_DENSE_H
 #define QDP_KERNELS_DENSE_H
 
@@ -28,16 +29,28 @@ enum {
     QDP_MAX_THREAD_BITS = 9,
     QDP_LANE_BITS = 5,
     QDP_TARGETS = 4,    /* a controlled phase has four terms */
-    QDP_FIRST_WORD = 4, /* word 0 of a record is not zero for a bad row; the next three are spare */
+    QDP_FIRST_WORD = 4, /* word 0 of a record flags a bad row, and the next three are padding */
 };
+
+/* Where a pass gets the amplitudes of a tile. Every pass after the first loads them. */
+typedef enum {
+    QDP_START_PRODUCT, /* the pass's first step multiplies out a product state */
+    QDP_START_LOAD,    /* they are read from `out` */
+} qdp_dense_start;
+
+/* What a pass does with the amplitudes when its steps have run. */
+typedef enum {
+    QDP_END_CARRY, /* stores them in `out` for the next pass, and keeps them in the cache */
+    QDP_END_STORE, /* stores them in `out` as the result */
+} qdp_dense_end;
 
 typedef struct {
     int32_t first, count;
 } qdp_range;
 
-/* The phase scale * angle, reduced once and then added to several words. Target t takes it times
- * multiples[t], negated in the tiles whose origin has an odd dot product with origin_masks[t].
- * Unused targets have the multiple 0. */
+/* The phase scale * angle. It is reduced modulo a turn once, and then added to several words of the
+ * record. Word words[t] gets it times multiples[t], negated in the tiles whose origin has an odd
+ * dot product with origin_masks[t]. Unused targets have the multiple 0. */
 typedef struct QDP_ALIGNED {
     qdp_angle angle;
     int32_t words[QDP_TARGETS];
@@ -64,22 +77,23 @@ typedef struct QDP_ALIGNED {
     qdp_range sources, entries;
     int32_t words;       /* 0 for no fill at all */
     bool runs_ops;       /* some source's angle has ops */
-    bool check_features; /* some bad feature would not show in these angles */
+    bool check_features; /* these angles would miss some bad feature, so the fill scans the row */
 } qdp_fill;
 
-/* A phase term or a factor of the start, with its mask in the coordinates of the step. */
+/* A term of a diagonal, or a factor of a product start. Its mask is in the coordinates of the step.
+ */
 typedef struct {
     uint32_t mask;
     int32_t word;
 } qdp_item;
 
 typedef enum {
-    /* Every amplitude becomes `scale` times its factors. `items` are by rising highest bit of the
-     * part of the mask that indexes vectors (CPU) or registers (GPU). */
+    /* Every amplitude becomes `scale` times its factors. The `items` are sorted by the highest bit
+       of their masks, counting only the bits that index vectors (CPU) or registers (GPU). */
     QDP_STEP_START,
     /* Multiplies by the phase of `items`; on a GPU also by the quadratic form at `word`. */
     QDP_STEP_DIAGONAL,
-    QDP_STEP_START_DIAGONAL, /* a start with no factors and a diagonal, at once */
+    QDP_STEP_START_DIAGONAL, /* a START whose factors are all equal, merged with a DIAGONAL */
     QDP_STEP_SCALE,
     QDP_STEP_HADAMARD, /* a sum and a difference, unscaled, along each coordinate in `mask` */
     /* On a GPU, a matrix along each coordinate in `mask`, from consecutive entries. On the CPU, one
@@ -98,7 +112,7 @@ typedef struct QDP_ALIGNED {
     double scale;
 } qdp_step;
 
-/* What a thread needs of every round, in one load. */
+/* The part of a round that every thread needs. A GPU reads it in one load. */
 typedef struct QDP_ALIGNED {
     uint16_t place[QDP_MAX_REGISTER_BITS];
     uint16_t flags;
@@ -113,10 +127,10 @@ enum {
 
 enum { QDP_LANES = 1 << QDP_LANE_BITS, QDP_MAX_WARPS = 1 << (QDP_MAX_THREAD_BITS - QDP_LANE_BITS) };
 
-/* GPU: steps between two exchanges through shared memory. A thread's register i holds the amplitude
- * whose index is the XOR of the tile's origin, the thread's lane_index and warp_index, and index[j]
- * for each bit j of i. Its place in shared memory is made likewise. Where the origin has an odd dot
- * product with origin_mask[j], bit j of i counts as flipped. */
+/* GPU: a round is the steps between two exchanges through shared memory. A thread's register i
+ * holds the amplitude whose index is the XOR of the tile's origin, the thread's lane_index and
+ * warp_index, and index[j] for each bit j of i. Its place in shared memory is made likewise. Where
+ * the origin has an odd dot product with origin_mask[j], bit j of i counts as flipped. */
 typedef struct {
     qdp_round_head head;
     uint16_t lane_place[QDP_LANES], warp_place[QDP_MAX_WARPS];
@@ -128,9 +142,10 @@ typedef struct {
 typedef struct QDP_ALIGNED {
     uint64_t pivots;     /* of the tile's subspace; an origin has none of these bits */
     int32_t first_round; /* GPU */
+    uint8_t start, end;  /* a qdp_dense_start and a qdp_dense_end */
     qdp_range steps;
-    qdp_fill fill; /* CPU, like the basis */
-    uint64_t basis[QDP_MAX_TILE_BITS];
+    qdp_fill fill;                     /* CPU */
+    uint64_t basis[QDP_MAX_TILE_BITS]; /* CPU */
 } qdp_pass;
 
 typedef enum {
@@ -140,21 +155,21 @@ typedef enum {
     QDP_SECTION_ITEMS,
     QDP_SECTION_SOURCES,
     QDP_SECTION_ENTRIES,
-    QDP_SECTION_ANGLES, /* this and the rest are the plan's own */
+    QDP_SECTION_ANGLES, /* this and the rest are copied from the plan */
     QDP_SECTION_OPS,
     QDP_SECTION_GATES,
     QDP_SECTION_MATRICES,
     QDP_SECTION_COUNT
 } qdp_section;
 
-/* The start of a program's block. */
+/* The first bytes of a program. */
 typedef struct {
     int32_t pass_count;
     int32_t tile_bits;     /* a tile holds 2^tile_bits amplitudes of a row; may exceed the qubits */
     int32_t record_words;  /* the longest record */
     int32_t register_bits; /* a GPU's thread or a CPU's vector holds 2^register_bits amplitudes */
     int32_t row_bits;      /* a GPU's block holds 2^row_bits rows */
-    bool bits;             /* the plan's */
+    bool bits;             /* as in the plan: every feature must be 0 or 1 */
     bool rough_phases;     /* GPU: there are few enough diagonals for the hardware's sine */
     size_t offsets[QDP_SECTION_COUNT];
 } qdp_dense_header;

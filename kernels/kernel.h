@@ -78,7 +78,7 @@ typedef struct {
     int64_t first_row; /* of this launch, within the call */
 } qdp_row_report;
 
-/* For bad rows only: on a GPU each call crosses the bus. */
+/* Call it for bad rows only, since on a GPU each call crosses the bus. */
 QDP_SHARED void qdp_report_row(const qdp_row_report *report, int64_t row, qdp_row_fault fault) {
     if (!report->lowest) return;
     row += report->first_row;

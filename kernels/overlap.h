@@ -1,4 +1,4 @@
-/* The steps of a matrix of squared overlaps, around its real matrix products.
+/* The kernels of a Gram matrix, other than its real matrix products.
  *
  * Read as real vectors, Re<a|b> is the dot product of a and b, and Im<a|b> up to its sign that of a
  * and i b. So each state is packed as two rows, and one product gives both parts. */
@@ -25,7 +25,7 @@ typedef struct {
     qdp_dtype out_dtype;
 } qdp_pack_args;
 
-/* total (+)= part: a long sum in float32 would drift. */
+/* Sets `total` to `part`, or adds `part` to it. A long sum in float32 would drift. */
 typedef struct {
     double *total;
     const float *part;
@@ -33,27 +33,30 @@ typedef struct {
     bool add;
 } qdp_widen_args;
 
-/* What the closed forms need of each row: for each qubit of a product state its Bloch vector, and
- * for a basis state (no folds) its index as two exact halves. All NaN for a bad row. */
+/* What an overlap is computed from: an inner product, or two summaries of either kind. */
+typedef enum { QDP_FROM_SUMS, QDP_FROM_BLOCH, QDP_FROM_INDICES } qdp_overlap_form;
+
+/* Summarises each row for a closed form. A summary starts with 1, or with NaN for a bad row. For a
+ * basis state its index follows, as two exact halves. For a product state the Bloch vector of each
+ * qubit that has a gate follows. */
 typedef struct {
     qdp_rows in;
     qdp_gate_tables tables;
     const qdp_fold *folds;
     int fold_count, qubits;
-    bool basis, bits;
+    qdp_overlap_form form;
+    bool bits;
     qdp_row_report report;
-    double *out; /* [qdp_summary_length, pitch] */
+    double *out; /* [length of a summary, pitch] */
     int64_t pitch;
 } qdp_summarise_args;
 
-typedef enum { QDP_FROM_SUMS, QDP_FROM_BLOCH, QDP_FROM_INDICES } qdp_overlap_form;
-
 typedef struct {
-    void *data; /* NULL for nowhere */
+    void *data; /* NULL if nothing is to be written */
     int64_t row_stride, column_stride;
 } qdp_overlap_target;
 
-/* Writes a tile of the matrix, or its transpose, or both. */
+/* Computes a tile of squared overlaps, and writes it, its transpose, or both. */
 typedef struct {
     qdp_overlap_form form;
     int64_t rows, columns;
@@ -61,11 +64,11 @@ typedef struct {
     qdp_dtype sum_dtype;
     int parts;
     double scale;        /* of a sum */
-    const double *a, *b; /* summaries of this pitch; or for sums the norms, if there are any */
+    const double *a, *b; /* the summaries; for sums, the squared norms or NULL */
     int64_t pitch;
     int fold_count;
-    bool triangle;    /* only the entries from the diagonal on are there */
-    int64_t diagonal; /* entry (i, i + diagonal) is of a row with itself */
+    bool triangle;    /* only the upper triangle is computed */
+    int64_t diagonal; /* entry (i, i + diagonal) compares a row with itself */
     qdp_overlap_target direct, mirror;
     qdp_dtype out_dtype;
 } qdp_square_args;
@@ -75,10 +78,8 @@ QDP_DECLARE_KERNEL(widen);
 QDP_DECLARE_KERNEL(summarise);
 QDP_DECLARE_KERNEL(square);
 
-/* The first number is 1, or NaN for a bad row, which holds for a plan with no folds too. */
-QDP_SHARED int64_t qdp_summary_length(bool basis, int fold_count) {
-    return basis ? 3 : 1 + 3 * (int64_t)fold_count;
-}
+enum { QDP_INDEX_SUMMARY_LENGTH = 3 };
+QDP_SHARED int64_t qdp_bloch_summary_length(int fold_count) { return 1 + 3 * (int64_t)fold_count; }
 
 /* The power of two that a row's values are divided by, to bring them to 1 or less. */
 QDP_SHARED int qdp_row_exponent(const double *norms, int64_t row) {
@@ -120,13 +121,13 @@ QDP_SHARED qdp_row_fault qdp_summarise_product(const qdp_summarise_args *args, i
 }
 
 QDP_SHARED void qdp_summarise_row(const qdp_summarise_args *args, int64_t row) {
-    const qdp_row_fault fault =
-        args->basis ? qdp_summarise_index(args, row) : qdp_summarise_product(args, row);
+    const qdp_row_fault fault = args->form == QDP_FROM_INDICES ? qdp_summarise_index(args, row)
+                                                               : qdp_summarise_product(args, row);
     args->out[row] = fault == QDP_ROW_FINE ? 1 : (double)NAN;
     if (fault != QDP_ROW_FINE) qdp_report_row(&args->report, row, fault);
 }
 
-/* Of one qubit, from the two Bloch vectors. */
+/* The squared overlap of two states of one qubit, from their Bloch vectors. */
 QDP_SHARED double qdp_qubit_overlap(double ax, double ay, double az, double bx, double by,
                                     double bz) {
     const double overlap = 0.5 + 0.5 * (ax * bx + ay * by + az * bz);
@@ -154,8 +155,8 @@ QDP_SHARED double qdp_overlap_at(const qdp_square_args *args, int64_t i, int64_t
     return overlap;
 }
 
-/* A state's overlap with itself is 1 but for rounding. One further off is no state, and shows it.
- */
+/* A state's overlap with itself is 1 but for rounding, so it is set to exactly 1. A value that is
+ * further off comes from a row that is not normalised, and is kept to show that. */
 QDP_SHARED double qdp_snap_diagonal(const qdp_square_args *args, int64_t i, int64_t j,
                                     double overlap) {
     const double tolerance = args->out_dtype == QDP_FLOAT32 ? 1e-3 : 1e-9;

@@ -1,4 +1,4 @@
-/* The layers family on the CPU. Threads share out the tiles of a pass, whether those are whole rows
+/* The dense engine on the CPU. Threads share out the tiles of a pass, whether those are whole rows
  * or parts of one. */
 #include "kernels/dense.h"
 #include "base/threads.h"
@@ -99,7 +99,6 @@ static void run_task(void *context, int64_t task, int slot) {
     qdp_tile_job tile = {.program = &job->program,
                          .pass = &job->program.passes[job->pass],
                          .bits = job->header->tile_bits,
-                         .loads = job->pass > 0,
                          .streams = job->header->pass_count == 1 &&
                                     qdp_worth_streaming(row_bytes * (size_t)args->in.rows),
                          .amplitudes = scratch,

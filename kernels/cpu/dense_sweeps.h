@@ -1,4 +1,4 @@
-/* The steps of a layers program as sweeps over a tile, written once for each kind of vector. The
+/* The steps of a dense program as sweeps over a tile, written once for each kind of vector. The
  * file that includes this one defines real and word, their vectors reals and words, LANE_BITS,
  * EACH_LANE, and signed_words or DOUBLE_PRECISION. It gets run_tile_body. */
 
@@ -26,7 +26,7 @@ typedef struct {
 /* 0x6996 lists the parities of 0 to 15. */
 #define LANE_IS_ODD(lane, mask) (-(word)(0x6996 >> ((lane) & (mask)) & 1))
 
-/* Clang, which has only constant shuffles, finds them in the list of lanes. */
+/* Clang has no shuffle by a variable index, but it recognises one in a list of picked lanes. */
 #ifdef __clang__
 #define PICK_ONE(lane, unused) from_[index_[lane]]
 #define PICK_TWO(lane, unused) (index_[lane] < LANES ? from_ : more_)[index_[lane] % LANES]
@@ -69,8 +69,9 @@ QDP_INLINE void multiply(line *x, const reals *re, const reals *im) {
     *x = (line){x->re * *re - x->im * *im, x->re * *im + x->im * *re};
 }
 
-/* Doubles the lines, and multiplies each factor in as soon as they reach its highest bit. */
-QDP_INLINE void start(const tile_view *tile, const qdp_step *step) {
+/* Makes a product state. It doubles the lines again and again, and multiplies each factor in as
+ * soon as they reach its highest bit. */
+QDP_INLINE void multiply_out(const tile_view *tile, const qdp_step *step) {
     const qdp_item *item = tile->items + step->items.first, *end = item + step->items.count;
     tile->lines[0] = (line){(real)step->scale - (reals){0}, {0}};
     for (uint32_t count = 1; count <= tile->count; count *= 2) {
@@ -177,7 +178,8 @@ QDP_INLINE void hadamard(const tile_view *tile, uint32_t mask) {
     transform((vectors){data, count, true}, index_mask & ~(part - 1), 0);
 }
 
-/* The phases of `count` lines from `first` on: the Hadamard transform of the terms' own. */
+/* Computes the phases of `count` lines from `first` on: they are the Hadamard transform of the
+ * terms' phases. */
 QDP_INLINE void sum_phases(const tile_view *tile, const qdp_step *step, uint32_t first,
                            uint32_t count, words *phases) {
     memset(phases, 0, count * sizeof *phases);
@@ -302,8 +304,11 @@ QDP_INLINE void transfer(const qdp_tile_job *job, const tile_view *tile, bool lo
         reals *memory = (reals *)((real *)job->row + 2 * index);
         for (uint32_t i = 0; i < run; i++, memory += 2) {
             if (loading) {
-                lines[i] = (line){SHUFFLE_TWO(memory[0], memory[1], 2 * lane_numbers),
-                                  SHUFFLE_TWO(memory[0], memory[1], 2 * lane_numbers + 1)};
+                reals pairs[2] = {0};
+                if (run_bits < LANE_BITS) memcpy(pairs, memory, 2 * sizeof(real) << run_bits);
+                const reals *from = run_bits < LANE_BITS ? pairs : memory;
+                lines[i] = (line){SHUFFLE_TWO(from[0], from[1], 2 * lane_numbers),
+                                  SHUFFLE_TWO(from[0], from[1], 2 * lane_numbers + 1)};
                 continue;
             }
             const reals pairs[2] = {SHUFFLE_TWO(lines[i].re, lines[i].im, zip),
@@ -317,7 +322,7 @@ QDP_INLINE void transfer(const qdp_tile_job *job, const tile_view *tile, bool lo
 
 QDP_INLINE void run_step(const qdp_tile_job *job, const tile_view *tile, const qdp_step *step) {
     switch (step->kind) {
-    case QDP_STEP_START: start(tile, step); break;
+    case QDP_STEP_START: multiply_out(tile, step); break;
     case QDP_STEP_SCALE: rescale(tile, (real)step->scale); break;
     case QDP_STEP_HADAMARD: hadamard(tile, step->mask); break;
     case QDP_STEP_REAL:
@@ -329,6 +334,21 @@ QDP_INLINE void run_step(const qdp_tile_job *job, const tile_view *tile, const q
     }
 }
 
+/* A product start is the pass's first step, so only a loaded one has work to do before them. */
+QDP_INLINE void start_tile(const qdp_tile_job *job, const tile_view *tile) {
+    switch ((qdp_dense_start)job->pass->start) {
+    case QDP_START_PRODUCT: break;
+    case QDP_START_LOAD: transfer(job, tile, true); break;
+    }
+}
+
+QDP_INLINE void end_tile(const qdp_tile_job *job, const tile_view *tile) {
+    switch ((qdp_dense_end)job->pass->end) {
+    case QDP_END_CARRY:
+    case QDP_END_STORE: transfer(job, tile, false); break;
+    }
+}
+
 QDP_INLINE void run_tile_body(const qdp_tile_job *job) {
     const tile_view tile = {job->amplitudes, 1U << (job->bits - LANE_BITS), job->record,
                             job->program->items};
@@ -336,9 +356,9 @@ QDP_INLINE void run_tile_body(const qdp_tile_job *job) {
         const reals nans = (real)NAN - (reals){0};
         for (uint32_t i = 0; i < tile.count; i++) tile.lines[i] = (line){nans, nans};
     } else {
-        if (job->loads) transfer(job, &tile, true);
+        start_tile(job, &tile);
         for (int s = 0; s < job->pass->steps.count; s++)
             run_step(job, &tile, &job->program->steps[job->pass->steps.first + s]);
     }
-    transfer(job, &tile, false);
+    end_tile(job, &tile);
 }

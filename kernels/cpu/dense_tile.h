@@ -1,4 +1,5 @@
-/* One tile of one pass on the CPU: loaded into scratch, swept by each step, and stored. */
+/* One tile of one pass on the CPU. It starts in scratch memory, and each step sweeps over it there.
+ */
 #ifndef QDP_KERNELS_CPU_DENSE_TILE_H
 #define QDP_KERNELS_CPU_DENSE_TILE_H
 
@@ -7,7 +8,7 @@
 
 enum { QDP_PHASE_BYTES = 16 << 10 }; /* half of the smallest L1 */
 
-/* A record holds phases among its reals. */
+/* A record mixes phases with real numbers, so these types may alias them. */
 typedef uint32_t qdp_word32 __attribute__((may_alias));
 typedef uint64_t qdp_word64 __attribute__((may_alias));
 
@@ -15,7 +16,6 @@ typedef struct {
     const qdp_dense_program *program;
     const qdp_pass *pass;
     int bits;     /* the header's tile_bits */
-    bool loads;   /* an earlier pass has written the row */
     bool streams; /* stores bypass the cache */
     bool bad;     /* the tile is only to be filled with NaN */
     void *row;

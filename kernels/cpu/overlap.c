@@ -5,8 +5,6 @@
 
 enum { PIECE = 1 << 15, SUMMARY_ROWS = 64, BLOCK = 64 };
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-
 /* NOLINTBEGIN(bugprone-macro-parentheses): `real` is a type. */
 #define DEFINE_PACK(name, real)                                                                    \
     static void name(const qdp_pack_args *args, int64_t row, real scale) {                         \
@@ -41,7 +39,7 @@ void qdp_cpu_pack(const void *packed) {
 static void widen_piece(void *context, int64_t piece, int slot) {
     (void)slot;
     const qdp_widen_args *args = context;
-    for (int64_t i = piece * PIECE; i < least(args->count, (piece + 1) * PIECE); i++)
+    for (int64_t i = piece * PIECE; i < qdp_least(args->count, (piece + 1) * PIECE); i++)
         args->total[i] = (args->add ? args->total[i] : 0) + args->part[i];
 }
 
@@ -53,8 +51,8 @@ void qdp_cpu_widen(const void *packed) {
 static void summarise_rows(void *context, int64_t task, int slot) {
     (void)slot;
     const qdp_summarise_args *args = context;
-    for (int64_t row = task * SUMMARY_ROWS; row < least(args->in.rows, (task + 1) * SUMMARY_ROWS);
-         row++)
+    for (int64_t row = task * SUMMARY_ROWS;
+         row < qdp_least(args->in.rows, (task + 1) * SUMMARY_ROWS); row++)
         qdp_summarise_row(args, row);
 }
 
@@ -63,7 +61,7 @@ void qdp_cpu_summarise(const void *packed) {
     qdp_parallel_for((args.in.rows + SUMMARY_ROWS - 1) / SUMMARY_ROWS, summarise_rows, &args);
 }
 
-/* qdp_overlap_at for a run of columns, with the loops turned so that they vectorise. */
+/* qdp_overlap_at for a run of columns, with the loops interchanged so that they vectorise. */
 QDP_INLINE void bloch_run_body(const qdp_square_args *args, int64_t i, int64_t first, int64_t count,
                                double *restrict overlaps) {
     const int64_t pitch = args->pitch;
@@ -79,15 +77,15 @@ QDP_VECTORISED(bloch_run,
                 double *restrict overlaps),
                (args, i, first, count, overlaps))
 
-/* A square at a time, so that the mirror's writes stay in the cache. */
+/* It works on one square block at a time, so that the mirror's writes stay in the cache. */
 static void square_block(void *context, int64_t block, int slot) {
     (void)slot;
     const qdp_square_args *args = context;
     const int64_t across = (args->columns + BLOCK - 1) / BLOCK;
     const int64_t top = block / across * BLOCK, left = block % across * BLOCK;
-    const int64_t count = least(BLOCK, args->columns - left);
+    const int64_t count = qdp_least(BLOCK, args->columns - left);
     if (args->triangle && left < top) return;
-    for (int64_t i = top; i < least(args->rows, top + BLOCK); i++) {
+    for (int64_t i = top; i < qdp_least(args->rows, top + BLOCK); i++) {
         double overlaps[BLOCK];
         if (args->form == QDP_FROM_BLOCH) bloch_run(args, i, left, count, overlaps);
         for (int64_t k = args->triangle && i > left ? i - left : 0; k < count; k++) {

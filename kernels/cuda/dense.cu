@@ -1,15 +1,16 @@
-// The layers family on a GPU. A block takes a tile, or several short rows, through one pass:
+// The dense engine on a GPU. A block takes a tile, or several short rows, through one pass:
 // it works out the row's record in shared memory, then runs the pass's rounds in registers.
-#include "kernels/cuda/dense_tile.cuh"
+#include "kernels/cuda/dense_pass.cuh"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/memory_ops.cuh"
 #include "kernels/dense.h"
 #include "kernels/span.h"
 
-namespace qdp::layers {
+namespace qdp::dense {
 namespace {
 
-// Without tickets, a block takes every so many tiles. Several waves of blocks even out their ends.
+// Without tickets, each block takes tiles at a fixed stride. The grid holds several waves of
+// blocks, so that the multiprocessors finish at about the same time.
 constexpr unsigned waves = 16;
 
 // Asks L2 for the features of the tile that this block takes next.
@@ -45,13 +46,13 @@ struct Occupancy {
 
 // With two passes, blocks draw tickets. A tile waits only for tiles with earlier tickets, whose
 // blocks are already running, so the launch ends however few blocks the device holds at once.
-template <typename Real, int R>
+template <typename End, typename Real, int R>
 __global__ void __launch_bounds__((Occupancy<Real, R>::block_threads), (Occupancy<Real, R>::blocks))
-    layers_kernel(const __grid_constant__ Job job) {
+    dense_kernel(const __grid_constant__ Job job) {
     extern __shared__ __attribute__((aligned(16))) char shared[];
-    __shared__ unsigned drawn[2]; // by turns, so that one barrier a tile is enough
+    __shared__ unsigned drawn[2]; // the two slots alternate, so that one barrier a tile is enough
     unsigned *finished = job.counters + 1;
-    // Also keeps the next tile out of shared memory until all have left it.
+    // The barrier also keeps the next tile out of shared memory until every thread has left it.
     const auto next_ticket = [&](unsigned undrawn, unsigned slot) {
         if (job.counters && thread_index() == 0) drawn[slot] = atomicInc(job.counters, UINT32_MAX);
         __syncthreads();
@@ -66,7 +67,7 @@ __global__ void __launch_bounds__((Occupancy<Real, R>::block_threads), (Occupanc
                 wait_for_count(finished + (turn.tile >> job.group_bits), 1U << job.group_bits);
             __syncthreads();
         }
-        Tile<Real, R>(job, shared, job.passes[turn.second], turn.tile).run();
+        run_pass<End>(Tile<Real, R>(job, shared, job.passes[turn.second], turn.tile));
         ticket = next_ticket(turn.tile + gridDim.x, slot);
         if (job.counters && !turn.second && thread_index() == blockDim.x - 1)
             count_up(finished + (turn.tile >> job.group_bits));
@@ -77,7 +78,7 @@ Pass pass_of(const qdp_encode_args &args, const qdp_dense_program &on_device, in
     const auto *header = static_cast<const qdp_dense_header *>(args.program);
     const qdp_pass &pass = qdp_dense_locate(header, header).passes[number];
     return {pass.pivots, on_device.rounds + pass.first_round, on_device.steps + pass.steps.first,
-            number > 0, number == header->pass_count - 1};
+            pass.start, pass.end};
 }
 
 Job job_of(const qdp_encode_args &args) {
@@ -128,16 +129,16 @@ qdp_status run_passes(const qdp_encode_args &args, qdp_gpu_queue queue, qdp_erro
                           "clearing a launch's counters", err));
         const Grid grid{std::min(job.tiles, paired ? resident : waves * resident), threads,
                         shared_bytes};
-        QDP_TRY((launch<layers_kernel<Real, R>>(queue, grid, err, job)));
+        QDP_TRY((launch<dense_kernel<Store, Real, R>>(queue, grid, err, job)));
     }
     return QDP_OK;
 }
 
 } // namespace
-} // namespace qdp::layers
+} // namespace qdp::dense
 
 qdp_status qdp_cuda_dense(const void *arguments, qdp_gpu_queue queue, qdp_error *err) {
-    using qdp::layers::run_passes;
+    using qdp::dense::run_passes;
     const auto &args = *static_cast<const qdp_encode_args *>(arguments);
     if (args.dtype == QDP_COMPLEX128) return run_passes<double, 4>(args, queue, err);
     if (static_cast<const qdp_dense_header *>(args.program)->register_bits == 4)

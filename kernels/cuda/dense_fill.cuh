@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/dense_job.cuh"
 
-namespace qdp::layers {
+namespace qdp::dense {
 
 // Neighbouring threads take different rows, so that they run the same code on different words.
 // The threads of one row take every 2^thread_bits-th source or entry.
@@ -122,4 +122,4 @@ class Filler {
     W *record_;
 };
 
-} // namespace qdp::layers
+} // namespace qdp::dense

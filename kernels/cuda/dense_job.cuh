@@ -1,18 +1,17 @@
-// What the parts of the layers kernel share: its arguments, and how they read a program.
+// What the parts of the dense kernel share: its arguments, and how they read a program.
 #pragma once
 
 #include <type_traits>
 
 #include "kernels/dense.h"
 
-namespace qdp::layers {
+namespace qdp::dense {
 
 struct Pass {
     uint64_t pivots;
     const qdp_round *rounds;
     const qdp_step *steps;
-    bool loads; // an earlier pass has written the states
-    bool ends;  // no later one reads them
+    uint8_t start, end; // a qdp_dense_start and a qdp_dense_end
 };
 
 struct Job {
@@ -40,14 +39,14 @@ using Complex = std::conditional_t<sizeof(Real) == 4, float2, double2>;
 template <typename Real>
 using Word = std::conditional_t<sizeof(Real) == 4, unsigned, unsigned long long>;
 
-// The same value, which the compiler can neither see through nor move out of a loop.
+// Returns its argument, in a way that the compiler can neither see through nor hoist out of a loop.
 __device__ __forceinline__ unsigned opaque(unsigned value) {
     asm volatile("" : "+r"(value));
     return value;
 }
 
-// Otherwise the compiler works out all that follows from the index at the kernel's start, and keeps
-// that in registers that the amplitudes need.
+// Given plain threadIdx.x, the compiler computes all that follows from it at the kernel's start,
+// and keeps the results in registers that the amplitudes need.
 __device__ __forceinline__ unsigned thread_index() { return opaque(threadIdx.x); }
 
 // Four words of a record, read at once.
@@ -61,7 +60,7 @@ __device__ __forceinline__ Quad<T> read_quad(const void *record, int word) {
     return *reinterpret_cast<const Quad<T> *>(static_cast<const T *>(record) + word);
 }
 
-// Copies part of the program in 16-byte loads, all issued at once. Those not used are dropped.
+// Copies part of the program in 16-byte loads, all issued at once. The compiler drops unused ones.
 template <typename T>
 __device__ __forceinline__ T read_whole(const T &stored) {
     uint4 parts[sizeof(T) / 16];
@@ -73,4 +72,4 @@ __device__ __forceinline__ T read_whole(const T &stored) {
     return copy;
 }
 
-} // namespace qdp::layers
+} // namespace qdp::dense

@@ -1,10 +1,10 @@
-// The steps of a layers program, on the 2^R amplitudes that one thread holds in registers.
+// The steps of a dense program, on the 2^R amplitudes that one thread holds in registers.
 // Every loop over them is unrolled: an index known only at run time would move them to memory.
 #pragma once
 
 #include "kernels/cuda/dense_job.cuh"
 
-namespace qdp::layers {
+namespace qdp::dense {
 
 template <typename C>
 __device__ __forceinline__ C times(C a, C b) {
@@ -54,7 +54,7 @@ struct Registers {
         for (C &x : at) x = {scale * x.x, scale * x.y};
     }
 
-    // Runs the step that makes the amplitudes.
+    // QDP_START_PRODUCT: runs the step that makes the amplitudes.
     __device__ __forceinline__ void start(const qdp_step &step, const StepInputs &in) {
         const auto scale = static_cast<Real>(step.scale);
         if (step.kind == QDP_STEP_START) {
@@ -289,4 +289,4 @@ struct Registers {
     }
 };
 
-} // namespace qdp::layers
+} // namespace qdp::dense

@@ -29,7 +29,7 @@ function embedded.recipe(text, source)
     spec.encoding = encoding
   end
   local recipe = Recipe.new(spec)
-  recipe:configure_early()
+  recipe:record_early()
   return recipe
 end
 
@@ -51,14 +51,14 @@ end
 ---@param facts qdp.EncoderFacts
 ---@return string
 function embedded.explain(recipe, width, facts)
-  return require("qdp.circuit.explain").text(recipe, recipe:configure(width), facts)
+  return require("qdp.circuit.explain").text(recipe, recipe:config(width), facts)
 end
 
 ---@param recipe qdp.Recipe
 ---@param width? integer
 ---@return string
 function embedded.draw(recipe, width)
-  return require("qdp.circuit.draw").text(recipe, recipe:configure(width))
+  return require("qdp.circuit.draw").text(recipe, recipe:config(width))
 end
 
 ---@return string

@@ -21,7 +21,7 @@ function encoder.new(spec)
   if options.type(spec) == "Encoder" then return spec --[[@as qdp.Encoder]] end
   local recipe = Recipe.new(spec --[[@as qdp.Spec]])
   local result = native.new_encoder(recipe, recipe.device)
-  if recipe:configure_early() then result:prepare() end
+  if recipe:record_early() then result:prepare() end
   return result
 end
 
@@ -52,14 +52,14 @@ end
 
 function Encoder.methods.explain(self, width)
   local recipe = encoder.recipe(self)
-  local configuration = recipe:configure(optional_width(width))
-  local facts = native.encoder_facts(self, configuration.width)
-  return require("qdp.circuit.explain").text(recipe, configuration, facts)
+  local config = recipe:config(optional_width(width))
+  local facts = native.encoder_facts(self, config.width)
+  return require("qdp.circuit.explain").text(recipe, config, facts)
 end
 
 function Encoder.methods.draw(self, width)
   local recipe = encoder.recipe(self)
-  return require("qdp.circuit.draw").text(recipe, recipe:configure(optional_width(width)))
+  return require("qdp.circuit.draw").text(recipe, recipe:config(optional_width(width)))
 end
 
 function Encoder.fields.encoding(self) return encoder.recipe(self).encoding.name end

@@ -1,13 +1,13 @@
--- A checked spec, and what it gives for each width of row. It knows no device: an Encoder in Lua
--- and a qdp_recipe in C each hold one, and make the core's encoders from its configurations.
+-- A recipe is a checked spec, before the width of the rows is known. An Encoder in Lua and a
+-- qdp_recipe in C each hold one, and make a qdp_encoder from it for each width and device.
 
 local definitions = require "qdp.definitions"
 local json = require "qdp.json"
 local native = require "qdp.native"
 local options = require "qdp.options"
 
----What runtime/embed/prepared.c makes a qdp_encoder from.
----@class qdp.Configuration
+---The recipe at one width. runtime/embed/encoders.c turns it into a qdp_encoder_config.
+---@class qdp.EncoderConfig
 ---@field width integer
 ---@field qubits integer
 ---@field keep_bad_rows boolean
@@ -24,7 +24,7 @@ local options = require "qdp.options"
 ---@field device? qdp.Device the spec's, if it names one
 ---@field spec table<string, any> with the defaults filled in, and without the device
 ---@field private settings table<string, any> the encoding's own options
----@field private configurations table<integer, qdp.Configuration> by width
+---@field private configs table<integer, qdp.EncoderConfig> by width
 ---@field private latest_width? integer
 local Recipe = {}
 Recipe.__index = Recipe
@@ -111,7 +111,7 @@ function Recipe.new(given)
 
   local self = setmetatable({
     encoding = encoding, kind = encoding.kind, dtype = spec.dtype, qubits = spec.qubits,
-    device = spec.device and native.device(spec.device), spec = spec, settings = {}, configurations = {},
+    device = spec.device and native.device(spec.device), spec = spec, settings = {}, configs = {},
   }, Recipe)
   spec.device = nil
   for key in pairs(encoding.rules) do self.settings[key] = spec[key] end
@@ -152,7 +152,7 @@ local function counted(count, noun)
   return ("%.0f %s%s"):format(count, noun, count == 1 and "" or "s")
 end
 
----Such as "1 to 4 values on 2 qubits".
+---Says which rows fit, such as "1 to 4 values on 2 qubits".
 ---@private
 ---@param qubits integer
 ---@return string
@@ -214,10 +214,10 @@ end
 
 ---@private
 ---@param width integer
----@return qdp.Configuration
+---@return qdp.EncoderConfig
 function Recipe:build(width)
   local qubits = self:qubits_for(width)
-  local configuration = {
+  local config = {
     width = width,
     qubits = qubits,
     keep_bad_rows = self.spec.bad_rows == "nan",
@@ -227,30 +227,30 @@ function Recipe:build(width)
   if self.encoding.circuit then
     local size = { qubits = qubits, width = width, bandwidth = self.spec.bandwidth or 1 }
     local recording = require("qdp.circuit.recorder").record(self.encoding.circuit, size, self:options())
-    configuration.recording = recording
-    configuration.plan = require("qdp.circuit.lower").plan(recording, self.spec.order, self.encoding.bits)
+    config.recording = recording
+    config.plan = require("qdp.circuit.lower").plan(recording, self.spec.order, self.encoding.bits)
   end
-  return configuration
+  return config
 end
 
 ---Records and lowers the encoding for a width, once. The first width fixes the qubits.
 ---@param width? integer
----@return qdp.Configuration
-function Recipe:configure(width)
+---@return qdp.EncoderConfig
+function Recipe:config(width)
   width = width or self:usual_width()
-  local configuration = self.configurations[width] or self:build(width)
-  self.configurations[width], self.latest_width = configuration, width
-  self.qubits, self.spec.qubits = configuration.qubits, configuration.qubits
-  return configuration
+  local config = self.configs[width] or self:build(width)
+  self.configs[width], self.latest_width = config, width
+  self.qubits, self.spec.qubits = config.qubits, config.qubits
+  return config
 end
 
----Configures a circuit whose qubits are given, so that its faults show before any data does. One
----that takes rows of any width has to wait for them.
+---Records a circuit whose qubits are given, so that its faults show before any data arrives. A
+---circuit that takes rows of any width has to wait for the data.
 ---@return boolean done
-function Recipe:configure_early()
+function Recipe:record_early()
   if not (self.qubits and self.encoding.circuit) then return false end
   if self.encoding.anonymous and select(2, self:widths(self.qubits, self:options())) == math.huge then return false end
-  self:configure()
+  self:config()
   return true
 end
 

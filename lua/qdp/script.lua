@@ -31,7 +31,7 @@ function script.with_callers(problem)
     end
     level = level + 1
   end
-  return table.concat(lines, "\n")
+  return native.reworded(problem, table.concat(lines, "\n"))
 end
 
 ---What to tell the user of an error, which may be a value of any type.

@@ -2,18 +2,16 @@
  * of its methods. An encode of a width that it has seen before runs no Lua. */
 #include "bind/encoder.h"
 
-#include "embed/prepared.h"
-
-/* Its memory is Lua's and hangs on the recipe, so it outlives a circuit that finalizes its own
- * Encoder. */
+/* This is Lua's memory, and the recipe refers to it. So it stays valid even if a circuit finalizes
+ * its own Encoder while it is being recorded. */
 typedef struct {
     qdp_device *device;
     qdp_encoder_kind kind;
-    bind_prepared_list prepared;
+    bind_encoder_cache encoders;
 } encoder_handle;
 
 static void release_handle(void *handle) {
-    bind_clear_prepared(&((encoder_handle *)handle)->prepared);
+    bind_clear_encoders(&((encoder_handle *)handle)->encoders);
 }
 
 static const bind_type encoder_type = {"Encoder", "collected", release_handle};
@@ -32,12 +30,12 @@ static encoder_handle *check_encoder_or_spec(lua_State *L, int index) {
     return bind_check(L, index, &encoder_type);
 }
 
-static const bind_prepared *prepare(lua_State *L, int index, int64_t width) {
+static const bind_cached_encoder *encoder_for(lua_State *L, int index, int64_t width) {
     encoder_handle *handle = bind_check(L, index, &encoder_type);
-    const bind_prepared *found = bind_find_prepared(&handle->prepared, handle->device, width);
+    const bind_cached_encoder *found = bind_find_encoder(&handle->encoders, handle->device, width);
     if (found) return found;
     lua_getfenv(L, index);
-    found = bind_prepare(L, lua_gettop(L), &handle->prepared, handle->device, width);
+    found = bind_make_encoder(L, lua_gettop(L), &handle->encoders, handle->device, width);
     lua_pop(L, 1);
     /* The circuit is the script's own code, and may have finalized the Encoder. */
     if (!bind_is_open(L, index, &encoder_type)) release_handle(handle);
@@ -52,7 +50,7 @@ qdp_encoder_kind qdp_check_encoder_kind(lua_State *L, int index) {
 qdp_encoder *qdp_check_encoder(lua_State *L, int index, int64_t width) {
     index = absolute(L, index);
     check_encoder_or_spec(L, index);
-    return prepare(L, index, width)->encoder;
+    return encoder_for(L, index, width)->encoder;
 }
 
 static int64_t optional_width(lua_State *L, int index) {
@@ -60,9 +58,9 @@ static int64_t optional_width(lua_State *L, int index) {
     return bind_check_integer(L, index, "the width", 1, BIND_MAX_INTEGER);
 }
 
-/* An empty list has no rows and no width of its own: replaces it by no rows of the usual width. */
+/* An empty list has no width of its own, so this replaces it by zero rows of the usual width. */
 static int64_t widen_empty_data(lua_State *L, int encoder, int data) {
-    const int64_t width = prepare(L, encoder, BIND_USUAL_WIDTH)->width;
+    const int64_t width = encoder_for(L, encoder, BIND_USUAL_WIDTH)->width;
     qdp_buffer **empty = bind_new_buffer(L);
     const qdp_shape shape = {2, {0, width}};
     BIND_CALL(L, qdp_buffer_empty(qdp_cpu(), QDP_FLOAT64, shape, false, NULL, empty, &err));
@@ -77,7 +75,7 @@ static int encoder_encode(lua_State *L) {
     int64_t rows = 0, width = 0;
     qdp_rows_of(handle->kind, shape, &rows, &width);
     if (shape.dims[0] == 0 && width == 0) width = widen_empty_data(L, 1, 2);
-    qdp_encoder *encoder = prepare(L, 1, width)->encoder;
+    qdp_encoder *encoder = encoder_for(L, 1, width)->encoder;
 
     BIND_ALLOW_OPTIONS(L, 3, "stream", "out");
     qdp_buffer **result = bind_new_buffer(L);
@@ -92,9 +90,8 @@ static int encoder_estimate(lua_State *L) {
     bind_check(L, 1, &encoder_type);
     const int64_t rows = bind_check_integer(L, 2, "the number of rows", 0, BIND_MAX_INTEGER);
     const qdp_dtype input = lua_isnil(L, 4) ? QDP_FLOAT64 : bind_check_dtype(L, 4);
-    const bind_prepared *prepared = prepare(L, 1, optional_width(L, 3));
-    const qdp_estimate bytes =
-        qdp_encoder_estimate(prepared->encoder, rows, prepared->width, input);
+    const bind_cached_encoder *cached = encoder_for(L, 1, optional_width(L, 3));
+    const qdp_estimate bytes = qdp_encoder_estimate(cached->encoder, rows, cached->width, input);
     lua_newtable(L);
     bind_set_number(L, "input_bytes", bytes.input_bytes);
     bind_set_number(L, "output_bytes", bytes.output_bytes);
@@ -105,7 +102,7 @@ static int encoder_estimate(lua_State *L) {
 
 static int encoder_prepare(lua_State *L) {
     lua_settop(L, 2);
-    prepare(L, 1, optional_width(L, 2));
+    encoder_for(L, 1, optional_width(L, 2));
     lua_settop(L, 1);
     return 1;
 }
@@ -141,7 +138,7 @@ static int native_encoder_recipe(lua_State *L) {
 /* native.encoder_facts(encoder, width) */
 static int native_encoder_facts(lua_State *L) {
     lua_settop(L, 2);
-    bind_push_facts(L, prepare(L, 1, optional_width(L, 2)));
+    bind_push_facts(L, encoder_for(L, 1, optional_width(L, 2)));
     return 1;
 }
 

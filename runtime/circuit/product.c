@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "circuit/compile.h"
 #include "kernels/angles.h"
 
 /* Rough instruction counts, from which a GPU decides how much a warp must write to repay them. */
@@ -97,9 +98,8 @@ static size_t count_steps(const qdp_plan *plan, bool *formulas) {
     return steps;
 }
 
-static qdp_status compile(const qdp_plan *plan, qdp_dtype dtype, const qdp_traits *traits,
-                          qdp_program *out, qdp_error *err) {
-    (void)traits;
+qdp_status qdp_compile_product(const qdp_plan *plan, qdp_dtype dtype, qdp_program *out,
+                               qdp_error *err) {
     bool formulas = false;
     const size_t steps = count_steps(plan, &formulas);
     const size_t steps_offset =
@@ -131,8 +131,3 @@ static qdp_status compile(const qdp_plan *plan, qdp_dtype dtype, const qdp_trait
     *out = (qdp_program){.bytes = bytes, .size = ops_offset + ops_bytes, .passes = 1};
     return QDP_OK;
 }
-
-const qdp_family qdp_product_family = {
-    .kernel = QDP_KERNEL(product, qdp_encode_args),
-    .compile = compile,
-};

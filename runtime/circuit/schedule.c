@@ -18,7 +18,7 @@ static uint64_t combine(const uint64_t *vectors, uint64_t chosen) {
     return sum;
 }
 
-/* The layout before a permutation, from the one after it. */
+/* Gives the layout before a permutation, from the one after it. */
 static bit_layout undo_permutation(const bit_layout *after, const uint64_t *parities, int qubits) {
     bit_layout before = {0};
     uint64_t rows[QDP_MAX_ENTANGLED_QUBITS];
@@ -49,21 +49,24 @@ static qdp_action butterfly_of(const qdp_fold *fold, int bit, const bit_layout *
 static void restate_start(qdp_schedule *schedule, const bit_layout *layout) {
     static const qdp_fold identity = {.form = QDP_FOLD_REAL};
     const qdp_plan *plan = schedule->plan;
-    for (int k = 0; k < plan->qubits; k++) schedule->start[k] = butterfly_of(&identity, k, layout);
+    for (int k = 0; k < plan->qubits; k++)
+        schedule->start_bits[k] = butterfly_of(&identity, k, layout);
+    if (schedule->start != QDP_START_PRODUCT) return;
     for (int f = 0; f < plan->layers[0].count; f++) {
         const qdp_fold *fold = &plan->folds[plan->layers[0].first + f];
-        schedule->start[fold->bit].fold = fold;
+        schedule->start_bits[fold->bit].fold = fold;
     }
 }
 
 /* Appends the layers' actions, last first. */
 static void restate_layers(qdp_schedule *schedule) {
     const qdp_plan *plan = schedule->plan;
-    qdp_actions *actions = &schedule->actions;
+    qdp_actions *actions = &schedule->body;
     qdp_term *terms = schedule->terms;
     bit_layout layout = {0};
     for (int k = 0; k < plan->qubits; k++) layout.vector[k] = layout.sign[k] = qdp_bit(k);
-    for (int l = plan->layer_count - 1; l > 0; l--) {
+    const int first = schedule->start == QDP_START_PRODUCT ? 1 : 0;
+    for (int l = plan->layer_count - 1; l >= first; l--) {
         const qdp_layer layer = plan->layers[l];
         if (layer.kind == QDP_LAYER_PERMUTATION) {
             layout = undo_permutation(&layout, plan->parities + layer.first, plan->qubits);
@@ -84,16 +87,19 @@ static void restate_layers(qdp_schedule *schedule) {
     restate_start(schedule, &layout);
 }
 
-bool qdp_schedule_make(const qdp_plan *plan, qdp_schedule *out) {
-    size_t parts = 1; /* at least the actions, and at least the terms */
-    for (int l = plan->layer_count - 1; l > 0; l--) parts += (size_t)plan->layers[l].count + 1;
+bool qdp_schedule_make(const qdp_plan *plan, qdp_dense_start start, qdp_dense_end end,
+                       qdp_schedule *out) {
+    size_t parts = 1; /* a bound on the actions, and on the terms */
+    for (int l = 0; l < plan->layer_count; l++) parts += (size_t)plan->layers[l].count + 1;
     *out = (qdp_schedule){.plan = plan,
-                          .actions = {calloc(parts, sizeof(qdp_action)), 0},
+                          .start = start,
+                          .body = {calloc(parts, sizeof(qdp_action)), 0},
+                          .end = end,
                           .terms = calloc(parts, sizeof(qdp_term))};
-    if (!out->actions.first || !out->terms) return false;
+    if (!out->body.first || !out->terms) return false;
     restate_layers(out);
-    qdp_action *actions = out->actions.first;
-    for (int i = 0, j = out->actions.count - 1; i < j; i++, j--) {
+    qdp_action *actions = out->body.first;
+    for (int i = 0, j = out->body.count - 1; i < j; i++, j--) {
         const qdp_action later = actions[i];
         actions[i] = actions[j];
         actions[j] = later;
@@ -102,12 +108,13 @@ bool qdp_schedule_make(const qdp_plan *plan, qdp_schedule *out) {
 }
 
 void qdp_schedule_free(qdp_schedule *schedule) {
-    free(schedule->actions.first);
+    free(schedule->body.first);
     free(schedule->terms);
 }
 
 /* The actions left behind so far. Two actions commute when the vector of each is orthogonal to the
- * signs and masks of the other, so the spans of those are all that a later action must clear. */
+ * signs and masks of the other, so the spans of those are all that a later action must be tested
+ * against. */
 typedef struct {
     qdp_action actions[LOOKAHEAD];
     int count;
@@ -166,10 +173,10 @@ qdp_actions qdp_take_pass(qdp_actions *rest, int qubits, qdp_tile_shape shape, q
 }
 
 int qdp_count_passes(const qdp_schedule *schedule, qdp_tile_shape shape) {
-    const size_t bytes = (size_t)schedule->actions.count * sizeof(qdp_action);
+    const size_t bytes = (size_t)schedule->body.count * sizeof(qdp_action);
     qdp_action *copy = malloc(bytes + 1);
     if (!copy) return 0;
-    qdp_actions rest = {memcpy(copy, schedule->actions.first, bytes), schedule->actions.count};
+    qdp_actions rest = {memcpy(copy, schedule->body.first, bytes), schedule->body.count};
     int passes = 0;
     do {
         qdp_span tile;

@@ -1,17 +1,16 @@
-/* A plan as actions on the indices of the finished state, and their division into passes.
+/* A schedule is the dense engine's form of a plan: a start, a body of actions, and an end. This
+ * file also divides the actions into passes over memory.
  *
  * No permutation is ever run. Each amplitude stays where it will end up, and the layers before a
- * permutation are restated in those indices. docs/dense-engine.md explains the method. */
+ * permutation are restated in the indices of the finished state. docs/dense-engine.md explains the
+ * method. */
 #ifndef QDP_CIRCUIT_SCHEDULE_H
 #define QDP_CIRCUIT_SCHEDULE_H
 
-#include "kernels/span.h"
-#include "qdp/plan.h"
+#include "kernels/dense.h"
 
-QDP_BEGIN_C
-
-/* With a fold, a butterfly: its matrix mixes amplitudes p and p ^ vector, and the one whose dot
- * product with `sign` is even takes the part of |0>. With none, a diagonal of `terms`. */
+/* An action with a fold is a butterfly. Its matrix mixes amplitudes p and p ^ vector, and the one
+ * whose dot product with `sign` is even plays |0>. An action with no fold is a diagonal. */
 typedef struct {
     const qdp_fold *fold;
     uint64_t vector, sign;
@@ -27,19 +26,28 @@ typedef struct {
 
 typedef struct {
     const qdp_plan *plan;
-    /* The first layer: amplitude p starts as the product, over the bits, of entry dot(p, sign) of
-     * the fold's first column. A bit that the layer leaves alone has a fold of no gates. */
-    qdp_action start[QDP_MAX_ENTANGLED_QUBITS];
-    qdp_actions actions;
+    qdp_dense_start start;
+    /* For each bit of the starting state: amplitude p has that bit set if dot(p, sign) is odd.
+     *
+     * A product start takes the plan's first layer. Amplitude p is then the product, over the bits,
+     * of entry dot(p, sign) of the fold's first column. A bit that the layer leaves alone has a
+     * fold of no gates.
+     *
+     * A loaded start has only the signs, which say where each amplitude must lie before the first
+     * pass. The plan's first layer is then part of the body. */
+    qdp_action start_bits[QDP_MAX_ENTANGLED_QUBITS];
+    qdp_actions body;
+    qdp_dense_end end;
     qdp_term *terms; /* owns the diagonals' terms, with their masks restated */
 } qdp_schedule;
 
-/* False when out of memory. The caller ends `out` with qdp_schedule_free either way. */
-bool qdp_schedule_make(const qdp_plan *plan, qdp_schedule *out);
+/* Returns false when out of memory. The caller frees `out` with qdp_schedule_free either way. */
+bool qdp_schedule_make(const qdp_plan *plan, qdp_dense_start start, qdp_dense_end end,
+                       qdp_schedule *out);
 void qdp_schedule_free(qdp_schedule *schedule);
 
-/* Takes off the front of `rest` every action that can run next, given that butterflies must be
- * admitted. An action may overtake refused ones that it commutes with. */
+/* Takes from `rest` every action that can run next. A butterfly is taken only if `admit` accepts
+ * it. An action may overtake those that were left behind, if it commutes with them. */
 typedef bool qdp_admit(void *context, const qdp_action *butterfly);
 qdp_actions qdp_take_actions(qdp_actions *rest, qdp_admit *admit, void *context);
 
@@ -52,8 +60,7 @@ typedef struct {
  * pass's tiles. */
 qdp_actions qdp_take_pass(qdp_actions *rest, int qubits, qdp_tile_shape shape, qdp_span *tile);
 
-/* How many passes tiles of this shape need. 0 when out of memory. */
+/* Counts the passes that tiles of this shape need. Returns 0 when out of memory. */
 int qdp_count_passes(const qdp_schedule *schedule, qdp_tile_shape shape);
 
-QDP_END_C
 #endif

@@ -11,7 +11,8 @@
 
 /* `timeout` and launchers signal a process and then its group. That is one Ctrl-C. */
 #define ECHO_SECONDS 0.05
-/* A compiled loop runs no hook. It is told from a slow clean-up by the processor time it takes. */
+/* A compiled loop runs no hook, so a watchdog ends the process. It tells such a loop from a slow
+ * clean-up by the processor time that the script uses after Ctrl-C. */
 #define SPIN_SECONDS 0.5
 
 static _Atomic(lua_State *) interruptible;
@@ -40,7 +41,7 @@ static void raise_interrupt(lua_State *L, lua_Debug *unused) {
 
 static void on_sigint(int number) {
     (void)number;
-    if (at_prompt) return; /* all it takes is that the read of the line fails */
+    if (at_prompt) return; /* the signal makes the read of the line fail, which is enough */
     const double now = qdp_now();
     if (atomic_exchange(&interrupted, true)) {
         if (now - interrupted_at > ECHO_SECONDS) end_process();

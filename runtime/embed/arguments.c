@@ -130,7 +130,8 @@ const char *bind_nearest(const char *name, const char *const *names) {
     for (; *names; names++) {
         const int other_size = (int)strnlen(*names, LONGEST_NAME);
         const int edits = edit_distance(name, size, *names, other_size);
-        /* "batch_size" for "batch" and "num_qubits" for "qubits" are no slips, but as telling. */
+        /* "batch_size" for "batch" and "num_qubits" for "qubits" are not misspellings, but the hint
+         * helps as much. */
         const bool contained =
             least_of(size, other_size) >= 2 && (strstr(name, *names) || strstr(*names, name));
         if (edits >= fewest || (edits > (size + 2) / 3 && !contained)) continue;
@@ -229,7 +230,7 @@ const char *bind_string_option(lua_State *L, int index, const char *name, const 
 uint64_t bind_seed_option(lua_State *L, int index) {
     const int64_t given = bind_integer_option(L, index, "seed", 0, BIND_MAX_INTEGER, -1);
     if (given >= 0) return (uint64_t)given;
-    uint64_t seed = (uint64_t)(qdp_now() * 1e9); /* stands where the kernel gives nothing */
+    uint64_t seed = (uint64_t)(qdp_now() * 1e9); /* used if getrandom fails */
     return getrandom(&seed, sizeof seed, 0) < 0 ? ~seed : seed;
 }
 

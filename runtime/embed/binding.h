@@ -1,4 +1,4 @@
-/* The toolkit of the Lua bindings.
+/* How C functions are bound to Lua: modules, errors, userdata types and argument checks.
  *
  * Any Lua call may raise, and any Lua allocation may run finalizers. So a binding first makes the
  * empty userdata of its result and its scratch memory, then checks its handles, then calls the core
@@ -51,9 +51,9 @@ void bind_push_native(lua_State *L);
 /* A state with the standard libraries and the qdp library. End it with lua_close. */
 qdp_status bind_open_state(lua_State **out, qdp_error *err);
 /* Calls `body` with `context` as a light userdata at index 1, and catches what it raises. An error
- * of the core keeps its status; any other is QDP_EINVAL. The stack is left as it was. */
+ * of libqdp keeps its status and cause; any other is QDP_EINVAL. The stack is left as it was. */
 qdp_status bind_protected(lua_State *L, lua_CFunction body, void *context, qdp_error *err);
-/* The status and text of the error on top of the stack, after a failed lua_pcall. Pops it. */
+/* Pops the error that a failed lua_pcall left, and gives its status and text likewise. */
 qdp_status bind_caught(lua_State *L, qdp_error *err);
 /* Pushes require(module)[name]. */
 void bind_push_library(lua_State *L, const char *module, const char *name);
@@ -91,7 +91,7 @@ const char *bind_describe(lua_State *L, int index);
         if (called_ != QDP_OK) bind_raise(L, called_, &err);                                       \
     } while (0)
 void bind_pace_collector(lua_State *L, qdp_device *device);
-void bind_collect_garbage(lua_State *L); /* all that can be: slow, for when memory is short */
+void bind_collect_garbage(lua_State *L); /* thorough and slow, for when memory is short */
 bool bind_reclaim(lua_State *L, qdp_device *device); /* whether to try again */
 
 /* Pushes `count` zeroed items of `size` bytes, which last while they stay on the stack. */
@@ -117,7 +117,7 @@ void *bind_new(lua_State *L, const bind_type *type);
 bool bind_is(lua_State *L, int index, const bind_type *type);
 /* The handle, borrowed. Raises for another type and for a handle that has ended. */
 void *bind_check(lua_State *L, int index, const bind_type *type);
-/* The whole body of a :close() or :free() method. Harmless twice. */
+/* The whole body of a :close() or :free() method. A second call does nothing. */
 int bind_close(lua_State *L, const bind_type *type);
 /* Releases the handle of a userdata that the binding made, without waiting for the collector. */
 void bind_drop(lua_State *L, int index);
@@ -135,7 +135,7 @@ bool bind_check_boolean(lua_State *L, int index, const char *what);
 const char *bind_check_string(lua_State *L, int index, const char *what);
 /* A whole number, a light userdata or an FFI pointer. It may run finalizers, so check it first. */
 uintptr_t bind_check_address(lua_State *L, int index, const char *what);
-/* The number of keys, so that a hole or a stray key shows up as a nil among the items. */
+/* Gives the number of keys, so that a hole or a stray key shows up as a nil among the items. */
 int bind_check_list(lua_State *L, int index, const char *what, const char *expected);
 qdp_dtype bind_check_dtype(lua_State *L, int index);
 /* A list of sizes, or one size. A size of -1 passes, for the core to judge. */
@@ -146,7 +146,7 @@ void bind_push_shape(lua_State *L, qdp_shape shape);
 void bind_set_number(lua_State *L, const char *field, double value);
 void bind_set_string(lua_State *L, const char *field, const char *value);
 
-/* The largest whole number that a Lua number holds exactly, with all below it. */
+/* A Lua number holds every whole number up to this one exactly. */
 #define BIND_MAX_INTEGER (INT64_C(1) << 53)
 
 /* ---- Options. `index` is positive, and the value there is a table or nil. ---- */

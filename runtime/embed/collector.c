@@ -13,8 +13,8 @@ static int collect_all(lua_State *L) {
     return 0;
 }
 
-/* Compiled code keeps the closures that it has called, and so their buffers. What a finalized
- * object referred to goes a cycle after it. */
+/* Compiled traces keep alive the closures that they have called, and so their buffers. It takes two
+ * cycles, since what a finalized object referred to is freed in the cycle after it. */
 static int collect_thoroughly(lua_State *L) {
     luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_FLUSH);
     collect_all(L);

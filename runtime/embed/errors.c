@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/errors.h"
 #include "embed/state.h"
+
+/* Scripts see errors as strings. The registry keeps the string that bind_raise last raised, so that
+ * its status and cause can be given back when the same value is caught. */
+#define RAISED_KEY "qdp.raised"
 
 void bind_push_where(lua_State *L) {
     lua_Debug frame;
@@ -20,11 +25,14 @@ void bind_push_where(lua_State *L) {
     lua_pushliteral(L, "");
 }
 
-static _Noreturn void raise_text(lua_State *L, const char *text) {
+static void push_message(lua_State *L, const char *text) {
     luaL_checkstack(L, 2, text);
     bind_push_where(L);
     lua_pushstring(L, text);
     lua_concat(L, 2);
+}
+
+static _Noreturn void raise_top(lua_State *L) {
     lua_error(L);
     abort();
 }
@@ -35,31 +43,38 @@ void bind_error(lua_State *L, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(err.text, sizeof err.text, format, arguments);
     va_end(arguments);
-    raise_text(L, err.text);
+    push_message(L, err.text);
+    raise_top(L);
 }
 
 void bind_raise(lua_State *L, qdp_status status, const qdp_error *err) {
     bind_state *state = bind_state_of(L);
-    state->raised = status;
-    state->raised_error = *err;
+    state->raised = *err;
+    state->raised.status = status;
     /* Ctrl-C also sets a hook, which would raise again in the middle of the clean-up. */
     if (status == QDP_EINTERRUPT) lua_sethook(L, NULL, 0, 0);
-    raise_text(L, err->text);
+    push_message(L, err->text);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, LUA_REGISTRYINDEX, RAISED_KEY);
+    raise_top(L);
+}
+
+static bool was_raised(lua_State *L, int index) {
+    lua_getfield(L, LUA_REGISTRYINDEX, RAISED_KEY);
+    const bool same = !lua_isnil(L, -1) && lua_rawequal(L, index, -1);
+    lua_pop(L, 1);
+    return same;
 }
 
 qdp_status bind_caught(lua_State *L, qdp_error *err) {
-    const bind_state *state = bind_state_of(L);
-    qdp_status status = QDP_EINVAL;
-    if (lua_type(L, -1) == LUA_TSTRING) {
-        const char *text = lua_tostring(L, -1);
-        if (state->raised != QDP_OK && strstr(text, state->raised_error.text))
-            status = state->raised;
-        qdp_fail(err, status, "%s", text);
-    } else {
-        qdp_fail(err, status, "the script raised a %s value", luaL_typename(L, -1));
-    }
+    qdp_error caught = bind_state_of(L)->raised;
+    if (lua_type(L, -1) != LUA_TSTRING)
+        qdp_fail(&caught, QDP_EINVAL, "the script raised a %s value", luaL_typename(L, -1));
+    else if (!was_raised(L, lua_gettop(L)))
+        qdp_fail(&caught, QDP_EINVAL, "%s", lua_tostring(L, -1));
+    else (void)snprintf(caught.text, sizeof caught.text, "%s", lua_tostring(L, -1));
     lua_pop(L, 1);
-    return status;
+    return qdp_fail_again(err, &caught);
 }
 
 const char *bind_describe(lua_State *L, int index) {
@@ -90,6 +105,15 @@ static int native_where(lua_State *L) {
     return 1;
 }
 
+/* native.reworded(problem, message) returns `message`, which takes over the problem's cause. */
+static int native_reworded(lua_State *L) {
+    lua_settop(L, 2);
+    if (!was_raised(L, 1)) return 1;
+    lua_pushvalue(L, 2);
+    lua_setfield(L, LUA_REGISTRYINDEX, RAISED_KEY);
+    return 1;
+}
+
 static int native_describe(lua_State *L) {
     bind_describe(L, 1);
     return 1;
@@ -98,6 +122,7 @@ static int native_describe(lua_State *L) {
 BIND_MODULE(errors) {
     static const luaL_Reg functions[] = {
         {"where", native_where},
+        {"reworded", native_reworded},
         {"describe", native_describe},
         {NULL, NULL},
     };

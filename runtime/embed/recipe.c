@@ -1,4 +1,4 @@
-/* qdp/recipe.h, over lua/qdp/embedded.lua in a private state. */
+/* Recipes for C and Python callers. Each runs lua/qdp/embedded.lua in a Lua state of its own. */
 #include "qdp/recipe.h"
 
 #include <pthread.h>
@@ -6,16 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "embed/prepared.h"
+#include "embed/encoders.h"
 
 #define LIBRARY "qdp.embedded"
 #define RECIPE_KEY "qdp.recipe" /* where the registry holds the Lua recipe */
 
 struct qdp_recipe {
     atomic_int references;
-    pthread_mutex_t lock; /* guards `state`, and adding to `prepared` */
+    pthread_mutex_t lock; /* guards `state`, and adding to `encoders` */
     lua_State *state;
-    bind_prepared_list prepared;
+    bind_encoder_cache encoders;
     qdp_encoder_kind kind;
     qdp_dtype dtype;
     atomic_int qubits;
@@ -28,7 +28,7 @@ typedef struct {
     const char *spec, *source;
     qdp_device *device;
     int64_t width;
-    const bind_prepared *prepared;
+    const bind_cached_encoder *cached;
     char *text;
 } request;
 
@@ -105,7 +105,7 @@ qdp_recipe *qdp_recipe_retain(qdp_recipe *recipe) {
 
 void qdp_recipe_release(qdp_recipe *recipe) {
     if (!recipe || atomic_fetch_sub(&recipe->references, 1) > 1) return;
-    bind_clear_prepared(&recipe->prepared);
+    bind_clear_encoders(&recipe->encoders);
     if (recipe->state) lua_close(recipe->state);
     pthread_mutex_destroy(&recipe->lock);
     free(recipe);
@@ -119,28 +119,28 @@ int qdp_recipe_qubits(const qdp_recipe *recipe) { return recipe->qubits; }
 
 static int64_t width_or_usual(int64_t width) { return width > 0 ? width : BIND_USUAL_WIDTH; }
 
-static int prepare(lua_State *L) {
+static int make_encoder(lua_State *L) {
     request *r = begin(L);
-    r->prepared = bind_prepare(L, RECIPE, &r->recipe->prepared, r->device, r->width);
+    r->cached = bind_make_encoder(L, RECIPE, &r->recipe->encoders, r->device, r->width);
     return end(L, r);
 }
 
-static qdp_status find_or_prepare(qdp_recipe *recipe, qdp_device *device, int64_t width,
-                                  const bind_prepared **out, qdp_error *err) {
+static qdp_status find_or_make(qdp_recipe *recipe, qdp_device *device, int64_t width,
+                               const bind_cached_encoder **out, qdp_error *err) {
     if (!device) device = recipe->device;
     if (!device) QDP_TRY(qdp_device_open(NULL, &device, err));
     request r = {.recipe = recipe, .device = device, .width = width_or_usual(width)};
-    r.prepared = bind_find_prepared(&recipe->prepared, device, r.width);
-    if (!r.prepared) QDP_TRY(call(prepare, &r, err));
-    *out = r.prepared;
+    r.cached = bind_find_encoder(&recipe->encoders, device, r.width);
+    if (!r.cached) QDP_TRY(call(make_encoder, &r, err));
+    *out = r.cached;
     return QDP_OK;
 }
 
 qdp_status qdp_recipe_encoder(qdp_recipe *recipe, qdp_device *device, int64_t width,
                               qdp_encoder **out, qdp_error *err) {
-    const bind_prepared *prepared = NULL;
-    QDP_TRY(find_or_prepare(recipe, device, width, &prepared, err));
-    *out = prepared->encoder;
+    const bind_cached_encoder *cached = NULL;
+    QDP_TRY(find_or_make(recipe, device, width, &cached, err));
+    *out = cached->encoder;
     return QDP_OK;
 }
 
@@ -151,7 +151,7 @@ static int ask_for_text(lua_State *L, const char *name) {
     lua_pushvalue(L, RECIPE);
     if (r->width > 0) lua_pushnumber(L, (double)r->width);
     else lua_pushnil(L);
-    if (r->prepared) bind_push_facts(L, r->prepared);
+    if (r->cached) bind_push_facts(L, r->cached);
     else lua_pushnil(L);
     lua_call(L, 3, 1);
     take_text(L, r);
@@ -171,8 +171,8 @@ qdp_status qdp_recipe_spec(qdp_recipe *recipe, char **json, qdp_error *err) {
 qdp_status qdp_recipe_explain(qdp_recipe *recipe, qdp_device *device, int64_t width, char **text,
                               qdp_error *err) {
     request r = {.recipe = recipe};
-    QDP_TRY(find_or_prepare(recipe, device, width, &r.prepared, err));
-    r.width = r.prepared->width;
+    QDP_TRY(find_or_make(recipe, device, width, &r.cached, err));
+    r.width = r.cached->width;
     return call_for_text(ask_explain, &r, text, err);
 }
 

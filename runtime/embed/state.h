@@ -1,4 +1,4 @@
-/* What the toolkit's own files share. Bindings use bind.h. */
+/* What the files of this folder share about a Lua state. Bindings use binding.h. */
 #ifndef QDP_EMBED_STATE_H
 #define QDP_EMBED_STATE_H
 
@@ -18,9 +18,8 @@ typedef struct {
 typedef struct {
     bind_pace pace[BIND_PACED_DEVICES]; /* the CPU, then the GPUs */
     uint64_t streams_opened;
-    bool collecting;        /* a binding that holds checked handles runs finalizers */
-    qdp_status raised;      /* the status of the core's latest error, */
-    qdp_error raised_error; /* and its text */
+    bool collecting;  /* finalizers are running, under a binding that holds checked handles */
+    qdp_error raised; /* the latest error that bind_raise has raised */
 } bind_state;
 
 bind_state *bind_state_of(lua_State *L);
@@ -32,7 +31,8 @@ void bind_close_state(lua_State *L);
 /* Pushes a list of strings. */
 void bind_push_words(lua_State *L, int count, const char *const *words);
 
-/* Call before opening a stream. One is small to Lua, but holds a thread or a driver's queue. */
+/* Call before opening a stream. A stream looks small to Lua's collector, but it holds a thread or a
+ * driver's queue. */
 void bind_pace_streams(lua_State *L, qdp_device *device);
 
 /* The files under lua/, by rising path. The build writes this table, and ends it with NULLs. */
@@ -45,7 +45,7 @@ extern const bind_file bind_files[];
 
 /* Pushes "file:line: " of the nearest caller outside the Lua library, or "". */
 void bind_push_where(lua_State *L);
-/* The name that a slip of the keys most likely turned into `name`, or NULL if none is close. */
+/* The name of which `name` is most likely a misspelling, or NULL if none is close. */
 const char *bind_nearest(const char *name, const char *const *names);
 
 #endif

@@ -16,7 +16,7 @@ static void push_metatable(lua_State *L, const bind_type *type) {
     lua_rawget(L, LUA_REGISTRYINDEX);
 }
 
-/* Goes by the userdata's own bytes, since a script can give our metatable to anything. */
+/* This tests the userdata's own bytes, since a script can give our metatable to anything. */
 static box *test_box(lua_State *L, int index, const bind_type *type) {
     if (lua_type(L, index) != LUA_TUSERDATA || lua_objlen(L, index) != sizeof(box)) return NULL;
     box *found = lua_touserdata(L, index);

@@ -1,12 +1,11 @@
-/* One encode: its checks, its operands, and for a large host array its upload in slabs. */
+/* qdp_encode. A large host array is uploaded in slabs, each while the one before it is encoded. */
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/work.h"
 #include "engine/encoder.h"
 
 enum {
-    SLAB_BYTES = 128 << 20, /* of host input: one goes up while the one before is encoded */
+    SLAB_BYTES = 128 << 20,
     SCRATCH_ALIGNMENT = 64,
 };
 
@@ -24,32 +23,30 @@ void qdp_rows_of(qdp_encoder_kind kind, qdp_shape shape, int64_t *rows, int64_t 
     for (int axis = 1; axis < shape.ndim; axis++) *width *= shape.dims[axis];
 }
 
-static qdp_status check_input(const qdp_encoder_config *config, const qdp_layout *layout,
+static qdp_status check_input(const qdp_encoder *encoder, const qdp_layout *layout,
                               qdp_error *err) {
-    const qdp_dtype dtype = layout->dtype;
-    int64_t rows, width;
-    qdp_rows_of(config->kind, layout->shape, &rows, &width);
-    if (qdp_dtype_is_complex(dtype) && config->kind != QDP_AMPLITUDE)
+    if (qdp_dtype_is_complex(layout->dtype) && !encoder->engine->takes_complex)
         return qdp_fail(err, QDP_EINVAL, "the data is %s, and only amplitude takes complex values",
-                        qdp_dtype_name(dtype));
+                        qdp_dtype_name(layout->dtype));
+    int64_t rows, width;
+    qdp_rows_of(encoder->config.kind, layout->shape, &rows, &width);
     if (rows == 0 && width == 0) return QDP_OK; /* an empty table has no width to be wrong */
-    const double amplitudes = ldexp(1, config->qubits);
-    if (config->kind == QDP_AMPLITUDE && (width < 1 || (double)width > amplitudes))
-        return qdp_fail(err, QDP_EINVAL,
-                        "a row has %" PRId64 " values, but amplitude on %d qubits takes 1 to %.0f",
-                        width, config->qubits, amplitudes);
-    const int wanted = config->kind == QDP_CIRCUIT ? config->plan->width : 1;
-    if (config->kind != QDP_AMPLITUDE && width != wanted)
-        return qdp_fail(err, QDP_EINVAL,
-                        "a row has %" PRId64 " values, but this encoding on %d qubits takes %d",
-                        width, config->qubits, wanted);
-    return QDP_OK;
+    return encoder->engine->check_width(&encoder->config, width, err);
 }
 
 qdp_status qdp_encoder_accepts(const qdp_encoder *encoder, const qdp_buffer *data,
                                const char *origin, qdp_error *err) {
-    const qdp_status status = check_input(&encoder->config, &data->layout, err);
+    const qdp_status status = check_input(encoder, &data->layout, err);
     return status == QDP_OK || !origin ? status : qdp_fail_within(err, status, "%s", origin);
+}
+
+qdp_status qdp_report_bad_rows(qdp_work *work, qdp_buffer *result, int64_t rows, bool keep_bad_rows,
+                               const qdp_encode_options *options, qdp_row_report *out,
+                               qdp_error *err) {
+    if (options->unchecked) return QDP_OK;
+    const qdp_checked_rows subject = {rows, options->first_row, keep_bad_rows, options->awaited,
+                                      options->origin};
+    return qdp_work_report(work, result, subject, out, err);
 }
 
 static qdp_status find_scratch(qdp_work *work, const encode_call *call, qdp_encode_args *args,
@@ -70,10 +67,11 @@ static qdp_status launch(qdp_work *work, const encode_call *call, qdp_encode_arg
     const qdp_encoder *encoder = call->encoder;
     if (encoder->device_program) QDP_TRY(qdp_work_read(work, encoder->device_program, err));
     QDP_TRY(find_scratch(work, call, &args, err));
-    return qdp_work_launch(work, &encoder->family->kernel, &args, err);
+    return qdp_work_launch(work, &encoder->engine->encode, &args, err);
 }
 
-/* A work of its own, so that the slab's next upload waits for this launch alone. */
+/* Each slab is a work of its own, so that the next upload into its memory waits for this launch
+ * alone. */
 static qdp_status encode_slab(qdp_stream *stream, const encode_call *call, qdp_buffer *slab,
                               int64_t first, qdp_error *err) {
     qdp_encode_args args = call->args;
@@ -115,9 +113,9 @@ static qdp_status encode_in_slabs(qdp_work *work, const encode_call *call, qdp_b
     return status;
 }
 
-/* The rows of a slab, or 0 where the input is taken whole. A row larger than a slab is a slab of
- * its own: its norm needs a hundredth of the time of its upload, so nothing is won by splitting it.
- */
+/* Gives the rows of a slab, or 0 where the input is taken whole. A row larger than a slab is not
+ * split. Encoding it takes a hundredth of the time of its upload, so overlapping them gains
+ * nothing. */
 static int64_t choose_slab_rows(const qdp_work *work, const encode_call *call,
                                 const qdp_buffer *data) {
     if (!qdp_is_gpu(work->device) || qdp_is_gpu(data->layout.device) || call->rows < 2 ||
@@ -140,10 +138,8 @@ static qdp_status enqueue(qdp_work *work, encode_call *call, qdp_buffer *data, q
                             err));
     QDP_TRY(qdp_work_set_meta(work, *result, call->encoder->meta, err));
     if (!call->rows) return QDP_OK;
-    const qdp_encode_options *options = call->options;
-    const qdp_checked_rows subject = {call->rows, options->first_row, config->keep_bad_rows,
-                                      options->awaited, options->origin};
-    if (!options->unchecked) QDP_TRY(qdp_work_report(work, *result, subject, &args->report, err));
+    QDP_TRY(qdp_report_bad_rows(work, *result, call->rows, config->keep_bad_rows, call->options,
+                                &args->report, err));
     return slab_rows ? encode_in_slabs(work, call, data, slab_rows, err)
                      : launch(work, call, *args, err);
 }

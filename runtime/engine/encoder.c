@@ -1,17 +1,9 @@
-/* Encoders: the choice of a kernel family, and its plan compiled for the device. */
+/* Making an encoder, which picks its engine and compiles its plan for the device. */
 #include "engine/encoder.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "core/work.h"
-
-static const qdp_family *family_of(const qdp_encoder_config *config) {
-    if (config->kind == QDP_AMPLITUDE) return &qdp_amplitude_family;
-    if (config->kind == QDP_BASIS) return &qdp_basis_family;
-    return config->plan->layer_count == 1 ? &qdp_product_family : &qdp_dense_family;
-}
 
 static qdp_status check_config(const qdp_encoder_config *config, qdp_error *err) {
     if (config->dtype != QDP_COMPLEX64 && config->dtype != QDP_COMPLEX128)
@@ -31,12 +23,11 @@ static qdp_status check_config(const qdp_encoder_config *config, qdp_error *err)
 static qdp_status compile(qdp_encoder *encoder, qdp_error *err) {
     const qdp_encoder_config *config = &encoder->config;
     qdp_program program = {0};
-    QDP_TRY(encoder->family->compile(config->plan, config->dtype, qdp_device_traits(config->device),
-                                     &program, err));
+    if (encoder->engine->compile) QDP_TRY(encoder->engine->compile(config, &program, err));
+    if (!program.bytes) return QDP_OK;
     encoder->passes = program.passes;
     qdp_status status = qdp_buffer_internal(qdp_cpu(), program.size, false, &encoder->program, err);
-    if (status == QDP_OK && program.size)
-        memcpy(encoder->program->layout.data, program.bytes, program.size);
+    if (status == QDP_OK) memcpy(encoder->program->layout.data, program.bytes, program.size);
     free(program.bytes);
     QDP_TRY(status);
     if (!qdp_is_gpu(config->device)) {
@@ -48,17 +39,17 @@ static qdp_status compile(qdp_encoder *encoder, qdp_error *err) {
     return qdp_buffer_copy(encoder->device_program, encoder->program, NULL, err);
 }
 
-static qdp_status prepare(qdp_encoder *encoder, const qdp_encoder_config *config, qdp_error *err) {
+static qdp_status fill_in(qdp_encoder *encoder, const qdp_encoder_config *config, qdp_error *err) {
     if (config->meta) {
         encoder->meta = qdp_meta_create(config->meta);
         if (!encoder->meta) return qdp_no_host_memory(err);
         encoder->config.meta = encoder->meta->json;
     }
-    if (config->kind != QDP_CIRCUIT) return QDP_OK;
-    encoder->config.plan = encoder->plan = qdp_plan_copy(config->plan);
-    if (!encoder->plan) return qdp_no_host_memory(err);
-    /* A larger product plan serves closed forms, which make no states. */
-    return config->qubits <= QDP_MAX_ENTANGLED_QUBITS ? compile(encoder, err) : QDP_OK;
+    if (config->kind == QDP_CIRCUIT) {
+        encoder->config.plan = encoder->plan = qdp_plan_copy(config->plan);
+        if (!encoder->plan) return qdp_no_host_memory(err);
+    }
+    return compile(encoder, err);
 }
 
 static void destroy(qdp_encoder *encoder) {
@@ -73,10 +64,10 @@ qdp_status qdp_encoder_create(const qdp_encoder_config *config, qdp_encoder **ou
     QDP_TRY(check_config(config, err));
     qdp_encoder *encoder = malloc(sizeof *encoder);
     if (!encoder) return qdp_no_host_memory(err);
-    *encoder =
-        (qdp_encoder){.references = 1, .config = *config, .family = family_of(config), .passes = 1};
+    *encoder = (qdp_encoder){
+        .references = 1, .config = *config, .engine = qdp_choose_engine(config), .passes = 1};
     encoder->config.plan = NULL;
-    const qdp_status status = prepare(encoder, config, err);
+    const qdp_status status = fill_in(encoder, config, err);
     if (status == QDP_OK) *out = encoder;
     else destroy(encoder);
     return status;
@@ -97,6 +88,8 @@ const qdp_encoder_config *qdp_encoder_get_config(const qdp_encoder *encoder) {
 
 int qdp_encoder_passes(const qdp_encoder *encoder) { return encoder->passes; }
 
+const char *qdp_encoder_engine(const qdp_encoder *encoder) { return encoder->engine->name; }
+
 qdp_encode_args qdp_encoder_args(const qdp_encoder *encoder) {
     return (qdp_encode_args){
         .dtype = encoder->config.dtype,
@@ -108,8 +101,8 @@ qdp_encode_args qdp_encoder_args(const qdp_encoder *encoder) {
 }
 
 size_t qdp_encoder_scratch_bytes(const qdp_encoder *encoder, const qdp_encode_args *args) {
-    if (!encoder->family->scratch_bytes || !args->in.rows) return 0;
-    return encoder->family->scratch_bytes(args, qdp_device_traits(encoder->config.device));
+    if (!encoder->engine->scratch_bytes || !args->in.rows) return 0;
+    return encoder->engine->scratch_bytes(args, qdp_device_traits(encoder->config.device));
 }
 
 qdp_estimate qdp_encoder_estimate(const qdp_encoder *encoder, int64_t rows, int64_t width,
@@ -119,7 +112,7 @@ qdp_estimate qdp_encoder_estimate(const qdp_encoder *encoder, int64_t rows, int6
         .input_bytes = (double)rows * (double)width * (double)qdp_dtype_size(input),
         .output_bytes = ldexp((double)rows * (double)qdp_dtype_size(config->dtype), config->qubits),
     };
-    if (estimate.output_bytes < 0x1p56) { /* past that, a family's sizes may overflow */
+    if (estimate.output_bytes < 0x1p56) { /* past that, an engine's sizes may overflow */
         qdp_encode_args args = qdp_encoder_args(encoder);
         args.in = (qdp_rows){NULL, rows, width, width, 1, input};
         estimate.scratch_bytes = (double)qdp_encoder_scratch_bytes(encoder, &args);

@@ -1,26 +1,30 @@
-/* An encoder as the core sees it. */
+/* The inside of an encoder. */
 #ifndef QDP_ENGINE_ENCODER_H
 #define QDP_ENGINE_ENCODER_H
 
 #include "core/buffer.h"
-#include "kernels/encode.h"
-#include "qdp/encoder.h"
+#include "engine/engine.h"
 
 struct qdp_encoder {
     atomic_int references;
     qdp_encoder_config config;
-    const qdp_family *family;
+    const qdp_engine *engine;
     qdp_plan *plan;
     qdp_meta *meta;
-    qdp_buffer *program, *device_program; /* NULL for a family with no plan */
+    qdp_buffer *program, *device_program; /* NULL where the engine compiles nothing */
     int passes;
 };
 
-/* The kernel's arguments, but for those that belong to a call. */
+/* Those of the kernel's arguments that are the same for every call. */
 qdp_encode_args qdp_encoder_args(const qdp_encoder *encoder);
 size_t qdp_encoder_scratch_bytes(const qdp_encoder *encoder, const qdp_encode_args *args);
 /* Refuses data of the wrong width or dtype. `origin` may be NULL. */
 qdp_status qdp_encoder_accepts(const qdp_encoder *encoder, const qdp_buffer *data,
                                const char *origin, qdp_error *err);
+/* Gives a kernel somewhere to report the bad ones among `rows` rows, unless the options ask for no
+ * check. The error follows `result`. */
+qdp_status qdp_report_bad_rows(qdp_work *work, qdp_buffer *result, int64_t rows, bool keep_bad_rows,
+                               const qdp_encode_options *options, qdp_row_report *out,
+                               qdp_error *err);
 
 #endif

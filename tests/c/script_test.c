@@ -1,4 +1,5 @@
 /* qdp_run_script, as a program that embeds qdp calls it. */
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,6 +52,28 @@ static bool stops_when_interrupted(void) {
     return stopped;
 }
 
+static qdp_error error_of(const char *source) {
+    char path[] = "/tmp/qdp-script-XXXXXX";
+    const int file = mkstemp(path);
+    qdp_error err = {.text = ""};
+    if (write(file, source, strlen(source)) > 0) (void)qdp_run_script(path, 0, NULL, NULL, &err);
+    close(file);
+    unlink(path);
+    return err;
+}
+
+/* The cause survives the "called from" lines. A script's own error has none, whatever it says. */
+static bool keeps_the_cause(void) {
+    const qdp_error missing =
+        error_of("local function f() require('qdp').load('/no/a.npy') end\nf()");
+    const qdp_error row = error_of("require('qdp').encode({{1, 0}, {0, 0}}, 'amplitude')");
+    const qdp_error own =
+        error_of("local _, e = pcall(require('qdp').load, '/no/a.npy')\nerror('mine: ' .. e)");
+    return missing.cause == QDP_CAUSE_SYSTEM && missing.system_error == ENOENT &&
+           strstr(missing.text, "called from") && row.cause == QDP_CAUSE_BAD_ROW && row.row == 1 &&
+           own.status == QDP_EINVAL && own.cause == QDP_CAUSE_OTHER;
+}
+
 int main(void) {
     const bool outcomes[] = {
         runs_to("leftover = 1 return {n = #arg, last = select(2, ...)}", QDP_OK,
@@ -67,6 +90,7 @@ int main(void) {
         runs_to("os.exit(3)", QDP_EINVAL, "exited with status 3"),
         runs_on_several_threads(),
         stops_when_interrupted(),
+        keeps_the_cause(),
     };
     int failed = 0;
     for (size_t i = 0; i < sizeof outcomes; i++) failed += !outcomes[i];

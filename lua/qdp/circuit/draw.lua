@@ -91,10 +91,10 @@ local function global_phase(recording)
 end
 
 ---@param recipe qdp.Recipe
----@param configuration qdp.Configuration
+---@param config qdp.EncoderConfig
 ---@return string
-function draw.text(recipe, configuration)
-  local recording = configuration.recording
+function draw.text(recipe, config)
+  local recording = config.recording
   if not recording then return recipe.encoding.name .. " is not a circuit: it is " .. recipe.encoding.summary end
   local pages, columns, used = {}, {}, 0
   for _, column in ipairs(arrange(recording)) do

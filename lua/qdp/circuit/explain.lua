@@ -5,9 +5,10 @@ local native = require "qdp.native"
 
 local explain = {}
 
----What only the core's encoder can tell.
+---What only the qdp_encoder can tell.
 ---@class qdp.EncoderFacts
 ---@field device string
+---@field engine string
 ---@field passes integer
 ---@field hash? string of the plan
 
@@ -72,13 +73,13 @@ local OWN_KERNELS = {
 }
 
 ---@param recipe qdp.Recipe
----@param configuration qdp.Configuration
+---@param config qdp.EncoderConfig
 ---@param facts qdp.EncoderFacts
 ---@return string
-function explain.text(recipe, configuration, facts)
-  local plan, qubits = configuration.plan, configuration.qubits
+function explain.text(recipe, config, facts)
+  local plan, qubits = config.plan, config.qubits
   local lines = {
-    ("%s: %s to %s, %s, %s order, on %s"):format(recipe.encoding.name, counted(configuration.width, "value"),
+    ("%s: %s to %s, %s, %s order, on %s"):format(recipe.encoding.name, counted(config.width, "value"),
       counted(qubits, "qubit"), recipe.dtype, recipe.spec.order, facts.device),
     OWN_KERNELS[recipe.kind],
   }
@@ -90,6 +91,7 @@ function explain.text(recipe, configuration, facts)
       lines[#lines + 1] = ("%4d  %-12s %s"):format(i, layer.kind, detail)
     end
   end
+  lines[#lines + 1] = ("runs on the %s engine"):format(facts.engine)
   local bytes = 2 ^ math.min(qubits, 1000) * (recipe.dtype == "complex64" and 8 or 16)
   lines[#lines + 1] = ("%s over memory, %s a state"):format(counted(facts.passes, "pass", "passes"),
     native.format_size(bytes))

@@ -1,11 +1,11 @@
--- Each gate in terms of what a schedule takes: one-qubit gates, Z terms and `cx`. The matrices are
+-- Each gate in terms of what the stages take: one-qubit gates, Z terms and `cx`. The matrices are
 -- Qiskit's, global phase included.
 
 jit.off(true, true) -- like all of the lowering; lower.lua says why
 
 local matrix = require "qdp.circuit.matrix"
 
----Each takes the schedule, the bits that the gate acts on, and its angle and word if it has them.
+---Each takes the stages, the bits that the gate acts on, and its angle and word if it has them.
 ---@type table<string, fun(s: qdp.Stages, bits: integer[], angle: any, word: any)>
 local gates = {}
 
@@ -17,6 +17,12 @@ function gates.global_phase(s, _, angle) s:phase(NO_BITS, angle, 1) end
 function gates.h(s, bits) s:gate(bits[1], H) end
 function gates.x(s, bits) s:gate(bits[1], X) end
 function gates.cx(s, bits) s:cx(bits[1], bits[2]) end
+
+function gates.swap(s, bits)
+  s:cx(bits[1], bits[2])
+  s:cx(bits[2], bits[1])
+  s:cx(bits[1], bits[2])
+end
 
 function gates.rz(s, bits, angle) s:phase(bits, angle, -1 / 2) end
 gates.rzz = gates.rz

@@ -1,8 +1,8 @@
 -- Lowers a recorded circuit to a plan: the arrays of qdp/plan.h as lists, with names for its
 -- enumerations. Indices inside a plan count from 0.
 
--- The lowering branches differently for each gate. Compiling its traces took three times as long as
--- interpreting it, and it runs once.
+-- The lowering runs once and branches differently for each gate, so compiling its traces would take
+-- three times as long as interpreting it.
 jit.off(true, true)
 
 local Angles = require "qdp.circuit.angles"
@@ -41,31 +41,32 @@ local function push(list, item)
   list[#list + 1] = item
 end
 
----A swap only exchanges the bits that two qubits stand on. Since all start in |0>, the qubits can
----start on whichever bits lead to the right ones at the end.
+---Where all qubits start in |0>, a swap costs nothing. It only exchanges the bits that two qubits
+---stand on, and they start on whichever bits lead to the right ones at the end. Loaded amplitudes
+---fix the starting bits, so there a swap is three `cx`.
 ---@param recording qdp.Recording
 ---@param order qdp.Order
 ---@return qdp.Stages
-local function schedule_gates(recording, order)
+local function stage_gates(recording, order)
   local bit_of = {}
   for qubit = 0, recording.qubits - 1 do bit_of[qubit] = order == "big" and recording.qubits - 1 - qubit or qubit end
   local function exchange(a, b) bit_of[a], bit_of[b] = bit_of[b], bit_of[a] end
   for i = #recording.gates, 1, -1 do
-    if recording.gates[i].name == "swap" then exchange(unpack(recording.gates[i].qubits)) end
+    if recording.start == "zero" and recording.gates[i].name == "swap" then exchange(unpack(recording.gates[i].qubits)) end
   end
 
-  local schedule = Stages.new()
+  local packed = Stages.new()
   for _, gate in ipairs(recording.gates) do
-    if gate.name == "swap" then
+    if recording.start == "zero" and gate.name == "swap" then
       exchange(unpack(gate.qubits))
     else
       local bits = {}
       for i, qubit in ipairs(gate.qubits) do bits[i] = bit_of[qubit] end
-      gates[gate.name](schedule, bits, gate.angle, gate.word)
+      gates[gate.name](packed, bits, gate.angle, gate.word)
     end
   end
-  schedule:finish(recording.qubits)
-  return schedule
+  packed:finish(recording.qubits)
+  return packed
 end
 
 ---Takes the phase at one end of a fold, if there is one, and adds it to `sum`.
@@ -76,26 +77,25 @@ local function take_phase(fold, position, sum)
   if fold and fold[position] and fold[position].phase then phase.merge(sum, table.remove(fold, position).phase) end
 end
 
----A diagonal that is there anyway takes in the phases next to it, which leaves cheaper folds: plain
----H, or real. So does the global phase for those that act on |0>.
----@param schedule qdp.Stages
+---Moves the phases at the ends of folds into the diagonals next to them, where they cost nothing.
+---The folds that are left are cheaper: a plain H, or a real matrix.
+---@param packed qdp.Stages
 ---@param qubits integer
 ---@return qdp.Stage? first the first stage with a diagonal
-local function absorb_phases(schedule, qubits)
+local function absorb_phases(packed, qubits)
   local first
-  for index, stage in ipairs(schedule.stages) do
-    local following = schedule.stages[index + 1]
+  for index, stage in ipairs(packed.stages) do
+    local following = packed.stages[index + 1]
     if next(stage.terms) then
       first = first or stage
       for bit = 0, qubits - 1 do
         local sum, fold = phase.new(), stage.folds[bit]
         take_phase(fold, fold and #fold or 0, sum)
         if following and not stage.parities[bit] then take_phase(following.folds[bit], 1, sum) end
-        stage.terms[2 ^ bit] = phase.settle(sum, schedule.global)
+        stage.terms[2 ^ bit] = phase.settle(sum, packed.global)
       end
     end
   end
-  for bit = 0, first and qubits - 1 or -1 do take_phase(schedule.stages[1].folds[bit], 1, schedule.global) end
   return first
 end
 
@@ -110,7 +110,7 @@ local function push_gate(list, gate)
   end
 end
 
----exp(i c a Z) is RZ(-2 c a), and also exp(i c a) P(-2 c a). P is taken where it uses up global phase.
+---exp(i c a Z) is RZ(-2 c a), and also exp(i c a) P(-2 c a). P is chosen where that cancels global phase.
 ---@param list qdp.FoldGate[]
 ---@param sum qdp.Phase
 ---@param global qdp.Phase
@@ -222,11 +222,16 @@ end
 ---@return qdp.Plan
 function lower.plan(recording, order, bits)
   local qubits = recording.qubits
-  local schedule = schedule_gates(recording, order)
-  local global, first_diagonal = schedule.global, absorb_phases(schedule, qubits)
+  local packed = stage_gates(recording, order)
+  local global, first_diagonal = packed.global, absorb_phases(packed, qubits)
+  if recording.start ~= "zero" then
+    first_diagonal = first_diagonal or packed.stages[1]
+  elseif first_diagonal then -- On |0>, a phase gate is only a global phase.
+    for bit = 0, qubits - 1 do take_phase(packed.stages[1].folds[bit], 1, global) end
+  end
 
   local folds = {}
-  for index, stage in ipairs(schedule.stages) do
+  for index, stage in ipairs(packed.stages) do
     folds[index] = {}
     for bit = 0, qubits - 1 do folds[index][bit] = fold_gates(stage.folds[bit] or {}, global) end
   end
@@ -242,7 +247,7 @@ function lower.plan(recording, order, bits)
     qubits = qubits, width = recording.width, bits = bits, angles = angles.list, ops = angles.ops,
     layers = {}, folds = {}, gates = {}, matrices = {}, terms = {}, addends = {}, parities = {},
   }
-  for index, stage in ipairs(schedule.stages) do
+  for index, stage in ipairs(packed.stages) do
     add_matrix_layer(plan, angles, folds[index])
     if next(stage.terms) then add_diagonal_layer(plan, angles, stage.terms) end
     if next(stage.parities) then add_permutation_layer(plan, stage.parities) end

@@ -16,6 +16,7 @@ local recorder = {}
 ---@class qdp.Recording
 ---@field qubits integer
 ---@field width integer
+---@field start "zero"|"loaded" whether the gates act on |0...0>, or on any amplitudes
 ---@field gates qdp.RecordedGate[]
 
 local MOST_GATES = 200000
@@ -51,7 +52,8 @@ local function check_qubits(recording, name, qubits, count)
   return checked
 end
 
----Refused at the first such gate, since recording all pairs of a wide row would take long.
+---A state that is too wide is refused at its first entangling gate, since
+--- recording all pairs of a wide row would take long.
 ---@param recording qdp.Recording
 ---@param name string
 local function check_may_entangle(recording, name)
@@ -190,7 +192,7 @@ function recorder.record(circuit, size, settings)
     options.fail("a circuit's rows may have at most %d values, not %d", MOST_FEATURES, size.width)
   end
   local c = setmetatable({ qubits = size.qubits }, Circuit)
-  local recording = { qubits = size.qubits, width = size.width, gates = {} }
+  local recording = { qubits = size.qubits, width = size.width, start = "zero", gates = {} }
   recordings[c] = recording
   local ok, problem = pcall(circuit, c, symbol.row(size.width, size.bandwidth), settings)
   if not ok then error(symbol.explain(problem), 0) end

@@ -231,7 +231,7 @@ function Stages:gate(bit, item)
   end
 end
 
----Places the phases that still wait. The schedule is complete after this.
+---Places the phases that still wait. The stages are complete after this.
 ---@param qubits integer
 function Stages:finish(qubits)
   for bit = 0, qubits - 1 do self:place_waiting(bit) end

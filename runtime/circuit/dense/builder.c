@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 enum {
-    /* Unscaled Hadamards in a row. They shrink what comes before by 2^32, far from underflow. */
+    /* One step scales for at most this many Hadamards. That shrinks the state by 2^32, which is far
+       from underflow. */
     HADAMARDS_A_SCALE = 64,
-    MAX_MULTIPLE = 8, /* of a phase, and so of its rounding error */
+    MAX_MULTIPLE = 8, /* of a shared phase, whose rounding error is multiplied too */
 };
 
 static const size_t element_bytes[QDP_SECTION_COUNT] = {
@@ -45,7 +46,7 @@ int qdp_claim_words(qdp_builder *builder, int count) {
     return first;
 }
 
-/* An addend on its way to becoming a source's target. */
+/* An addend of the open fill. Closing the fill turns it into a target of a phase source. */
 typedef struct {
     int32_t angle, word;
     double scale;
@@ -74,7 +75,8 @@ static int compare_sources(const void *left, const void *right) {
     return (fabs(a->scale) > fabs(b->scale)) - (fabs(a->scale) < fabs(b->scale));
 }
 
-/* The small whole number by which an addend is a multiple of a source, or 0. */
+/* If the addend is a small whole multiple of scale * angle, gives that multiple, and otherwise 0.
+ */
 static int8_t multiple_of(const pending_addend *addend, int32_t angle, double scale) {
     const double ratio = addend->scale / scale;
     const bool whole = fabs(ratio) <= MAX_MULTIPLE && rint(ratio) * scale == addend->scale;
@@ -167,9 +169,15 @@ static void settle_scale(qdp_builder *builder) {
 
 void qdp_add_start(qdp_builder *builder, const qdp_schedule *schedule, const qdp_split_mask *signs,
                    uint32_t levels) {
+    if (schedule->start == QDP_START_LOAD) {
+        /* Loaded amplitudes may be complex, and the body's Hadamards need a step to scale them. */
+        builder->is_complex = true;
+        qdp_builder_push(builder, QDP_SECTION_STEPS, &(qdp_step){.kind = QDP_STEP_SCALE});
+        return;
+    }
     for (int level = -1; level < QDP_MAX_TILE_BITS; level++) {
         for (int k = 0; k < builder->plan->qubits; k++) {
-            const qdp_fold *fold = schedule->start[k].fold;
+            const qdp_fold *fold = schedule->start_bits[k].fold;
             const uint32_t reach = signs[k].local & levels;
             if ((reach ? qdp_highest_bit(reach) : -1) != level) continue;
             if (fold->form == QDP_FOLD_HADAMARD) {

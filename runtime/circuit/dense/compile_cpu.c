@@ -1,6 +1,6 @@
 /* A program for the CPU: each step is a sweep over a tile that sits in the cache. */
 #include "base/simd.h"
-#include "circuit/dense/compile.h"
+#include "circuit/dense/builder.h"
 
 /* A vector's lanes are a tile's lowest coordinates. */
 static int choose_vector_bits(int qubits, qdp_dtype dtype) {
@@ -22,7 +22,7 @@ static qdp_split_mask split(const qdp_pass *pass, uint64_t mask) {
 static void add_start(qdp_builder *builder, const qdp_pass *pass, const qdp_schedule *schedule) {
     qdp_split_mask signs[QDP_MAX_ENTANGLED_QUBITS];
     for (int k = 0; k < schedule->plan->qubits; k++)
-        signs[k] = split(pass, schedule->start[k].sign);
+        signs[k] = split(pass, schedule->start_bits[k].sign);
     qdp_add_start(builder, schedule, signs, ~0U << builder->header.register_bits);
 }
 
@@ -61,11 +61,13 @@ void qdp_dense_compile_cpu(qdp_builder *builder, const qdp_schedule *schedule, q
     const int bits = qubits < shape.bits ? qubits : shape.bits;
     builder->header.tile_bits = bits > vector_bits ? bits : vector_bits;
     builder->header.register_bits = vector_bits;
-    qdp_actions rest = schedule->actions;
+    qdp_actions rest = schedule->body;
     for (bool first = true; first || rest.count; first = false) {
         qdp_span tile;
         const qdp_actions actions = qdp_take_pass(&rest, qubits, shape, &tile);
-        qdp_pass pass = {.pivots = tile.pivots};
+        qdp_pass pass = {.pivots = tile.pivots,
+                         .start = first ? schedule->start : QDP_START_LOAD,
+                         .end = rest.count ? QDP_END_CARRY : schedule->end};
         qdp_span_list(&tile, pass.basis);
         if (first) add_start(builder, &pass, schedule);
         for (int a = 0; a < actions.count; a++) {

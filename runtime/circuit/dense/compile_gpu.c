@@ -2,7 +2,7 @@
  * a thread. Between two rounds, a block's threads exchange amplitudes through shared memory. */
 #include <stdlib.h>
 
-#include "circuit/dense/compile.h"
+#include "circuit/dense/builder.h"
 #include "circuit/dense/frames.h"
 
 enum {
@@ -25,14 +25,15 @@ static int smaller(int a, int b) { return a < b ? a : b; }
 static int larger(int a, int b) { return a > b ? a : b; }
 
 /* Small tiles let more blocks share a multiprocessor, so that some compute while others wait for
- * memory. Runs of half a cache line cost more than a tile of twice the size, but less than one
- * that has a multiprocessor to itself. From best to worst, as steps up from the least tile and
- * down from a whole line: */
+ * memory. Reading runs of half a cache line costs more than doubling the tile, but less than a tile
+ * so large that it has a multiprocessor to itself. These shapes go from best to worst. `larger`
+ * counts doublings of the smallest tile, and `shorter` halvings of a run from a whole cache line.
+ */
 static const struct {
     int larger, shorter;
 } preferences[] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}, {2, 0}, {2, 1}};
 
-/* The best of the shapes that need the fewest passes. */
+/* Among the shapes that need the fewest passes, chooses the best. */
 static qdp_tile_shape choose_tile(const compiler *c, const qdp_traits *traits) {
     int most = c->block.register_bits + QDP_MAX_THREAD_BITS;
     while (((size_t)1 << (most + c->block.amplitude_shift)) + RECORD_BYTES + SPARE_BYTES >
@@ -57,8 +58,8 @@ static qdp_tile_shape choose_tile(const compiler *c, const qdp_traits *traits) {
 static qdp_tile_shape choose_shapes(compiler *c, qdp_dtype dtype, const qdp_traits *traits) {
     const int qubits = c->schedule->plan->qubits;
     c->block.amplitude_shift = dtype == QDP_COMPLEX64 ? 3 : 4;
-    /* Short states gain more from twice the threads, to hide their fill, than from longer rounds.
-     */
+    /* Short states gain more from twice as many threads, which share the fill, than from longer
+     * rounds. */
     c->block.register_bits = dtype == QDP_COMPLEX64 && qubits > 6 ? 5 : 4;
     const qdp_tile_shape shape = choose_tile(c, traits);
     c->block.tile_bits = larger(smaller(qubits, shape.bits), c->block.register_bits);
@@ -113,7 +114,8 @@ static void close_round(compiler *c, const qdp_frame *f, bool last) {
     qdp_builder_push(c->builder, QDP_SECTION_ROUNDS, &round);
 }
 
-/* A record is refilled between rounds, so a full one ends the round; the frame goes on. */
+/* A record can be refilled only between rounds. So a full record ends the round, and the next round
+ * keeps the same frame. */
 static void make_room(compiler *c, const qdp_frame *f, int words) {
     if (c->builder->words + words <= c->word_limit) return;
     if (c->builder->first_step < c->builder->sections[QDP_SECTION_STEPS].count)
@@ -132,7 +134,7 @@ static qdp_split_mask split(const compiler *c, const qdp_frame *f, uint64_t mask
 static void add_start(compiler *c, const qdp_frame *f) {
     qdp_split_mask signs[QDP_MAX_ENTANGLED_QUBITS];
     for (int k = 0; k < c->schedule->plan->qubits; k++)
-        signs[k] = split(c, f, c->schedule->start[k].sign);
+        signs[k] = split(c, f, c->schedule->start_bits[k].sign);
     qdp_add_start(c->builder, c->schedule, signs, (1U << c->block.register_bits) - 1);
 }
 
@@ -214,19 +216,23 @@ void qdp_dense_compile_gpu(qdp_builder *builder, const qdp_schedule *schedule, q
                            const qdp_traits *traits) {
     compiler c = {.builder = builder, .schedule = schedule};
     const qdp_tile_shape shape = choose_shapes(&c, dtype, traits);
-    qdp_actions rest = schedule->actions;
+    qdp_actions rest = schedule->body;
     qdp_frame *frames = malloc(((size_t)rest.count + 3) * sizeof *frames);
     if (!frames) builder->failed = true;
-    for (bool loads = false; frames && (!loads || rest.count); loads = true) {
+    for (bool first = true; frames && (first || rest.count); first = false) {
+        const qdp_dense_start start = first ? schedule->start : QDP_START_LOAD;
         qdp_span tile;
         const qdp_actions actions = qdp_take_pass(&rest, schedule->plan->qubits, shape, &tile);
-        const int count = qdp_make_frames(&c.block, &tile, actions, loads, frames);
+        const int count =
+            qdp_make_frames(&c.block, &tile, actions, start == QDP_START_LOAD, frames);
         const int first_round = c.filling_round, first_step = builder->first_step;
-        if (!loads) add_start(&c, &frames[0]);
+        if (first) add_start(&c, &frames[0]);
         for (int i = 0; i < count; i++) add_frame(&c, &frames[i], i == count - 1);
         close_fill(&c);
         const qdp_pass pass = {.pivots = tile.pivots,
                                .first_round = first_round,
+                               .start = start,
+                               .end = rest.count ? QDP_END_CARRY : schedule->end,
                                .steps = qdp_builder_since(builder, QDP_SECTION_STEPS, first_step)};
         qdp_builder_push(builder, QDP_SECTION_PASSES, &pass);
     }

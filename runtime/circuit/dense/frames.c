@@ -69,8 +69,8 @@ uint32_t qdp_place_of(const qdp_block *block, uint64_t vector) {
     return place;
 }
 
-/* Gives how many lanes meet in one bank. A frame that does not touch memory first brings forward
- * the thread bits that reach other banks. */
+/* Gives how many lanes of a warp share a bank of shared memory. If the frame does not touch global
+ * memory, its thread bits are first reordered to reach more banks. */
 static int spread_over_banks(const qdp_block *block, qdp_frame *frame, bool touches_memory) {
     const int first = block->register_bits, banks = qdp_line_bits(block);
     qdp_span reached = {0};

@@ -16,7 +16,7 @@ typedef struct {
     int register_bits;   /* a thread holds 2^register_bits amplitudes, */
     int tile_bits;       /* a block 2^tile_bits of one row, */
     int bits;            /* and 2^bits in all */
-    /* For the pass in hand: */
+    /* These two belong to the pass that is being compiled. */
     uint64_t pivots;                      /* of all that the block holds */
     uint32_t swizzle[QDP_MAX_BLOCK_BITS]; /* each pivot's place in shared memory */
 } qdp_block;
@@ -44,7 +44,8 @@ int qdp_make_frames(qdp_block *block, const qdp_span *tile, qdp_actions actions,
 /* The register bit along which a butterfly runs, or -1 if the frame has none for it. */
 int qdp_register_of(const qdp_frame *frame, const qdp_action *butterfly);
 
-/* In amplitudes. The map is linear: the place of a sum is the XOR of the places. */
+/* The place in shared memory, counted in amplitudes. The map is linear: the place of a sum is the
+ * XOR of the places. */
 uint32_t qdp_place_of(const qdp_block *block, uint64_t vector);
 
 #endif

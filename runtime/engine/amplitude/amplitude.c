@@ -1,4 +1,17 @@
+/* The amplitude engine: a state is its row, padded and divided by its norm. */
 #include "kernels/amplitude.h"
+
+#include <inttypes.h>
+
+#include "engine/engine.h"
+
+static qdp_status check_width(const qdp_encoder_config *config, int64_t width, qdp_error *err) {
+    const double amplitudes = ldexp(1, config->qubits);
+    if (width >= 1 && (double)width <= amplitudes) return QDP_OK;
+    return qdp_fail(err, QDP_EINVAL,
+                    "a row has %" PRId64 " values, but amplitude on %d qubits takes 1 to %.0f",
+                    width, config->qubits, amplitudes);
+}
 
 static size_t scratch_bytes(const qdp_encode_args *args, const qdp_traits *traits) {
 #if QDP_WITH_CUDA
@@ -9,7 +22,32 @@ static size_t scratch_bytes(const qdp_encode_args *args, const qdp_traits *trait
     return qdp_cpu_amplitude_scratch(args);
 }
 
-const qdp_family qdp_amplitude_family = {
-    .kernel = QDP_KERNEL(amplitude, qdp_encode_args),
+/* The padding of two rows adds pad^2 for each of its places to their inner product. So the fewest
+ * qubits that hold a row give the same overlaps, if their shorter padding is scaled to the same
+ * weight. */
+static qdp_status overlaps(qdp_encoder *encoder, const qdp_buffer *x, const qdp_buffer *y,
+                           int64_t width, qdp_overlaps *out, qdp_error *err) {
+    qdp_encoder_config config = *qdp_encoder_get_config(encoder);
+    const double padding = ldexp(1, config.qubits) - (double)width;
+    const bool padded = config.pad != 0 && padding > 0;
+    int qubits = 1;
+    while (qubits < config.qubits && (int64_t)1 << qubits < width + padded) qubits++;
+    config.qubits = qubits;
+    if (padded) config.pad *= sqrt(padding / (ldexp(1, qubits) - (double)width));
+    out->method = &qdp_by_encoded_states;
+    out->states = (qdp_states_shape){.dtype = config.dtype,
+                                     .width = padded ? (int64_t)1 << qubits : width,
+                                     .real = !qdp_dtype_is_complex(qdp_buffer_layout(x)->dtype) &&
+                                             !qdp_dtype_is_complex(qdp_buffer_layout(y)->dtype),
+                                     .normalised = true};
+    return qdp_encoder_create(&config, &out->encoder, err);
+}
+
+const qdp_engine qdp_amplitude_engine = {
+    .name = "amplitude",
+    .takes_complex = true,
+    .check_width = check_width,
+    .encode = QDP_KERNEL(amplitude, qdp_encode_args),
     .scratch_bytes = scratch_bytes,
+    .overlaps = overlaps,
 };

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/device.h"
+#include "base/errors.h"
 #include "qdp/measure.h"
 
 enum { CHUNK_ENTRIES = 1 << 20 };
@@ -14,7 +14,8 @@ typedef struct {
     double *target_sums; /* by row, of the target */
     double *column_sums;
     double *chunk;
-    /* Over the matrix K less `shift`, the target T, and their row sums k and t. */
+    /* Sums of products of K and T, and of their row sums. K is the matrix less `shift`, and T is
+     * the target. */
     double shift, kt, kk, total, row_kt, row_kk;
 } sums;
 
@@ -48,8 +49,11 @@ static qdp_status add_row(sums *s, int64_t row, const double *entries, qdp_error
         s->column_sums[j] += entry;
     }
     if (!isfinite(kk))
-        return qdp_fail(err, QDP_EDATA, "row %" PRId64 " of the matrix holds a NaN or an infinity",
-                        row + 1);
+        return qdp_with_row(err,
+                            qdp_fail(err, QDP_EDATA,
+                                     "row %" PRId64 " of the matrix holds a NaN or an infinity",
+                                     row + 1),
+                            row);
     s->kt += kt;
     s->kk += kk;
     s->total += k;
@@ -76,8 +80,8 @@ static qdp_status add_rows(sums *s, qdp_buffer *gram, int64_t chunk_rows, bool c
     for (int64_t first = 0; first < s->size; first += chunk_rows) {
         const int64_t count = s->size - first < chunk_rows ? s->size - first : chunk_rows;
         QDP_TRY(read_rows(gram, first, count, s->chunk, err));
-        /* Centring ignores a constant, and without it a nearly flat matrix would lose its digits.
-         */
+        /* Centring ignores a constant, so one is taken off first. A nearly flat matrix would
+         * otherwise lose its digits. */
         if (center && first == 0) s->shift = s->chunk[0];
         for (int64_t i = 0; i < count; i++)
             QDP_TRY(add_row(s, first + i, s->chunk + i * s->size, err));

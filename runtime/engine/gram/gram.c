@@ -1,5 +1,4 @@
 /* Gram and fidelity matrices in memory. */
-#include "core/work.h"
 #include "engine/gram/tiles.h"
 
 static qdp_status find_matrix(const qdp_tiles *tiles, const qdp_call *call, qdp_buffer **matrix,
@@ -8,7 +7,7 @@ static qdp_status find_matrix(const qdp_tiles *tiles, const qdp_call *call, qdp_
     if (!call || !call->out) {
         const qdp_status status =
             qdp_buffer_empty(tiles->device, tiles->dtype, shape, false, tiles->stream, matrix, err);
-        if (status != QDP_ENOMEM || !tiles->encoder) return status;
+        if (status != QDP_ENOMEM || !tiles->overlaps.encoder) return status;
         return qdp_fail_within(err, status,
                                "the matrix %s does not fit; give an `output` to write it to a file",
                                qdp_format_shape(shape).text);
@@ -24,7 +23,7 @@ static qdp_status find_matrix(const qdp_tiles *tiles, const qdp_call *call, qdp_
     return QDP_OK;
 }
 
-/* Also closes the tiles. */
+/* `status` is that of opening the tiles. They are closed here, whatever it is. */
 static qdp_status compute(qdp_tiles *tiles, qdp_status status, const qdp_call *call,
                           qdp_buffer **out, qdp_error *err) {
     qdp_buffer *matrix = NULL;

@@ -1,33 +1,33 @@
-/* In single precision a GPU multiplies float16 halves on its tensor cores: with a = A + a' and
- * b = B + b', a.b is A.B + A.b' + a'.B to 22 bits. Tensor cores truncate as they add, which would
- * shrink the overlap of close states, so the large term is added up outside them in short chunks.
- */
+/* In single precision a GPU splits each number into two float16 halves, for its tensor cores. With
+ * a = A + a' and b = B + b', the product a.b is A.B + A.b' + a'.B to 22 bits. Tensor cores truncate
+ * as they add, which would shrink the overlap of close states. So the large term is computed in
+ * short chunks, which are added outside the tensor cores. */
 #include "engine/gram/inner_products.h"
 
-#include "base/names.h"
+#include "array/matmul.h"
 #include "core/device.h"
-#include "kernels/gemm.h"
+#include "engine/measure/measurement.h"
 
-/* Depths count real numbers. */
+/* The depth of a matrix product is the length of its dot products, counted in real numbers. */
 enum {
     CHUNK_DEPTH = 512,     /* summed inside the tensor cores, which costs an overlap up to 1e-5 */
     PANEL_DEPTH = 8192,    /* packed at a time */
     STRETCH_DEPTH = 65536, /* summed in float32 */
-    STRIP_ROWS = 512,      /* of a triangle, taken as a rectangle */
+    STRIP_ROWS = 512,      /* a triangle is computed as rectangles of this many rows */
     ALIGNMENT = 16,        /* of pitches, for the libraries' fast paths */
 };
 
 typedef struct {
-    int parts;
+    int parts; /* of an amplitude: 1 for real states, else 2 */
     int64_t depth, panel_depth;
     qdp_dtype packed, sum;
-    int halves;
-    bool widened;
+    int halves;   /* 2 where a number is split into two float16, else 1 */
+    bool widened; /* the float32 sums are added up in float64 */
 } method;
 
 static int64_t aligned(int64_t count) { return (count + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
 
-static method method_for(const qdp_device *device, const qdp_product_shape *shape) {
+static method method_for(const qdp_device *device, const qdp_states_shape *shape) {
     method m = {.parts = shape->real ? 1 : 2, .sum = qdp_real_dtype(shape->dtype)};
     m.depth = m.parts * shape->width;
     m.panel_depth = qdp_least(aligned(m.depth), PANEL_DEPTH);
@@ -41,15 +41,15 @@ static size_t panel_bytes(const method *m, int64_t rows) {
     return (size_t)(rows * m->parts * m->panel_depth) * qdp_dtype_size(m->sum);
 }
 
-double qdp_products_scratch(const qdp_device *device, const qdp_product_shape *shape,
-                            int64_t rows) {
+double qdp_inner_products_scratch(const qdp_device *device, const qdp_states_shape *shape,
+                                  int64_t rows) {
     const method m = method_for(device, shape);
     const size_t a_sum = qdp_dtype_size(m.sum) + (m.widened ? sizeof(double) : 0);
     return 2 * (double)panel_bytes(&m, rows) +
            (double)(rows * aligned(rows * m.parts)) * (double)a_sum;
 }
 
-static qdp_status prepare_pack(qdp_work *work, const method *m, const qdp_product_shape *shape,
+static qdp_status prepare_pack(qdp_work *work, const method *m, const qdp_states_shape *shape,
                                const qdp_states *states, qdp_pack_args *pack, qdp_error *err) {
     *pack = (qdp_pack_args){.states = states->data,
                             .dtype = states->dtype,
@@ -75,33 +75,22 @@ static qdp_status pack_panel(qdp_work *work, const method *m, qdp_pack_args *pac
     return qdp_work_launch(work, &kernel, pack, err);
 }
 
-/* Adds the products of `depth` numbers, from these places in the two packed rows. */
-static qdp_status multiply(qdp_work *work, qdp_gemm_args *g, int a_from, int b_from, int depth,
-                           qdp_error *err) {
-    static const qdp_kernel kernel = QDP_KERNEL(gemm, qdp_gemm_args);
-    const size_t size = qdp_dtype_size(g->dtype);
-    qdp_gemm_args part = *g;
-    part.a = (const char *)g->a + (size_t)a_from * size;
-    part.b = (const char *)g->b + (size_t)b_from * size;
-    part.depth = depth;
-    g->add = true;
-    return qdp_work_launch(work, &kernel, &part, err);
-}
-
-static qdp_status multiply_panel(qdp_work *work, const method *m, qdp_gemm_args g, qdp_error *err) {
-    if (m->halves == 1) return multiply(work, &g, 0, 0, g.depth, err);
-    QDP_TRY(multiply(work, &g, 0, g.depth, g.depth, err));
-    QDP_TRY(multiply(work, &g, g.depth, 0, g.depth, err));
+static qdp_status multiply_panel(qdp_work *work, const method *m, qdp_matmul_args g,
+                                 qdp_error *err) {
+    if (m->halves == 1) return qdp_matmul_columns(work, &g, 0, 0, g.depth, err);
+    QDP_TRY(qdp_matmul_columns(work, &g, 0, g.depth, g.depth, err));
+    QDP_TRY(qdp_matmul_columns(work, &g, g.depth, 0, g.depth, err));
     for (int from = 0; from < g.depth; from += CHUNK_DEPTH)
-        QDP_TRY(multiply(work, &g, from, from, (int)qdp_least(CHUNK_DEPTH, g.depth - from), err));
+        QDP_TRY(qdp_matmul_columns(work, &g, from, from,
+                                   (int)qdp_least(CHUNK_DEPTH, g.depth - from), err));
     return QDP_OK;
 }
 
-/* Strips of rows, each from its diagonal on. */
-static qdp_status multiply_triangle(qdp_work *work, const method *m, const qdp_gemm_args *whole,
+/* Multiplies strips of rows, each from its place on the diagonal onwards. */
+static qdp_status multiply_triangle(qdp_work *work, const method *m, const qdp_matmul_args *whole,
                                     qdp_error *err) {
     for (int top = 0; top < whole->rows; top += STRIP_ROWS) {
-        qdp_gemm_args strip = *whole;
+        qdp_matmul_args strip = *whole;
         strip.a = strip.b = (const char *)whole->a +
                             (size_t)top * (size_t)whole->a_pitch * qdp_dtype_size(m->packed);
         strip.c = (char *)whole->c +
@@ -113,16 +102,15 @@ static qdp_status multiply_triangle(qdp_work *work, const method *m, const qdp_g
     return QDP_OK;
 }
 
-qdp_status qdp_products(qdp_work *work, const qdp_product_shape *shape, const qdp_states *a,
-                        const qdp_states *b, qdp_square_args *square, qdp_error *err) {
+qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape, const qdp_states *a,
+                              const qdp_states *b, qdp_square_args *square, qdp_error *err) {
     static const qdp_kernel widen = QDP_KERNEL(widen, qdp_widen_args);
     const method m = method_for(work->device, shape);
-    qdp_gemm_args g = {.rows = (int)a->rows, .columns = (int)b->rows * m.parts, .dtype = m.packed};
+    qdp_matmul_args g = {
+        .rows = (int)a->rows, .columns = (int)b->rows * m.parts, .dtype = m.packed};
     g.c_pitch = (int)aligned(g.columns);
     const size_t sums = (size_t)g.rows * (size_t)g.c_pitch;
-    if (qdp_is_gpu(work->device))
-        QDP_TRY(qdp_work_scratch(work, QDP_GEMM_WORKSPACE, &g.workspace, err));
-    else QDP_TRY(qdp_load_cpu_gemm(err));
+    QDP_TRY(qdp_matmul_begin(work, &g, err));
     qdp_pack_args left, other, *right = b == a ? &left : &other;
     void *total = NULL;
     QDP_TRY(prepare_pack(work, &m, shape, a, &left, err));
@@ -137,7 +125,7 @@ qdp_status qdp_products(qdp_work *work, const qdp_product_shape *shape, const qd
         g.b = right->out;
         g.depth = left.depth;
         g.b_pitch = m.halves * g.depth;
-        g.a_pitch = m.parts * g.b_pitch; /* a state's first row alone */
+        g.a_pitch = m.parts * g.b_pitch; /* skips the second packed row of each state */
         g.add = (m.widened ? from % STRETCH_DEPTH : from) > 0;
         QDP_TRY(b == a ? multiply_triangle(work, &m, &g, err) : multiply_panel(work, &m, g, err));
         const int64_t next = from + m.panel_depth;

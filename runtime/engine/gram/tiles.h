@@ -1,10 +1,9 @@
-/* A matrix of squared overlaps, a tile at a time. Two tiles of operands are held: states that were
- * given, states encoded on the spot, or the summaries that a closed form takes. Encoding a tile
- * again costs a small fraction of its products, so no more are ever stored. */
+/* A matrix of squared overlaps, computed a tile at a time. It holds the operands of only two tiles
+ * of rows, since encoding a tile again costs a small fraction of its matrix products. */
 #ifndef QDP_ENGINE_GRAM_TILES_H
 #define QDP_ENGINE_GRAM_TILES_H
 
-#include "engine/gram/inner_products.h"
+#include "engine/gram/overlaps.h"
 
 typedef struct {
     qdp_buffer *rows;   /* a view with an axis of rows */
@@ -18,20 +17,16 @@ typedef struct {
     qdp_dtype dtype; /* of the matrix */
     int64_t rows, columns;
     int64_t tile;   /* rows and columns; set by qdp_tiles_fit, or by a job that resumes */
-    bool same_set;  /* it has a diagonal */
-    bool symmetric; /* it is computed by one triangle */
+    bool same_set;  /* a set is compared with itself, so the matrix has a unit diagonal */
+    bool symmetric; /* only one triangle is computed, and mirrored */
     /* The rest is private. */
     qdp_overlap_set sets[2];
-    qdp_encoder *encoder; /* NULL for states that were given */
-    qdp_overlap_form form;
-    qdp_product_shape shape;
-    struct {
-        qdp_buffer *memory, *view;
-        int64_t first;
-    } held[2];
+    qdp_overlaps overlaps;
+    qdp_operand held[2];
+    int64_t held_first[2];
 } qdp_tiles;
 
-/* With `y.rows` NULL, x against itself. */
+/* If `y.rows` is NULL, x is compared with itself. The same goes for `b` below. */
 qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap_set x,
                              qdp_overlap_set y, qdp_error *err);
 qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, qdp_error *err);

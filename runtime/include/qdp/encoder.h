@@ -27,10 +27,12 @@ qdp_status qdp_encoder_create(const qdp_encoder_config *config, qdp_encoder **ou
 qdp_encoder *qdp_encoder_retain(qdp_encoder *encoder);
 void qdp_encoder_release(qdp_encoder *encoder);
 const qdp_encoder_config *qdp_encoder_get_config(const qdp_encoder *encoder);
+/* The name of the engine that serves it: "amplitude", "basis", "product" or "dense". */
+const char *qdp_encoder_engine(const qdp_encoder *encoder);
 /* How many times an encode writes each state to memory. */
 int qdp_encoder_passes(const qdp_encoder *encoder);
 
-/* Doubles, since an estimate is asked for sizes that cannot be allocated. */
+/* The sizes are doubles, since one may ask about a batch that could never be allocated. */
 typedef struct {
     double input_bytes, output_bytes, scratch_bytes;
 } qdp_estimate;
@@ -46,7 +48,7 @@ typedef struct {
     int64_t first_row;   /* what messages add to a row's number */
     const char *origin;  /* what messages name as the rows' source, or NULL */
     bool unchecked;      /* bad rows are NaN, and nothing reports them */
-    bool awaited;        /* the caller will wait for it, so no synchronize takes its error */
+    bool awaited;        /* only reading the result raises a bad row; synchronizing does not */
     qdp_buffer *scratch; /* at least the estimate's scratch_bytes, in place of the stream's arena */
 } qdp_encode_options;
 

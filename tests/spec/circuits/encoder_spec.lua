@@ -133,6 +133,12 @@ support.each_device("an encoder", function(device)
     assert.matches("a product state", encoder { encoding = "iqp-z" }:explain(3))
     assert.matches("no circuit", encoder { encoding = "amplitude", qubits = 3 }:explain())
   end)
+
+  it("names its engine", function()
+    for encoding, engine in pairs { amplitude = "amplitude", basis = "basis", angle = "product", iqp = "dense" } do
+      assert.matches("runs on the " .. engine .. " engine", encoder { encoding = encoding, qubits = 3 }:explain())
+    end
+  end)
 end)
 
 describe("encoder:draw", function()

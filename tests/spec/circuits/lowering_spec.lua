@@ -5,7 +5,7 @@ local recipe_of = require("qdp.encoder").recipe
 
 local function plan_of(spec, width)
   spec.device = "cpu"
-  return recipe_of(qdp.encoder(spec)):configure(width).plan
+  return recipe_of(qdp.encoder(spec)):config(width).plan
 end
 
 -- A letter for each layer: H, R or G for a matrix layer by its costliest form, D, and P.
@@ -36,7 +36,7 @@ local function assert_same_plan(built_in, circuit, width)
   for _, order in ipairs { "little", "big" } do
     local a = qdp.encoder { encoding = built_in, qubits = 5, order = order, device = "cpu" }
     local b = qdp.encoder { encoding = circuit, qubits = 5, order = order, device = "cpu" }
-    assert.same(recipe_of(a):configure(width).plan, recipe_of(b):configure(width).plan)
+    assert.same(recipe_of(a):config(width).plan, recipe_of(b):config(width).plan)
     assert.equal(assert(a:explain():match("plan %x+")), b:explain():match("plan %x+"))
   end
 end

@@ -2,7 +2,7 @@
  * amplitudes lie in the k runs with the highest peaks, so the host reads only those. */
 #include <stdlib.h>
 
-#include "engine/measure/states.h"
+#include "engine/measure/measurement.h"
 #include "kernels/peaks.h"
 #include "qdp/display.h"
 

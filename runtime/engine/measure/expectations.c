@@ -1,13 +1,14 @@
-/* Pauli words and Bloch vectors: reading the words, and sharing them out among passes. */
+/* Expectations of Pauli words, and Bloch vectors. This file parses the words and shares them out
+ * among passes over the states. */
 #include "kernels/pauli.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
 #include "core/device.h"
-#include "engine/measure/states.h"
+#include "engine/measure/measurement.h"
 
-/* A probe before it has a tile. */
+/* A word that waits for a pass. Its probe is completed once the tile of that pass is known. */
 typedef struct {
     uint64_t x;
     qdp_probe probe;
@@ -21,7 +22,7 @@ typedef struct {
     qdp_shape shape;
 } requests;
 
-/* The tile that holds the most of the requests that are left, taking them in order. */
+/* Chooses a tile that holds as many of the remaining requests as fit, taking them in order. */
 static qdp_span choose_tile(const requests *all, int qubits, int tile_bits) {
     qdp_span tile = {0};
     for (int bit = 0; bit < QDP_PAULI_LOW_BITS && bit < tile_bits; bit++)
@@ -81,8 +82,9 @@ static qdp_status enqueue(qdp_work *work, const qdp_states *states, const void *
                      : QDP_OK;
 }
 
-/* The word is i^ys X^x Z^z. On a pair, an even number of Ys leaves the real part of conj(a) b and
- * an odd one the imaginary part, twice. */
+/* The word is i^ys X^x Z^z, and it pairs each amplitude a with one amplitude b. With an even number
+ * of Ys a pair adds twice the real part of conj(a) b, and with an odd number twice the imaginary
+ * part. */
 static request request_for(uint64_t x, uint64_t z, int column) {
     const int ys = __builtin_popcountll(x & z), sum = x ? ys % 2 : 2;
     request r = {.x = x, .probe = {.global_z = z, .column = {-1, -1, -1}}};

@@ -1,5 +1,6 @@
-/* Reads the plan that lua/qdp/circuit/lower.lua made. The core checks what it says. */
-#include "embed/prepared.h"
+/* Reads the plan that lua/qdp/circuit/lower.lua made into a qdp_plan. qdp_plan_check checks it
+ * later. */
+#include "embed/encoders.h"
 
 /* These read a field of the record on top of the stack. */
 

@@ -1,23 +1,23 @@
-#include "embed/prepared.h"
+#include "embed/encoders.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-const bind_prepared *bind_find_prepared(const bind_prepared_list *list, const qdp_device *device,
-                                        int64_t width) {
-    const bind_prepared *entry = list->first;
+const bind_cached_encoder *bind_find_encoder(const bind_encoder_cache *cache,
+                                             const qdp_device *device, int64_t width) {
+    const bind_cached_encoder *entry = cache->first;
     while (entry && (entry->device != device || entry->width != width)) entry = entry->next;
     return entry;
 }
 
-void bind_clear_prepared(bind_prepared_list *list) {
-    for (const bind_prepared *entry = list->first, *next; entry; entry = next) {
+void bind_clear_encoders(bind_encoder_cache *cache) {
+    for (const bind_cached_encoder *entry = cache->first, *next; entry; entry = next) {
         next = entry->next;
         qdp_encoder_release(entry->encoder);
         free((void *)entry);
     }
-    list->first = NULL;
+    cache->first = NULL;
 }
 
 qdp_encoder_kind bind_recipe_kind(lua_State *L, int recipe) {
@@ -36,23 +36,23 @@ qdp_dtype bind_recipe_dtype(lua_State *L, int recipe) {
     return dtype;
 }
 
-static qdp_status add_entry(bind_prepared_list *list, const qdp_encoder_config *config,
+static qdp_status add_entry(bind_encoder_cache *cache, const qdp_encoder_config *config,
                             int64_t width, qdp_error *err) {
     qdp_encoder *encoder = NULL;
     QDP_TRY(qdp_encoder_create(config, &encoder, err));
-    bind_prepared *entry = malloc(sizeof *entry);
+    bind_cached_encoder *entry = malloc(sizeof *entry);
     if (!entry) {
         qdp_encoder_release(encoder);
         return qdp_fail(err, QDP_ENOMEM, "no host memory for an encoder");
     }
-    *entry = (bind_prepared){list->first, config->device, width, encoder};
-    list->first = entry;
+    *entry = (bind_cached_encoder){cache->first, config->device, width, encoder};
+    cache->first = entry;
     return QDP_OK;
 }
 
-/* Makes the entry for the qdp.Configuration at the positive index `from`. */
-static void add_configured(lua_State *L, int recipe, int from, bind_prepared_list *list,
-                           qdp_device *device, int64_t width) {
+/* Makes the entry for the qdp.EncoderConfig at the positive index `from`. */
+static void add_from_config(lua_State *L, int recipe, int from, bind_encoder_cache *cache,
+                            qdp_device *device, int64_t width) {
     qdp_encoder_config config = {
         .device = device,
         .kind = bind_recipe_kind(L, recipe),
@@ -67,37 +67,35 @@ static void add_configured(lua_State *L, int recipe, int from, bind_prepared_lis
         plan = bind_read_plan(L, lua_gettop(L));
         config.plan = &plan;
     }
-    BIND_ALLOCATE(L, device, add_entry(list, &config, width, &err));
+    BIND_ALLOCATE(L, device, add_entry(cache, &config, width, &err));
 }
 
-const bind_prepared *bind_prepare(lua_State *L, int recipe, bind_prepared_list *list,
-                                  qdp_device *device, int64_t width) {
-    const int top = lua_gettop(L), configuration = top + 1;
+const bind_cached_encoder *bind_make_encoder(lua_State *L, int recipe, bind_encoder_cache *cache,
+                                             qdp_device *device, int64_t width) {
+    const int top = lua_gettop(L), config = top + 1;
     luaL_checkstack(L, LUA_MINSTACK, "an encoder");
-    lua_getfield(L, recipe, "configure");
+    lua_getfield(L, recipe, "config");
     lua_pushvalue(L, recipe);
     if (width == BIND_USUAL_WIDTH) lua_pushnil(L);
     else lua_pushnumber(L, (double)width);
     lua_call(L, 2, 1);
-    width = bind_integer_option(L, configuration, "width", 1, BIND_MAX_INTEGER, 1);
-    if (!bind_find_prepared(list, device, width))
-        add_configured(L, recipe, configuration, list, device, width);
+    width = bind_integer_option(L, config, "width", 1, BIND_MAX_INTEGER, 1);
+    if (!bind_find_encoder(cache, device, width))
+        add_from_config(L, recipe, config, cache, device, width);
     lua_settop(L, top);
-    return bind_find_prepared(list, device, width);
+    return bind_find_encoder(cache, device, width);
 }
 
-void bind_push_facts(lua_State *L, const bind_prepared *prepared) {
+void bind_push_facts(lua_State *L, const bind_cached_encoder *cached) {
     lua_newtable(L);
-    lua_pushstring(L, qdp_device_name(prepared->device));
-    lua_setfield(L, -2, "device");
-    lua_pushinteger(L, qdp_encoder_passes(prepared->encoder));
-    lua_setfield(L, -2, "passes");
-    const qdp_plan *plan = qdp_encoder_get_config(prepared->encoder)->plan;
+    bind_set_string(L, "device", qdp_device_name(cached->device));
+    bind_set_string(L, "engine", qdp_encoder_engine(cached->encoder));
+    bind_set_number(L, "passes", qdp_encoder_passes(cached->encoder));
+    const qdp_plan *plan = qdp_encoder_get_config(cached->encoder)->plan;
     if (!plan) return;
     char hash[17];
     (void)snprintf(hash, sizeof hash, "%016" PRIx64, qdp_plan_hash(plan));
-    lua_pushstring(L, hash);
-    lua_setfield(L, -2, "hash");
+    bind_set_string(L, "hash", hash);
 }
 
 /* native.fail_data(message): an error that a C caller sees as QDP_EDATA. */
@@ -107,7 +105,7 @@ static int native_fail_data(lua_State *L) {
     bind_raise(L, qdp_fail(&err, QDP_EDATA, "%s", message), &err);
 }
 
-BIND_MODULE(prepared) {
+BIND_MODULE(encoders) {
     static const luaL_Reg functions[] = {{"fail_data", native_fail_data}, {NULL, NULL}};
     bind_functions(L, functions);
 }

@@ -1,4 +1,4 @@
-#include "kernels/gemm.h"
+#include "kernels/matmul.h"
 
 #include <cublas_v2.h>
 #include <dlfcn.h>
@@ -55,7 +55,7 @@ qdp_status check(const Cublas &cublas, cublasStatus_t result, qdp_error *err) {
 
 // cuBLAS is column-major, where the same memory reads c^T = b a^T.
 template <typename Sum>
-cublasStatus_t multiply(const Cublas &cublas, cublasHandle_t handle, const qdp_gemm_args &g,
+cublasStatus_t multiply(const Cublas &cublas, cublasHandle_t handle, const qdp_matmul_args &g,
                         cudaDataType operands) {
     constexpr bool kDouble = sizeof(Sum) == sizeof(double);
     const Sum one = 1, kept = g.add ? 1 : 0;
@@ -67,15 +67,15 @@ cublasStatus_t multiply(const Cublas &cublas, cublasHandle_t handle, const qdp_g
 
 } // namespace
 
-qdp_status qdp_cuda_gemm(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
+qdp_status qdp_cuda_matmul(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
     static Cublas &cublas = *new Cublas; // never destroyed: another thread may outlive main
-    const auto &g = *static_cast<const qdp_gemm_args *>(packed);
+    const auto &g = *static_cast<const qdp_matmul_args *>(packed);
     const std::scoped_lock held(cublas.lock);
     if (!cublas.gemm) QDP_TRY(load(cublas, err));
     cublasHandle_t &handle = cublas.handles[queue.traits->ordinal];
     if (!handle) QDP_TRY(check(cublas, cublas.create(&handle), err));
     QDP_TRY(check(cublas, cublas.set_stream(handle, static_cast<cudaStream_t>(queue.stream)), err));
-    QDP_TRY(check(cublas, cublas.set_workspace(handle, g.workspace, QDP_GEMM_WORKSPACE), err));
+    QDP_TRY(check(cublas, cublas.set_workspace(handle, g.workspace, QDP_MATMUL_WORKSPACE), err));
     if (g.dtype == QDP_FLOAT64)
         return check(cublas, multiply<double>(cublas, handle, g, CUDA_R_64F), err);
     return check(

@@ -1,4 +1,4 @@
-#include "kernels/gemm.h"
+#include "kernels/matmul.h"
 
 #include <cblas.h>
 #include <dlfcn.h>
@@ -17,7 +17,7 @@ static void load(void) {
     if (!sgemm || !dgemm) qdp_fail(&load_error, QDP_EDEVICE, "%s", dlerror());
 }
 
-qdp_status qdp_load_cpu_gemm(qdp_error *err) {
+qdp_status qdp_load_cpu_matmul(qdp_error *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     if (sgemm && dgemm) return QDP_OK;
@@ -26,8 +26,8 @@ qdp_status qdp_load_cpu_gemm(qdp_error *err) {
                     load_error.text);
 }
 
-void qdp_cpu_gemm(const void *packed) {
-    const qdp_gemm_args *g = packed;
+void qdp_cpu_matmul(const void *packed) {
+    const qdp_matmul_args *g = packed;
     if (g->dtype == QDP_FLOAT32)
         sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, g->rows, g->columns, g->depth, 1, g->a,
               g->a_pitch, g->b, g->b_pitch, g->add, g->c, g->c_pitch);

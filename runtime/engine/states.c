@@ -1,4 +1,4 @@
-#include "engine/measure/states.h"
+#include "engine/states.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -68,15 +68,4 @@ qdp_status qdp_states_read(qdp_work *work, qdp_states *states, qdp_error *err) {
     const qdp_status status = qdp_work_read(work, copy, err);
     qdp_buffer_release(copy);
     return status;
-}
-
-qdp_status qdp_measure(qdp_states *states, qdp_measurement *enqueue, const void *context,
-                       const qdp_measure_options *options, qdp_buffer **out, qdp_error *err) {
-    const qdp_call call = options ? options->call : (qdp_call){0};
-    qdp_work work;
-    QDP_TRY(qdp_work_begin(&work, qdp_buffer_layout(states->buffer)->device, call.stream, err));
-    qdp_buffer *result = NULL;
-    qdp_status status = qdp_states_read(&work, states, err);
-    if (status == QDP_OK) status = enqueue(&work, states, context, call.out, &result, err);
-    return qdp_work_finish(&work, status, &result, out, err);
 }

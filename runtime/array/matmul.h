@@ -1,0 +1,15 @@
+/* Matrix products within a work, through cuBLAS or OpenBLAS. */
+#ifndef QDP_ARRAY_MATMUL_H
+#define QDP_ARRAY_MATMUL_H
+
+#include "core/work.h"
+#include "kernels/matmul.h"
+
+/* Gives `args` what the library of the work's device needs. Call it once before the products. */
+qdp_status qdp_matmul_begin(qdp_work *work, qdp_matmul_args *args, qdp_error *err);
+/* Enqueues the product of `depth` columns of each operand, from these columns on. It sets
+ * `args->add`, so that the next product is added to this one. */
+qdp_status qdp_matmul_columns(qdp_work *work, qdp_matmul_args *args, int a_first, int b_first,
+                              int depth, qdp_error *err);
+
+#endif

@@ -1,0 +1,23 @@
+/* Compiles plans into the programs that the kernels interpret. */
+#ifndef QDP_CIRCUIT_COMPILE_H
+#define QDP_CIRCUIT_COMPILE_H
+
+#include "circuit/schedule.h"
+#include "kernels/kernel.h"
+
+/* A program is one block that holds no pointers, so that it can be copied to a device. */
+typedef struct {
+    void *bytes; /* from malloc */
+    size_t size;
+    int passes; /* how many times each state is written to memory */
+} qdp_program;
+
+/* Compiles a plan of one layer, in the format of kernels/product.h. */
+qdp_status qdp_compile_product(const qdp_plan *plan, qdp_dtype dtype, qdp_program *out,
+                               qdp_error *err);
+/* Compiles any plan that fits a mask, in the format of kernels/dense.h. */
+qdp_status qdp_compile_dense(const qdp_plan *plan, qdp_dense_start start, qdp_dense_end end,
+                             qdp_dtype dtype, const qdp_traits *traits, qdp_program *out,
+                             qdp_error *err);
+
+#endif

@@ -1,0 +1,47 @@
+/* The engine interface. An engine is one way to hold a state, and it answers questions about a
+ * batch of rows: what their states are, and how much those overlap. Code outside an engine's folder
+ * asks through this table, and never tests which engine it has. */
+#ifndef QDP_ENGINE_ENGINE_H
+#define QDP_ENGINE_ENGINE_H
+
+#include "circuit/compile.h"
+#include "engine/gram/overlaps.h"
+#include "kernels/encode.h"
+#include "qdp/encoder.h"
+
+typedef struct {
+    const char *name; /* as `explain` shows it */
+
+    /* ---- Which rows it takes ---- */
+
+    bool takes_complex;
+    qdp_status (*check_width)(const qdp_encoder_config *config, int64_t width, qdp_error *err);
+
+    /* ---- States ---- */
+
+    /* Runs once, when the encoder is made. It is NULL, or leaves `out` empty, where there is no
+     * program. It takes well under a millisecond for common plans. */
+    qdp_status (*compile)(const qdp_encoder_config *config, qdp_program *out, qdp_error *err);
+    qdp_kernel encode; /* takes qdp_encode_args */
+    /* NULL where the kernel needs none. It may read only in.rows, in.width, in.dtype, dtype, qubits
+     * and program, and its result must not shrink as the rows grow. */
+    size_t (*scratch_bytes)(const qdp_encode_args *args, const qdp_traits *traits);
+
+    /* ---- Overlaps ---- */
+
+    /* Says how the overlaps of these two sets of rows are found. Both have `width` values a row. */
+    qdp_status (*overlaps)(qdp_encoder *encoder, const qdp_buffer *x, const qdp_buffer *y,
+                           int64_t width, qdp_overlaps *out, qdp_error *err);
+} qdp_engine;
+
+extern const qdp_engine qdp_amplitude_engine, qdp_basis_engine, qdp_product_engine,
+    qdp_dense_engine;
+
+/* The one place that picks an engine. The choice depends on the encoding alone, never on the rows
+ * or the batch, so that a row always gives the same bits. */
+const qdp_engine *qdp_choose_engine(const qdp_encoder_config *config);
+
+/* A `check_width` for the encodings that take one width: their plan's, or else one value. */
+qdp_status qdp_check_exact_width(const qdp_encoder_config *config, int64_t width, qdp_error *err);
+
+#endif

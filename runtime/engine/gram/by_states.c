@@ -1,0 +1,62 @@
+/* Overlaps from the inner products of states, which the caller gave or an encoder makes. */
+#include "engine/gram/overlaps.h"
+
+/* A state that was given takes no memory, unless it must be copied or converted. */
+static double given_row_bytes(const qdp_overlaps *overlaps, const qdp_buffer *set) {
+    const qdp_layout *layout = qdp_buffer_layout(set);
+    const qdp_states_shape *shape = &overlaps->states;
+    if (layout->device == overlaps->device && qdp_buffer_is_compact(set) &&
+        layout->dtype == shape->dtype)
+        return 0;
+    return (double)qdp_dtype_size(shape->dtype) * (double)shape->width;
+}
+
+static double encoded_row_bytes(const qdp_overlaps *overlaps, const qdp_buffer *set) {
+    (void)set;
+    const qdp_encoder_config *config = qdp_encoder_get_config(overlaps->encoder);
+    return ldexp((double)qdp_dtype_size(config->dtype), config->qubits);
+}
+
+static double scratch_bytes(const qdp_overlaps *overlaps, int64_t tile) {
+    return qdp_inner_products_scratch(overlaps->device, &overlaps->states, tile);
+}
+
+static qdp_status take_states(const qdp_overlaps *overlaps, qdp_buffer *rows, int64_t tile,
+                              qdp_encode_options options, qdp_operand *operand, qdp_error *err) {
+    (void)overlaps, (void)tile, (void)options, (void)err;
+    operand->view = qdp_buffer_retain(rows);
+    return QDP_OK;
+}
+
+static qdp_status encode_states(const qdp_overlaps *overlaps, qdp_buffer *rows, int64_t tile,
+                                qdp_encode_options options, qdp_operand *operand, qdp_error *err) {
+    (void)tile;
+    const int64_t count = qdp_buffer_layout(rows)->shape.dims[0];
+    if (!operand->memory || qdp_buffer_layout(operand->memory)->shape.dims[0] < count) {
+        qdp_buffer_release(operand->memory);
+        operand->memory = NULL;
+        QDP_TRY(qdp_encode(overlaps->encoder, rows, &options, &operand->memory, err));
+        operand->view = qdp_buffer_retain(operand->memory);
+        return QDP_OK;
+    }
+    QDP_TRY(qdp_buffer_rows(operand->memory, 0, count, &options.call.out, err));
+    const qdp_status status = qdp_encode(overlaps->encoder, rows, &options, &operand->view, err);
+    qdp_buffer_release(options.call.out);
+    return status;
+}
+
+static qdp_status compare(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a,
+                          qdp_buffer *b, qdp_square_args *square, qdp_error *err) {
+    qdp_states states[2];
+    for (int i = 0; i < (a == b ? 1 : 2); i++) {
+        QDP_TRY(qdp_states_describe(i ? b : a, QDP_ORDER_OF_STATES, &states[i], err));
+        states[i].dtype = overlaps->states.dtype;
+        QDP_TRY(qdp_states_read(work, &states[i], err));
+    }
+    return qdp_inner_products(work, &overlaps->states, &states[0], &states[a != b], square, err);
+}
+
+const qdp_overlap_method qdp_by_given_states = {given_row_bytes, scratch_bytes, take_states,
+                                                compare};
+const qdp_overlap_method qdp_by_encoded_states = {encoded_row_bytes, scratch_bytes, encode_states,
+                                                  compare};

@@ -1,0 +1,52 @@
+/* How the overlaps of two tiles of rows are found. An engine chooses a method, and tiles.c drives
+ * it: each tile of rows becomes an operand, and each pair of operands a tile of the matrix. */
+#ifndef QDP_ENGINE_GRAM_OVERLAPS_H
+#define QDP_ENGINE_GRAM_OVERLAPS_H
+
+#include "engine/gram/inner_products.h"
+
+typedef struct qdp_overlaps qdp_overlaps;
+
+/* What a method keeps of one tile of rows. It is empty when zeroed. */
+typedef struct {
+    qdp_buffer *memory; /* used again for the next tile */
+    qdp_buffer *view;   /* the part that holds this tile */
+} qdp_operand;
+
+/* `tile` is the number of rows in a full tile. */
+typedef struct {
+    /* The device memory that the operand takes for each row of this set. */
+    double (*row_bytes)(const qdp_overlaps *overlaps, const qdp_buffer *set);
+    /* The scratch of `compare`. It is NULL where there is none. */
+    double (*scratch_bytes)(const qdp_overlaps *overlaps, int64_t tile);
+    /* Sets operand->view, which is NULL on entry. */
+    qdp_status (*make_operand)(const qdp_overlaps *overlaps, qdp_buffer *rows, int64_t tile,
+                               qdp_encode_options options, qdp_operand *operand, qdp_error *err);
+    /* Declares two operands as read, enqueues any work on them, and tells the kernel that writes
+     * the matrix where to find the result. If b is a, only the upper triangle is needed. */
+    qdp_status (*compare)(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a,
+                          qdp_buffer *b, qdp_square_args *square, qdp_error *err);
+} qdp_overlap_method;
+
+/* A summary is the few numbers of a row from which a closed form gives its overlaps. */
+typedef struct {
+    qdp_overlap_form form;
+    int64_t length;
+    /* Fills in the arguments that only this engine's summaries need. It may be NULL. */
+    qdp_status (*describe)(qdp_work *work, const qdp_plan *plan, qdp_summarise_args *args,
+                           qdp_error *err);
+} qdp_summary;
+
+struct qdp_overlaps {
+    const qdp_overlap_method *method;
+    qdp_device *device;
+    qdp_encoder *encoder; /* a reference of its own; NULL where the rows are states already */
+    union {
+        qdp_states_shape states; /* for the two methods of by_states.c */
+        qdp_summary summary;     /* for that of by_summaries.c */
+    };
+};
+
+extern const qdp_overlap_method qdp_by_given_states, qdp_by_encoded_states, qdp_by_summaries;
+
+#endif

@@ -1,0 +1,51 @@
+/* The product engine: with no entangling gate, a state is two amplitudes for each qubit. */
+#include "kernels/product.h"
+
+#include "engine/engine.h"
+
+/* No memory holds the states of a wider plan. It is left uncompiled, and serves only overlaps. */
+static qdp_status compile(const qdp_encoder_config *config, qdp_program *out, qdp_error *err) {
+    if (config->qubits > QDP_MAX_ENTANGLED_QUBITS) return QDP_OK;
+    return qdp_compile_product(config->plan, config->dtype, out, err);
+}
+
+static qdp_status upload_plan(qdp_work *work, const qdp_plan *plan, qdp_summarise_args *args,
+                              qdp_error *err) {
+    const qdp_layer *layer = &plan->layers[0];
+    const struct {
+        const void *host;
+        size_t bytes;
+    } arrays[] = {{plan->angles, (size_t)plan->angle_count * sizeof *plan->angles},
+                  {plan->ops, (size_t)plan->op_count * sizeof *plan->ops},
+                  {plan->gates, (size_t)plan->gate_count * sizeof *plan->gates},
+                  {plan->matrices, (size_t)plan->matrix_count * sizeof *plan->matrices},
+                  {plan->folds + layer->first, (size_t)layer->count * sizeof *plan->folds}};
+    const void *copies[5];
+    for (int i = 0; i < 5; i++)
+        QDP_TRY(qdp_work_constants(work, arrays[i].host, arrays[i].bytes, &copies[i], err));
+    args->tables = (qdp_gate_tables){copies[0], copies[1], copies[2], copies[3]};
+    args->folds = copies[4];
+    args->fold_count = layer->count;
+    args->bits = plan->bits;
+    return QDP_OK;
+}
+
+/* The overlap of two product states is the product of their qubits' overlaps, and each of those
+ * follows from two Bloch vectors. */
+static qdp_status overlaps(qdp_encoder *encoder, const qdp_buffer *x, const qdp_buffer *y,
+                           int64_t width, qdp_overlaps *out, qdp_error *err) {
+    (void)x, (void)y, (void)width, (void)err;
+    const int folds = qdp_encoder_get_config(encoder)->plan->layers[0].count;
+    out->method = &qdp_by_summaries;
+    out->encoder = qdp_encoder_retain(encoder);
+    out->summary = (qdp_summary){QDP_FROM_BLOCH, qdp_bloch_summary_length(folds), upload_plan};
+    return QDP_OK;
+}
+
+const qdp_engine qdp_product_engine = {
+    .name = "product",
+    .check_width = qdp_check_exact_width,
+    .compile = compile,
+    .encode = QDP_KERNEL(product, qdp_encode_args),
+    .overlaps = overlaps,
+};
