@@ -24,7 +24,8 @@ install(FILES README.md TYPE DOC OPTIONAL)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/qdp)
 install(EXPORT qdp NAMESPACE qdp:: FILE qdp-config.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(qdp-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A program that asks for an earlier release still compiles. The soname guards the binary interface.
+write_basic_package_version_file(qdp-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/qdp-config-version.cmake" DESTINATION ${package_dir})
 
 file(RELATIVE_PATH pc_to_include "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")

@@ -1,4 +1,4 @@
-/* The REPL's line editor, over libedit. */
+/* The REPL's line editor, which wraps libedit, and the glob that completes its file names. */
 #include <errno.h>
 #include <glob.h>
 #include <histedit.h>
@@ -37,7 +37,8 @@ static editor *editor_of(EditLine *line) {
 
 static const char *prompt(EditLine *line) { return lua_tostring(editor_of(line)->L, PROMPT); }
 
-/* Arguments: the completer and the line's state. Nothing may raise through libedit. */
+/* Takes the completer and libedit's LineInfo. It runs under lua_pcall, because no Lua error may
+ * unwind through libedit. */
 static int call_completer(lua_State *L) {
     const LineInfo *typed = lua_touserdata(L, 2);
     lua_settop(L, 1);
@@ -46,7 +47,8 @@ static int call_completer(lua_State *L) {
     return 2;
 }
 
-/* The completer gets the text before the cursor, and gives what to insert and what to list. */
+/* Handles Tab. The completer gets the text before the cursor, and returns the text to insert and
+ * the names to list. */
 static unsigned char complete(EditLine *line, int key) {
     (void)key;
     const editor *self = editor_of(line);
@@ -102,7 +104,8 @@ static void set_up(editor *self) {
     el_set(self->line, EL_PROMPT, prompt);
     el_set(self->line, EL_HIST, history, self->history);
     el_set(self->line, EL_ADDFN, "complete", "Complete a name", complete);
-    /* While a line is edited Ctrl-C is a key, since a signal between two reads would be lost. */
+    /* While a line is being edited, Ctrl-C is read as a key and raises no signal, because a signal
+     * that came between two reads would be lost. */
     el_set(self->line, EL_SETTY, "-d", "-intr", NULL);
     el_set(self->line, EL_ADDFN, "cancel", "Drop what is typed", cancel);
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
@@ -114,12 +117,12 @@ static const char *optional_path(lua_State *L, int index) {
     return lua_isnoneornil(L, index) ? NULL : bind_check_string(L, index, "the history's path");
 }
 
-/* native.line_editor([history file]): nil where the user is not at a terminal. */
+/* native.line_editor([history file]) returns an editor, or nil if the user is not at a terminal. */
 static int native_line_editor(lua_State *L) {
     FILE *screen = isatty(STDOUT_FILENO) ? stdout : stderr;
     if (!isatty(STDIN_FILENO) || !isatty(fileno(screen))) return 0;
     const char *path = optional_path(L, 1);
-    /* libedit drops what the locale cannot decode, and in the C locale that is all but ASCII. */
+    /* libedit drops input that the locale cannot decode, and the C locale decodes only ASCII. */
     (void)setlocale(LC_CTYPE, "");
     if (strcmp(nl_langinfo(CODESET), "ANSI_X3.4-1968") == 0) (void)setlocale(LC_CTYPE, "C.UTF-8");
 
@@ -158,7 +161,8 @@ static int editor_read(lua_State *L) {
     return 1;
 }
 
-/* editor:remember(text, [history file]). The file is read anew, since other REPLs add to it too. */
+/* editor:remember(text, [history file]). The file is read again first, since other REPLs may have
+ * added to it. */
 static int editor_remember(lua_State *L) {
     const editor *self = bind_check(L, 1, &editor_type);
     const char *text = luaL_checkstring(L, 2), *path = optional_path(L, 3);

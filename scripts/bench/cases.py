@@ -10,9 +10,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-# device: the data is already there. call: the host's time to enqueue one small row. host: from
-# pageable memory. npy, parquet: from a cached file. dlpack: from a file to a file. batches: many
-# small uploads, one after another.
+# What a case times:
+#   device        encoding data that is already on the device
+#   call          the host's work to enqueue one small row
+#   host          encoding from pageable memory
+#   npy, parquet  encoding from a cached file
+#   dlpack        a job from a file to a file
+#   batches       many small uploads, one after another
 Kind = Literal["device", "call", "host", "npy", "parquet", "dlpack", "batches"]
 
 PRODUCTS = ("angle", "phase", "dense-angle", "iqp-z")
@@ -87,7 +91,7 @@ class Inputs:
         return self.folder / f"{math.prod(self._shape(case))}-{case.input}-{high}.npy"
 
     def source(self, case: Case, dtype: str) -> Path:
-        """The file that a case of a file's kind starts from. The first to ask for it writes it."""
+        """The input file of a case that reads one. It is written when it is first asked for."""
         path = self.folder / f"{case.kind}-{dtype}.{'parquet' if case.kind == 'parquet' else 'npy'}"
         if not path.exists():
             save = _save_parquet if case.kind == "parquet" else np.save

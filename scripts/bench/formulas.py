@@ -1,8 +1,8 @@
 """The encodings as batched array code, written once for NumPy, torch and JAX.
 
 A product state is the outer product of its two halves, so it is written once. All the phases of a
-diagonal come from one matrix product. One-qubit gates come in two styles: a butterfly for each
-qubit, as simulators apply them, or several qubits at a time as a matrix product.
+diagonal come from one matmul. One-qubit gates come in two styles: a butterfly for each qubit, as
+simulators apply them, or several qubits at a time as a matmul.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ Array: TypeAlias = Any  # of whichever library is at work
 Function: TypeAlias = Callable[[Array], Array]
 
 TABLE_QUBITS = 12  # a phase is tabulated over this many qubits, and over the rest apart
-HADAMARD_QUBITS = 6  # that one matrix product transforms
+HADAMARD_QUBITS = 6  # how many qubits one matmul transforms
 ROTATION_QUBITS = 4  # fewer, since each row has its own matrix
 
 
@@ -112,7 +112,7 @@ class Native(Pairs):
 
 
 def _kron(times: Callable[[Array, Array], Array], factors: Sequence[Array]) -> Array:
-    """Of one factor a qubit, the lowest first."""
+    """The product state of one factor for each qubit, the lowest qubit first."""
     if len(factors) == 1:
         return factors[0]
     half = len(factors) // 2
@@ -142,7 +142,7 @@ def _groups(qubits: int, most: int) -> list[range]:
 
 
 def _hadamards(z: Pairs, qubits: int, matmul: bool) -> Function:
-    """H on every qubit, short of its factor 2^(-qubits/2)."""
+    """H on every qubit, without its factor 2^(-qubits/2)."""
 
     def by_butterflies(state: Array) -> Array:
         shape = state.shape

@@ -22,7 +22,7 @@ end
 
 
 class Peer:
-    """By default, one that works on NumPy arrays."""
+    """A library that is timed. The default methods suit one that works on NumPy arrays."""
 
     version: str
     hoards = False
@@ -44,7 +44,7 @@ class Peer:
         return case.input
 
     def put(self, array: NDArray[Any]) -> Array:
-        """On the device."""
+        """Returns the array on the peer's device."""
         return array
 
     def fetch(self, array: Array) -> NDArray[Any]:
@@ -124,7 +124,7 @@ class Torch(Peer):
 
 
 class TorchMatmul(Torch):
-    """Eager, with several qubits to a matrix product."""
+    """Eager, with the gates of several qubits in one matmul."""
 
     matmul = True
 
@@ -214,7 +214,7 @@ class Mahout(Torch):
 
 
 class Qdp(Torch):
-    """On torch tensors. A call that only enqueues does not wait to raise bad rows."""
+    """qdp, given torch tensors. A call that only enqueues does not wait to raise bad rows."""
 
     def __init__(self, gpu: bool) -> None:
         import qdp

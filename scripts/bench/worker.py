@@ -42,7 +42,7 @@ class Measurement:
     rows: int
     """How many rows were timed. `ms` is scaled up to all of them."""
     sketches: dict[int, NDArray[Any]]
-    """Of the first and the last row of the result."""
+    """A sketch of the first and of the last row of the result, by row."""
     from_lua: dict[str, float]
 
 
@@ -51,7 +51,7 @@ class PeerFailedError(Exception):
 
 
 def sketch(peer: peers.Peer, state: Any) -> NDArray[Any]:
-    """Folds a long state with random signs, which on average keeps the distance between two."""
+    """Shortens a state by adding its parts with random signs, which keeps distances on average."""
     parts = state.reshape(-1, min(len(state), SKETCH_SIZE))
     signs = np.random.default_rng(1).choice(np.array([-1, 1], np.float32), (len(parts), 1))
     return peer.fetch((parts * peer.put(signs)).sum(0))

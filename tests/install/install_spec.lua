@@ -63,17 +63,24 @@ describe("cmake --install", function()
     assert_c_example_works(folder)
   end)
 
-  it("gives a library that a C program finds with CMake", function()
-    local folder = support.folder()
-    support.write(folder .. "/CMakeLists.txt", ([=[
-      cmake_minimum_required(VERSION 3.22)
-      project(user C)
-      find_package(qdp %s REQUIRED)
-      add_executable(encode [[%s/encode.c]])
-      target_link_libraries(encode PRIVATE qdp::qdp)
-    ]=]):format(qdp.version, examples))
-    run("cmake . -DCMAKE_PREFIX_PATH=" .. quote(prefix) .. " && cmake --build .", { cwd = folder })
-    assert_c_example_works(folder)
+  for _, version in ipairs { qdp.version, "0.1" } do
+    it(("gives a library that a C program finds with CMake when it asks for %s"):format(version), function()
+      local folder = support.folder()
+      support.write(folder .. "/CMakeLists.txt", ([=[
+        cmake_minimum_required(VERSION 3.22)
+        project(user C)
+        find_package(qdp %s REQUIRED)
+        add_executable(encode [[%s/encode.c]])
+        target_link_libraries(encode PRIVATE qdp::qdp)
+      ]=]):format(version, examples))
+      run("cmake . -DCMAKE_PREFIX_PATH=" .. quote(prefix) .. " && cmake --build .", { cwd = folder })
+      assert_c_example_works(folder)
+    end)
+  end
+
+  it("gives a library whose soname has the major and the minor version", function()
+    local soname = run("objdump -p lib/libqdp.so", { cwd = prefix }):match("SONAME%s+(%S+)")
+    assert.equal("libqdp.so." .. qdp.version:match("^%d+%.%d+"), soname)
   end)
 
   it("gives headers that each compile alone, as C and as C++", function()

@@ -1,4 +1,4 @@
--- The benchmark's files.
+-- Temporary folders for the benchmark, and the plain write that a job's output is compared with.
 
 local ffi = require "ffi"
 

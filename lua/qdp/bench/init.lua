@@ -10,27 +10,27 @@ local bench = {}
 ---@field summary string one line, without a full stop
 ---@field run fun(run: qdp.BenchRun) calls `run.report` once for each thing that it times
 ---@field slow? boolean runs only when it or its group is named
----@field group? string filled in: the name of its file
+---@field group? string the name of its file, which `bench.cases` fills in
 
----What a case is given. A list that is nil was not chosen, and the case uses its own.
+---The settings that a case runs with. Where the user gave no list, it is nil, and the case uses its own default.
 ---@class qdp.BenchRun
 ---@field device qdp.Device
 ---@field gpu boolean
----@field amplitudes integer how many a large batch holds; other sizes are in proportion to it
+---@field amplitudes integer the amplitudes in a large batch; other sizes are in proportion to it
 ---@field repeats integer
 ---@field qubits? integer[]
 ---@field rows? (integer|"many")[]
 ---@field inputs? string[] dtypes of the data
 ---@field dtypes? string[] dtypes of the states
----@field width? integer values a row, for `amplitude`
+---@field width? integer the most values in a row, for `amplitude`
 ---@field folder? string where files go
 ---@field report fun(result: qdp.BenchResult)
 
 ---@class qdp.BenchResult
----@field case? string filled in, unless the case gives another name
+---@field case? string the case's name, which `bench.run` fills in unless the case gives another
 ---@field ms? number the median time
 ---@field floor_ms? number the time of the least work that could do the job, in the same run
----@field ratio? number filled in: `ms` over `floor_ms`
+---@field ratio? number `ms` over `floor_ms`, which `bench.run` fills in
 ---@field qubits? integer
 ---@field rows? integer
 ---@field width? integer
@@ -59,7 +59,7 @@ function bench.cases()
   return cases
 end
 
----The cases that `names` name, by their own name, their group's or "all". With none, the quick ones.
+---Picks cases by their own name, their group's name, or "all". With no names, it picks those that are not slow.
 ---@param names string[]
 ---@return qdp.BenchCase[]?
 ---@return string? problem
@@ -78,7 +78,7 @@ function bench.select(names)
   return chosen
 end
 
----The size of a large batch: far beyond any cache, yet with room for its input and scratch.
+---The amplitudes in a large batch. It is far larger than any cache, but leaves room for its input and scratch memory.
 ---@param device qdp.Device
 ---@return integer
 function bench.default_amplitudes(device)

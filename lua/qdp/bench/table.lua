@@ -1,4 +1,4 @@
--- The benchmark's results as a table of fixed columns, so that each line can be printed at once.
+-- Formats the benchmark's results. The columns have fixed widths, so each line can be printed as soon as it is known.
 
 local columns = {}
 

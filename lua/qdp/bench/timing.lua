@@ -1,21 +1,21 @@
--- How the benchmark takes a time: the median of several runs, after one that is not counted.
+-- The benchmark's timers. Each gives the median of several runs, after one warm-up run.
 
 local native = require "qdp.native"
 
 local timing = {}
 
--- A shorter span would mostly measure the two events around it.
+-- A span is the work between two events. A shorter one than this would mostly measure the events themselves.
 local SHORTEST_SPAN_MS, MOST_CALLS_A_SPAN = 0.2, 100
 
----@param values number[] left sorted
+---@param values number[] it is sorted in place
 ---@return number
 function timing.median(values)
   table.sort(values)
   return (values[math.floor((#values + 1) / 2)] + values[math.floor(#values / 2) + 1]) / 2
 end
 
----Milliseconds that the device spends on what `enqueue` gives to `stream`. The spans follow each other
----with no wait between them, so the device never idles while a call is on its way.
+---The milliseconds that the device spends on the work that one call of `enqueue` puts on `stream`. All the spans are
+---enqueued before the first wait, so the device does not idle between them.
 ---@param run qdp.BenchRun
 ---@param stream qdp.Stream
 ---@param enqueue fun()
@@ -38,8 +38,8 @@ function timing.on_device(run, stream, enqueue)
   return measure(run.repeats, calls)
 end
 
----Milliseconds that a caller waits for each of the bodies. They take turns, so that a disk or a
----processor that slows down does so for all of them.
+---The wall-clock milliseconds of each of the bodies. They take turns, so that if the disk or the processor slows down,
+---all of them are slowed alike.
 ---@param run qdp.BenchRun
 ---@param ... fun()
 ---@return number ...

@@ -4,7 +4,7 @@ local terminal = require "qdp.display.terminal"
 
 local array = {}
 
-local GAP = 0 -- in a list of indices, where some are left out
+local GAP = 0 -- stands in a list of indices for those that are left out
 
 ---All indices of a short axis, or both ends of a long one.
 ---@param size integer
@@ -55,9 +55,9 @@ local function add_grid(lines, rows, columns, read)
   end
 end
 
----The indices along the axes before the last two, of the matrix with this number.
+---A buffer of more than two axes is shown as a stack of matrices. This gives one matrix's indices along the other axes.
 ---@param shape integer[]
----@param number integer from 1
+---@param number integer the matrix's place in the stack, from 1
 ---@return integer[]
 local function leading_indices(shape, number)
   local indices, rest = {}, number - 1

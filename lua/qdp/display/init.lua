@@ -1,4 +1,4 @@
--- How a Buffer shows itself. `tostring` gives no colour, since its text may go anywhere.
+-- Turns a Buffer into text, for `tostring` and the REPL. `tostring` gives no colour, since its text may go anywhere.
 
 local native = require "qdp.native"
 local options = require "qdp.options"
@@ -7,14 +7,15 @@ local display = {}
 
 local Buffer = native.types.Buffer
 
--- Kept on the type, since a test runner may load this module more than once.
+-- The binding's own `__tostring` is replaced below. It is saved on the type and not in a local, because a test runner
+-- may load this module more than once.
 Buffer.heading = Buffer.heading or Buffer.metatable.__tostring
 
----The binding's one line, such as "Buffer [2, 8] complex64 on cpu". It never waits.
+---One line such as "Buffer [2, 8] complex64 on cpu". It never waits for the buffer's values.
 ---@type fun(buffer: qdp.Buffer): string
 local heading = Buffer.heading
 
----A Buffer's heading and then its kets or its corner values. Any other value as `tostring` gives it.
+---A Buffer's heading, followed by its kets or by the values in its corners. Any other value goes to `tostring`.
 ---@param value any
 ---@param colour? boolean
 ---@return string

@@ -1,4 +1,4 @@
--- States as kets, each with its amplitude, probability, bar and phase.
+-- Shows states as lines of kets, each with its amplitude, its probability as a number and a bar, and its phase.
 
 local native = require "qdp.native"
 local terminal = require "qdp.display.terminal"
@@ -13,7 +13,7 @@ local state = {}
 
 local BAR_WIDTH = 16
 
--- Below these, a probability is what rounding leaves of a zero.
+-- A probability below these fractions of the total is taken for a zero with rounding error, and is not shown.
 local NOISE = { complex64 = 1e-14, complex128 = 1e-30 }
 
 ---How many qubits a buffer's states have, or nil if nothing marks it as states.
@@ -37,7 +37,7 @@ function state.digits(index, bits)
   return table.concat(digits)
 end
 
----Which qubit each digit of a ket is, such as "|q2 q1 q0⟩".
+---A legend that says which qubit each digit of a ket stands for, such as "|q2 q1 q0⟩".
 ---@param qubits integer
 ---@param order qdp.Order
 ---@return string
@@ -49,7 +49,7 @@ function state.reading(qubits, order)
 end
 
 ---@param probability number
----@param largest number of those that it stands among
+---@param largest number the largest of the probabilities shown with it, which decides the format of all
 ---@return string
 function state.probability_text(probability, largest)
   return largest >= 1e-3 and ("%6.2f%%"):format(100 * probability) or ("%.2e"):format(probability)
@@ -91,7 +91,7 @@ local function ket_line(amplitude, qubits, largest, colour)
     angle_negative and half_turns ~= "1.00" and "-" or " ", half_turns)
 end
 
----Appends one state's lines. Its kets go by index if all fit, and else the largest go first.
+---Appends one state's lines. If all its kets fit, they are in order of index. Otherwise the largest come first.
 ---@param lines string[]
 ---@param buffer qdp.Buffer
 ---@param row integer
@@ -108,7 +108,7 @@ local function add_row(lines, buffer, row, style)
   local crowded = #found > style.kets
   if crowded then found[#found] = nil end
 
-  -- Probabilities that only rounding tells apart go by index too.
+  -- Probabilities that differ only by rounding get the same rank, so that they too are in order of index.
   local function rank(amplitude) return crowded and math.floor(amplitude.probability / largest * 1e5 + 0.5) or 0 end
   table.sort(found, function(a, b) return rank(a) > rank(b) or (rank(a) == rank(b) and a.index < b.index) end)
   for _, amplitude in ipairs(found) do

@@ -1,9 +1,12 @@
 -- qdp.plot: reads what a chart needs from the device, and hands it to plot/text.lua or plot/svg.lua.
 
+local ffi = require "ffi"
 local native = require "qdp.native"
 local options = require "qdp.options"
 local state = require "qdp.display.state"
 local terminal = require "qdp.display.terminal"
+
+ffi.cdef "char *strerror(int number);"
 
 local plot = {}
 
@@ -64,6 +67,7 @@ local function likeliest_marginals(one_state, o, count)
   return { unpack(outcomes, 1, count) }, total
 end
 
+---Says which qubit each digit of a bar's label stands for.
 ---@param states qdp.Buffer
 ---@param o table<string, any>
 ---@param bits integer
@@ -181,19 +185,19 @@ local function heat_map(matrix, o)
   return chart
 end
 
----Writes under another name first, so that an earlier file survives a failure.
+---Writes a file under a temporary name and then renames it, so that an earlier file survives a failure.
 ---@param path string
 ---@param text string
 local function write_whole(path, text)
   local partial = path .. ".partial"
-  local file, problem = io.open(partial, "wb")
+  local file, _, errno = io.open(partial, "wb")
   if file then
-    problem = select(2, file:write(text))
-    problem = select(2, file:close()) or problem
-    problem = problem or select(2, os.rename(partial, path))
-    if problem then os.remove(partial) end
+    errno = select(3, file:write(text))
+    errno = select(3, file:close()) or errno
+    errno = errno or select(3, os.rename(partial, path))
+    if errno then os.remove(partial) end
   end
-  if problem then options.fail("qdp.plot: cannot write %s: %s", path, problem:match("[^:]*$"):match("^ ?(.*)")) end
+  if errno then options.fail("qdp.plot: cannot write %s: %s", path, ffi.string(ffi.C.strerror(errno))) end
 end
 
 ---The chart as text for a terminal, or with `output` as SVG.
@@ -223,7 +227,7 @@ function plot.render(value, given, colour)
   return o.output and require("qdp.plot.svg").bars(chart) or require("qdp.plot.text").bars(chart, colour)
 end
 
----`qdp.plot`.
+---This is `qdp.plot`. It prints the chart, or writes it to a file.
 ---@param value qdp.Buffer|table
 ---@param given? qdp.PlotOptions|string
 function plot.show(value, given)

@@ -1,4 +1,4 @@
--- From a heat map's values to its colours.
+-- Maps a heat map's values to colours.
 
 local scale = {}
 

@@ -1,4 +1,4 @@
--- Charts as SVG. The font is monospaced, so the room that a label takes is known.
+-- Draws charts as SVG. The font is monospaced, so the width of a label is known without measuring it.
 
 local scale = require "qdp.plot.scale"
 local terminal = require "qdp.display.terminal"
@@ -11,7 +11,7 @@ local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;" }
 
 ---@class qdp.Canvas
 ---@field private parts string[]
----@field private width number so far
+---@field private width number the width of the title or the note, whichever is wider
 ---@field top number where the chart may start
 local Canvas = {}
 Canvas.__index = Canvas
@@ -23,7 +23,7 @@ function Canvas:add(format, ...)
 end
 
 ---@param x number
----@param y number of the text's middle
+---@param y number the height of the text's middle
 ---@param words string
 ---@param attributes? string
 function Canvas:text(x, y, words, attributes)
@@ -40,7 +40,7 @@ function Canvas:box(x, y, width, height, fill)
   self:add('<rect x="%.6g" y="%.6g" width="%.6g" height="%.6g" fill="%s"/>', x, y, width, height, fill)
 end
 
----Starts with the title and the note.
+---A new canvas, with the chart's title and note drawn on it.
 ---@param chart qdp.Bars|qdp.HeatMap
 ---@return qdp.Canvas
 function Canvas.new(chart)
@@ -63,11 +63,11 @@ local function widest(labels)
   return terminal.longest(labels) * LETTER
 end
 
----Labels under columns, upright if they fit and else turned, leaving out those that would collide.
+---Draws labels under the columns. If they do not fit upright they are turned, and any that would overlap are left out.
 ---@param labels string[]
 ---@param left number
 ---@param y number
----@param pitch number from one column to the next
+---@param pitch number the distance from one column to the next
 ---@return number bottom
 function Canvas:column_labels(labels, left, y, pitch)
   local upright = widest(labels) + 6 <= pitch
@@ -93,7 +93,7 @@ function Canvas:finish(right, bottom)
     :format(width, height, width, height, INK, table.concat(self.parts, "\n"))
 end
 
----1, 2 or 5 times a power of ten, of which at most five reach `largest`.
+---The step between an axis's ticks. It is 1, 2 or 5 times a power of ten, and five steps reach `largest`.
 ---@param largest number
 ---@return number
 local function tick_step(largest)
@@ -108,7 +108,7 @@ end
 ---@return string
 function svg.bars(chart)
   local canvas, height = Canvas.new(chart), 240
-  local reach = chart.largest * (1 - 1e-6) -- so that a 1 with rounding in it gets no further tick
+  local reach = chart.largest * (1 - 1e-6) -- so that a 1 that was rounded upwards gets no extra tick
   local step, ticks = tick_step(reach), {}
   for i = 0, math.ceil(reach / step) do ticks[i + 1] = ("%.3g"):format(i * step) end
   local pitch = math.max(14, math.min(64, math.floor(640 / #chart.values)))

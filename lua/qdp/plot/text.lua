@@ -1,4 +1,4 @@
--- Charts for a terminal.
+-- Draws charts as text for a terminal.
 
 local scale = require "qdp.plot.scale"
 local state = require "qdp.display.state"
@@ -37,9 +37,9 @@ local function cell(position, width, colour)
   return SHADES[math.min(math.floor(position * #SHADES) + 1, #SHADES)]:rep(width)
 end
 
----Starts a label under every column that leaves room for the longest.
+---The line of column labels. If the longest label is wider than a cell, only every few columns get theirs.
 ---@param labels string[]
----@param width integer of a cell
+---@param width integer the width of a cell
 ---@return string
 local function label_line(labels, width)
   local step, parts = math.ceil((longest(labels) + 1) / width), {}

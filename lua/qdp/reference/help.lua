@@ -1,4 +1,4 @@
--- `help(thing)`: the reference as text for a terminal.
+-- `help(thing)` and `qdp help NAME`, which show parts of the reference as text for a terminal.
 
 local definitions = require "qdp.definitions"
 local layout = require "qdp.cli.layout"
@@ -44,7 +44,7 @@ local function of_function(entry)
   local parts = begin(entry, reference.signature(entry))
   parts[#parts + 1] = layout.section("Arguments", slot_rows(entry.slots))
   for _, slot in ipairs(entry.slots) do
-    -- The first class that is only a table of options, where it is what the argument mostly is.
+    -- If the argument's type starts with a class that has no functions, it is a table of options, so list its keys.
     local class = reference.find(slot.type:match("^%w*"))
     if class and class.kind == "class" and #reference.functions_of(class.name) == 0 then
       parts[#parts + 1] = layout.section("Keys of " .. slot.name, slot_rows(reference.fields_of(class)))
@@ -111,8 +111,8 @@ local function of_encoding(name)
   return table.concat(parts, "\n\n")
 end
 
----Everything of that name in any class: "rows" is a method of Buffer, and a field of Report.
----@param name string also with its class, as in "Buffer.shape"
+---The help for every method and field of that name. For example, "rows" is a method of Buffer and a field of Report.
+---@param name string it may start with a class, as in "Buffer.shape"
 ---@return string[]
 local function of_members(name)
   local class, member = name:match("^(.*)[.:](.*)$")

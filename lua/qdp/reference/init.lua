@@ -1,4 +1,4 @@
--- The library's public names with their documentation, from the embedded stubs.
+-- An index of the library's public names and their documentation, built from the type stubs that libqdp embeds.
 
 local native = require "qdp.native"
 local options = require "qdp.options"
@@ -10,7 +10,7 @@ local reference = {}
 ---@field title string
 ---@field entries qdp.StubEntry[]
 
----The stubs' files in the order of reading, with their titles. Any other file follows, under its name.
+---The stub files in the order that the reference shows them, with their titles. Any others follow, titled by name.
 local TITLES = {
   { "encoder", "Encoders" }, { "pipeline", "Pipelines" }, { "files", "Files" }, { "storage", "Object storage" },
   { "scaler", "Scaling" }, { "measure", "Measurements and kernels" }, { "plot", "Plots" },
@@ -65,7 +65,7 @@ function reference.names()
   return options.names(by_name)
 end
 
----The functions of a class, in the order of reading.
+---The functions of a class, in the order that the reference shows them.
 ---@param class string
 ---@return qdp.StubEntry[]
 function reference.functions_of(class)
@@ -89,7 +89,7 @@ function reference.fields_of(class)
   return fields
 end
 
----Such as "Buffer:rows(first, [last])".
+---A function's name and arguments, such as "Buffer:rows(first, [last])".
 ---@param entry qdp.StubEntry
 ---@return string
 function reference.signature(entry)
@@ -109,7 +109,7 @@ function reference.paragraphs(entry)
   return paragraphs
 end
 
----The running library's value for a function's name, or nil where only an object could give it.
+---Looks a name such as "qdp.zeros" up in the running library. Gives nil if it can only be reached through an object.
 ---@param name string
 ---@return any
 function reference.value_of(name)
@@ -120,7 +120,7 @@ function reference.value_of(name)
   return value
 end
 
----The class with the fewest fields that has every key of a table, such as a report.
+---Guesses the class of a plain table, such as a report. It is the smallest class that has all of the table's keys.
 ---@param map table
 ---@return qdp.StubEntry?
 local function class_of_table(map)

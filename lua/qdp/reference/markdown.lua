@@ -1,4 +1,4 @@
--- docs/reference.md.
+-- Renders the whole reference as Markdown, which is how docs/reference.md is made.
 
 local reference = require "qdp.reference"
 

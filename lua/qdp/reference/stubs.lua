@@ -19,7 +19,8 @@ local stubs = {}
 ---@field results qdp.StubSlot[]
 ---@field owner? string the class that a function belongs to
 
----Splits a type from the words after it. A space ends it, but not inside brackets or after `:`, `,` or `|`.
+---Splits a type from the words after it. It ends at the first space that is outside brackets and quotes, and does not
+---follow `:`, `,` or `|`.
 ---@param text string
 ---@return string type without the `qdp.` before each class
 ---@return string rest
@@ -53,7 +54,7 @@ local function class_name(name)
   return (name:gsub("^qdp%.", ""))
 end
 
----What each annotation adds to the entry being read. The others say nothing to a reader.
+---What each kind of annotation adds to the entry being read. Kinds that are not listed are ignored.
 ---@type table<string, fun(entry: qdp.StubEntry, text: string)>
 local TAGS = {
   class = function(entry, text)

@@ -1,8 +1,9 @@
--- Tab completion: globals, fields and methods, and inside a string, names of encodings or files.
+-- Tab completion. It completes globals, fields and methods, and inside a string, encodings, dtypes, devices or files.
 
 local native = require "qdp.native"
 local options = require "qdp.options"
 local reference = require "qdp.reference"
+local terminal = require "qdp.display.terminal"
 
 local complete = {}
 
@@ -38,7 +39,7 @@ local function topics()
   return names
 end
 
----What a string may hold, by the key or the function that stands before it.
+---The completions for a string, by the key or function that comes before it. Any other string is completed as a path.
 ---@type table<string, fun(): string[]>
 local STRINGS = {
   encoding = encodings, encoder = encodings, dtype = dtypes, astype = dtypes, device = devices, to = devices,
@@ -61,7 +62,7 @@ local function members(value, methods_only)
   local names, tables = {}, {}
   local parts = native.types[options.type(value)]
   if parts then tables = { parts.methods, not methods_only and parts.fields or nil } end
-  while not parts and value ~= nil and #tables < 8 do -- a chain of `__index` may go round
+  while not parts and value ~= nil and #tables < 8 do -- a chain of `__index` tables may be circular
     tables[#tables + 1] = type(value) == "table" and value or {}
     local meta = getmetatable(value)
     value = type(meta) == "table" and type(meta.__index) == "table" and meta.__index or nil
@@ -75,7 +76,7 @@ local function members(value, methods_only)
   return names
 end
 
----Follows a path of names from the globals. It calls no function of the user's but an `__index`.
+---Follows a path of names from the globals. The only user code that this can run is an `__index` function.
 ---@param path string such as "qdp.math"
 ---@return any
 local function follow(path)
@@ -136,20 +137,21 @@ end
 local function common_start(sorted)
   local first, last, length = sorted[1], sorted[#sorted], 0
   while length < #first and first:byte(length + 1) == last:byte(length + 1) do length = length + 1 end
-  while first:find("^[\128-\191]", length + 1) do length = length - 1 end -- not inside a UTF-8 character
-  return first:sub(1, length)
+  local common = first:sub(1, length)
+  -- The names may first differ in the middle of a character, so drop bytes until what is left is whole text.
+  while native.to_utf8(common) ~= common do common = common:sub(1, -2) end
+  return common
 end
 
 ---@param names string[]
 ---@return string
 local function in_columns(names)
   if #names > MOST_LISTED then return #names .. " names begin like that" end
-  local width, lines = 0, {}
-  for _, name in ipairs(names) do width = math.max(width, #name + 2) end
+  local width, lines = terminal.longest(names) + 2, {}
   local rows = math.ceil(#names / math.max(1, math.floor(WIDTH / width)))
   for i, name in ipairs(names) do
     local row = (i - 1) % rows + 1
-    lines[row] = (lines[row] or "") .. name:gsub("%c", "?") .. (" "):rep(width - #name)
+    lines[row] = (lines[row] or "") .. terminal.pad(terminal.printable(name), -width)
   end
   return (table.concat(lines, "\n"):gsub(" +%f[\n%z]", ""))
 end

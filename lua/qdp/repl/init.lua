@@ -42,18 +42,19 @@ local function tell(text)
   io.stderr:write(text, "\n")
 end
 
----Compiles an expression if the text is one, and else a statement. A closing `;` hides the values.
+---Compiles the text as an expression if it is one, and otherwise as a statement. A closing `;` hides the values.
 ---@param text string
 ---@return function? chunk
 ---@return string? problem
----@return boolean? unfinished whether more lines could mend it
+---@return boolean? unfinished whether more lines could complete it
 local function compile(text)
   local expression, as_expression = loadstring("return " .. text .. "\n", "=input")
   if expression then return text:find(";%s*$") and function() expression() end or expression end
   local statement, as_statement = loadstring(text .. "\n", "=input")
   if statement then return statement end
+  -- Lua's parser marks an unfinished chunk only by the end of its message. Its own interpreter tests the same.
   local unfinished = ("%s\n%s\n"):format(as_expression, as_statement):find("near '<eof>'\n") ~= nil
-  -- Of the two complaints, the one about the kind of thing that the user meant.
+  -- Both attempts failed. Report the error of the one that the user more likely meant.
   local is_statement = assert(as_expression):find("'<eof>' expected") or text:match("^%s*(%a*)") == "function"
     or complete.STARTS_STATEMENT[text:match("^%s*([%w_]*)")]
   return nil, is_statement and as_statement or as_expression, unfinished
@@ -137,7 +138,7 @@ end
 ---@param first? function runs before the first prompt, such as the script of `qdp run -i`
 ---@return integer status 1 if something failed and the input is no terminal, else 0
 function repl.run(first)
-  -- Ctrl-C works through a hook, which compiled code never runs.
+  -- Ctrl-C stops Lua through a debug hook, which JIT-compiled code never runs.
   jit.off()
   jit.flush()
   rawset(_G, "qdp", require "qdp")

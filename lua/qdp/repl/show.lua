@@ -1,4 +1,4 @@
--- Values as the REPL prints them. What has a `__tostring` shows itself, and tables show their items.
+-- Formats values for the REPL. A value with a `__tostring` uses that, and any other table shows its items.
 
 local display = require "qdp.display"
 local options = require "qdp.options"
@@ -18,7 +18,7 @@ local function key_text(key)
   return "[" .. describe(key, "", DEEPEST) .. "]"
 end
 
----The keys of a table that are not those of its first `count` items: names in order, then the others.
+---A table's keys other than 1 to `count`. The strings come first, sorted.
 ---@param map table
 ---@param count integer
 ---@return any[]
@@ -31,7 +31,8 @@ local function other_keys(map, count)
   return keys
 end
 
----Fills lines with the parts where they are plain items, and else gives each a line.
+---Puts a table's parts on one line if they fit. If not, `flowing` fills each line with parts, and otherwise each part
+---gets a line of its own.
 ---@param parts string[]
 ---@param indent string
 ---@param flowing boolean
@@ -86,7 +87,7 @@ function describe(value, indent, depth)
   return display.text(value, terminal.colour())
 end
 
----Several values on one line, or one after another where any of them takes several.
+---Joins several values with tabs, or with line breaks if any of them takes more than one line.
 ---@param ... any
 ---@return string
 function show.values(...)

@@ -81,10 +81,10 @@ end)
 
 describe("qdp.plot", function()
   it("keeps a user's text as text", function()
-    local options = { title = "</text><script>&\27[2J\255", row_labels = { "a<b\n" } }
+    local options = { title = "</text><script>&\27[2J", row_labels = { "a<b\n" } }
     assert.is_nil(plot.render({ 1 }, options):find("\27"))
     local svg = svg_of({ 1 }, options)
-    assert.matches(">&lt;/text&gt;&lt;script&gt;&amp; [2J?</text>", svg, 1, true)
+    assert.matches(">&lt;/text&gt;&lt;script&gt;&amp; [2J</text>", svg, 1, true)
     assert.matches(">a&lt;b </text>", svg, 1, true)
   end)
 

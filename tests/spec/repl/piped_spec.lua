@@ -113,4 +113,14 @@ describe("the REPL's completion", function()
       assert.same(expected, select(2, complete.matches(line)))
     end)
   end
+
+  it("stops between two characters, and lines up names that are not ASCII", function()
+    local folder = support.folder()
+    for _, name in ipairs { "aè", "aéé" } do support.write(folder .. "/" .. name, "") end
+    assert.equal("a", complete.at_cursor('"' .. folder .. "/"))
+    local insertion, listing = complete.at_cursor('"' .. folder .. "/a")
+    assert.is_nil(insertion)
+    local gap = listing:match("/aè(%s+).*/aéé$")
+    assert(gap == "   " or gap == "\n", listing) -- a long path leaves room for only one column
+  end)
 end)

@@ -1,4 +1,4 @@
--- Each encoding, with its input already on the device, against the floor.
+-- Times each encoding against the floor, with its input already on the device.
 
 local native = require "qdp.native"
 local qdp = require "qdp"
@@ -39,7 +39,7 @@ local ENCODINGS = {
   { "ry-ring", width = one_a_qubit, circuit = ry_ring, summary = "a user's circuit: three layers of ry and a cx ring" },
 }
 
----Random data of which no row is bad. An integer dtype holds indices up to 127 at the least.
+---Random data with no bad row. Values that a narrow dtype must hold stay below 127, which fits in every dtype.
 ---@param name string
 ---@param result qdp.BenchResult
 ---@param device qdp.Device
@@ -56,7 +56,7 @@ local function random_data(name, result, device)
   return dtype == "int64" and indices or indices:astype(dtype)
 end
 
----Fills in the times of the size that `result` describes.
+---Times the batch that `result` describes, and stores the times in it, or the reason for skipping it.
 ---@param run qdp.BenchRun
 ---@param encoding qdp.BenchEncoding
 ---@param result qdp.BenchResult

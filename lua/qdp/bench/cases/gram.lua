@@ -1,4 +1,4 @@
--- From states to answers: a matrix of overlaps, and the measurements against one read of the states.
+-- Times a matrix of overlaps and each kind of measurement, on states that are already on the device.
 
 local qdp = require "qdp"
 local timing = require "qdp.bench.timing"

@@ -1,4 +1,4 @@
--- What a user waits for: from host memory or a file to states, from a file to a file, and one call.
+-- Times whole jobs: from host memory or a file to states, from a file to a file, and one small call.
 
 local disk = require "qdp.bench.disk"
 local ffi = require "ffi"
@@ -19,7 +19,7 @@ local function host_rows(run, amplitudes)
     { qubits = QUBITS, rows = rows, width = WIDTH, input = "float32", dtype = "complex64" }
 end
 
----Adds the time that `bytes` would take from pinned memory to the GPU as the result's floor.
+---Sets the result's floor to the time that it takes to copy `bytes` from pinned memory to the GPU.
 ---@param run qdp.BenchRun
 ---@param result qdp.BenchResult
 ---@param bytes integer

@@ -1,11 +1,12 @@
--- Loading a cached file, against pyarrow at the same number of threads and against NumPy.
+-- Times `qdp.load` of cached files, against NumPy and against pyarrow with the same number of threads.
 
 local disk = require "qdp.bench.disk"
 local qdp = require "qdp"
 local timing = require "qdp.bench.timing"
 
--- Writes each file with its library's defaults, and prints its name, its size and the milliseconds
--- that the library takes to read it: the median of three runs after one, as timing.on_host does.
+-- This Python program writes each file with its library's defaults. It then prints the file's size, the milliseconds
+-- that the library takes to read it, and the number of threads. Like timing.on_host, it takes the median of three runs
+-- after a warm-up.
 local RIVAL = [[
 import os, sys, time
 import numpy as np, pyarrow as pa, pyarrow.csv as csv, pyarrow.parquet as pq
@@ -64,7 +65,7 @@ local function quoted(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
----@param values number in a Parquet file; the other files' sizes are in proportion
+---@param values number how many a Parquet file holds; the other files' sizes are in proportion
 ---@param paths string[]
 ---@return { bytes: number, ms: number, threads: number }[] one for each file, or fewer if Python failed
 local function time_rivals(values, paths)
