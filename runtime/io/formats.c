@@ -5,8 +5,6 @@
 #include <strings.h>
 
 #include "base/paths.h"
-#include "io/arrays/arrays.h"
-#include "io/tables/formats.h"
 
 /* clang-format off */
 static const qdp_format *const inputs[] = {
@@ -56,20 +54,15 @@ static void add_word(qdp_phrase *list, const char *word) {
     (void)snprintf(list->text + used, sizeof list->text - used, "%s%s", used ? ", " : "", word);
 }
 
-static qdp_phrase input_names(void) {
-    qdp_phrase names = {""};
-    for (int i = 0; inputs[i]; i++) add_word(&names, inputs[i]->name);
-    return names;
-}
-
 qdp_status qdp_format_named(const char *name, const qdp_format **out, qdp_error *err) {
+    qdp_phrase names = {""};
     for (int i = 0; inputs[i]; i++) {
+        add_word(&names, inputs[i]->name);
         if (!answers_to(name, inputs[i]->name, inputs[i]->extensions)) continue;
         *out = inputs[i];
         return QDP_OK;
     }
-    return qdp_fail(err, QDP_EINVAL, "unknown format '%s': the formats are %s", name,
-                    input_names().text);
+    return qdp_fail(err, QDP_EINVAL, "unknown format '%s': the formats are %s", name, names.text);
 }
 
 const qdp_format *qdp_format_of_path(const char *path) {
@@ -126,9 +119,7 @@ static const qdp_format *sniff(const qdp_format *named, const uint8_t *start, si
     if (named && named->recognises && named->recognises(start, size)) return named;
     for (int i = 0; inputs[i]; i++)
         if (inputs[i]->recognises && inputs[i]->recognises(start, size)) return inputs[i];
-    for (int i = 0; !named && inputs[i]; i++)
-        if (inputs[i]->text) return inputs[i];
-    return named;
+    return named ? named : &qdp_format_csv;
 }
 
 qdp_status qdp_format_of_file(const char *path, qdp_bytes *bytes, const qdp_format **out,
@@ -141,9 +132,7 @@ qdp_status qdp_format_of_file(const char *path, qdp_bytes *bytes, const qdp_form
     const qdp_format *named = qdp_format_of_path(path);
     if (size == 0 && !(named && named->text)) return qdp_fail(err, QDP_EDATA, "the file is empty");
     *out = sniff(named, start, size);
-    if (*out) return QDP_OK;
-    return qdp_fail(err, QDP_EDATA, "cannot tell its format: give `format`, one of %s",
-                    input_names().text);
+    return QDP_OK;
 }
 
 qdp_status qdp_output_format_for(const char *path, const char *name, const qdp_output_format **out,

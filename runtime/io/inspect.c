@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "io/meta.h"
+#include "io/metadata.h"
 #include "io/source.h"
 
 /* Up to this size, rows that no header counts are counted by reading them. */

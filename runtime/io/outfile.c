@@ -13,6 +13,7 @@
 
 #include "base/errors.h"
 #include "base/paths.h"
+#include "io/crc32.h"
 #include "io/parallel.h"
 
 enum { PENDING_BYTES = 256 << 10, WRITEBACK_BYTES = 8 << 20, CHECKED_BYTES = 8 << 20 };

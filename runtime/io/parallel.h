@@ -3,6 +3,7 @@
 #define QDP_IO_PARALLEL_H
 
 #include "base/common.h"
+#include "io/crc32.h"
 
 QDP_BEGIN_C
 
@@ -12,9 +13,6 @@ qdp_status qdp_parallel_try(int64_t count, qdp_task *task, void *context, qdp_er
 
 /* In pieces small enough that memcpy leaves them in the cache, where an upload finds them. */
 void qdp_parallel_copy(void *to, const void *from, size_t size);
-
-/* Continues zlib's CRC-32, which starts at 0. */
-uint32_t qdp_crc32(uint32_t crc, const void *data, size_t size);
 
 QDP_END_C
 #endif

@@ -3,7 +3,7 @@
 #define QDP_IO_READER_H
 
 #include "base/printable.h"
-#include "io/bytes.h"
+#include "io/bytes/bytes.h"
 #include "qdp/io.h"
 
 QDP_BEGIN_C

@@ -6,25 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/options.h"
+
 void qdp_source_close(qdp_source *source) {
     if (!source) return;
     qdp_reader_close(source->reader);
     qdp_buffer_release(source->buffer);
     qdp_listing_free(&source->features.listing);
     qdp_listing_free(&source->labels.listing);
-    qdp_names_free(&source->strings);
+    qdp_arena_free(&source->arena);
     qdp_names_free(&source->notes);
-    free(source->columns);
     free((void *)source->files);
     free(source);
-}
-
-/* Points *text at a copy that lives as long as the source. */
-static qdp_status keep(qdp_source *source, const char **text, qdp_error *err) {
-    if (!*text) return QDP_OK;
-    QDP_TRY(qdp_names_add(&source->strings, *text, strlen(*text), err));
-    *text = source->strings.items[source->strings.count - 1];
-    return QDP_OK;
 }
 
 static qdp_status keep_options(qdp_source *source, const qdp_source_options *given,
@@ -33,30 +26,15 @@ static qdp_status keep_options(qdp_source *source, const qdp_source_options *giv
     if (given) *o = *given;
     if (o->columns && o->column_count < 1)
         return qdp_fail(err, QDP_EINVAL, "`columns` lists no column");
-    const int64_t count = o->column_count = o->columns ? o->column_count : 0;
-    qdp_column *columns = source->columns = calloc((size_t)count + 1, sizeof *columns);
-    if (!columns) return qdp_no_host_memory(err);
-    for (int64_t i = 0; i < count; i++) {
-        columns[i] = o->columns[i];
-        QDP_TRY(keep(source, &columns[i].name, err));
-    }
-    if (o->columns) o->columns = columns;
-    if (o->label) {
-        source->label = *o->label;
-        o->label = &source->label;
-        QDP_TRY(keep(source, &source->label.name, err));
-    }
-    const char **texts[] = {&o->format,    &o->key,     &o->label_path,
-                            &o->delimiter, &o->storage, &o->charset};
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) QDP_TRY(keep(source, texts[i], err));
-    return QDP_OK;
+    if (!o->columns) o->column_count = 0;
+    return qdp_options_keep(&qdp_source_option_table, o, &source->arena, err);
 }
 
 /* Splits the options between the features' files and the labels'. */
 static qdp_status set_inputs(qdp_source *source, const char *path,
                              const qdp_source_options *options, bool verify, qdp_error *err) {
     QDP_TRY(keep_options(source, options, err));
-    QDP_TRY(keep(source, &path, err));
+    QDP_TRY(qdp_arena_keep(&source->arena, &path, err));
     const qdp_source_options *o = &source->options;
     source->info.name = path;
     source->features = (qdp_input){.path = path, .options = *o, .verify = verify};
@@ -81,11 +59,11 @@ static qdp_status list(qdp_input *input, qdp_error *err) {
 static qdp_status stack_readers(qdp_source *source, qdp_reader **reader, qdp_error *err) {
     if (source->buffer) QDP_TRY(qdp_buffer_reader_open(source->buffer, reader, err));
     else QDP_TRY(qdp_input_open(&source->features, reader, err));
-    if (source->fold) QDP_TRY(qdp_fold_rows(reader, source->fold, err));
+    if (source->vector_width) QDP_TRY(qdp_vector_as_rows(reader, source->vector_width, err));
     if (!source->labels.path) return QDP_OK;
     qdp_reader *labels;
     QDP_TRY(qdp_input_open(&source->labels, &labels, err));
-    return qdp_pair(reader, labels, &source->labels, err);
+    return qdp_attach_labels(reader, labels, &source->labels, err);
 }
 
 static void drop_reader(qdp_source *source) {
@@ -98,11 +76,8 @@ static qdp_status add_note(qdp_source *source, const char *note, qdp_error *err)
     char *joined;
     if (asprintf(&joined, "%s%s%s", known ? known : "", known ? "\n" : "", note) < 0)
         return qdp_no_host_memory(err);
-    const char *kept = joined;
-    const qdp_status status = keep(source, &kept, err);
-    free(joined);
-    QDP_TRY(status);
-    source->info.notes = kept;
+    QDP_TRY(qdp_arena_adopt(&source->arena, joined, free, err));
+    source->info.notes = joined;
     return qdp_names_add(&source->notes, note, strlen(note), err);
 }
 
@@ -169,7 +144,8 @@ static qdp_status start(qdp_source *source, qdp_error *err) {
     info->column_names = reader->column_names;
     info->meta = reader->meta;
     const char **texts[] = {&info->label_name, &info->column_names, &info->meta};
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) QDP_TRY(keep(source, texts[i], err));
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        QDP_TRY(qdp_arena_keep(&source->arena, texts[i], err));
     return describe_files(source, err);
 }
 
@@ -215,7 +191,7 @@ qdp_status qdp_source_reopen(const qdp_source *source, qdp_source **out, qdp_err
     QDP_TRY(require_repeatable(source, err));
     qdp_source *copy = calloc(1, sizeof *copy);
     if (!copy) return qdp_no_host_memory(err);
-    copy->fold = source->fold;
+    copy->vector_width = source->vector_width;
     if (source->buffer) copy->buffer = qdp_buffer_retain(source->buffer);
     qdp_status status = set_inputs(copy, source->info.name, &source->options, false, err);
     if (status == QDP_OK)
@@ -318,8 +294,8 @@ qdp_status qdp_source_as_one_row(qdp_source *source, qdp_error *err) {
                         "%s: each one-dimensional file is a row, but their lengths differ",
                         source->info.name);
     source->reader->shape.dims[0] = values;
-    QDP_TRY(qdp_fold_rows(&source->reader, each ? each : values, err));
-    source->fold = source->reader->shape.dims[1];
+    QDP_TRY(qdp_vector_as_rows(&source->reader, each ? each : values, err));
+    source->vector_width = source->reader->shape.dims[1];
     describe_shape(source);
     return QDP_OK;
 }

@@ -2,20 +2,20 @@
 #ifndef QDP_IO_SOURCE_H
 #define QDP_IO_SOURCE_H
 
+#include "base/arena.h"
 #include "core/work.h"
-#include "io/input.h"
+#include "io/readers/readers.h"
 
 struct qdp_source {
     qdp_source_info info;
     qdp_source_options options;
-    qdp_names strings; /* what `info` and `options` point to */
-    qdp_names notes;   /* the lines of `info.notes` */
-    qdp_column *columns, label;
+    qdp_arena arena; /* what `info` and `options` point to */
+    qdp_names notes; /* the lines of `info.notes` */
     const char **files;
 
     qdp_input features, labels;
-    qdp_buffer *buffer; /* in place of the inputs */
-    int64_t fold;       /* if not 0, this many values of one-dimensional data make a row */
+    qdp_buffer *buffer;   /* in place of the inputs */
+    int64_t vector_width; /* if not 0, this many values of one-dimensional data make a row */
 
     qdp_reader *reader; /* NULL after a failed read, until the data is opened again */
     int64_t position;

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/crc32.h"
 #include "io/formats.h"
-#include "io/input.h"
-#include "io/parallel.h"
+#include "io/readers/readers.h"
 
 enum { MOST_ROWS = 64, MOST_ROW_BYTES = 4096, MOST_ARRAYS = 3 };
 /* A real pipe has no bound, so its header may ask for a row of any size. With this one, every huge
@@ -33,10 +33,33 @@ static const qdp_format *fuzzed_format(void) {
     return format;
 }
 
+typedef struct {
+    qdp_bytes base;
+    const uint8_t *data;
+} memory_bytes;
+
+static qdp_status read_memory(qdp_bytes *bytes, int64_t offset, void *into, size_t size,
+                              size_t *got, qdp_error *err) {
+    (void)err;
+    memcpy(into, ((memory_bytes *)bytes)->data + offset, size);
+    *got = size;
+    return QDP_OK;
+}
+
+static void close_memory(qdp_bytes *bytes) { free(bytes); }
+
+static qdp_bytes *of_memory(const uint8_t *data, size_t size) {
+    static const qdp_bytes_ops ops = {read_memory, close_memory};
+    memory_bytes *memory = malloc(sizeof *memory);
+    if (!memory) abort();
+    *memory = (memory_bytes){{.ops = &ops, .size = (int64_t)size, .seekable = true}, data};
+    return &memory->base;
+}
+
 static bool open_bytes(const trial *t, qdp_open_request *request) {
     qdp_error err;
-    *request = (qdp_open_request){"fuzzed", NULL, &t->options, t->labels_only, t->verify};
-    if (qdp_bytes_of_memory(t->data, t->size, &request->bytes, &err) != QDP_OK) return false;
+    *request = (qdp_open_request){"fuzzed", of_memory(t->data, t->size), &t->options,
+                                  t->labels_only, t->verify};
     if (qdp_bytes_gunzip(&request->bytes, &err) != QDP_OK) return false;
     return !fuzzed_format()->needs_seek || qdp_bytes_make_seekable(&request->bytes, &err) == QDP_OK;
 }
@@ -128,6 +151,8 @@ static void try_options(trial t) {
     run_trial(t);
     t.options = (qdp_source_options){.key = t.options.key, .columns = &first, .column_count = 1};
     run_trial(t);
+    t.options = (qdp_source_options){.label = &last, .charset = "ISO-2022-JP"}; /* it has a state */
+    if (fuzzed_format()->text) run_trial(t);
 }
 
 static void try_each_array(trial t) {

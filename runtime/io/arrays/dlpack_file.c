@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/arrays/arrays.h"
-#include "io/arrays/stored.h"
-#include "io/bounds.h"
-#include "io/meta.h"
-#include "io/parallel.h"
+#include "io/arrays/raw_array.h"
+#include "io/crc32.h"
+#include "io/file_limits.h"
+#include "io/formats.h"
+#include "io/metadata.h"
 #include "qdp/exchange.h"
 
 static const char MAGIC[] = "\x89"
@@ -76,13 +76,14 @@ static qdp_status pass_padding(qdp_bytes *bytes, uint64_t data_offset, qdp_error
     return QDP_OK;
 }
 
-static qdp_status describe(const file_header *header, qdp_stored *array, qdp_error *err) {
+static qdp_status describe(const file_header *header, qdp_raw_array *array, qdp_error *err) {
     if (header->ndim < 1 || header->ndim > QDP_MAX_DIMS) return damaged("ndim is not 1 to 8", err);
     const size_t unused = (QDP_MAX_DIMS - header->ndim) * sizeof *header->shape;
     if (!all_zero(header->reserved, sizeof header->reserved) ||
         !all_zero(header->shape + header->ndim, unused))
         return damaged("an unused field is not zero", err);
-    *array = (qdp_stored){.ends_stream = true, .has_crc = true, .expected_crc = header->data_crc};
+    *array =
+        (qdp_raw_array){.ends_stream = true, .has_crc = true, .expected_crc = header->data_crc};
     if (qdp_dtype_from_dlpack(header->code, header->bits, header->lanes, &array->dtype, err) !=
         QDP_OK)
         return qdp_fail_within(err, QDP_EDATA, "the header is damaged");
@@ -102,10 +103,10 @@ static qdp_status open_data(qdp_bytes *bytes, const file_header *header, char *m
     json_t *parsed = NULL;
     if (header->meta_bytes) QDP_TRY(qdp_meta_parse(meta, header->meta_bytes, &parsed, err));
     json_decref(parsed);
-    qdp_stored array;
+    qdp_raw_array array;
     QDP_TRY(describe(header, &array, err));
     QDP_TRY(pass_padding(bytes, header->data_offset, err));
-    return qdp_stored_open(bytes, &array, out, err);
+    return qdp_raw_array_open(bytes, &array, out, err);
 }
 
 static qdp_status open_file(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {

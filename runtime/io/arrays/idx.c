@@ -1,7 +1,7 @@
 /* IDX, the format of MNIST: two zeros, a type, the number of axes, their sizes, then the array,
  * all big-endian. */
-#include "io/arrays/arrays.h"
-#include "io/arrays/stored.h"
+#include "io/arrays/raw_array.h"
+#include "io/formats.h"
 
 static bool dtype_of(uint8_t code, qdp_dtype *dtype) {
     switch (code) {
@@ -25,13 +25,13 @@ static qdp_status open_file(const qdp_open_request *request, qdp_reader **out, q
     size_t got;
     QDP_TRY(qdp_bytes_read(request->bytes, magic, sizeof magic, &got, err));
     if (!recognises(magic, got)) return qdp_fail(err, QDP_EDATA, "it is not an IDX file");
-    qdp_stored array = {.big_endian = true, .ends_stream = true};
+    qdp_raw_array array = {.big_endian = true, .ends_stream = true};
     dtype_of(magic[2], &array.dtype);
     for (int axis = 0; axis < magic[3]; axis++) {
         QDP_TRY(qdp_bytes_read_exactly(request->bytes, size, sizeof size, err));
         QDP_TRY(qdp_shape_add(&array.shape, (int64_t)qdp_big_endian(size, sizeof size), err));
     }
-    return qdp_stored_open(request->bytes, &array, out, err);
+    return qdp_raw_array_open(request->bytes, &array, out, err);
 }
 
 const qdp_format qdp_format_idx = {

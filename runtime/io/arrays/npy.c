@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/arrays/arrays.h"
-#include "io/arrays/stored.h"
-#include "io/bounds.h"
-#include "io/parallel.h"
+#include "io/arrays/npy.h"
+#include "io/arrays/raw_array.h"
+#include "io/crc32.h"
+#include "io/file_limits.h"
+#include "io/formats.h"
 
 static const char MAGIC[] = "\x93NUMPY";
 enum { MAGIC_BYTES = sizeof MAGIC - 1 };
@@ -20,7 +21,7 @@ static const char *const CODES[QDP_DTYPE_COUNT] = {
     [QDP_COMPLEX64] = "c8", [QDP_COMPLEX128] = "c16"};
 
 typedef struct {
-    qdp_stored array;
+    qdp_raw_array array;
     bool fortran;
     int64_t characters; /* of a string dtype, else 0 */
 } npy_header;
@@ -47,7 +48,7 @@ static bool take_string(const char **at, qdp_phrase *out) {
 }
 
 static qdp_status parse_dtype(const char *descr, npy_header *header, qdp_error *err) {
-    qdp_stored *array = &header->array;
+    qdp_raw_array *array = &header->array;
     const char *code = descr + (*descr && strchr("<>|=", *descr));
     array->big_endian = *descr == '>';
     for (int dtype = 0; dtype < QDP_DTYPE_COUNT; dtype++) {
@@ -148,7 +149,7 @@ static qdp_status read_header(qdp_bytes *bytes, npy_header *header, qdp_error *e
 }
 
 static qdp_status set_layout(npy_header *header, qdp_error *err) {
-    qdp_stored *array = &header->array;
+    qdp_raw_array *array = &header->array;
     if (header->characters) {
         const int64_t rows = array->shape.ndim ? array->shape.dims[0] : 1;
         if (qdp_shape_elements(&array->shape) != (double)rows)
@@ -171,7 +172,7 @@ qdp_status qdp_npy_open(qdp_bytes *bytes, const uint32_t *crc, qdp_reader **out,
     QDP_TRY(read_header(bytes, &header, err));
     QDP_TRY(set_layout(&header, err));
     qdp_reader *reader;
-    QDP_TRY(qdp_stored_open(bytes, &header.array, &reader, err));
+    QDP_TRY(qdp_raw_array_open(bytes, &header.array, &reader, err));
     reader->strings = header.characters > 0;
     qdp_status status = QDP_OK;
     if (header.array.extended)
@@ -190,30 +191,34 @@ static qdp_status open_file(const qdp_open_request *request, qdp_reader **out, q
 const qdp_format qdp_format_npy = {
     .name = "npy", .extensions = ".npy", .recognises = recognises, .open = open_file};
 
-/* The bytes that numpy.save writes, which leave room for any number of rows. */
+size_t qdp_npy_header(const char *descr, qdp_shape shape, char out[QDP_NPY_HEADER_ROOM]) {
+    enum { START = MAGIC_BYTES + 4, ROW_DIGITS = 21, ALIGNMENT = 64 };
+    const qdp_shape_text sizes = qdp_format_shape(shape);
+    const int length =
+        START + snprintf(out + START, QDP_NPY_HEADER_ROOM - START,
+                         "{'descr': '%s', 'fortran_order': False, 'shape': (%.*s%s), }", descr,
+                         (int)strlen(sizes.text) - 2, sizes.text + 1, shape.ndim == 1 ? "," : "");
+    const int longest = length + ROW_DIGITS - snprintf(NULL, 0, "%" PRId64, shape.dims[0]) + 1;
+    const int total = (longest / ALIGNMENT + 1) * ALIGNMENT;
+    memset(out + length, ' ', (size_t)(total - length));
+    out[total - 1] = '\n';
+    const uint8_t version_and_length[] = {1, 0, (total - START) & 0xff, (total - START) >> 8};
+    memcpy(mempcpy(out, MAGIC, MAGIC_BYTES), version_and_length, sizeof version_and_length);
+    return (size_t)total;
+}
+
 static qdp_status write_header(const qdp_sink_layout *layout, qdp_sink_mark body, void **header,
                                size_t *size, qdp_error *err) {
-    enum { START = MAGIC_BYTES + 4, ROW_DIGITS = 21, ALIGNMENT = 64, ROOM = 384 };
+    (void)body;
     if (!CODES[layout->dtype])
         return qdp_fail(err, QDP_EINVAL, ".npy has no %s: convert it, or write .dlpack",
                         qdp_dtype_name(layout->dtype));
-    char *text = malloc(ROOM);
-    if (!text) return qdp_no_host_memory(err);
-    const qdp_shape_text shape = qdp_format_shape(layout->shape);
-    const int length =
-        START + snprintf(text + START, ROOM - START,
-                         "{'descr': '%c%s', 'fortran_order': False, 'shape': (%.*s%s), }",
-                         qdp_dtype_size(layout->dtype) == 1 ? '|' : '<', CODES[layout->dtype],
-                         (int)strlen(shape.text) - 2, shape.text + 1,
-                         layout->shape.ndim == 1 ? "," : "");
-    const int longest = length + ROW_DIGITS - snprintf(NULL, 0, "%" PRId64, body.rows) + 1;
-    const int total = (longest / ALIGNMENT + 1) * ALIGNMENT;
-    memset(text + length, ' ', (size_t)(total - length));
-    text[total - 1] = '\n';
-    const uint8_t version_and_length[] = {1, 0, (total - START) & 0xff, (total - START) >> 8};
-    memcpy(mempcpy(text, MAGIC, MAGIC_BYTES), version_and_length, sizeof version_and_length);
-    *header = text;
-    *size = (size_t)total;
+    char descr[8];
+    (void)snprintf(descr, sizeof descr, "%c%s", qdp_dtype_size(layout->dtype) == 1 ? '|' : '<',
+                   CODES[layout->dtype]);
+    *header = malloc(QDP_NPY_HEADER_ROOM);
+    if (!*header) return qdp_no_host_memory(err);
+    *size = qdp_npy_header(descr, layout->shape, *header);
     return QDP_OK;
 }
 

@@ -4,8 +4,9 @@
 
 #include "base/grow.h"
 #include "base/paths.h"
-#include "io/arrays/arrays.h"
+#include "io/arrays/npy.h"
 #include "io/arrays/zip.h"
+#include "io/formats.h"
 
 typedef struct {
     qdp_archive base;

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/grow.h"
-#include "io/arrays/stored.h"
-#include "io/bounds.h"
+#include "io/arrays/raw_array.h"
+#include "io/file_limits.h"
 
 /* clang-format off */
 enum {

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/arrays/arrays.h"
-#include "io/arrays/stored.h"
-#include "io/bounds.h"
-#include "io/meta.h"
+#include "io/arrays/raw_array.h"
+#include "io/file_limits.h"
+#include "io/formats.h"
+#include "io/metadata.h"
 
 #define METADATA "__metadata__"
 #define OWN_METADATA "qdp"
@@ -36,7 +36,7 @@ static qdp_status read_offsets(json_t *tensor, json_int_t *begin, json_int_t *en
     return found && *begin >= 0 && *begin <= *end ? QDP_OK : malformed(err);
 }
 
-static qdp_status describe(const json_t *tensor, qdp_stored *array, qdp_error *err) {
+static qdp_status describe(const json_t *tensor, qdp_raw_array *array, qdp_error *err) {
     const char *code = json_string_value(json_object_get(tensor, "dtype"));
     const json_t *shape = json_object_get(tensor, "shape");
     if (!code || !json_is_array(shape)) return malformed(err);
@@ -68,7 +68,7 @@ static qdp_status open_array(qdp_archive *archive, int64_t index, qdp_reader **o
                              qdp_error *err) {
     const tensor_archive *self = (tensor_archive *)archive;
     json_t *tensor = json_object_get(self->header, archive->keys.items[index]);
-    qdp_stored array = {.ends_stream = true};
+    qdp_raw_array array = {.ends_stream = true};
     json_int_t begin, end;
     QDP_TRY(describe(tensor, &array, err));
     QDP_TRY(read_offsets(tensor, &begin, &end, err));
@@ -79,7 +79,7 @@ static qdp_status open_array(qdp_archive *archive, int64_t index, qdp_reader **o
     qdp_bytes *bytes;
     QDP_TRY(qdp_bytes_slice(self->data, begin, end - begin, &bytes, err));
     qdp_reader *reader = NULL;
-    qdp_status status = qdp_stored_open(bytes, &array, &reader, err);
+    qdp_status status = qdp_raw_array_open(bytes, &array, &reader, err);
     qdp_bytes_release(bytes);
     if (status == QDP_OK) status = attach_meta(self->header, reader, err);
     if (status == QDP_OK) *out = reader;

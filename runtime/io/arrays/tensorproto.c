@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "io/arrays/arrays.h"
-#include "io/arrays/stored.h"
-#include "io/arrays/window.h"
-#include "io/bounds.h"
+#include "io/arrays/raw_array.h"
+#include "io/arrays/small_reads.h"
+#include "io/file_limits.h"
+#include "io/formats.h"
 
 enum { VARINT = 0, FIXED64 = 1, SIZED = 2, FIXED32 = 5 }; /* wire types */
 enum { DTYPE = 1, SHAPE = 2, CONTENT = 4 };               /* fields of TensorProto */
@@ -39,7 +39,7 @@ typedef struct {
     const value_type *type;
     bool constant;   /* one element stands for all */
     int64_t run_end; /* of the field whose values are being read */
-    qdp_window window;
+    qdp_small_reads window;
 } list_reader;
 
 static qdp_status malformed(qdp_error *err) {
@@ -47,11 +47,11 @@ static qdp_status malformed(qdp_error *err) {
     return QDP_EDATA;
 }
 
-static qdp_status read_varint(qdp_window *in, uint64_t *value, qdp_error *err) {
+static qdp_status read_varint(qdp_small_reads *in, uint64_t *value, qdp_error *err) {
     *value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
         uint8_t byte;
-        QDP_TRY(qdp_window_read(in, &byte, 1, err));
+        QDP_TRY(qdp_small_read(in, &byte, 1, err));
         *value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) return QDP_OK;
     }
@@ -59,7 +59,7 @@ static qdp_status read_varint(qdp_window *in, uint64_t *value, qdp_error *err) {
 }
 
 /* Reads the field at the position, which must end by `limit`, and moves past it. */
-static qdp_status next_field(qdp_window *in, int64_t limit, field *f, qdp_error *err) {
+static qdp_status next_field(qdp_small_reads *in, int64_t limit, field *f, qdp_error *err) {
     uint64_t tag, size = 0;
     QDP_TRY(read_varint(in, &tag, err));
     *f = (field){.number = tag >> 3, .wire = (int)(tag & 7)};
@@ -76,7 +76,8 @@ static qdp_status next_field(qdp_window *in, int64_t limit, field *f, qdp_error 
     return QDP_OK;
 }
 
-static qdp_status read_shape(qdp_window *in, const field *whole, qdp_shape *shape, qdp_error *err) {
+static qdp_status read_shape(qdp_small_reads *in, const field *whole, qdp_shape *shape,
+                             qdp_error *err) {
     for (in->position = whole->start; in->position < whole->end;) {
         field dim, part;
         QDP_TRY(next_field(in, whole->end, &dim, err));
@@ -94,7 +95,7 @@ static qdp_status read_shape(qdp_window *in, const field *whole, qdp_shape *shap
 }
 
 static qdp_status read_description(list_reader *self, field *content, qdp_error *err) {
-    qdp_window *in = &self->window;
+    qdp_small_reads *in = &self->window;
     uint64_t code = 0;
     while (in->position < in->bytes->size) {
         field f;
@@ -123,7 +124,7 @@ static int64_t part_bytes(const list_reader *self) {
 
 /* Moves to the next value of the repeated field, and says whether there is one. */
 static qdp_status find_value(list_reader *self, bool *found, qdp_error *err) {
-    qdp_window *in = &self->window;
+    qdp_small_reads *in = &self->window;
     if (in->position > self->run_end) return malformed(err);
     while (in->position == self->run_end && in->position < in->bytes->size) {
         field f;
@@ -140,7 +141,7 @@ static qdp_status find_value(list_reader *self, bool *found, qdp_error *err) {
 /* Reads up to `most` values, or with no `into` only counts them. */
 static qdp_status read_values(list_reader *self, int64_t most, char *into, int64_t *count,
                               qdp_error *err) {
-    qdp_window *in = &self->window;
+    qdp_small_reads *in = &self->window;
     const int64_t part = part_bytes(self);
     for (*count = 0; *count < most;) {
         bool found;
@@ -155,7 +156,7 @@ static qdp_status read_values(list_reader *self, int64_t most, char *into, int64
         }
         if ((self->run_end - in->position) % part) return malformed(err);
         const int64_t run = qdp_least(most - *count, (self->run_end - in->position) / part);
-        if (into) QDP_TRY(qdp_window_read(in, into + *count * part, run * part, err));
+        if (into) QDP_TRY(qdp_small_read(in, into + *count * part, run * part, err));
         else in->position += run * part;
         *count += run;
     }
@@ -204,12 +205,12 @@ static qdp_status prepare_list(list_reader *self, qdp_error *err) {
 
 static qdp_status open_content(const list_reader *self, const field *content, qdp_reader **out,
                                qdp_error *err) {
-    const qdp_stored array = {
+    const qdp_raw_array array = {
         .dtype = self->base.dtype, .shape = self->base.shape, .ends_stream = true};
     qdp_bytes *bytes;
     QDP_TRY(qdp_bytes_slice(self->window.bytes, content->start, content->end - content->start,
                             &bytes, err));
-    const qdp_status status = qdp_stored_open(bytes, &array, out, err);
+    const qdp_status status = qdp_raw_array_open(bytes, &array, out, err);
     qdp_bytes_release(bytes);
     return status;
 }

@@ -7,12 +7,12 @@
 #include <string.h>
 
 #include "base/grow.h"
-#include "io/arrays/arrays.h"
 #include "io/arrays/pickle.h"
-#include "io/arrays/stored.h"
+#include "io/arrays/raw_array.h"
 #include "io/arrays/zip.h"
-#include "io/bounds.h"
-#include "io/meta.h"
+#include "io/file_limits.h"
+#include "io/formats.h"
+#include "io/metadata.h"
 
 /* The only names that a pickle may hold. A dtype, or a storage of it, is its qdp_dtype. */
 enum { TENSOR = QDP_DTYPE_COUNT, TENSOR_WITH_DTYPE, PARAMETER, CONTAINER };
@@ -96,7 +96,7 @@ static qdp_status read_storage_id(const qdp_pickled *storage, qdp_dtype *dtype, 
 }
 
 /* The arguments are (storage, offset, sizes, strides, requires_grad, hooks[, dtype][, flags]). */
-static qdp_status describe(const qdp_pickled *call, qdp_stored *array, qdp_phrase *key,
+static qdp_status describe(const qdp_pickled *call, qdp_raw_array *array, qdp_phrase *key,
                            int64_t *offset, qdp_error *err) {
     const qdp_pickled *arguments = call->argument;
     const qdp_pickled *sizes = qdp_pickle_item(arguments, 2),
@@ -140,7 +140,7 @@ static qdp_status open_storage(const torch_archive *self, const char *key, qdp_b
 static qdp_status open_array(qdp_archive *archive, int64_t index, qdp_reader **out,
                              qdp_error *err) {
     const torch_archive *self = (torch_archive *)archive;
-    qdp_stored array = {.big_endian = self->big_endian};
+    qdp_raw_array array = {.big_endian = self->big_endian};
     qdp_phrase key;
     int64_t offset;
     QDP_TRY(describe(self->tensors[index], &array, &key, &offset, err));
@@ -150,7 +150,7 @@ static qdp_status open_array(qdp_archive *archive, int64_t index, qdp_reader **o
     const int64_t item = (int64_t)qdp_dtype_size(array.dtype);
     qdp_status status = qdp_bytes_expect(storage, (double)offset * (double)item, err);
     if (status == QDP_OK) status = qdp_bytes_seek(storage, offset * item, err);
-    if (status == QDP_OK) status = qdp_stored_open(storage, &array, out, err);
+    if (status == QDP_OK) status = qdp_raw_array_open(storage, &array, out, err);
     qdp_bytes_release(storage);
     return status;
 }

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/grow.h"
-#include "io/arrays/window.h"
-#include "io/bounds.h"
+#include "io/arrays/small_reads.h"
+#include "io/file_limits.h"
 
 typedef struct __attribute__((packed)) {
     char signature[4];
@@ -61,7 +61,7 @@ typedef struct {
 struct qdp_zip {
     qdp_names names;
     member *members;
-    qdp_window window;
+    qdp_small_reads window;
 };
 
 static qdp_status broken(qdp_error *err) {
@@ -69,12 +69,12 @@ static qdp_status broken(qdp_error *err) {
     return QDP_EDATA;
 }
 
-static qdp_status take(qdp_window *in, void *into, int64_t size, qdp_error *err) {
-    const qdp_status status = qdp_window_read(in, into, size, err);
+static qdp_status take(qdp_small_reads *in, void *into, int64_t size, qdp_error *err) {
+    const qdp_status status = qdp_small_read(in, into, size, err);
     return status == QDP_EDATA ? broken(err) : status;
 }
 
-static qdp_status take_record(qdp_window *in, const char *signature, void *into, int64_t size,
+static qdp_status take_record(qdp_small_reads *in, const char *signature, void *into, int64_t size,
                               qdp_error *err) {
     QDP_TRY(take(in, into, size, err));
     return memcmp(into, signature, 4) == 0 ? QDP_OK : broken(err);
@@ -103,7 +103,7 @@ static qdp_status find_end_record(qdp_bytes *bytes, end_record *end, int64_t *of
 }
 
 /* Moves to the directory's first entry. */
-static qdp_status find_directory(qdp_window *in, uint64_t *members, qdp_error *err) {
+static qdp_status find_directory(qdp_small_reads *in, uint64_t *members, qdp_error *err) {
     end_record end;
     zip64_locator locator = {0};
     QDP_TRY(find_end_record(in->bytes, &end, &in->position, err));
@@ -122,7 +122,7 @@ static qdp_status find_directory(qdp_window *in, uint64_t *members, qdp_error *e
 }
 
 /* A field of 32 bits that is all ones has its true value in the zip64 extra field. */
-static qdp_status read_wide_fields(qdp_window *in, int64_t end, member *m, qdp_error *err) {
+static qdp_status read_wide_fields(qdp_small_reads *in, int64_t end, member *m, qdp_error *err) {
     int64_t *const fields[] = {&m->bytes, &m->packed_bytes, &m->header_offset};
     uint16_t kind_and_size[2];
     while (in->position + (int64_t)sizeof kind_and_size <= end) {
@@ -137,7 +137,7 @@ static qdp_status read_wide_fields(qdp_window *in, int64_t end, member *m, qdp_e
 }
 
 static qdp_status list_member(qdp_zip *zip, qdp_error *err) {
-    qdp_window *in = &zip->window;
+    qdp_small_reads *in = &zip->window;
     directory_entry entry;
     char name[QDP_MOST_KEY];
     QDP_TRY(take_record(in, "PK\1\2", &entry, sizeof entry, err));
@@ -182,7 +182,7 @@ const qdp_names *qdp_zip_names(const qdp_zip *zip) { return &zip->names; }
 
 /* The member's bytes as they lie in the archive. Its own header must repeat its name. */
 static qdp_status locate(qdp_zip *zip, int64_t index, qdp_bytes **out, qdp_error *err) {
-    qdp_window *in = &zip->window;
+    qdp_small_reads *in = &zip->window;
     const member *m = &zip->members[index];
     const size_t name_bytes = strlen(zip->names.items[index]);
     local_header header;

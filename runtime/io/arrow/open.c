@@ -3,7 +3,7 @@
 
 #include "base/threads.h"
 #include "io/arrow/reader.h"
-#include "io/tables/formats.h"
+#include "io/formats.h"
 
 static qdp_status read_bytes(void *context, int64_t offset, void *into, size_t size, size_t *got,
                              qdp_error *err) {
@@ -29,8 +29,8 @@ static qdp_status open_table(qdp_arrow_reader *reader, qdp_arrow_container conta
 }
 
 static qdp_status choose_columns(qdp_arrow_reader *reader, qdp_error *err) {
-    return reader->plugin->choose(reader->table, reader->plan.columns, reader->plan.column_count,
-                                  err);
+    return reader->plugin->choose(reader->table, reader->layout.columns,
+                                  reader->layout.column_count, err);
 }
 
 /* Several lanes for every thread, as long as each has enough of a part to be worth a task. */
@@ -42,7 +42,7 @@ static int columns_a_lane(const qdp_arrow_contents *contents, int columns, int64
 }
 
 static qdp_status make_lanes(qdp_arrow_reader *reader, qdp_error *err) {
-    const int columns = reader->plan.column_count;
+    const int columns = reader->layout.column_count;
     const qdp_arrow_contents *contents = &reader->contents;
     int64_t part_rows = 1;
     for (int part = 0; part < contents->part_count; part++)
@@ -68,9 +68,9 @@ static qdp_status measure_feature(qdp_arrow_reader *reader, int feature, int64_t
                 qdp_arrow_open_lane(reader, reader->part, reader->part_first, lane, cursor, err));
         QDP_TRY(qdp_arrow_cursor_reach(cursor, *row, err));
         if (cursor->ended) return QDP_OK;
-        qdp_arrow_plan_measure(&reader->plan, feature,
-                               cursor->batch.children[feature % reader->lane_columns]);
-        if (qdp_arrow_plan_is_measured(&reader->plan, feature)) return QDP_OK;
+        qdp_arrow_layout_measure(&reader->layout, feature,
+                                 cursor->batch.children[feature % reader->lane_columns]);
+        if (qdp_arrow_layout_is_measured(&reader->layout, feature)) return QDP_OK;
     }
 }
 
@@ -88,8 +88,8 @@ static qdp_status start_again(qdp_arrow_reader *reader, qdp_arrow_container cont
 /* As a rule the first batch tells the lengths, and stays in its lane for the first read. */
 static qdp_status measure_lists(qdp_arrow_reader *reader, qdp_arrow_container container,
                                 qdp_error *err) {
-    for (int feature = 0; feature < reader->plan.feature_count; feature++) {
-        if (qdp_arrow_plan_is_measured(&reader->plan, feature)) continue;
+    for (int feature = 0; feature < reader->layout.feature_count; feature++) {
+        if (qdp_arrow_layout_is_measured(&reader->layout, feature)) continue;
         int64_t row = 0;
         QDP_TRY(measure_feature(reader, feature, &row, err));
         if (row == 0) continue;
@@ -97,8 +97,8 @@ static qdp_status measure_lists(qdp_arrow_reader *reader, qdp_arrow_container co
             qdp_fail(err, QDP_EDATA,
                      "the first batch has only null or empty lists, so the width is unknown: read "
                      "the stream from a file");
-            qdp_fail_in_column(err, QDP_EDATA, &reader->plan.names,
-                               reader->plan.columns[feature].field);
+            qdp_fail_in_column(err, QDP_EDATA, &reader->layout.names,
+                               reader->layout.columns[feature].field);
             return qdp_with_row(err, qdp_fail_within(err, QDP_EDATA, "row 1"), 0);
         }
         QDP_TRY(start_again(reader, container, err));
@@ -112,14 +112,14 @@ static qdp_status start_reading(qdp_arrow_reader *reader, qdp_arrow_container co
     QDP_TRY(qdp_arrow_load(&reader->plugin, err));
     if (container != QDP_ARROW_IPC_STREAM) QDP_TRY(qdp_bytes_make_seekable(&reader->bytes, err));
     QDP_TRY(open_table(reader, container, err));
-    QDP_TRY(qdp_arrow_plan_init(&reader->plan, &reader->contents, request, base, err));
+    QDP_TRY(qdp_arrow_layout_init(&reader->layout, &reader->contents, request, base, err));
     QDP_TRY(choose_columns(reader, err));
     QDP_TRY(make_lanes(reader, err));
     QDP_TRY(measure_lists(reader, container, err));
-    base->dtype = reader->plan.dtype;
+    base->dtype = reader->layout.dtype;
     for (int part = 0; part < reader->contents.part_count; part++)
         base->shape.dims[0] += reader->contents.part_rows[part];
-    return qdp_arrow_plan_finish(&reader->plan, &base->shape, err);
+    return qdp_arrow_layout_finish(&reader->layout, &base->shape, err);
 }
 
 static void close_reader(qdp_reader *base) {
@@ -127,7 +127,7 @@ static void close_reader(qdp_reader *base) {
     qdp_arrow_close_lanes(reader);
     free(reader->lanes);
     if (reader->table) reader->plugin->close_table(reader->table);
-    qdp_arrow_plan_free(&reader->plan);
+    qdp_arrow_layout_free(&reader->layout);
     qdp_bytes_release(reader->bytes);
     free(reader);
 }

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/threads.h"
-#include "io/arrow/batch.h"
+#include "io/arrow/copy_rows.h"
 #include "io/arrow/reader.h"
 #include "io/parallel.h"
 
@@ -30,14 +30,14 @@ typedef struct {
 } slice;
 
 typedef struct {
-    const qdp_arrow_plan *plan;
+    const qdp_arrow_layout *layout;
     slice *slices;
 } slicing;
 
 qdp_status qdp_arrow_open_lane(const qdp_arrow_reader *reader, int part, int64_t part_first,
                                int lane, qdp_arrow_cursor *out, qdp_error *err) {
     const int first = lane * reader->lane_columns;
-    const int count = (int)qdp_least(reader->lane_columns, reader->plan.column_count - first);
+    const int count = (int)qdp_least(reader->lane_columns, reader->layout.column_count - first);
     *out = (qdp_arrow_cursor){.first_row = part_first};
     return reader->plugin->read_part(reader->table, part, first, count, &out->stream, err);
 }
@@ -82,7 +82,7 @@ static void copy_slice(void *context, int64_t index, int slot) {
     (void)slot;
     const slicing *all = context;
     slice *s = &all->slices[index];
-    s->status = qdp_arrow_copy_rows(all->plan, &s->copy, &s->err);
+    s->status = qdp_arrow_copy_rows(all->layout, &s->copy, &s->err);
 }
 
 /* Threads share these out by rows. By lanes, several would write to each cache line. */
@@ -91,7 +91,7 @@ static qdp_status copy_in_slices(span *s, int64_t end, qdp_error *err) {
     const int64_t worthwhile =
         1 + rows * (int64_t)qdp_reader_row_bytes(&s->reader->base) / LEAST_SLICE_BYTES;
     const int64_t count = qdp_least(worthwhile, TASKS_A_THREAD * (int64_t)qdp_thread_count());
-    slicing all = {&s->reader->plan, calloc((size_t)count, sizeof(slice))};
+    slicing all = {&s->reader->layout, calloc((size_t)count, sizeof(slice))};
     if (!all.slices) return qdp_no_host_memory(err);
     for (int64_t i = 0; i < count; i++)
         all.slices[i].copy = copy_of(s, s->next + rows * i / count,
@@ -122,7 +122,7 @@ static qdp_status read_span(span *s, qdp_error *err) {
             end = qdp_least(end, lane->first_row + lane->batch.length);
         const qdp_arrow_copy copy = copy_of(s, s->next, end, &s->labels);
         QDP_TRY(lanes > 1 ? copy_in_slices(s, end, err)
-                          : qdp_arrow_copy_rows(&s->reader->plan, &copy, err));
+                          : qdp_arrow_copy_rows(&s->reader->layout, &copy, err));
         s->next = end;
     }
     return QDP_OK;
@@ -188,7 +188,7 @@ static void swap_cursors(qdp_arrow_reader *reader, span *s) {
 static qdp_status read_spans(qdp_arrow_reader *reader, span *spans, int count, qdp_error *err) {
     span *last = &spans[count - 1];
     /* Each batch has to fetch its column's dictionary and page again, so a large read takes few. */
-    const int64_t most_rows = MOST_DECODED_VALUES / qdp_most(1, reader->plan.width);
+    const int64_t most_rows = MOST_DECODED_VALUES / qdp_most(1, reader->layout.width);
     if (reader->lane_count > 1)
         reader->plugin->expect_rows(reader->table,
                                     qdp_least(last->end - spans->next, most_rows) / count);

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "io/arrow/cursor.h"
-#include "io/arrow/plan.h"
+#include "io/arrow/layout.h"
 
 typedef struct {
     qdp_reader base;
@@ -19,7 +19,7 @@ typedef struct {
     const qdp_arrow_plugin *plugin;
     qdp_arrow_table *table;
     qdp_arrow_contents contents;
-    qdp_arrow_plan plan;
+    qdp_arrow_layout layout;
 
     int lane_columns, lane_count;
     int part;                /* that the last read ended in */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "io/tables/columns.h"
+#include "io/table_columns.h"
 
 typedef struct {
     const qdp_csv_sample *sample;

@@ -8,7 +8,7 @@
 #include "io/csv/row.h"
 #include "io/csv/sample.h"
 #include "io/csv/window.h"
-#include "io/tables/formats.h"
+#include "io/formats.h"
 
 enum {
     SAMPLE_BYTES = 128 << 10,

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "io/csv/floats.h"
-#include "io/tables/columns.h"
+#include "io/table_columns.h"
 
 static const qdp_csv_notation any_notation = {0};
 

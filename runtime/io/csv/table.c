@@ -129,7 +129,7 @@ static qdp_status examine(qdp_csv_table *table, findings *found, const qdp_open_
     QDP_TRY(qdp_table_columns_init(&table->columns, sample->width, named, err));
     if (named) QDP_TRY(read_names(table, &found->header, err));
     set_aside_columns(table, found);
-    QDP_TRY(qdp_select_columns(&table->columns, request, reader, &table->selection, err));
+    QDP_TRY(qdp_select_table_columns(&table->columns, request, reader, &table->selection, err));
     QDP_TRY(refuse_text_features(table, found, err));
     QDP_TRY(plan_targets(table, found, err));
 

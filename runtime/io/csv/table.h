@@ -3,7 +3,7 @@
 #define QDP_IO_CSV_TABLE_H
 
 #include "io/csv/values.h"
-#include "io/tables/columns.h"
+#include "io/table_columns.h"
 
 enum {
     QDP_CSV_UNUSED = -1,

@@ -6,7 +6,7 @@
 #define QDP_IO_CSV_WINDOW_H
 
 #include "base/text.h"
-#include "io/bytes.h"
+#include "io/bytes/bytes.h"
 #include "io/csv/records.h"
 
 enum { QDP_CSV_MOST_LINE_BYTES = 64 << 20 };

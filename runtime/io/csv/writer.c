@@ -8,7 +8,7 @@
 #include "base/element.h"
 #include "base/threads.h"
 #include "io/csv/floats.h"
-#include "io/tables/formats.h"
+#include "io/formats.h"
 
 enum { PIECE_VALUES = 4096, PIECES = 32, VALUE_BYTES = QDP_CSV_MOST_NUMBER_BYTES + sizeof ".0," };
 

@@ -1,0 +1,48 @@
+/* An array whose elements lie in a byte stream. The formats parse a header, and leave the rest to
+ * this reader: any strides and byte order, random access, and the checks of size and checksum. */
+#ifndef QDP_IO_ARRAYS_RAW_ARRAY_H
+#define QDP_IO_ARRAYS_RAW_ARRAY_H
+
+#include "io/reader.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read and written as they lie");
+
+typedef struct {
+    qdp_dtype dtype;
+    qdp_shape shape;               /* no axis at all is read as [1] */
+    bool strided;                  /* else row-major and compact */
+    int64_t strides[QDP_MAX_DIMS]; /* in elements, none negative */
+    bool big_endian;
+    bool extended; /* each float64 of the dtype is stored as a long double */
+    bool negated, conjugated;
+    bool ends_stream; /* nothing may follow the array */
+    /* A read of all rows in order continues `crc`, and must come to `expected_crc`. */
+    bool has_crc;
+    uint32_t crc, expected_crc;
+} qdp_raw_array;
+
+/* The array starts at the stream's position. The reader retains the stream. */
+qdp_status qdp_raw_array_open(qdp_bytes *bytes, const qdp_raw_array *array, qdp_reader **out,
+                              qdp_error *err);
+
+/* Adds an axis, or refuses its size or one axis too many. */
+qdp_status qdp_shape_add(qdp_shape *shape, int64_t size, qdp_error *err);
+/* Makes [1] of a shape with no axis. Refuses rows of no value, and a size past all belief. */
+qdp_status qdp_shape_settle(qdp_shape *shape, double item_bytes, qdp_error *err);
+/* A double, so that no header can make it overflow. */
+double qdp_shape_elements(const qdp_shape *shape);
+
+/* Unsigned integers of up to 8 bytes. */
+static inline uint64_t qdp_little_endian(const uint8_t *bytes, int size) {
+    uint64_t value = 0;
+    for (int i = 0; i < size; i++) value |= (uint64_t)bytes[i] << 8 * i;
+    return value;
+}
+
+static inline uint64_t qdp_big_endian(const uint8_t *bytes, int size) {
+    uint64_t value = 0;
+    for (int i = 0; i < size; i++) value = value << 8 | bytes[i];
+    return value;
+}
+
+#endif

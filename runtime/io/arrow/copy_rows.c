@@ -1,0 +1,227 @@
+#include "io/arrow/copy_rows.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/element.h"
+#include "base/simd.h"
+
+/* Rows that are filled together, column by column, while they stay in the cache. */
+enum { TILE_ROWS = 128 };
+enum { BUNDLE = 4 };
+
+static qdp_status fill(const qdp_arrow_layout *layout, char *into, int64_t count, qdp_error *err) {
+    if (!layout->fill_missing)
+        return qdp_fail(err, QDP_EDATA, "a value is null: give `missing` a number to fill in");
+    for (int64_t i = 0; i < count; i++) qdp_store(into, layout->dtype, i, layout->missing, 0);
+    return QDP_OK;
+}
+
+/* Each size has its own loop, so that a copy is one instruction. */
+static void scatter(char *into, size_t stride, const char *from, size_t size, int64_t count) {
+    if (size == 8)
+        for (int64_t i = 0; i < count; i++) memcpy(into + i * stride, from + i * 8, 8);
+    else if (size == 4)
+        for (int64_t i = 0; i < count; i++) memcpy(into + i * stride, from + i * 4, 4);
+    else if (size == 2)
+        for (int64_t i = 0; i < count; i++) memcpy(into + i * stride, from + i * 2, 2);
+    else
+        for (int64_t i = 0; i < count; i++) into[i * stride] = from[i];
+}
+
+/* Values `stride` bytes apart. On failure `*done` says how many were good. */
+static qdp_status copy_values(const qdp_arrow_layout *layout, const struct ArrowArray *array,
+                              int64_t first, int64_t count, char *into, size_t stride,
+                              int64_t *done, qdp_error *err) {
+    if (count == 0) return QDP_OK;
+    const size_t size = qdp_dtype_size(layout->dtype);
+    const char *from = (const char *)array->buffers[1] + (array->offset + first) * size;
+    if (stride == size) memcpy(into, from, count * size);
+    else scatter(into, stride, from, size, count);
+
+    const bool fills_nan = layout->fill_missing && layout->dtype >= QDP_FLOAT16;
+    if (array->null_count == 0 && !fills_nan) return QDP_OK;
+    for (*done = 0; *done < count; ++*done) {
+        char *value = into + *done * stride;
+        if (qdp_arrow_is_null(array, first + *done) ||
+            (fills_nan && isnan(qdp_load_real(value, layout->dtype, 0))))
+            QDP_TRY(fill(layout, value, 1, err));
+    }
+    return QDP_OK;
+}
+
+/* List `index` of `lists`, which lie at `level` in the column and take `width` values each. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the lists are nested, so below QDP_MAX_DIMS
+static qdp_status copy_list(const qdp_arrow_layout *layout, const qdp_arrow_place *place, int level,
+                            const struct ArrowArray *lists, int64_t index, int64_t width,
+                            char *into, qdp_error *err) {
+    if (qdp_arrow_is_null(lists, index)) return fill(layout, into, width, err);
+    const int64_t first = qdp_arrow_offsets(lists)[index];
+    const int64_t length = qdp_arrow_offsets(lists)[index + 1] - first;
+    const int64_t wanted = place->lengths[level];
+    if (length > wanted || length < (layout->fill_missing ? 0 : wanted))
+        return qdp_fail(err, QDP_EDATA,
+                        "a list has %" PRId64 " values, where others have %" PRId64 "%s", length,
+                        wanted, length < wanted ? ": give `missing` a number to fill in" : "");
+    if (width == 0) return QDP_OK;
+
+    const size_t size = qdp_dtype_size(layout->dtype);
+    const int64_t step = width / wanted;
+    int64_t done;
+    if (level + 1 == place->depth)
+        QDP_TRY(copy_values(layout, lists->children[0], first, length, into, size, &done, err));
+    else
+        for (int64_t i = 0; i < length; i++)
+            QDP_TRY(copy_list(layout, place, level + 1, lists->children[0], first + i, step,
+                              into + i * step * size, err));
+    if (length == wanted) return QDP_OK;
+    return fill(layout, into + length * step * size, (wanted - length) * step, err);
+}
+
+static qdp_status add_label(const qdp_arrow_layout *layout, const struct ArrowArray *array,
+                            int64_t index, qdp_labels *labels, qdp_error *err) {
+    const bool is_real =
+        !layout->text_labels && layout->columns[layout->feature_count].dtype == QDP_FLOAT64;
+    const int64_t at = array->offset + index;
+    if (qdp_arrow_is_null(array, index) ||
+        (is_real && isnan(((const double *)array->buffers[1])[at]))) {
+        if (!layout->fill_missing) return fill(layout, NULL, 0, err);
+        if (!labels) return QDP_OK;
+        return layout->text_labels ? qdp_labels_add_text(labels, "", 0, err)
+                                   : qdp_add_filled_label(labels, layout->missing, err);
+    }
+    if (!labels) return QDP_OK;
+    if (is_real) return qdp_labels_add_real(labels, ((const double *)array->buffers[1])[at], err);
+    const int64_t *integers = (const int64_t *)array->buffers[1] + at;
+    if (!layout->text_labels) return qdp_labels_add_integer(labels, integers[0], err);
+    const size_t size = (size_t)(integers[1] - integers[0]);
+    const char *text = size ? (const char *)array->buffers[2] + integers[0] : "";
+    return qdp_labels_add_text(labels, text, size, err);
+}
+
+/* From the array's value `first` on. On failure `*done` says how many rows were good. */
+static qdp_status copy_column(const qdp_arrow_layout *layout, const qdp_arrow_copy *copy,
+                              int column, const struct ArrowArray *array, int64_t first,
+                              int64_t *done, qdp_error *err) {
+    if (column == layout->feature_count) {
+        for (*done = 0; *done < copy->count; ++*done)
+            QDP_TRY(add_label(layout, array, first + *done, copy->labels, err));
+        return QDP_OK;
+    }
+    const qdp_arrow_place *place = &layout->places[column];
+    const size_t size = qdp_dtype_size(layout->dtype), row_bytes = layout->width * size;
+    char *into = copy->into + place->start * size;
+    if (place->depth == 0)
+        return copy_values(layout, array, first, copy->count, into, row_bytes, done, err);
+    for (*done = 0; *done < copy->count; ++*done)
+        QDP_TRY(copy_list(layout, place, 0, array, first + *done, place->width,
+                          into + *done * row_bytes, err));
+    return QDP_OK;
+}
+
+/* A column's array in the batch that holds a tile, and the index in it of the tile's first row. */
+typedef struct {
+    const struct ArrowArray *array;
+    int64_t first;
+} stretch;
+
+static stretch stretch_of(const qdp_arrow_copy *tile, int column) {
+    const int lane_columns = (int)tile->lanes->batch.n_children;
+    const qdp_arrow_cursor *lane = &tile->lanes[column / lane_columns];
+    return (stretch){lane->batch.children[column % lane_columns], tile->first - lane->first_row};
+}
+
+typedef uint8_t vector __attribute__((vector_size(16)));
+
+/* Lets the numbers of two vectors take turns: `a` gets the first half, and `b` the second. */
+QDP_INLINE void zip(vector *a, vector *b, size_t size) {
+#define BYTE(i, size) ((i) / (size) % 2 * 16 + (i) / (size) / 2 * (size) + (i) % (size))
+#define FOUR(i, size) BYTE(i, size), BYTE((i) + 1, size), BYTE((i) + 2, size), BYTE((i) + 3, size)
+#define HALF(i, size)                                                                              \
+    __builtin_shufflevector(x, y, FOUR(i, size), FOUR((i) + 4, size), FOUR((i) + 8, size),         \
+                            FOUR((i) + 12, size))
+    const vector x = *a, y = *b;
+    *a = size == 1 ? HALF(0, 1) : size == 2 ? HALF(0, 2) : size == 4 ? HALF(0, 4) : HALF(0, 8);
+    *b = size == 1 ? HALF(16, 1) : size == 2 ? HALF(16, 2) : size == 4 ? HALF(16, 4) : HALF(16, 8);
+#undef HALF
+#undef FOUR
+#undef BYTE
+}
+
+/* A table has more columns than the processor can follow, so the next tile is prefetched: these
+ * columns' values, and as large a share of its rows. `size` is a constant, for vector code. */
+QDP_INLINE void interleave(const char *const from[BUNDLE], size_t size, char *rows, size_t start,
+                           size_t row_bytes) {
+    const size_t step = sizeof(vector) / size;
+    for (size_t row = 0; row < TILE_ROWS; row += step) {
+        const size_t turn = row / step % BUNDLE;
+        __builtin_prefetch(from[turn] + (TILE_ROWS + row) * size, 0, 2);
+        __builtin_prefetch(rows + TILE_ROWS * (row_bytes + start * size) + BUNDLE * row * size, 1,
+                           2);
+        vector v[BUNDLE];
+        for (size_t k = 0; k < BUNDLE; k++) memcpy(&v[k], from[k] + row * size, sizeof *v);
+        for (int round = 0; round < 2; round++) {
+            zip(&v[0], &v[2], size);
+            zip(&v[1], &v[3], size);
+            const vector second = v[2];
+            v[2] = v[1];
+            v[1] = second;
+        }
+        for (size_t i = 0; i < step; i++)
+            memcpy(rows + (row + i) * row_bytes + start * size, (char *)v + BUNDLE * i * size,
+                   BUNDLE * size);
+    }
+}
+
+/* Copies BUNDLE columns from this one on, with a store a row, if their numbers need no look. */
+static bool copy_bundle(const qdp_arrow_layout *layout, const qdp_arrow_copy *tile, int column) {
+    if (layout->fill_missing || tile->count != TILE_ROWS || column + BUNDLE > layout->feature_count)
+        return false;
+    const size_t size = qdp_dtype_size(layout->dtype), row_bytes = layout->width * size;
+    const char *from[BUNDLE];
+    for (int k = 0; k < BUNDLE; k++) {
+        const stretch s = stretch_of(tile, column + k);
+        if (layout->places[column + k].depth > 0 || s.array->null_count != 0) return false;
+        from[k] = (const char *)s.array->buffers[1] + (s.array->offset + s.first) * size;
+    }
+    const size_t start = (size_t)layout->places[column].start;
+    if (size == 8) interleave(from, 8, tile->into, start, row_bytes);
+    else if (size == 4) interleave(from, 4, tile->into, start, row_bytes);
+    else if (size == 2) interleave(from, 2, tile->into, start, row_bytes);
+    else interleave(from, 1, tile->into, start, row_bytes);
+    return true;
+}
+
+/* After a bad row the later columns are still tried above it, to name the first. */
+static qdp_status copy_tile(const qdp_arrow_layout *layout, qdp_arrow_copy tile, qdp_error *err) {
+    qdp_status failure = QDP_OK;
+    for (int column = 0; column < layout->column_count; column++) {
+        if (copy_bundle(layout, &tile, column)) {
+            column += BUNDLE - 1;
+            continue;
+        }
+        const stretch s = stretch_of(&tile, column);
+        int64_t done = 0;
+        const qdp_status status = copy_column(layout, &tile, column, s.array, s.first, &done, err);
+        if (status == QDP_OK) continue;
+        tile.count = done;
+        qdp_fail_in_column(err, status, &layout->names, layout->columns[column].field);
+        qdp_fail_within(err, status, "row %" PRId64, tile.first + done + 1);
+        failure = qdp_with_row(err, status, tile.first + done);
+    }
+    return failure;
+}
+
+qdp_status qdp_arrow_copy_rows(const qdp_arrow_layout *layout, const qdp_arrow_copy *copy,
+                               qdp_error *err) {
+    const size_t row_bytes = layout->width * qdp_dtype_size(layout->dtype);
+    for (int64_t done = 0; done < copy->count; done += TILE_ROWS) {
+        qdp_arrow_copy tile = *copy;
+        tile.first += done;
+        tile.count = copy->count - done < TILE_ROWS ? copy->count - done : TILE_ROWS;
+        if (row_bytes > 0) tile.into += done * row_bytes;
+        QDP_TRY(copy_tile(layout, tile, err));
+    }
+    return QDP_OK;
+}

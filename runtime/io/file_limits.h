@@ -1,0 +1,27 @@
+/* What a file may ask of a reader. docs/files.md lists these for users. */
+#ifndef QDP_IO_FILE_LIMITS_H
+#define QDP_IO_FILE_LIMITS_H
+
+enum {
+    QDP_MOST_NPY_HEADER = 1 << 20,
+    QDP_MOST_JSON_HEADER = 16 << 20, /* .dlpack metadata, and a safetensors header */
+    QDP_MOST_JSON_VALUES = 1 << 19,
+    QDP_MOST_PICKLE = 16 << 20,
+    QDP_MOST_PICKLE_VALUES = 1 << 20,
+    QDP_MOST_NESTING = 32, /* of containers in a pickle, and of directories */
+    QDP_MOST_ARRAYS = 1 << 16,
+    QDP_MOST_KEY = 1024,
+    QDP_MOST_FILES = 1 << 20,
+    QDP_MOST_CONSTANT = 1 << 20, /* elements that a TensorProto's single value fills */
+    QDP_MOST_LABEL = 1 << 16,    /* characters */
+    /* Deflate cannot pass 1032 to 1, and comes near only on one repeated byte. A stream that passes
+     * both of the last two is a bomb. */
+    QDP_DEFLATE_RATIO = 1032,
+    QDP_BOMB_RATIO = 1000,
+    QDP_BOMB_BYTES = 1 << 30,
+};
+
+/* Below this a double holds every size exactly, and no offset overflows. */
+#define QDP_MOST_ARRAY_BYTES 0x1p53
+
+#endif

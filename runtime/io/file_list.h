@@ -1,0 +1,29 @@
+/* The files that a path stands for. */
+#ifndef QDP_IO_FILE_LIST_H
+#define QDP_IO_FILE_LIST_H
+
+#include "io/reader.h"
+
+typedef struct {
+    char *path;
+    int64_t size; /* -1 for standard input or a pipe */
+    int64_t time; /* of the last change */
+} qdp_listed_file;
+
+/* Empty when zeroed. */
+typedef struct {
+    qdp_listed_file *files; /* in natural order: part2 before part10 */
+    int64_t count;
+    bool several;       /* the path is a directory or a glob, even if it has one file */
+    qdp_phrase ignored; /* the files of a directory that were left out for their extension */
+} qdp_listing;
+
+/* Gives at least one file. The caller frees the listing, on failure too. */
+qdp_status qdp_list_files(const char *path, const qdp_source_options *options, qdp_listing *out,
+                          qdp_error *err);
+/* A source opens its files late, and some twice. This keeps it from mixing two versions of one. */
+qdp_status qdp_require_unchanged(const qdp_listed_file *file, qdp_error *err);
+qdp_status qdp_listing_copy(const qdp_listing *listing, qdp_listing *out, qdp_error *err);
+void qdp_listing_free(qdp_listing *listing);
+
+#endif
