@@ -1,4 +1,4 @@
-/* Numbers as the report and the progress bar show them. */
+/* Formats counts and durations for a job's report and its progress bar. */
 #ifndef QDP_BASE_FORMAT_H
 #define QDP_BASE_FORMAT_H
 

@@ -1,4 +1,4 @@
-/* libyaml's events, one at a time. lua/qdp/yaml.lua builds the document and holds the limits. */
+/* Hands libyaml's events to Lua one at a time. lua/qdp/yaml/init.lua builds the document. */
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
@@ -43,7 +43,7 @@ static void set_count(lua_State *L, const char *name, size_t count) {
     lua_setfield(L, -2, name);
 }
 
-/* A fault in the text's encoding has a byte's offset, and any other a line. */
+/* libyaml gives a byte offset for a bad character, and a line for any other fault. */
 static void describe_fault(lua_State *L, const yaml_parser_t *parser) {
     set_text(L, "kind", "fault");
     set_text(L, "problem", parser->problem ? parser->problem : "out of memory");

@@ -1,4 +1,4 @@
-/* What a file may ask of a reader. docs/files.md lists these for users. */
+/* Limits on what a file may make a reader allocate or do. docs/files.md lists them for users. */
 #ifndef QDP_IO_FILE_LIMITS_H
 #define QDP_IO_FILE_LIMITS_H
 
@@ -14,14 +14,15 @@ enum {
     QDP_MOST_FILES = 1 << 20,
     QDP_MOST_CONSTANT = 1 << 20, /* elements that a TensorProto's single value fills */
     QDP_MOST_LABEL = 1 << 16,    /* characters */
-    /* Deflate cannot pass 1032 to 1, and comes near only on one repeated byte. A stream that passes
-     * both of the last two is a bomb. */
+    /* Deflate cannot compress by more than 1032 to 1, and comes near that only on one repeated
+     * byte. A stream is refused as a compression bomb if it passes both QDP_BOMB_RATIO and
+     * QDP_BOMB_BYTES. */
     QDP_DEFLATE_RATIO = 1032,
     QDP_BOMB_RATIO = 1000,
     QDP_BOMB_BYTES = 1 << 30,
 };
 
-/* Below this a double holds every size exactly, and no offset overflows. */
+/* Below this size a double holds every byte count exactly, and no offset overflows. */
 #define QDP_MOST_ARRAY_BYTES 0x1p53
 
 #endif

@@ -36,7 +36,7 @@ static qdp_status add_local(qdp_listing *listing, const char *path, const struct
                     err);
 }
 
-/* Hidden files, Spark's _SUCCESS and _metadata, and outputs still being written. */
+/* Matches hidden files, Spark's _SUCCESS and _metadata, and outputs still being written. */
 static bool is_bookkeeping(const char *name) {
     return name[0] == '.' || name[0] == '_' || qdp_has_suffix(name, ".partial") ||
            qdp_has_suffix(name, ".checkpoint");
@@ -116,7 +116,7 @@ static int compare_files(const void *left, const void *right) {
     return order ? order : strcmp(a, b);
 }
 
-/* The one format that the names show, or NULL. */
+/* Finds the one format that the files' names show, or NULL if none shows any. */
 static qdp_status common_format(const qdp_listing *listing, const qdp_format **out,
                                 qdp_error *err) {
     const char *example = NULL;
@@ -135,7 +135,7 @@ static qdp_status common_format(const qdp_listing *listing, const qdp_format **o
     return QDP_OK;
 }
 
-/* Keeps a directory's files of one format. If no name shows it, all stay. */
+/* Keeps only the files of the directory's format. If no name shows that format, all are kept. */
 static qdp_status keep_data_files(qdp_listing *listing, const char *format_name, qdp_error *err) {
     const qdp_format *format = NULL;
     if (format_name) QDP_TRY(qdp_format_named(format_name, &format, err));

@@ -1,4 +1,4 @@
-/* The files that a path stands for. */
+/* Lists the files that a path stands for: one file, a directory, a glob or a remote folder. */
 #ifndef QDP_IO_FILE_LIST_H
 #define QDP_IO_FILE_LIST_H
 
@@ -10,7 +10,7 @@ typedef struct {
     int64_t time; /* of the last change */
 } qdp_listed_file;
 
-/* Empty when zeroed. */
+/* A zeroed listing is empty. */
 typedef struct {
     qdp_listed_file *files; /* in natural order: part2 before part10 */
     int64_t count;
@@ -18,10 +18,11 @@ typedef struct {
     qdp_phrase ignored; /* the files of a directory that were left out for their extension */
 } qdp_listing;
 
-/* Gives at least one file. The caller frees the listing, on failure too. */
+/* Fails unless there is at least one file. The caller frees the listing, even on failure. */
 qdp_status qdp_list_files(const char *path, const qdp_source_options *options, qdp_listing *out,
                           qdp_error *err);
-/* A source opens its files late, and some twice. This keeps it from mixing two versions of one. */
+/* Fails if the file has changed since it was listed. A source opens its files late, and some twice,
+ * and must not mix two versions of one. */
 qdp_status qdp_require_unchanged(const qdp_listed_file *file, qdp_error *err);
 qdp_status qdp_listing_copy(const qdp_listing *listing, qdp_listing *out, qdp_error *err);
 void qdp_listing_free(qdp_listing *listing);

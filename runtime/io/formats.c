@@ -89,7 +89,7 @@ static qdp_status refuse_compression(const uint8_t *start, size_t size, qdp_erro
     return QDP_OK;
 }
 
-/* What would else be tried as a table, and be misread or refused for a cause beside the point. */
+/* Refuses files that would otherwise be tried as CSV, and be misread or get a confusing error. */
 static qdp_status refuse_foreign(const uint8_t *start, size_t size, qdp_error *err) {
     static const char resave[] = "save the array as .npy, Parquet or CSV";
     static const struct {
@@ -104,7 +104,7 @@ static qdp_status refuse_foreign(const uint8_t *start, size_t size, qdp_error *e
         {"a Git LFS pointer", "run `git lfs pull`", {"version https://git-lfs"}, true},
     };
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        /* Two such letters may also be the length that a safetensors file starts with. */
+        /* A safetensors file starts with a length, whose first bytes may happen to match. */
         if (kinds[i].text && size > 0 && memchr(start, 0, size)) continue;
         for (const char *const *magic = kinds[i].magics; *magic; magic++)
             if (qdp_starts_with(start, size, *magic))
@@ -114,7 +114,7 @@ static qdp_status refuse_foreign(const uint8_t *start, size_t size, qdp_error *e
 }
 
 static const qdp_format *sniff(const qdp_format *named, const uint8_t *start, size_t size) {
-    /* A text file may well start with another format's letters, but not with its zeros too. */
+    /* A text file may start with another format's magic letters, but then it has no zero bytes. */
     if (named && named->text && !memchr(start, 0, size)) return named;
     if (named && named->recognises && named->recognises(start, size)) return named;
     for (int i = 0; inputs[i]; i++)

@@ -1,4 +1,4 @@
-/* Finds the format of a file, to read or to write. */
+/* Lists the file formats, and finds the one to read or write a file in. */
 #ifndef QDP_IO_FORMATS_H
 #define QDP_IO_FORMATS_H
 
@@ -11,14 +11,14 @@ extern const qdp_format qdp_format_arrow, qdp_format_csv, qdp_format_dlpack, qdp
 extern const qdp_output_format qdp_output_csv, qdp_output_dlpack, qdp_output_npy,
     qdp_output_safetensors, qdp_output_tsv;
 
-/* By its name, or by one of its extensions without the dot. */
+/* Finds a format by its name, or by one of its extensions without the dot. */
 qdp_status qdp_format_named(const char *name, const qdp_format **out, qdp_error *err);
-/* By the extension alone; NULL if no format has it. */
+/* Goes by the extension alone, and returns NULL if no format has it. */
 const qdp_format *qdp_format_of_path(const char *path);
-/* By the extension, unless the first bytes say otherwise. */
+/* Goes by the extension, unless the first bytes show another format. CSV is the last resort. */
 qdp_status qdp_format_of_file(const char *path, qdp_bytes *bytes, const qdp_format **out,
                               qdp_error *err);
-/* By `name` or, where that is NULL, by the extension. */
+/* Goes by `name`, or by the extension if `name` is NULL. */
 qdp_status qdp_output_format_for(const char *path, const char *name, const qdp_output_format **out,
                                  qdp_error *err);
 

@@ -6,7 +6,7 @@
 #include "io/metadata.h"
 #include "io/source.h"
 
-/* Up to this size, rows that no header counts are counted by reading them. */
+/* Where no header gives the number of rows, files up to this size are read to count them. */
 enum { COUNTED_BYTES = 64 << 20 };
 
 static json_t *parsed_or_null(const char *json) {

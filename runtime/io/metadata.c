@@ -8,7 +8,7 @@
 #include "io/file_limits.h"
 
 qdp_status qdp_meta_parse(const char *text, size_t size, json_t **out, qdp_error *err) {
-    /* A parsed value takes a hundred times the room of its text, so they are counted first. */
+    /* A parsed value takes a hundred times the memory of its text, so they are counted first. */
     size_t values = 0;
     for (size_t i = 0; i < size; i++) values += text[i] == ',' || text[i] == '[' || text[i] == '{';
     if (values > QDP_MOST_JSON_VALUES)
@@ -96,7 +96,7 @@ static qdp_status check_next(const qdp_shard_survey *check, const char *path, co
     if (index < check->files)
         return qdp_fail(err, QDP_EDATA, "%s holds shard %" PRId64 ", a second time or out of order",
                         path, index);
-    if (first >= 0 && first != check->rows) /* drop_last leaves gaps, and names no row */
+    if (first >= 0 && first != check->rows) /* with drop_last, a shard has no first_row */
         return qdp_fail(err, QDP_EDATA,
                         "%s starts after row %" PRId64 ", but the shards before it hold %" PRId64,
                         path, first, check->rows);

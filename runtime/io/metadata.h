@@ -1,4 +1,4 @@
-/* The metadata of files: JSON objects, and the set of shards that they may describe. */
+/* The JSON metadata of files, and the check that files which are shards make up one whole job. */
 #ifndef QDP_IO_METADATA_H
 #define QDP_IO_METADATA_H
 
@@ -8,17 +8,17 @@
 
 #define QDP_VERSION_KEY "qdp_version"
 
-/* The caller ends *out with json_decref. */
+/* Parses a JSON object. The caller releases *out with json_decref. */
 qdp_status qdp_meta_parse(const char *text, size_t size, json_t **out, qdp_error *err);
-/* The same for the next `size` bytes of a stream. */
+/* Parses the next `size` bytes of a stream in the same way. */
 qdp_status qdp_meta_read(qdp_bytes *bytes, uint64_t size, json_t **out, qdp_error *err);
-/* `meta`, which may be NULL, with qdp's version added. The caller frees *out. */
+/* Copies `meta`, which may be NULL, and adds qdp's version. The caller frees *out. */
 qdp_status qdp_meta_stamp(const char *meta, char **out, qdp_error *err);
-/* Likewise without `key`. *out is NULL if nothing is left. */
+/* Copies `meta` without `key`. The caller frees *out, which is NULL if no key is left. */
 qdp_status qdp_meta_without(const char *meta, const char *key, char **out, qdp_error *err);
 
-/* Checks, file by file, that the shards of one job are all there, in order, and nothing else.
- * Files that are no shards pass, unless they are mixed with shards. It starts zeroed. */
+/* Checks, file by file, that all the shards of one job are there, in order, with nothing else.
+ * Files that are not shards pass, unless they are mixed with shards. It starts zeroed. */
 typedef struct {
     int64_t files, rows;
     const char *first_path;

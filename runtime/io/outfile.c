@@ -25,7 +25,7 @@ struct qdp_outfile {
     int fd;
     pid_t owner;   /* once locked; a forked child must leave the file alone */
     bool keep;     /* PATH.partial outlives this writer */
-    bool writable; /* begun, and neither failed nor committed */
+    bool writable; /* it has begun, and has not failed or been committed */
     size_t header_bytes;
     qdp_sink_mark body;
     int64_t end, written_back; /* offsets in the file */
@@ -44,8 +44,8 @@ static qdp_status require_writable(const qdp_outfile *file, qdp_error *err) {
     return qdp_fail(err, QDP_EINVAL, "%s: it is not begun, or has failed or ended", file->name);
 }
 
-/* Takes the lock on the file that has the partial name now. Another writer may have renamed or
- * removed the one that was opened. */
+/* Locks the partial file. It tries again if another writer renamed or removed the file between the
+ * open and the lock. */
 static qdp_status lock(qdp_outfile *file, qdp_error *err) {
     for (;;) {
         file->fd = open(file->partial, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
@@ -64,7 +64,7 @@ static qdp_status lock(qdp_outfile *file, qdp_error *err) {
     }
 }
 
-/* The file's own path, which stays right if the process changes directory. */
+/* Returns an absolute path, which stays right if the process changes directory. */
 static char *resolve(const char *name) {
     char *path = realpath(name, NULL);
     if (path || name[0] == '/') return path ? path : strdup(name);
@@ -123,7 +123,7 @@ static qdp_status check_room(const qdp_outfile *file, double bytes, qdp_error *e
                     file->name, qdp_format_size(bytes).text);
 }
 
-/* Returns how much was there. */
+/* Returns how many bytes it could read. */
 static size_t read_body(const qdp_outfile *file, uint64_t offset, char *into, size_t size) {
     size_t done = 0;
     while (done < size) {
@@ -181,7 +181,7 @@ static qdp_status write_at(qdp_outfile *file, int64_t offset, const char *data, 
     return QDP_OK;
 }
 
-/* The disk is set to work as the data comes, so that the last fsync finds little left to do. */
+/* Writeback is started as the data comes, so that the last fsync has little left to do. */
 static qdp_status extend(qdp_outfile *file, const char *data, size_t size, qdp_error *err) {
     for (size_t done = 0; done < size;) {
         const int64_t piece = qdp_least((int64_t)(size - done), WRITEBACK_BYTES);

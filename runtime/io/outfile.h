@@ -1,5 +1,6 @@
-/* A file that appears under its name only when it is whole. Until then it is PATH.partial, locked
- * against other writers: a header of fixed size, written last, and a body that only grows. */
+/* An output file that appears under its name only when it is complete. Until then it is
+ * PATH.partial, locked against other writers. It has a header of fixed size, which is written last,
+ * and a body that only grows. */
 #ifndef QDP_IO_OUTFILE_H
 #define QDP_IO_OUTFILE_H
 
@@ -10,13 +11,13 @@ QDP_BEGIN_C
 
 typedef struct qdp_outfile qdp_outfile;
 
-/* These follow the qdp_sink calls of the same names, and their messages name the file. */
+/* These behave like the qdp_sink calls of the same names, and their errors name the file. */
 qdp_status qdp_outfile_open(const char *path, qdp_outfile **out, qdp_error *err);
 /* `body_bytes` is what the whole body is expected to take, or 0. */
 qdp_status qdp_outfile_begin(qdp_outfile *file, size_t header_bytes, double body_bytes,
                              const qdp_sink_mark *from, qdp_error *err);
 qdp_status qdp_outfile_append(qdp_outfile *file, const void *data, size_t size, qdp_error *err);
-/* The body's size and CRC so far. Counting rows is left to the caller. */
+/* Returns the body's size and CRC so far. The caller counts the rows. */
 qdp_sink_mark qdp_outfile_mark(const qdp_outfile *file);
 /* Reads back a part of the body. */
 qdp_status qdp_outfile_read(qdp_outfile *file, uint64_t offset, void *into, size_t size,

@@ -1,4 +1,4 @@
-/* Reads, copies and checksums on the process's worker threads. */
+/* Runs tasks that can fail, and large copies, on the process's worker threads. */
 #ifndef QDP_IO_PARALLEL_H
 #define QDP_IO_PARALLEL_H
 
@@ -7,11 +7,11 @@
 
 QDP_BEGIN_C
 
-/* Runs task(context, i, err) for each i in [0, count), and gives the first failure. */
+/* Runs task(context, i, err) for each i in [0, count), and returns the first failure to occur. */
 typedef qdp_status qdp_task(void *context, int64_t index, qdp_error *err);
 qdp_status qdp_parallel_try(int64_t count, qdp_task *task, void *context, qdp_error *err);
 
-/* In pieces small enough that memcpy leaves them in the cache, where an upload finds them. */
+/* Copies in small pieces, which memcpy leaves in the cache, where an upload finds them. */
 void qdp_parallel_copy(void *to, const void *from, size_t size);
 
 QDP_END_C

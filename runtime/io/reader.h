@@ -1,4 +1,4 @@
-/* What a file format implements to be read. formats.c lists them. */
+/* The interface that a file format implements to be read. formats.h lists the formats. */
 #ifndef QDP_IO_READER_H
 #define QDP_IO_READER_H
 
@@ -17,19 +17,19 @@ typedef struct {
     const int64_t *indices; /* with random access only: these rows, in place of `first` on */
     void *into;
     qdp_labels *labels; /* a labelled reader adds to it, unless it is NULL */
-    /* Only for a verbatim reader, and without `indices`: `into` is memory of this work's device. */
+    /* If set, `into` is on this work's device. That needs a verbatim reader and no `indices`. */
     struct qdp_work *upload;
 } qdp_read;
 
 typedef struct {
-    /* Gives at least one row, or none at the end. After a failure it is not called again. */
+    /* Reads at least one row, or none at the end. It is not called again after a failure. */
     qdp_status (*read)(qdp_reader *reader, const qdp_read *rows, int64_t *count, qdp_error *err);
-    /* Optional: passes over up to `rows` rows more cheaply than reading; the rest are read. */
+    /* Optional. Skips up to `rows` rows more cheaply than by reading. The caller reads the rest. */
     qdp_status (*skip)(qdp_reader *reader, int64_t rows, int64_t *skipped, qdp_error *err);
     void (*close)(qdp_reader *reader); /* frees the struct too, but not its strings */
 } qdp_reader_ops;
 
-/* The first member of each format's own struct, which starts zeroed. */
+/* Each format's reader has this as the first member of its struct, which starts zeroed. */
 struct qdp_reader {
     const qdp_reader_ops *ops;
     qdp_dtype dtype;
@@ -46,13 +46,13 @@ struct qdp_reader {
     int64_t position; /* the next row; kept by qdp_reader_read */
 };
 
-/* All that it points to outlives the reader. */
+/* What a format is asked to open. Everything that it points to outlives the reader. */
 typedef struct {
     const char *path;
     qdp_bytes *bytes; /* at its start, with any gzip undone */
     /* `label_path` is NULL, and `label` is set only if the labels are in this file. */
     const qdp_source_options *options;
-    /* Tables only: give rows of no features, labelled by `label` or else by the only column. */
+    /* Asks a table for rows with no features, whose labels are `label` or the only column. */
     bool labels_only;
     bool verify; /* also check what is too slow to check in every read */
 } qdp_open_request;
@@ -78,15 +78,14 @@ typedef struct {
     qdp_holds holds;
     bool text;       /* takes the options of text files; tried when nothing else fits */
     bool needs_seek; /* a pipe or gzip is first copied to a temporary file */
-    /* Optional: whether a file that starts with these (up to 512) bytes is surely of this format.
-     */
+    /* Optional. Says whether a file's first bytes, up to 512, prove that it has this format. */
     bool (*recognises)(const uint8_t *start, size_t size);
     qdp_status (*open)(const qdp_open_request *request, qdp_reader **out, qdp_error *err);
-    /* In place of `open`, for QDP_HOLDS_ARCHIVE. */
+    /* A format that holds an archive has this in place of `open`. */
     qdp_status (*open_archive)(const qdp_open_request *request, qdp_archive **out, qdp_error *err);
 } qdp_format;
 
-/* Adds a line to the reader's notes on what was guessed. */
+/* Adds a note that tells the user of a guess. */
 qdp_status qdp_reader_note(qdp_reader *reader, qdp_error *err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 /* Moves the notes of `from` to the reader, each after "<prefix>: " unless `prefix` is NULL. */
@@ -94,8 +93,8 @@ qdp_status qdp_reader_take_notes(qdp_reader *reader, qdp_reader *from, const cha
                                  qdp_error *err);
 int64_t qdp_reader_width(const qdp_reader *reader);
 size_t qdp_reader_row_bytes(const qdp_reader *reader);
-/* Reads all the rows asked for, or up to the end. Without random access `first` may lie ahead of
- * the position. At the end it fills in the number of rows. */
+/* Reads all the rows asked for, or those up to the end, where it fills in the number of rows. If
+ * `first` lies ahead of the position of a reader without random access, it skips there. */
 qdp_status qdp_reader_read(qdp_reader *reader, const qdp_read *rows, int64_t *count,
                            qdp_error *err);
 /* Reads all rows, a block at a time, and shows each block to `visit` unless that is NULL. */
@@ -105,10 +104,9 @@ void qdp_reader_close(qdp_reader *reader);    /* accepts NULL */
 void qdp_archive_close(qdp_archive *archive); /* likewise */
 /* Starts a reader that wraps another: it takes over the inner one's description and strings. */
 void qdp_reader_wrap(qdp_reader *outer, const qdp_reader_ops *ops, qdp_reader *inner);
-/* After each read it takes over what the inner one has learnt: the number of rows, and new notes.
- */
+/* A wrapper calls this after each read, to take over the inner reader's row count and new notes. */
 qdp_status qdp_reader_follow(qdp_reader *outer, qdp_reader *inner, qdp_error *err);
-/* The `skip` of a reader whose reads pass `first` on to another, which does the skipping. */
+/* The `skip` of a reader whose `read` can start at any later `first`. It does nothing. */
 qdp_status qdp_reader_skip_later(qdp_reader *reader, int64_t rows, int64_t *skipped,
                                  qdp_error *err);
 

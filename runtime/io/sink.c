@@ -1,3 +1,4 @@
+/* Sinks: they write rows in an output format to an outfile. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,7 +88,7 @@ static qdp_status require_begun(const qdp_sink *sink, qdp_error *err) {
                     sink->torn ? "an earlier write failed half way" : "nothing was appended to it");
 }
 
-/* Hands a format whole rows: straight from `data` where they lie there, else put together. */
+/* Passes whole rows to the format. A row that arrives in pieces is first collected in `row`. */
 static qdp_status format_elements(qdp_sink *sink, const char *data, int64_t count, qdp_error *err) {
     const size_t item = qdp_dtype_size(sink->layout.dtype);
     for (int64_t loose = sink->loose; count > 0;) {
@@ -130,7 +131,7 @@ qdp_status qdp_sink_append(qdp_sink *sink, const void *rows, int64_t count, qdp_
     return QDP_OK;
 }
 
-/* Appends `count` rows of `buffer` from `first` on, by way of the start of `staging`. */
+/* Appends `count` rows of `buffer`, from `first` on, by copying them to the start of `staging`. */
 static qdp_status append_staged(qdp_sink *sink, qdp_buffer *buffer, int64_t first, int64_t count,
                                 qdp_buffer *staging, qdp_error *err) {
     qdp_buffer *from = NULL, *to = NULL;

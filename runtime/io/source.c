@@ -149,7 +149,7 @@ static qdp_status start(qdp_source *source, qdp_error *err) {
     return describe_files(source, err);
 }
 
-/* Starts a source whose set-up gave `status`, and hands it over or closes it. */
+/* Starts the source and hands it over. If that or the set-up (`status`) failed, it closes it. */
 static qdp_status finish(qdp_source *source, qdp_status status, qdp_source **out, qdp_error *err) {
     if (status == QDP_OK) status = start(source, err);
     if (status == QDP_OK) *out = source;
@@ -207,7 +207,7 @@ const qdp_source_info *qdp_source_describe(const qdp_source *source) { return &s
 
 int64_t qdp_source_position(const qdp_source *source) { return source->position; }
 
-/* Makes sure of a reader that has not yet passed `row`. */
+/* Opens the data again, unless the present reader can still reach `row`. */
 static qdp_status ready_for(qdp_source *source, int64_t row, qdp_error *err) {
     const qdp_reader *reader = source->reader;
     if (reader && (reader->random_access || reader->position <= row)) return QDP_OK;

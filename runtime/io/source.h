@@ -1,4 +1,4 @@
-/* The inside of a source. */
+/* The fields of a source, and the calls on it that only the runtime makes. */
 #ifndef QDP_IO_SOURCE_H
 #define QDP_IO_SOURCE_H
 
@@ -22,14 +22,14 @@ struct qdp_source {
     bool verbatim; /* as its first reader was */
 };
 
-/* qdp_source_open, which with `verify` also makes the checks that are too slow for every read. */
+/* Like qdp_source_open. With `verify` it also makes the checks that are too slow for every read. */
 qdp_status qdp_source_open_with(const char *path, const qdp_source_options *options, bool verify,
                                 qdp_source **out, qdp_error *err);
-/* qdp_source_read of a verbatim source, into memory of the work's device that the work has
- * declared. The bytes go by way of the staging ring, and lie nowhere else on the host. */
+/* Like qdp_source_read, for a verbatim source, but into device memory that the work has declared.
+ * The bytes pass through the staging ring, and are copied nowhere else on the host. */
 qdp_status qdp_source_upload(qdp_source *source, int64_t most, qdp_work *work, void *into,
                              qdp_labels *labels, int64_t *count, qdp_error *err);
-/* Adds the reader's notes to the source's, but for those it had from an earlier reader. */
+/* Moves the reader's notes to the source, except those that an earlier reader gave already. */
 qdp_status qdp_source_take_notes(qdp_source *source, qdp_error *err);
 
 #endif

@@ -1,4 +1,4 @@
-/* A source's rows in a host buffer. */
+/* Loads a source's rows into a host buffer. */
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -35,7 +35,7 @@ typedef struct {
     int64_t count, rows;
 } block_list;
 
-/* Threads that fault in small pages wait for each other longer than they take to parse. */
+/* Without huge pages, the threads spend longer on page faults than on parsing. */
 static void *new_block(size_t size) {
     if (size < HUGE_PAGE) return malloc(size);
     void *block;
@@ -81,7 +81,7 @@ static qdp_status load_uncounted(qdp_source *source, int64_t most, qdp_labels *l
     return status;
 }
 
-/* The version tells of the file, not of the values. */
+/* qdp's version is left out, since it describes the file and not the values. */
 static qdp_status attach_meta(qdp_buffer *buffer, const char *file_meta, qdp_error *err) {
     char *meta;
     QDP_TRY(qdp_meta_without(file_meta, QDP_VERSION_KEY, &meta, err));
@@ -95,7 +95,7 @@ qdp_status qdp_source_load(qdp_source *source, int64_t most, qdp_labels *labels,
     const int64_t total = source->info.shape.dims[0];
     if (most < 0) most = INT64_MAX;
     if (total >= 0) most = qdp_least(most, qdp_most(0, total - source->position));
-    /* Nothing vouches for the header of a pipe, so its rows get memory only as they come. */
+    /* A pipe's header cannot be checked against its size, so memory grows as the rows come. */
     const bool counted = total >= 0 && source->info.repeatable;
     qdp_buffer *buffer = NULL;
     qdp_status status = counted ? load_counted(source, most, labels, &buffer, err)

@@ -44,7 +44,7 @@ qdp_status qdp_fail_in_column(qdp_error *err, qdp_status code, const qdp_table_c
 
 static int folded(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
 
-/* "Sepal Length" is "sepal_length". */
+/* Ignores case, spaces and underscores, so that "Sepal Length" matches "sepal_length". */
 static bool nearly_equal(const char *a, const char *b) {
     for (;; a++, b++) {
         a += strspn(a, " _");
@@ -93,7 +93,7 @@ static qdp_status find_name(const qdp_table_columns *columns, const char *name, 
 static qdp_status find_column(const qdp_table_columns *columns, const qdp_column *wanted,
                               int64_t *out, qdp_error *err) {
     if (wanted->name) return find_name(columns, wanted->name, out, err);
-    /* "The last" passes over an index, which pandas stores after the data. */
+    /* Counting from the end skips an index, which pandas stores after the data. */
     int64_t end = columns->count;
     while (end > 0 && columns->set_aside[end - 1]) end--;
     *out = wanted->index < 0 ? end + wanted->index : wanted->index;

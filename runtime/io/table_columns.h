@@ -16,20 +16,22 @@ typedef struct {
     int64_t label; /* -1 for none */
 } qdp_selection;
 
-/* `*columns` starts zeroed, and is freed even after a failure. Its names come from malloc. */
+/* `*columns` starts zeroed, and must be freed even after a failure. It owns the names that the
+ * caller puts in. */
 qdp_status qdp_table_columns_init(qdp_table_columns *columns, int64_t count, bool named,
                                   qdp_error *err);
 void qdp_table_columns_free(qdp_table_columns *columns);
 
-/* Also gives the reader its `labelled`, `label_name` and `column_names`. */
+/* Finds the features and the label, and sets the reader's `labelled`, `label_name` and
+ * `column_names`. */
 qdp_status qdp_select_table_columns(const qdp_table_columns *columns,
                                     const qdp_open_request *request, qdp_reader *reader,
                                     qdp_selection *out, qdp_error *err);
 
-/* Adds the value of `missing` for a label that is not there, as an integer if it is one. */
+/* Adds the value of `missing` in place of an absent label, as an integer if it is whole. */
 qdp_status qdp_add_filled_label(qdp_labels *labels, double missing, qdp_error *err);
 
-/* The column's name, or its number from 1 where it has none. */
+/* Returns the column's name in quotes, or its number from 1 if it has no name. */
 qdp_phrase qdp_column_title(const qdp_table_columns *columns, int64_t column);
 /* Names the column in the failure that is in `err` already, whose status is `code`. */
 qdp_status qdp_fail_in_column(qdp_error *err, qdp_status code, const qdp_table_columns *columns,

@@ -1,4 +1,4 @@
-/* What a file format implements to be written. formats.c lists them. */
+/* The interface that a file format implements to be written. formats.h lists the formats. */
 #ifndef QDP_IO_WRITER_H
 #define QDP_IO_WRITER_H
 
@@ -9,11 +9,12 @@ QDP_BEGIN_C
 typedef struct {
     const char *name;
     const char *extensions;
-    /* Gives the bytes before the first row, from malloc (or none), or refuses the layout. It is
-     * called at the start with no rows and at the end with all: the size must be the same. */
+    /* Makes the bytes before the first row, from malloc, or refuses the layout. It is called at the
+     * start with no rows and at the end with all of them, and must give the same size both
+     * times. */
     qdp_status (*header)(const qdp_sink_layout *layout, qdp_sink_mark body, void **header,
                          size_t *size, qdp_error *err);
-    /* NULL where rows are stored as they lie in memory. */
+    /* NULL if rows are stored just as they lie in memory. */
     qdp_status (*append)(qdp_outfile *file, const qdp_sink_layout *layout, const void *rows,
                          int64_t count, qdp_error *err);
 } qdp_output_format;

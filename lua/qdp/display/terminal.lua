@@ -41,7 +41,7 @@ function terminal.pad(text, width)
   return width < 0 and text .. spaces or spaces .. text
 end
 
----A user's value as text that can neither steer a terminal nor break an XML file.
+---Turns a user's value into text without the characters that control a terminal or break an XML file.
 ---@param value any
 ---@return string
 function terminal.printable(value)
@@ -61,7 +61,7 @@ function terminal.bar(fraction, width)
   return ("█"):rep(math.floor(eighths / 8)) .. EIGHTHS[eighths % 8]
 end
 
----In 24 bits where the terminal says that it has them, else in the nearest of its 6 x 6 x 6 colours.
+---Colours text with 24 bits if the terminal says that it has them, or else from its 6 x 6 x 6 palette.
 ---@param text string
 ---@param colour qdp.Colour
 ---@return string

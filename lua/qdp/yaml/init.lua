@@ -1,5 +1,5 @@
--- Reads a YAML file into nodes that know their line. Scalars stay text: what `no` or `1e-3` means is
--- for the reader of the nodes to say, who knows which type each key takes.
+-- Reads a YAML file into nodes that know their line. Scalars stay text, because only the caller knows
+-- which type each key takes, and so what `no` or `1e-3` means.
 
 local native = require "qdp.native"
 local options = require "qdp.options"
@@ -13,13 +13,13 @@ local MOST_BYTES, MOST_DEPTH, MOST_VALUES = 4 * 2 ^ 20, 32, 200000
 ---@field kind "scalar"|"list"|"mapping"
 ---@field path string of its file
 ---@field line integer
----@field text string a scalar's
----@field quoted boolean a scalar that YAML itself takes as text
----@field items qdp.YamlNode[] a list's
----@field keys qdp.YamlNode[] a mapping's, in order
----@field values table<string, qdp.YamlNode> a mapping's
----@field size integer the values that it holds with its aliases expanded, itself included
----@field depth integer likewise, how deep they nest
+---@field text string of a scalar
+---@field quoted boolean whether YAML itself takes the scalar as text
+---@field items qdp.YamlNode[] of a list
+---@field keys qdp.YamlNode[] of a mapping, in order
+---@field values table<string, qdp.YamlNode> of a mapping
+---@field size integer how many values it holds with its aliases expanded, itself included
+---@field depth integer how deep those values nest
 
 ---Raises an error that begins with a file and a line.
 ---@param place { path: string, line: integer }

@@ -1,6 +1,6 @@
-/* Writes labels, one a row, to a .csv or .npy file. The calls follow qdp_sink's of the same names:
- * the file appears when it is whole, and can be resumed from a mark. Its bytes do not depend on
- * how the labels were split into calls. */
+/* Writes one label for each row to a .csv or .npy file. The calls behave like qdp_sink's of the
+ * same names: the file appears when it is complete, and can be resumed from a mark. Its bytes do
+ * not depend on how the labels were split into calls. */
 #ifndef QDP_LABEL_SINK_H
 #define QDP_LABEL_SINK_H
 

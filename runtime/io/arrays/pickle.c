@@ -1,4 +1,4 @@
-/* The opcodes of protocols 2 to 5, under their names in Python's pickletools. */
+/* Interprets the opcodes of pickle protocols 2 to 5, under their names in Python's pickletools. */
 #include "io/arrays/pickle.h"
 
 #include <stdio.h>

@@ -141,7 +141,7 @@ static void swap_bytes(char *data, int64_t size, int64_t part) {
     }
 }
 
-/* Flips the sign bit of every `step`th float, from the one that ends at `first_end` on. */
+/* Flips the sign bit of the floats that end at byte `first_end` and every `step` bytes after. */
 static void flip_signs(char *data, int64_t size, int64_t first_end, int64_t step) {
     for (int64_t end = first_end; end <= size; end += step) data[end - 1] ^= (char)0x80;
 }

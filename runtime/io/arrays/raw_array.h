@@ -1,5 +1,6 @@
-/* An array whose elements lie in a byte stream. The formats parse a header, and leave the rest to
- * this reader: any strides and byte order, random access, and the checks of size and checksum. */
+/* Reads an array whose raw elements lie in a byte stream. A format parses its header, and leaves
+ * the rest to this reader: strides, byte order, random access, and the checks of size and
+ * checksum. */
 #ifndef QDP_IO_ARRAYS_RAW_ARRAY_H
 #define QDP_IO_ARRAYS_RAW_ARRAY_H
 
@@ -27,12 +28,12 @@ qdp_status qdp_raw_array_open(qdp_bytes *bytes, const qdp_raw_array *array, qdp_
 
 /* Adds an axis, or refuses its size or one axis too many. */
 qdp_status qdp_shape_add(qdp_shape *shape, int64_t size, qdp_error *err);
-/* Makes [1] of a shape with no axis. Refuses rows of no value, and a size past all belief. */
+/* Turns a shape with no axes into [1]. It refuses rows with no values, and impossible sizes. */
 qdp_status qdp_shape_settle(qdp_shape *shape, double item_bytes, qdp_error *err);
-/* A double, so that no header can make it overflow. */
+/* Counts the elements in a double, so that no header can make the count overflow. */
 double qdp_shape_elements(const qdp_shape *shape);
 
-/* Unsigned integers of up to 8 bytes. */
+/* These read unsigned integers of up to 8 bytes. */
 static inline uint64_t qdp_little_endian(const uint8_t *bytes, int size) {
     uint64_t value = 0;
     for (int i = 0; i < size; i++) value |= (uint64_t)bytes[i] << 8 * i;

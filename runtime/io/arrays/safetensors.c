@@ -147,7 +147,7 @@ const qdp_format qdp_format_safetensors = {.name = "safetensors",
                                            .recognises = recognises,
                                            .open_archive = open_archive};
 
-/* The caller frees the text. NULL means no memory. */
+/* Returns the JSON header, which the caller frees, or NULL if there is no memory. */
 static char *header_text(const qdp_sink_layout *layout, const char *meta, int64_t rows,
                          int64_t bytes) {
     qdp_shape shape = layout->shape;

@@ -1,4 +1,4 @@
-/* Serves a parser's many small reads of a seekable stream from one block. */
+/* Buffers a parser's many small reads of a seekable stream. */
 #ifndef QDP_IO_ARRAYS_SMALL_READS_H
 #define QDP_IO_ARRAYS_SMALL_READS_H
 
@@ -6,7 +6,7 @@
 
 #include "io/reader.h"
 
-/* It starts zeroed but for `bytes`, which it borrows. */
+/* It starts zeroed except for `bytes`, which it borrows. */
 typedef struct {
     qdp_bytes *bytes;
     int64_t position;

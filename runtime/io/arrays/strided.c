@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Reading through a gap of this size costs about as much as another call to read. */
+/* Reading through a gap of WORTHWHILE_GAP bytes costs about as much as another call to read. */
 enum { SCRATCH_BYTES = 256 << 10, WORTHWHILE_GAP = 4096 };
 
 typedef struct {

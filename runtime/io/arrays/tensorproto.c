@@ -117,7 +117,7 @@ static qdp_status read_description(list_reader *self, field *content, qdp_error 
     return QDP_EDATA;
 }
 
-/* The bytes of a real or an imaginary part: each is one value of the repeated field. */
+/* Returns the size of a real or an imaginary part, which is one value of the repeated field. */
 static int64_t part_bytes(const list_reader *self) {
     return (int64_t)qdp_dtype_size(self->base.dtype) >> qdp_dtype_is_complex(self->base.dtype);
 }
@@ -183,8 +183,9 @@ static void close_reader(qdp_reader *reader) {
     free(reader);
 }
 
-/* TensorFlow repeats the last value to fill the shape. That is taken only for a single value, as
- * make_tensor_proto writes a small constant: any other short list more likely lost its end. */
+/* TensorFlow repeats the last value to fill the shape. That is accepted only for a single value,
+ * which is how make_tensor_proto writes a small constant. Any other short list has more likely been
+ * cut off. */
 static qdp_status prepare_list(list_reader *self, qdp_error *err) {
     qdp_shape *shape = &self->base.shape;
     QDP_TRY(qdp_shape_settle(shape, (double)qdp_dtype_size(self->base.dtype), err));

@@ -1,6 +1,6 @@
-/* What torch.save writes: a pickle in which each tensor is a call that names a storage, an offset,
- * sizes and strides. Since torch 1.6 the pickle and the storages are members of a zip. Before, the
- * file was five pickles in a row, then each storage after its number of elements. */
+/* Reads what torch.save writes: a pickle in which each tensor is a call that names a storage, an
+ * offset, sizes and strides. Since torch 1.6 the pickle and the storages are members of a zip. An
+ * older file is five pickles in a row, and then each storage after its number of elements. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@
 #include "io/formats.h"
 #include "io/metadata.h"
 
-/* The only names that a pickle may hold. A dtype, or a storage of it, is its qdp_dtype. */
+/* The only names that a pickle may hold. A dtype or a storage class resolves to its qdp_dtype. */
 enum { TENSOR = QDP_DTYPE_COUNT, TENSOR_WITH_DTYPE, PARAMETER, CONTAINER };
 
 static int resolve(const char *name) {
@@ -166,8 +166,8 @@ static qdp_status add_tensor(torch_archive *self, const qdp_pickled *call, const
     return qdp_names_add(keys, key, strlen(key), err);
 }
 
-/* Lists the tensors in `value`. `key` has room for QDP_MOST_KEY bytes, and holds the way there:
- * the keys of dicts and the places in lists, joined by dots. */
+/* Lists the tensors in `value`. `key` has room for QDP_MOST_KEY bytes, and holds the path to
+ * `value`: the keys of dicts and the indices of lists, joined by dots. */
 static qdp_status find_tensors(torch_archive *self, const qdp_pickled *value, char *key, int depth,
                                qdp_error *err) {
     if (depth > QDP_MOST_NESTING || self->visits++ > QDP_MOST_PICKLE_VALUES)

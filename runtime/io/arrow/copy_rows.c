@@ -7,7 +7,7 @@
 #include "base/element.h"
 #include "base/simd.h"
 
-/* Rows that are filled together, column by column, while they stay in the cache. */
+/* A tile is this many rows, which stay in the cache while they are filled column by column. */
 enum { TILE_ROWS = 128 };
 enum { BUNDLE = 4 };
 
@@ -30,7 +30,7 @@ static void scatter(char *into, size_t stride, const char *from, size_t size, in
         for (int64_t i = 0; i < count; i++) into[i * stride] = from[i];
 }
 
-/* Values `stride` bytes apart. On failure `*done` says how many were good. */
+/* Copies values to places `stride` bytes apart. On failure `*done` says how many were good. */
 static qdp_status copy_values(const qdp_arrow_layout *layout, const struct ArrowArray *array,
                               int64_t first, int64_t count, char *into, size_t stride,
                               int64_t *done, qdp_error *err) {
@@ -51,7 +51,7 @@ static qdp_status copy_values(const qdp_arrow_layout *layout, const struct Arrow
     return QDP_OK;
 }
 
-/* List `index` of `lists`, which lie at `level` in the column and take `width` values each. */
+/* Copies list `index` of `lists`, which lie at nesting `level` and take `width` values each. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the lists are nested, so below QDP_MAX_DIMS
 static qdp_status copy_list(const qdp_arrow_layout *layout, const qdp_arrow_place *place, int level,
                             const struct ArrowArray *lists, int64_t index, int64_t width,
@@ -100,7 +100,7 @@ static qdp_status add_label(const qdp_arrow_layout *layout, const struct ArrowAr
     return qdp_labels_add_text(labels, text, size, err);
 }
 
-/* From the array's value `first` on. On failure `*done` says how many rows were good. */
+/* Copies a column from the array's value `first` on. On failure `*done` counts the good rows. */
 static qdp_status copy_column(const qdp_arrow_layout *layout, const qdp_arrow_copy *copy,
                               int column, const struct ArrowArray *array, int64_t first,
                               int64_t *done, qdp_error *err) {
@@ -134,7 +134,7 @@ static stretch stretch_of(const qdp_arrow_copy *tile, int column) {
 
 typedef uint8_t vector __attribute__((vector_size(16)));
 
-/* Lets the numbers of two vectors take turns: `a` gets the first half, and `b` the second. */
+/* Interleaves the numbers of two vectors. `a` gets the first half, and `b` the second. */
 QDP_INLINE void zip(vector *a, vector *b, size_t size) {
 #define BYTE(i, size) ((i) / (size) % 2 * 16 + (i) / (size) / 2 * (size) + (i) % (size))
 #define FOUR(i, size) BYTE(i, size), BYTE((i) + 1, size), BYTE((i) + 2, size), BYTE((i) + 3, size)
@@ -149,8 +149,9 @@ QDP_INLINE void zip(vector *a, vector *b, size_t size) {
 #undef BYTE
 }
 
-/* A table has more columns than the processor can follow, so the next tile is prefetched: these
- * columns' values, and as large a share of its rows. `size` is a constant, for vector code. */
+/* Transposes a tile of BUNDLE columns into rows. A table has more columns than the hardware
+ * prefetcher can follow, so the code prefetches the next tile's input and its share of the output.
+ * `size` must be a constant, to give vector code. */
 QDP_INLINE void interleave(const char *const from[BUNDLE], size_t size, char *rows, size_t start,
                            size_t row_bytes) {
     const size_t step = sizeof(vector) / size;
@@ -174,7 +175,7 @@ QDP_INLINE void interleave(const char *const from[BUNDLE], size_t size, char *ro
     }
 }
 
-/* Copies BUNDLE columns from this one on, with a store a row, if their numbers need no look. */
+/* Copies BUNDLE columns at once, with one store a row. It returns false if any needs checking. */
 static bool copy_bundle(const qdp_arrow_layout *layout, const qdp_arrow_copy *tile, int column) {
     if (layout->fill_missing || tile->count != TILE_ROWS || column + BUNDLE > layout->feature_count)
         return false;
@@ -193,7 +194,7 @@ static bool copy_bundle(const qdp_arrow_layout *layout, const qdp_arrow_copy *ti
     return true;
 }
 
-/* After a bad row the later columns are still tried above it, to name the first. */
+/* After a bad row, the later columns are still copied above it, to find the first bad row. */
 static qdp_status copy_tile(const qdp_arrow_layout *layout, qdp_arrow_copy tile, qdp_error *err) {
     qdp_status failure = QDP_OK;
     for (int column = 0; column < layout->column_count; column++) {

@@ -5,7 +5,7 @@
 #include "io/arrow/abi.h"
 #include "io/arrow/plugin.h"
 
-/* Closed when zeroed. It may be moved by assignment. */
+/* A zeroed cursor is closed. A cursor may be moved by assignment. */
 typedef struct {
     struct ArrowArrayStream stream;
     struct ArrowArray batch; /* of no rows at first, and at the end */
@@ -19,8 +19,8 @@ static inline bool qdp_arrow_cursor_is_open(const qdp_arrow_cursor *cursor) {
 
 /* Moves on to the batch that holds `row`, or to the end. */
 qdp_status qdp_arrow_cursor_reach(qdp_arrow_cursor *cursor, int64_t row, qdp_error *err);
-/* Keeps the batch, which is the last that will be reached, and frees the decoder's buffers. The
- * next decoder then gets them while they are still in the cache. */
+/* Frees the decoder's buffers once its last batch has been reached, and keeps that batch. The next
+ * decoder then reuses the buffers while they are still in the cache. */
 void qdp_arrow_cursor_finish(qdp_arrow_cursor *cursor);
 void qdp_arrow_cursor_close(qdp_arrow_cursor *cursor);
 

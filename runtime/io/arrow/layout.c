@@ -33,7 +33,7 @@ static qdp_status read_names(qdp_table_columns *names, const qdp_arrow_contents 
 
 static bool is_integer(qdp_dtype dtype) { return dtype < QDP_FLOAT16; }
 
-/* A dtype that holds the values of both. */
+/* Returns a dtype that holds the values of both. */
 static qdp_dtype promote(qdp_dtype a, qdp_dtype b) {
     if (a == b) return a;
     if (is_integer(a) && is_integer(b))
@@ -64,7 +64,7 @@ static qdp_status add_feature(qdp_arrow_layout *layout, const qdp_arrow_field *f
                  title.text, is_text ? "text" : "not numbers", type_of(field).text);
         return qdp_with_cause(err, QDP_EDATA, is_text ? QDP_CAUSE_TEXT_COLUMN : QDP_CAUSE_OTHER);
     }
-    /* Beside a list of features, a column of numbers is as a rule a label or an id. */
+    /* A column of numbers beside a list of features is usually a label or an id. */
     if (field->depth > 0 && is_one_of_all)
         return qdp_fail(err, QDP_EDATA,
                         "column %s holds lists, and other columns stand beside it: name the "
@@ -146,8 +146,8 @@ bool qdp_arrow_layout_is_measured(const qdp_arrow_layout *layout, int feature) {
     return true;
 }
 
-/* With `missing` to fill the shorter ones, the longest list's length; else the one that most have,
- * by Boyer and Moore's vote, so that an error names the odd row. -1 if all are null or empty. */
+/* Returns the longest length, or else the most common one by Boyer and Moore's majority vote, so
+ * that an error names the odd row. It returns -1 if all the lists are null or empty. */
 static int64_t usual_length(const struct ArrowArray *lists, int64_t first, int64_t end,
                             bool longest) {
     const int64_t *offsets = qdp_arrow_offsets(lists);

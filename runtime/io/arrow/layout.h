@@ -26,7 +26,7 @@ typedef struct {
     double missing;
 } qdp_arrow_layout;
 
-/* `*layout` starts zeroed, and is freed even after a failure. */
+/* `*layout` starts zeroed, and must be freed even after a failure. */
 qdp_status qdp_arrow_layout_init(qdp_arrow_layout *layout, const qdp_arrow_contents *contents,
                                  const qdp_open_request *request, qdp_reader *reader,
                                  qdp_error *err);
@@ -34,7 +34,7 @@ bool qdp_arrow_layout_is_measured(const qdp_arrow_layout *layout, int feature);
 /* Takes lengths that are still unknown from the lists in `array`, where it has any. */
 void qdp_arrow_layout_measure(qdp_arrow_layout *layout, int feature,
                               const struct ArrowArray *array);
-/* Lays the features out, and gives the shape's axes after the first. */
+/* Gives each feature its place in the row, and sets the shape's axes after the first. */
 qdp_status qdp_arrow_layout_finish(qdp_arrow_layout *layout, qdp_shape *shape, qdp_error *err);
 void qdp_arrow_layout_free(qdp_arrow_layout *layout);
 
@@ -45,7 +45,7 @@ static inline bool qdp_arrow_is_null(const struct ArrowArray *array, int64_t i) 
     return array->null_count != 0 && valid && !(valid[bit / 8] >> (bit % 8) & 1);
 }
 
-/* Of a large list or of large text. */
+/* Returns the offsets of a large list or of large text. */
 static inline const int64_t *qdp_arrow_offsets(const struct ArrowArray *array) {
     return (const int64_t *)array->buffers[1] + array->offset;
 }

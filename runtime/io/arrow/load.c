@@ -1,5 +1,5 @@
-/* Loads the plug-in, which lies beside libqdp. It names Arrow's libraries only by their versioned
- * names, so they are looked for here and loaded first. */
+/* Loads the Arrow plug-in, which lies beside libqdp. The plug-in names Arrow's libraries without a
+ * path, so this file finds and loads them first. */
 #include "io/arrow/plugin.h"
 
 #if !defined(QDP_ARROW_ABI)
@@ -41,7 +41,7 @@ static bool load_beside_present_arrow(void) {
 }
 
 static bool load_from_python(void) {
-    /* Without the working folder on its path, so that nothing is loaded from among data files. */
+    /* The working folder is taken off Python's path, so no data file can be imported. */
     static const char command[] =
         "python3 -c 'import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u;"
         " print(u.find_spec(\"pyarrow\").submodule_search_locations[0])' 2>/dev/null </dev/null";
@@ -82,7 +82,7 @@ static qdp_status load_plugin(const qdp_arrow_plugin **out, qdp_error *err) {
 }
 
 qdp_status qdp_arrow_load(const qdp_arrow_plugin **out, qdp_error *err) {
-    /* Never unloaded, since Arrow keeps threads. Two threads may both load it, to the same end. */
+    /* It is never unloaded, since Arrow keeps threads. Two threads may safely both load it. */
     static const qdp_arrow_plugin *_Atomic loaded;
     const qdp_arrow_plugin *plugin = loaded;
     if (!plugin) QDP_TRY(load_plugin(&plugin, err));

@@ -1,3 +1,4 @@
+/* Lists and reads objects in S3 and Google Cloud Storage, through the Arrow plug-in. */
 #include "io/bytes/remote.h"
 
 #include <fnmatch.h>
@@ -128,20 +129,20 @@ typedef struct {
     qdp_bytes base;
     const qdp_arrow_plugin *plugin;
     qdp_arrow_object *object;
-    pthread_mutex_t lock; /* of all below */
+    pthread_mutex_t lock; /* guards the fields below */
     int64_t next_offset;  /* where the last read ended */
     int64_t ahead_offset;
     size_t ahead_size;
     char ahead[];
 } remote_bytes;
 
-/* Leaves `*got` zero if the read is better made on its own. */
+/* Serves a read from the read-ahead buffer. It leaves `*got` zero if a direct request is better. */
 static qdp_status read_ahead(remote_bytes *remote, int64_t offset, void *into, size_t size,
                              size_t *got, qdp_error *err) {
     int64_t within = offset - remote->ahead_offset;
     if (within < 0 || within >= (int64_t)remote->ahead_size) {
         if (offset != remote->next_offset || size >= AHEAD_BYTES / 4) return QDP_OK;
-        /* It grows with the run of reads, since a look at a file's start may be all. */
+        /* It starts small and doubles, since the caller may want only the start of the file. */
         const int64_t run = within == (int64_t)remote->ahead_size ? within : 0;
         const int64_t wanted = qdp_most(LEAST_AHEAD_BYTES, 2 * qdp_most(run, (int64_t)size));
         remote->ahead_offset = offset;

@@ -1,3 +1,4 @@
+/* Opens Parquet and Arrow IPC files, and works out the shape of their rows. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,7 +34,7 @@ static qdp_status choose_columns(qdp_arrow_reader *reader, qdp_error *err) {
                                   reader->layout.column_count, err);
 }
 
-/* Several lanes for every thread, as long as each has enough of a part to be worth a task. */
+/* Aims at several lanes for each thread, as long as each is large enough to be worth a task. */
 static int columns_a_lane(const qdp_arrow_contents *contents, int columns, int64_t rows) {
     enum { FEW_COLUMNS = 4, LEAST_VALUES = 1 << 16, LANES_A_THREAD = 4 };
     if (!contents->columns_apart || columns <= FEW_COLUMNS) return columns;
@@ -85,7 +86,7 @@ static qdp_status start_again(qdp_arrow_reader *reader, qdp_arrow_container cont
     return choose_columns(reader, err);
 }
 
-/* As a rule the first batch tells the lengths, and stays in its lane for the first read. */
+/* Usually the first batch shows the lists' lengths, and stays in its lane for the first read. */
 static qdp_status measure_lists(qdp_arrow_reader *reader, qdp_arrow_container container,
                                 qdp_error *err) {
     for (int feature = 0; feature < reader->layout.feature_count; feature++) {
@@ -162,7 +163,7 @@ static bool is_ipc(const uint8_t *start, size_t size) {
            memchr(start, 0, size);
 }
 
-/* One extension serves for all three, so the first bytes decide. */
+/* IPC files, IPC streams and Feather 1 share their extensions, so the first bytes decide. */
 static qdp_status open_ipc(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {
     const uint8_t *start;
     size_t size;

@@ -37,7 +37,7 @@ typedef struct {
     int64_t lengths[QDP_MAX_DIMS]; /* of the lists from the outside in, or -1 where they vary */
 } qdp_arrow_field;
 
-/* Valid until the table is closed. A part can be read without those before it. */
+/* It is valid until the table is closed. Each part can be read without those before it. */
 typedef struct {
     const qdp_arrow_field *fields;
     int field_count;
@@ -47,8 +47,8 @@ typedef struct {
     const char *pandas; /* the JSON that pandas stores with a table, or NULL */
 } qdp_arrow_contents;
 
-/* A field as it is to be handed over: every list as a large list, text as large UTF-8, and numbers
- * as `dtype`. */
+/* A field to read. Lists are handed over as large lists, text as large UTF-8, and numbers as
+ * `dtype`. */
 typedef struct {
     int field;
     qdp_dtype dtype;
@@ -77,13 +77,14 @@ typedef qdp_status qdp_store_visitor(void *context, const char *path, int64_t si
 typedef struct {
     qdp_status (*open_table)(qdp_arrow_container container, const qdp_arrow_input *input,
                              qdp_arrow_table **out, qdp_arrow_contents *contents, qdp_error *err);
-    /* Once, before the first part is read. */
+    /* Chooses the columns. It is called once, before the first part is read. */
     qdp_status (*choose)(qdp_arrow_table *table, const qdp_arrow_column *columns, int count,
                          qdp_error *err);
     /* Asks for batches of this many rows, if they would have fewer. No stream may be running. */
     void (*expect_rows)(qdp_arrow_table *table, int64_t rows);
-    /* Validated batches of `count` chosen columns, from `first` on. With `columns_apart` any number
-     * of streams may run at once; without, there is one. They end before the table does. */
+    /* Starts a stream of validated batches of `count` chosen columns, from `first` on. Several
+     * streams may run at once only with `columns_apart`. All must end before the table is
+     * closed. */
     qdp_status (*read_part)(qdp_arrow_table *table, int part, int first, int count,
                             struct ArrowArrayStream *out, qdp_error *err);
     void (*close_table)(qdp_arrow_table *table);

@@ -1,3 +1,4 @@
+/* Reads the rows of a Parquet or Arrow IPC table, decoding its parts and lanes on all threads. */
 #include <stdlib.h>
 
 #include "base/threads.h"
@@ -85,7 +86,7 @@ static void copy_slice(void *context, int64_t index, int slot) {
     s->status = qdp_arrow_copy_rows(all->layout, &s->copy, &s->err);
 }
 
-/* Threads share these out by rows. By lanes, several would write to each cache line. */
+/* The threads split the copy by rows, since by lanes several would write to each cache line. */
 static qdp_status copy_in_slices(span *s, int64_t end, qdp_error *err) {
     const int64_t rows = end - s->next;
     const int64_t worthwhile =
@@ -137,7 +138,7 @@ static void run_span(void *spans, int64_t index, int slot) {
     (void)slot;
     span *s = (span *)spans + index;
     s->status = read_span(s, &s->err);
-    /* At once, so that memory follows the number of threads and not that of the parts. */
+    /* A finished part is closed at once, so that memory does not grow with the parts. */
     if (s->end == part_end(s->reader, s->part, s->part_first)) close_span(s);
 }
 
@@ -146,7 +147,7 @@ static int most_spans(int lanes) {
     return lanes == 1 ? MOST_SPANS : 1 + (TASKS_A_THREAD * qdp_thread_count() - 1) / lanes;
 }
 
-/* Counts the spans that the read takes, and lays them out if there is somewhere to. */
+/* Counts the spans that the read covers, and fills them in unless `spans` is NULL. */
 static int plan_spans(const qdp_arrow_reader *reader, const qdp_read *rows, int most, span *spans) {
     const int64_t end = rows->first + qdp_least(rows->count, INT64_MAX - rows->first);
     int64_t part_first = reader->part_first;
@@ -168,7 +169,7 @@ static int plan_spans(const qdp_arrow_reader *reader, const qdp_read *rows, int 
     return count;
 }
 
-/* Gives the first failure, or else the labels in order. */
+/* Returns the first failure, or else collects the labels in order. */
 static qdp_status gather(const span *spans, int count, qdp_labels *labels, qdp_error *err) {
     for (const span *s = spans; s < spans + count; s++)
         if (s->status != QDP_OK) return qdp_fail_again(err, &s->err);
@@ -187,7 +188,8 @@ static void swap_cursors(qdp_arrow_reader *reader, span *s) {
 
 static qdp_status read_spans(qdp_arrow_reader *reader, span *spans, int count, qdp_error *err) {
     span *last = &spans[count - 1];
-    /* Each batch has to fetch its column's dictionary and page again, so a large read takes few. */
+    /* Each batch fetches its column's dictionary and page again, so a large read uses few
+     * batches. */
     const int64_t most_rows = MOST_DECODED_VALUES / qdp_most(1, reader->layout.width);
     if (reader->lane_count > 1)
         reader->plugin->expect_rows(reader->table,

@@ -79,7 +79,7 @@ qdp_status qdp_bytes_read_at(qdp_bytes *bytes, int64_t offset, void *into, size_
     if (!holds(bytes, offset, size)) return cut_short(err);
     if (size == 0) return QDP_OK;
     range r = {.bytes = bytes, .into = into, .offset = offset, .size = (int64_t)size};
-    /* Many pieces a thread, so that all end at about the same time. */
+    /* Each thread gets many pieces, so that all threads finish at about the same time. */
     const int64_t share = r.size / (PIECES_A_THREAD * (int64_t)qdp_thread_count());
     const int64_t least = bytes->remote ? LEAST_REMOTE_PIECE : LEAST_PIECE;
     r.piece = qdp_least(MOST_PIECE, qdp_most(1, share / least) * least);

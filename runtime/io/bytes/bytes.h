@@ -1,6 +1,7 @@
-/* Where a reader's bytes come from: a file, a pipe, memory, a part of another stream, or what
- * another stream inflates to. Nothing is mapped, so a file that shrinks gives an error.
- * Messages here and in the readers leave out the file's name: the source puts it in front. */
+/* Byte streams, which readers read from: a file, a pipe, a remote object, a range of another
+ * stream, or what another stream inflates to. Nothing is memory-mapped, so a file that shrinks
+ * gives an error and not a crash. Messages here and in the readers leave out the file's name, which
+ * the source puts in front. */
 #ifndef QDP_IO_BYTES_BYTES_H
 #define QDP_IO_BYTES_BYTES_H
 
@@ -14,14 +15,14 @@ typedef struct qdp_bytes qdp_bytes;
 struct qdp_work;
 
 typedef struct {
-    /* Gives at least one byte, or none at the end. On a seekable stream it is asked only for bytes
-     * below `size`, from several threads at once; on others `offset` follows the last call's. */
+    /* Reads at least one byte, or none at the end. A seekable stream is asked only for bytes below
+     * `size`, from several threads at once. Any other stream is read in order. */
     qdp_status (*read)(qdp_bytes *bytes, int64_t offset, void *into, size_t size, size_t *got,
                        qdp_error *err);
     void (*close)(qdp_bytes *bytes); /* frees the struct too */
 } qdp_bytes_ops;
 
-/* The first member of each kind's own struct, which starts zeroed and sets the first group. */
+/* Each kind of stream starts its own struct with this, and sets the first group of fields. */
 struct qdp_bytes {
     const qdp_bytes_ops *ops;
     int64_t size;  /* -1 if unknown */
@@ -36,14 +37,15 @@ struct qdp_bytes {
     size_t ahead_first, ahead_end;
 };
 
-/* A local file, a pipe, or "-" for standard input, as it is. */
+/* Opens a local file, a pipe, or "-" for standard input. It does not undo gzip. */
 qdp_status qdp_bytes_open_file(const char *path, qdp_bytes **out, qdp_error *err);
-/* A range of a seekable stream, which it retains. */
+/* Makes a stream of a range of a seekable stream, which it retains. */
 qdp_status qdp_bytes_slice(qdp_bytes *whole, int64_t offset, int64_t size, qdp_bytes **out,
                            qdp_error *err);
 /* If the stream starts as gzip does, replaces *bytes with what it inflates to. */
 qdp_status qdp_bytes_gunzip(qdp_bytes **bytes, qdp_error *err);
-/* What a raw deflate stream, which it retains, inflates to: `size` bytes with the CRC-32 `crc`. */
+/* Inflates a raw deflate stream, which it retains. The result must be `size` bytes long and have
+ * the CRC-32 `crc`. */
 qdp_status qdp_bytes_inflate(qdp_bytes *packed, int64_t size, uint32_t crc, qdp_bytes **out,
                              qdp_error *err);
 /* Unless the stream is seekable, replaces *bytes with a copy in an unnamed temporary file. */
@@ -53,24 +55,25 @@ void qdp_bytes_release(qdp_bytes *bytes);
 
 /* `*got` is below `size` only at the end. Large reads of a seekable stream use all threads. */
 qdp_status qdp_bytes_read(qdp_bytes *bytes, void *into, size_t size, size_t *got, qdp_error *err);
-/* The same, but an early end is an error. */
+/* Like qdp_bytes_read, but an early end is an error. */
 qdp_status qdp_bytes_read_exactly(qdp_bytes *bytes, void *into, size_t size, qdp_error *err);
 /* Shows the next bytes without using them up. `*data` is valid until the next call. */
 qdp_status qdp_bytes_peek(qdp_bytes *bytes, size_t size, const uint8_t **data, size_t *got,
                           qdp_error *err);
 /* A stream that is not seekable only goes forward. */
 qdp_status qdp_bytes_seek(qdp_bytes *bytes, int64_t position, qdp_error *err);
-/* Exactly these bytes of a seekable stream. It leaves the position alone, and is thread-safe. */
+/* Reads a whole range of a seekable stream. It leaves the position alone, and is thread-safe. */
 qdp_status qdp_bytes_read_at(qdp_bytes *bytes, int64_t offset, void *into, size_t size,
                              qdp_error *err);
-/* The same into memory of the work's device, which the work has declared. */
+/* Like qdp_bytes_read_at, but into device memory that the work has declared. */
 qdp_status qdp_bytes_upload(qdp_bytes *bytes, int64_t offset, struct qdp_work *work, void *into,
                             size_t size, qdp_error *err);
 /* Reads the rest of the stream, and gives its CRC-32. */
 qdp_status qdp_bytes_crc(qdp_bytes *bytes, uint32_t *crc, qdp_error *err);
-/* Refuses at once a header that asks for more than is left of the stream, where that is known. */
+/* Fails if fewer than `size` bytes are known to be left. Readers call it before they trust a size
+ * from a header. */
 qdp_status qdp_bytes_expect(const qdp_bytes *bytes, double size, qdp_error *err);
-/* Fails if so few bytes inflate to so many that they pass the limits of bounds.h. */
+/* Fails if `packed` bytes that inflate to `inflated` pass the limits in io/file_limits.h. */
 qdp_status qdp_refuse_bomb(int64_t inflated, int64_t packed, qdp_error *err);
 
 static inline bool qdp_starts_with(const void *data, size_t size, const char *prefix) {

@@ -1,4 +1,4 @@
-/* Byte streams that pass on what they are given: files, pipes, memory and ranges. */
+/* Byte streams of local files and pipes, and temporary copies of streams that cannot seek. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -15,7 +15,7 @@ typedef struct {
     int fd;
 } file_bytes;
 
-/* Waits in short steps, so that Ctrl-C is seen on a thread that takes no signals. */
+/* Waits in short steps, so that a thread that takes no signals still notices Ctrl-C. */
 static qdp_status wait_for_input(int fd, qdp_error *err) {
     struct pollfd input = {.fd = fd, .events = POLLIN};
     do QDP_TRY(qdp_check_interrupt(err));
@@ -43,7 +43,7 @@ static void close_file(qdp_bytes *bytes) {
     free(bytes);
 }
 
-/* Owns the descriptor, on failure too. A negative size makes a stream that only goes forward. */
+/* Takes over the descriptor, even on failure. A negative size makes a stream that cannot seek. */
 static qdp_status of_descriptor(int fd, int64_t size, qdp_bytes **out, qdp_error *err) {
     static const qdp_bytes_ops ops = {read_file, close_file};
     file_bytes *file = malloc(sizeof *file);

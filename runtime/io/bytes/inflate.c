@@ -26,7 +26,7 @@ qdp_status qdp_refuse_bomb(int64_t inflated, int64_t packed, qdp_error *err) {
                     QDP_BOMB_RATIO);
 }
 
-/* Inflates what one refill of the input allows, which may be nothing. */
+/* Reads more input if it must, and calls inflate once. That may give no output. */
 static qdp_status step(inflater *self, qdp_error *err) {
     z_stream *z = &self->z;
     if (z->avail_in == 0) {

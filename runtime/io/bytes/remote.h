@@ -7,13 +7,13 @@
 
 bool qdp_is_remote(const char *path);
 
-/* The stream is seekable. */
+/* Opens an object as a seekable stream. */
 qdp_status qdp_remote_open(const char *uri, const char *storage, qdp_bytes **out, qdp_error *err);
 
 typedef qdp_status qdp_remote_visitor(void *context, const char *uri, int64_t size, int64_t time,
                                       qdp_error *err);
-/* Visits the object at `uri`, those that match it as a glob, or all under it as a folder, in any
- * order. Below the folder, names that start with '.' or '_' are left out. */
+/* Visits, in any order, the object at `uri`, the objects that match it as a glob, or all objects
+ * under it as a folder. Names below the folder that start with '.' or '_' are left out. */
 qdp_status qdp_remote_list(const char *uri, const char *storage, qdp_remote_visitor *visit,
                            void *context, qdp_error *err);
 

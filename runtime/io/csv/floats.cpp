@@ -7,7 +7,7 @@
 
 namespace {
 
-// Where the number at `start` ends, or nullptr. Too large a number is infinite, too small a one 0.
+// Returns the end of the number at `start`, or nullptr. Overflow gives infinity, and underflow 0.
 const char *parse(const char *start, const char *end, char decimal, double &value) {
     const fast_float::parse_options options{fast_float::chars_format::general, decimal};
     const auto result = fast_float::from_chars_advanced(start, end, value, options);
@@ -30,7 +30,7 @@ bool qdp_csv_parse_float(const char *start, const char *end, char decimal, doubl
     return start < end && parse(start, end, decimal, *out) == end;
 }
 
-// Flattened, since a call to fast_float costs as much as the parsing of a short number.
+// It is flattened because a call to fast_float costs as much as parsing a short number.
 [[gnu::flatten]] int64_t qdp_csv_parse_floats(qdp_csv_cursor *cursor, char decimal, int64_t count,
                                               double *out) {
     const char *at = cursor->at, *const end = cursor->end;

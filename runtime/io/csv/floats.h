@@ -1,4 +1,4 @@
-/* Floats from text, through fast_float, and back: correctly rounded, the same in every locale. */
+/* Parses floats with fast_float, and formats them. Both round correctly and ignore the locale. */
 #ifndef QDP_IO_CSV_FLOATS_H
 #define QDP_IO_CSV_FLOATS_H
 
@@ -10,8 +10,8 @@ QDP_BEGIN_C
 /* True if all of [start, end) is one number. */
 bool qdp_csv_parse_float(const char *start, const char *end, char decimal, double *out);
 
-/* The reader's inner loop. Takes up to `count` cells for as long as they are bare numbers other
- * than NaN, and returns how many it took. `decimal` must differ from the delimiter. */
+/* The reader's inner loop. It parses up to `count` cells, stops at the first that is NaN or not a
+ * bare number, and returns how many it parsed. `decimal` must differ from the delimiter. */
 int64_t qdp_csv_parse_floats(qdp_csv_cursor *cursor, char decimal, int64_t count, double *out);
 
 enum { QDP_CSV_MOST_NUMBER_BYTES = 32 };

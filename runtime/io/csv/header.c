@@ -15,10 +15,10 @@ typedef struct {
     qdp_reader *notes;
 } search;
 
-/* A record's cells in the columns that hold numbers further down. */
+/* Counts of a record's cells, in those columns that hold numbers further down. */
 typedef struct {
     int64_t texts, numbers, empty, missing;
-    int64_t dashes;   /* which stand for no unit */
+    int64_t dashes;   /* in a row of units, a dash means none */
     int64_t measures; /* texts that start with a digit, such as "5 cm" */
     bool counts_up;   /* its numbers are 0, 1, 2... or 1, 2, 3..., as default names are */
     bool from_zero;
@@ -65,7 +65,7 @@ static bool same_text(const qdp_csv_cell *a, const qdp_csv_cell *b) {
            memcmp(a->start, b->start, (size_t)(a->end - a->start)) == 0;
 }
 
-/* Names that differ from their neighbour: a row of groups or units has fewer than the header. */
+/* Counts names that differ from the one before. A header has more than a row of groups or units. */
 static int64_t variety(const qdp_csv_sample *sample, int record) {
     qdp_csv_cursor cursor = qdp_csv_cells_of(&sample->records[record].record, sample->delimiter);
     qdp_csv_cell before = {cursor.end, cursor.end, .quoted = false};
@@ -86,13 +86,13 @@ static bool has_only_dashes(const search *s, const qdp_csv_sampled *record) {
            tally_of(s, &record->record).dashes > 0;
 }
 
-/* One cell, with the delimiters that a spreadsheet adds to fill the line. */
+/* Matches one cell of text, followed by delimiters that a spreadsheet adds to fill the line. */
 static bool is_padded_title(const search *s, int record) {
     const qdp_csv_sampled *sampled = &s->sample->records[record];
     return s->sample->width > 2 && sampled->filled == 1 && sampled->texts == 1;
 }
 
-/* Whether the search for a header has come too far. */
+/* Whether the record is a row of data, which ends the search for a header. */
 static bool is_row(const search *s, const qdp_csv_sampled *record) {
     if (!qdp_csv_fits(s->sample, record)) return record->numbers > record->texts;
     const tally t = tally_of(s, &record->record);
@@ -106,7 +106,7 @@ static qdp_status note_titles(const search *s, int count, qdp_error *err) {
                            excerpt(&s->sample->records[0].record).text);
 }
 
-/* The lines under the header and above `end` give units, unless they are as likely bad rows. */
+/* Skips the lines between the header and `end` as units, unless they could as well be bad rows. */
 static qdp_status pass_units(const search *s, int end, qdp_csv_header *out, qdp_error *err) {
     const qdp_csv_sampled *records = s->sample->records;
     if (end < s->reach && has_only_dashes(s, &records[end])) end++;
@@ -126,14 +126,14 @@ static bool may_be_decimal_commas(const search *s) {
            s->body[0].integers == s->body[0].filled && s->body[1].integers == s->body[1].filled;
 }
 
-/* A line of text right above the rows, with another number of cells. A title, as a rule. */
+/* Judges a line just above the rows that has another number of cells. Usually it is a title. */
 static qdp_status judge_line_above(const search *s, int first, qdp_csv_header *out,
                                    qdp_error *err) {
     const qdp_csv_sample *sample = s->sample;
     const qdp_csv_sampled *above = &sample->records[first - 1];
     const bool spaced = sample->delimiter == ' ';
     if (is_padded_title(s, first - 1)) return QDP_OK;
-    if (above->numbers > 0) { /* as likely a row that lacks a cell, which the reader will name */
+    if (above->numbers > 0) { /* it may be a short row, which the reader will report */
         if (!spaced && s->wanted == QDP_HEADER_GUESS) out->first_row = first - 1;
         return QDP_OK;
     }
@@ -165,7 +165,7 @@ static bool text_recurs(const search *s, int record, int64_t column) {
 
 typedef enum { ROW, LIKELY_ROW, UNSURE, LIKELY_HEADER, HEADER } verdict;
 
-/* The table's first line, where it is not plainly made of names. */
+/* Judges the table's first line, when it is not plainly made of names. */
 static verdict judge_first_line(const search *s, int first) {
     const qdp_csv_sampled *line = &s->sample->records[first];
     if (!qdp_csv_fits(s->sample, line)) return ROW;
@@ -234,7 +234,7 @@ static qdp_status start_without_names(const search *s, qdp_csv_header *out, qdp_
     return note_titles(s, out->first_row - has_header_line, err);
 }
 
-/* The header is the most varied among the last lines of names above the rows. */
+/* Of the lines of names just above the rows, the header is the one with the most variety. */
 static qdp_status search_header(const search *s, qdp_csv_header *out, qdp_error *err) {
     const qdp_csv_sampled *records = s->sample->records;
     int last = -1;
@@ -268,7 +268,8 @@ static bool names_a_column(const qdp_source_options *options) {
     return options->label && options->label->name;
 }
 
-/* The first record that is surely no header: the second with a number, or else the second. */
+/* Returns the first record that is surely not a header: the one after the first that has a number,
+ * or else the one after the first that fits the table. */
 static int first_of_body(const qdp_csv_sample *sample) {
     int first_fitting = -1;
     for (int i = 0; i < sample->count; i++) {

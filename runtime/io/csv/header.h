@@ -1,5 +1,5 @@
-/* Tells titles, the header and units from the rows under them. Every line that is passed over on
- * a guess gets a note, and where two readings are about as likely it asks for an option. */
+/* Finds the header, and any titles above it and units below it. Every line that is skipped on a
+ * guess gets a note. Where two readings are about as likely, it fails and asks for an option. */
 #ifndef QDP_IO_CSV_HEADER_H
 #define QDP_IO_CSV_HEADER_H
 

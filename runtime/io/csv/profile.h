@@ -1,4 +1,4 @@
-/* What the columns of a sample hold. */
+/* Counts the kinds of cell in each column of a sample. */
 #ifndef QDP_IO_CSV_PROFILE_H
 #define QDP_IO_CSV_PROFILE_H
 
@@ -9,10 +9,10 @@ typedef struct {
     uint16_t filled, numbers, texts;
     uint16_t integers; /* numbers with neither mark nor exponent */
     uint16_t names;    /* see qdp_csv_is_name */
-    uint16_t from[2];  /* integers that are their row's place, counted from 0 and from 1 */
+    uint16_t from[2];  /* integers equal to their row's number, counted from 0 and from 1 */
 } qdp_csv_profile;
 
-/* Fills one profile a column from the records that fit, from `first` on, and counts those. */
+/* Profiles each column over the records that fit, from `first` on, and returns their number. */
 int qdp_csv_profile_columns(const qdp_csv_sample *sample, int first, qdp_csv_profile *columns);
 
 static inline bool qdp_csv_holds_text(const qdp_csv_profile *column) {

@@ -1,5 +1,5 @@
 /* Reads CSV and other delimited text. One thread finds the records in a window of the file, which
- * takes a search for three characters; all threads then parse them straight into place. */
+ * needs only a search for line ends and quotes. All threads then parse them straight into place. */
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -36,8 +36,8 @@ static size_t window_bytes(void) {
     return bytes < MOST_WINDOW_BYTES ? bytes : MOST_WINDOW_BYTES;
 }
 
-/* A line of bare delimiters between rows is a spreadsheet's gap, or a row with nothing known. It
- * counts as a row where `missing` can fill it and it lacks no label. */
+/* A line of bare delimiters between rows is either a gap in a spreadsheet or a row of missing
+ * values. It counts as a row only if `missing` can fill it and the table has no label. */
 static bool keeps_empty_rows(const qdp_csv_table *table) {
     return table->fill_missing && table->selection.label < 0;
 }
@@ -51,7 +51,7 @@ static qdp_status drop_empty_rows(csv_reader *csv, int64_t next_line, qdp_error 
                            next_line);
 }
 
-/* Lines without a row take no memory, so nothing else would soon stop a flood of them. */
+/* Lines that are not rows take no memory, so only this limit stops an endless run of them. */
 static qdp_status refuse_gap(int64_t line, qdp_error *err) {
     qdp_fail(err, QDP_EDATA, "line %" PRId64 " is over the limit of %d lines without a row", line,
              MOST_GAP_LINES);
@@ -218,7 +218,7 @@ static qdp_status show_sample(qdp_csv_window *window, qdp_error *err) {
     return QDP_OK;
 }
 
-/* Looks ahead in the window, so that the note stands among those given on opening. */
+/* Looks for empty rows in the first window, so that their note is given when the file is opened. */
 static qdp_status foresee_empty_rows(csv_reader *csv, qdp_error *err) {
     if (keeps_empty_rows(&csv->table)) return QDP_OK;
     qdp_csv_scanner scanner = csv->window.scanner;

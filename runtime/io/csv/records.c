@@ -4,7 +4,7 @@
 
 static bool is_space(char c) { return c == ' ' || c == '\t'; }
 
-/* Padding around a cell: a tab is none where it separates cells. */
+/* Spaces and tabs around a cell are padding, unless the tab is the delimiter. */
 static bool is_padding(char c, char delimiter) {
     return c == ' ' || (c == '\t' && delimiter != '\t');
 }
@@ -15,7 +15,7 @@ static bool starts_cell(const char *record, const char *quote, char delimiter) {
     return quote == record || quote[-1] == delimiter;
 }
 
-/* The quote that closes the one before `at`, or NULL. */
+/* Returns the quote that closes the one before `at`, or NULL. */
 static const char *closing_quote(const char *at, const char *end) {
     while ((at = memchr(at, '"', (size_t)(end - at))) && at + 1 < end && at[1] == '"') at += 2;
     return at;
@@ -27,8 +27,8 @@ static int64_t count_line_ends(const char *at, const char *end) {
     return count;
 }
 
-/* Passes over blocks with no line end or quote. One thread finds the records for all the others,
- * and this is faster than strcspn. */
+/* Skips blocks that have no line end or quote, faster than strcspn does. The speed matters because
+ * one thread finds the records for all the others. */
 static const char *skip_plain_blocks(const char *at, const char *end) {
     typedef signed char lanes __attribute__((vector_size(16)));
     enum { BLOCK = 64, PREFETCH = 2048 };

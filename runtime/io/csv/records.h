@@ -21,8 +21,8 @@ typedef struct {
     bool is_last; /* nothing follows `end` */
 } qdp_csv_scanner;
 
-/* False, with the scanner unmoved, if no whole record is left. Ends are LF, CRLF or CR.
- * With no delimiter (0) it gives plain lines. */
+/* Takes the next record, which ends in LF, CRLF or CR. If no whole record is left, it returns false
+ * and leaves the scanner alone. A `delimiter` of 0 ignores quotes, and so gives plain lines. */
 bool qdp_csv_next_record(qdp_csv_scanner *scanner, char delimiter, qdp_csv_record *out);
 
 typedef struct {
@@ -41,9 +41,9 @@ qdp_csv_cursor qdp_csv_cells_of(const qdp_csv_record *record, char delimiter);
 bool qdp_csv_next_cell(qdp_csv_cursor *cursor, qdp_csv_cell *out);
 int64_t qdp_csv_count_cells(const qdp_csv_record *record, char delimiter);
 
-/* Nothing but spaces, delimiters and empty quotes. */
+/* Whether the record has nothing but spaces, delimiters and empty quotes. */
 bool qdp_csv_is_blank(const qdp_csv_record *record, char delimiter);
-/* Where the text after a leading '#' or Markdown fence starts, or NULL if there is no such mark. */
+/* Returns the text after a leading '#' or Markdown fence, or NULL if there is no such mark. */
 const char *qdp_csv_after_comment_mark(const qdp_csv_record *record);
 
 #endif

@@ -107,7 +107,7 @@ qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *r
         if (!qdp_csv_next_cell(&cursor, &cell)) return wrong_length(table, record, err);
         if (column == table->selection.label) *label = cell;
         if (parse_cell(table, column, &cell, features, err) == QDP_OK) continue;
-        /* A cell too few moves the others, so that is the cause to name. */
+        /* A missing cell shifts the later ones, so it is the real cause of the failure. */
         if (!cell.broken && qdp_csv_count_cells(record, table->delimiter) < table->columns.count)
             return wrong_length(table, record, err);
         return qdp_fail_in_column(err, QDP_EDATA, &table->columns, column);

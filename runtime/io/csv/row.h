@@ -1,4 +1,4 @@
-/* One record to its features and its label. Messages leave out the row, which the caller knows. */
+/* Parses one record into its features and its label. The caller adds the row's number to errors. */
 #ifndef QDP_IO_CSV_ROW_H
 #define QDP_IO_CSV_ROW_H
 
@@ -12,7 +12,7 @@ typedef enum {
 
 qdp_csv_role qdp_csv_role_of(const qdp_csv_table *table, const qdp_csv_record *record);
 
-/* Safe on several threads at once. `*label` is set if the table has a label. */
+/* It is thread-safe. `*label` is set if the table has a label. */
 qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *record,
                              double *features, qdp_csv_cell *label, qdp_error *err);
 qdp_status qdp_csv_add_label(const qdp_csv_table *table, const qdp_csv_cell *cell,

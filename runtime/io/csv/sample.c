@@ -34,7 +34,7 @@ bool qdp_csv_may_be_row(const qdp_csv_record *comment) {
     return text < comment->end && *text != ' ' && *text != '#';
 }
 
-/* True if any record has a number. */
+/* Fills the sample with records, and returns whether any of them has a number. */
 static bool collect(qdp_csv_sample *sample, bool with_marked_rows) {
     qdp_csv_scanner scanner = sample->start;
     qdp_csv_record record, comment = {0};
@@ -62,7 +62,7 @@ static bool collect(qdp_csv_sample *sample, bool with_marked_rows) {
     return has_number;
 }
 
-/* The table is the records of the length that holds the most numbers. */
+/* Groups the records by their number of cells. The group with the most numbers is the table. */
 static void find_width(qdp_csv_sample *sample) {
     bool counted[QDP_CSV_SAMPLE_RECORDS] = {false};
     int64_t heaviest = 0;
@@ -89,8 +89,8 @@ static void split(qdp_csv_sample *sample, char delimiter) {
     find_width(sample);
 }
 
-/* How much of the text the delimiter turns into a table of numbers. Bytes, not cells, are counted,
- * so that 1,5;2,5 is two numbers and not three cells. */
+/* Scores a delimiter by how much of the text it turns into a table of numbers. It counts bytes and
+ * not cells, so that 1,5;2,5 is read as two numbers and not as three cells. */
 static double merit(const qdp_csv_sample *sample) {
     double number_bytes = 0, rows = 0;
     for (int i = 0; i < sample->count; i++) {
@@ -140,7 +140,7 @@ static qdp_status parse_delimiter(const char *option, char *out, qdp_error *err)
                     qdp_quoted(option, strlen(option)).text);
 }
 
-/* Takes off a first line such as `sep=;`, which tells Excel the delimiter. Else gives 0. */
+/* Consumes a first line such as `sep=;`, which tells Excel the delimiter. It returns that, or 0. */
 static char take_declared_delimiter(qdp_csv_scanner *text) {
     qdp_csv_scanner rest = *text;
     qdp_csv_record line;
@@ -151,11 +151,11 @@ static char take_declared_delimiter(qdp_csv_scanner *text) {
     return line.start[4];
 }
 
-/* What the numbers say of the decimal mark; index 0 is for the point and 1 for the comma. */
+/* The evidence for each decimal mark. Index 0 is for the point, and 1 for the comma. */
 typedef struct {
     int64_t only_with[2];
     bool grouped[2];
-    qdp_csv_cell doubtful; /* the first such as 1,234, which is a number with either mark */
+    qdp_csv_cell doubtful; /* the first cell, such as 1,234, that is a number with either mark */
     int64_t doubtful_line;
 } mark_evidence;
 
@@ -163,7 +163,7 @@ static void weigh_cell(const qdp_csv_cell *cell, int64_t line, mark_evidence *ev
     double values[2];
     int64_t integer;
     if (qdp_csv_integer(cell, &integer)) return;
-    /* Most cells are settled at a glance: a mark of thousands has three digits after it. */
+    /* Most cells need no more than this test, since a thousands mark has three digits after it. */
     const char *point = memchr(cell->start, '.', (size_t)(cell->end - cell->start));
     if (point && cell->end - point != 4 &&
         qdp_csv_parse_float(cell->start, cell->end, '.', values)) {
@@ -200,7 +200,8 @@ static mark_evidence weigh_marks(const qdp_csv_sample *sample) {
     return evidence;
 }
 
-/* Every mark in the sample has three digits after it. Semicolons go with a decimal comma. */
+/* Decides when every mark in the sample has three digits after it. Between semicolons, the mark is
+ * taken for the decimal one. Elsewhere a point is, and a comma needs the option. */
 static qdp_status settle_doubt(qdp_csv_sample *sample, const mark_evidence *evidence,
                                qdp_reader *notes, qdp_error *err) {
     const size_t size = (size_t)(evidence->doubtful.end - evidence->doubtful.start);

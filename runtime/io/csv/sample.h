@@ -1,4 +1,4 @@
-/* The first records of a file, and the delimiter and notation that they show. */
+/* Samples a file's first records, and guesses the delimiter and the decimal mark from them. */
 #ifndef QDP_IO_CSV_SAMPLE_H
 #define QDP_IO_CSV_SAMPLE_H
 
@@ -11,14 +11,14 @@ typedef struct {
     qdp_csv_record record;
     qdp_csv_record comment; /* the nearest one above, without its mark; `start` NULL if none */
     qdp_csv_scanner after;
-    bool adjoins; /* no blank line or comment parts it from the record before */
+    bool adjoins; /* no blank line or comment lies between it and the record before */
     int64_t cells;
     int64_t filled; /* cells, not counting empty ones at the end */
     int64_t numbers, texts;
     int64_t number_bytes;
 } qdp_csv_sampled;
 
-/* Blank lines and comments are left out. */
+/* A sample leaves out blank lines and comments. */
 typedef struct {
     char delimiter;
     qdp_csv_notation notation;
@@ -35,7 +35,7 @@ qdp_status qdp_csv_take_sample(qdp_csv_scanner text, const qdp_open_request *req
 /* Whether the record has the table's cells, and beyond them only empty ones. */
 bool qdp_csv_fits(const qdp_csv_sample *sample, const qdp_csv_sampled *record);
 qdp_csv_sampled qdp_csv_survey(const qdp_csv_record *record, char delimiter);
-/* A line such as `#ff0000,1,2`, which may be a comment or a row. */
+/* Whether a line that starts like a comment could be a row, as `#ff0000,1,2` could. */
 bool qdp_csv_may_be_row(const qdp_csv_record *comment);
 
 #endif

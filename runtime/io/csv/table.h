@@ -1,4 +1,4 @@
-/* How to read a file's rows, worked out once from its first records and the options. */
+/* The layout of a CSV file, which is worked out once from its first records and the options. */
 #ifndef QDP_IO_CSV_TABLE_H
 #define QDP_IO_CSV_TABLE_H
 
@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
     int64_t feature; /* its first place in the row, or one of the above */
-    int64_t run;     /* how many columns from it on go to places side by side; 0 for the label */
+    int64_t run; /* columns from this one on that are also adjacent in the row; 0 for the label */
 } qdp_csv_target;
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     qdp_csv_notation notation;
     qdp_table_columns columns;
     qdp_selection selection;
-    qdp_csv_target *targets; /* one a column */
+    qdp_csv_target *targets; /* one for each column */
     bool repeats;            /* a column is chosen twice */
     bool text_labels;
     bool starts_with_text; /* so a row may start with '#' */
@@ -28,7 +28,7 @@ typedef struct {
     double missing;
 } qdp_csv_table;
 
-/* Moves `text` on to the first row. `*table` starts zeroed, and is freed even after a failure. */
+/* Moves `text` on to the first row. `*table` starts zeroed, and must be freed even on failure. */
 qdp_status qdp_csv_table_init(qdp_csv_table *table, qdp_csv_scanner *text,
                               const qdp_open_request *request, qdp_reader *reader, qdp_error *err);
 void qdp_csv_table_free(qdp_csv_table *table);

@@ -74,7 +74,7 @@ static bool take_whole_part(span *text, qdp_csv_notation notation, char **to) {
     }
 }
 
-/* Also what fast_float does not take: a plus or typeset minus, thousands, Fortran's 1.5D+03. */
+/* Also takes what fast_float does not: a plus, a typeset minus, thousands and Fortran's 1.5D+03. */
 static bool parse_number(span text, qdp_csv_notation notation, double *value) {
     if (qdp_csv_parse_float(text.start, text.end, notation.decimal, value)) return true;
     char plain[128], *to = plain;
@@ -107,7 +107,7 @@ qdp_csv_kind qdp_csv_value(const qdp_csv_cell *cell, qdp_csv_notation notation, 
     return says_missing(text) ? QDP_CSV_MISSING : QDP_CSV_TEXT;
 }
 
-/* The cell without its sign, if all the rest is digits; else nothing. */
+/* Returns the cell without its sign if the rest is all digits, and else an empty span. */
 static span digits_of(const qdp_csv_cell *cell, bool *negative) {
     span text = {cell->start, cell->end};
     *negative = take_prefix(&text, "-");

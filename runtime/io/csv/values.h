@@ -1,4 +1,4 @@
-/* What a cell holds. */
+/* Reads a cell as a number, a missing value or text. */
 #ifndef QDP_IO_CSV_VALUES_H
 #define QDP_IO_CSV_VALUES_H
 
@@ -20,9 +20,9 @@ typedef enum {
 /* Sets `*value` for a number. */
 qdp_csv_kind qdp_csv_value(const qdp_csv_cell *cell, qdp_csv_notation notation, double *value);
 
-/* Digits with an optional sign that fit the type. */
+/* Succeeds if the cell is digits with an optional sign, and fits an int64_t. */
 bool qdp_csv_integer(const qdp_csv_cell *cell, int64_t *value);
-/* As a label it is a name, though it reads as a number: true, 007, or too long an integer. */
+/* Whether a cell that reads as a number is text as a label: true, 007, or a huge integer. */
 bool qdp_csv_is_name(const qdp_csv_cell *cell);
 
 /* Gives the cell as UTF-8 with its quotes undone. The caller frees `*out`. */

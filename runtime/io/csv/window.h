@@ -25,8 +25,8 @@ typedef struct {
  * A NULL `charset` means the default. */
 qdp_status qdp_csv_window_open(qdp_csv_window *window, qdp_bytes *bytes, const char *charset,
                                qdp_error *err);
-/* Keeps the scanner's text, at a new address, and adds about `size` bytes, or as many as it kept
- * if that is more. Fails if it would have to keep more than the longest line allowed. */
+/* Moves the scanner's unused text to a new address, and adds about `size` bytes after it, or as
+ * many as it kept if that is more. It fails if the unused text is longer than a line may be. */
 qdp_status qdp_csv_window_advance(qdp_csv_window *window, size_t size, qdp_error *err);
 void qdp_csv_window_close(qdp_csv_window *window);
 

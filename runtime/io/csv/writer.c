@@ -1,4 +1,4 @@
-/* Writes real results as text: a line a row, no header, and every value so that it reads back. */
+/* Writes real results as text that reads back exactly, with a line for each row and no header. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* A growing list of labels, which are integers, reals or texts. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@ typedef struct {
     char text[32];
 } number_text;
 
-/* The fewest digits that give the number back, with a point whatever the locale. */
+/* Writes the fewest digits that give the number back, with a decimal point in every locale. */
 static number_text format_number(qdp_label_kind kind, qdp_label label) {
     number_text out;
     if (kind == QDP_LABELS_INTEGER) {

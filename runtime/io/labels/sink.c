@@ -1,3 +1,4 @@
+/* Writes a job's labels to a .csv or .npy file. */
 #include "qdp/label_sink.h"
 
 #include <stdlib.h>
@@ -73,7 +74,7 @@ qdp_status qdp_label_sink_begin(qdp_label_sink *sink, const char *name, const qd
 }
 
 qdp_status qdp_label_sink_append(qdp_label_sink *sink, const qdp_labels *labels, qdp_error *err) {
-    /* A number is spelled as in a list that also holds text, so batches leave no trace. */
+    /* Every label is written as text, so the file does not depend on the size of a batch. */
     qdp_labels texts = {.kind = QDP_LABELS_TEXT};
     qdp_status status = qdp_labels_add_from(&texts, labels, 0, labels->count, err);
     if (status == QDP_OK) status = write_texts(sink, &texts, labels->kind, err);

@@ -1,4 +1,4 @@
-/* `columns`, `label` and `missing` for the formats that hold plain arrays. */
+/* Applies the options `columns`, `label` and `missing` to the formats that hold plain arrays. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,7 +119,7 @@ static void close_selection(qdp_reader *reader) {
     free(self);
 }
 
-/* Wraps the reader in a selection of no column yet, with room for `runs`. */
+/* Wraps the reader in a selection that has no columns yet, and room for `runs` runs. */
 static qdp_status wrap(qdp_reader **reader, int64_t runs, qdp_error *err) {
     static const qdp_reader_ops ops = {read_rows, qdp_reader_skip_later, close_selection};
     selection *self = calloc(1, sizeof *self);
@@ -133,7 +133,7 @@ static qdp_status wrap(qdp_reader **reader, int64_t runs, qdp_error *err) {
     return self->runs ? QDP_OK : qdp_no_host_memory(err);
 }
 
-/* The metadata describes whole rows, so it goes when columns are picked. */
+/* The metadata describes whole rows, so it is dropped when columns are picked. */
 static void start_picking(selection *self) {
     self->base.shape = (qdp_shape){2, {self->base.shape.dims[0], 0}};
     free(self->base.meta);

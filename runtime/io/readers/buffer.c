@@ -1,4 +1,4 @@
-/* The rows of a buffer on any device. */
+/* Reads the rows of a buffer on any device. */
 #include <stdlib.h>
 #include <string.h>
 

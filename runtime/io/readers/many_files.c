@@ -1,5 +1,5 @@
-/* The files of a directory or a glob as one reader. All are looked at first, so that one that does
- * not fit is refused before any work; few are open at a time. */
+/* Reads the files of a directory or a glob as one. Every file is opened once at the start, so that
+ * one that does not fit is refused before any work. After that, few are open at a time. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,7 +30,7 @@ typedef struct {
 
 static bool same_text(const char *a, const char *b) { return a && b ? strcmp(a, b) == 0 : a == b; }
 
-/* Passes on a file's notes under its name, for the first few files that have their own. */
+/* Passes on a file's notes under its name. Only the first few files with notes are reported. */
 static qdp_status take_notes(many_files *self, qdp_reader *file, qdp_error *err) {
     if (file->notes.count == 0) return QDP_OK;
     if (self->noted_files < MOST_NOTED_FILES)
@@ -50,7 +50,7 @@ static qdp_status open_file(many_files *self, int64_t file, bool keep_others, qd
         *reader = NULL;
         QDP_TRY(qdp_input_open_file(self->input, file, reader, err));
         self->open[slot].file = file;
-        qdp_names_free(&(*reader)->notes); /* the survey has them */
+        qdp_names_free(&(*reader)->notes); /* survey() has passed them on */
     }
     *out = *reader;
     const int64_t rows = (*out)->shape.dims[0], expected = self->extents[file].rows;
@@ -79,7 +79,7 @@ static qdp_status read_converted(many_files *self, qdp_reader *file, qdp_read ro
     return status;
 }
 
-/* The last file that starts at or before `row`. */
+/* Returns the last file that starts at or before `row`. */
 static int64_t file_of_row(const many_files *self, int64_t row) {
     int64_t low = 0, high = self->input->listing.count;
     while (high - low > 1) {
@@ -206,7 +206,7 @@ static qdp_status add_file(many_files *self, int64_t index, qdp_reader *file,
     free(file->meta);
     file->meta = meta;
 
-    /* A file of no rows has no say: a rank that got none may not know the shape of a row. */
+    /* An empty file need not match: a rank that got no rows may not know the shape of a row. */
     if (self->model) return here->rows == 0 ? QDP_OK : match(self, file, err);
     if (index == 0 || here->rows != 0) adopt(self, file);
     return QDP_OK;
@@ -216,7 +216,7 @@ static qdp_status add_file(many_files *self, int64_t index, qdp_reader *file,
 static qdp_status note_partitions(many_files *self, qdp_error *err) {
     const qdp_listing *listing = &self->input->listing;
     const char *first = listing->files[0].path, *last = listing->files[listing->count - 1].path;
-    const char *folder = first; /* where the two paths part */
+    const char *folder = first; /* where the two paths first differ */
     for (size_t i = 0; first[i] && first[i] == last[i]; i++)
         if (first[i] == '/') folder = first + i + 1;
     const size_t name = strcspn(folder, "=/");
@@ -243,7 +243,7 @@ static qdp_status survey(many_files *self, qdp_shard_survey *shards, qdp_error *
     const qdp_status status = qdp_shard_survey_end(shards, err);
     if (status != QDP_OK) return qdp_fail_within(err, status, "%s", self->input->path);
     self->base.shape.dims[0] = self->extents[listing->count].first;
-    if (shards->first) self->base.file_rows = 0; /* shards are one array, not an array each */
+    if (shards->first) self->base.file_rows = 0; /* shards are parts of one array */
     QDP_TRY(note_partitions(self, err));
     if (!listing->ignored.text[0]) return QDP_OK;
     return qdp_reader_note(&self->base, err, "left out, as not of the %s format: %s",

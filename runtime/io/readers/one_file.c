@@ -1,3 +1,5 @@
+/* Opens one file of a source: finds its format, picks an archive's array, and applies the options.
+ */
 #include "io/readers/readers.h"
 
 #include <stdlib.h>
@@ -36,7 +38,7 @@ static qdp_status refuse_foreign_options(const qdp_format *format, const qdp_sou
                     format->name);
 }
 
-/* The array named `key` or, without one, the only array other than `taken`. */
+/* Finds the array named `key` or, without a key, the only array other than `taken`. */
 static qdp_status find_array(const qdp_names *keys, const char *key, int64_t taken, int64_t *index,
                              qdp_error *err) {
     if (keys->count == 0) return qdp_fail(err, QDP_EDATA, "it holds no array");
@@ -72,7 +74,7 @@ static qdp_status open_label_array(qdp_archive *archive, int64_t index, const qd
     return (*reader)->label_name ? QDP_OK : qdp_no_host_memory(err);
 }
 
-/* From here on the caller closes *reader, on failure too. */
+/* The caller of this function and the next closes *reader, even on failure. */
 static qdp_status read_archive(qdp_archive *archive, const qdp_open_request *request,
                                qdp_reader **reader, qdp_error *err) {
     qdp_source_options options = *request->options;

@@ -1,4 +1,4 @@
-/* Features from one reader with their labels from another. */
+/* Pairs the features from one reader with the labels from another. */
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-/* One-dimensional data read as rows of a given width. */
+/* Reads one-dimensional data as rows of a given width. */
 #include <stdlib.h>
 
 #include "io/readers/readers.h"

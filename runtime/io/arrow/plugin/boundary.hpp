@@ -1,4 +1,4 @@
-// The plug-in's entry points, and the passage from Arrow's errors and exceptions to qdp's.
+// The plug-in's entry points, and the translation of Arrow's errors and exceptions into qdp's.
 #ifndef QDP_IO_ARROW_PLUGIN_BOUNDARY_HPP
 #define QDP_IO_ARROW_PLUGIN_BOUNDARY_HPP
 

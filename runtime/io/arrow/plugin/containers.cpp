@@ -1,4 +1,4 @@
-// Arrow's own threads are left unused: libqdp reads parts and columns on its pool.
+// Opens each container. Arrow's own threads stay unused, since libqdp reads on its own pool.
 #include "io/arrow/plugin/containers.hpp"
 
 #include <algorithm>
@@ -40,7 +40,7 @@ class Parquet : public Container {
         return Status::OK();
     }
 
-    // A column's batch should stay in the cache, and all columns' together be of a modest size.
+    // Picks a batch size that keeps one column in the cache, and all columns together modest.
     void prepare(const std::vector<int> &fields) override {
         constexpr double most_rows = 1 << 16, column_values = 1 << 17, all_values = 1 << 23;
         const auto largest = std::ranges::max_element(part_rows);
@@ -71,7 +71,7 @@ class Parquet : public Container {
 
   private:
     Status open_reader(const File &file) {
-        // Page by page, so that memory does not follow the size of a row group.
+        // It reads page by page, so that memory does not grow with the size of a row group.
         parquet::ReaderProperties pages(memory_pool());
         pages.enable_buffered_stream();
         pages.set_buffer_size(int64_t{128} << 10);

@@ -49,7 +49,7 @@ class LimitedPool : public arrow::MemoryPool {
         return status;
     }
 
-    // Not malloc, which hands pages back after each row group, only to fault them in again.
+    // malloc would hand pages back after each row group, only to fault them in again.
     std::unique_ptr<arrow::MemoryPool> inner_ = CreateDefault();
     std::atomic<int64_t> held_{0};
 };
@@ -93,7 +93,7 @@ class Input : public arrow::io::RandomAccessFile {
         if (input_.size < 0) allow(most_expansion * got);
         return got;
     }
-    // A pipe's claim of a size is believed only as far as its bytes arrive.
+    // A size that a pipe claims cannot be checked, so the buffer grows only as the bytes arrive.
     Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
         ARROW_ASSIGN_OR_RAISE(size, within_file(position_, size));
         ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(0, memory_pool()));

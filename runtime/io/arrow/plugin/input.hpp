@@ -1,4 +1,4 @@
-// qdp's bytes as a file of Arrow's, and the memory that Arrow may take to read it.
+// Presents a qdp byte stream as an Arrow file, and limits the memory that Arrow takes to read it.
 #ifndef QDP_IO_ARROW_PLUGIN_INPUT_HPP
 #define QDP_IO_ARROW_PLUGIN_INPUT_HPP
 

@@ -1,4 +1,4 @@
-// Arrow's many types, brought down to the few that libqdp takes.
+// Converts Arrow's many types to the few that libqdp reads.
 #ifndef QDP_IO_ARROW_PLUGIN_TYPES_HPP
 #define QDP_IO_ARROW_PLUGIN_TYPES_HPP
 
