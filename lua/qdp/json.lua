@@ -41,12 +41,20 @@ local function shorten_numbers(text)
   end))
 end
 
+---@param code string one byte
+---@return string
+local function escape(code)
+  return ("\\u%04X"):format(code:byte())
+end
+
 ---An empty table is an object, unless `json.array` has marked it.
 ---@param value any
 ---@param style? { indent?: boolean } `indent` spreads the text over lines
 ---@return string
 function json.encode(value, style)
-  return shorten_numbers(native.json_encode(value, json.null, ARRAY, style and style.indent))
+  local text = shorten_numbers(native.json_encode(value, json.null, ARRAY, style and style.indent))
+  -- Jansson escapes only the controls below U+0020, and a terminal also obeys U+007F to U+009F.
+  return (text:gsub("\127", escape):gsub("\194([\128-\159])", escape))
 end
 
 ---@param text string

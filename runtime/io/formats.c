@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/options.h"
 #include "base/paths.h"
 
 /* clang-format off */
@@ -62,7 +63,8 @@ qdp_status qdp_format_named(const char *name, const qdp_format **out, qdp_error 
         *out = inputs[i];
         return QDP_OK;
     }
-    return qdp_fail(err, QDP_EINVAL, "unknown format '%s': the formats are %s", name, names.text);
+    qdp_fail(err, QDP_EINVAL, "unknown format '%s': the formats are %s", name, names.text);
+    return qdp_with_option(err, QDP_EINVAL, "format");
 }
 
 const qdp_format *qdp_format_of_path(const char *path) {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/options.h"
+#include "base/options.h"
 
 void qdp_source_close(qdp_source *source) {
     if (!source) return;
@@ -20,20 +20,12 @@ void qdp_source_close(qdp_source *source) {
     free(source);
 }
 
-static qdp_status keep_options(qdp_source *source, const qdp_source_options *given,
-                               qdp_error *err) {
-    qdp_source_options *o = &source->options;
-    if (given) *o = *given;
-    if (o->columns && o->column_count < 1)
-        return qdp_fail(err, QDP_EINVAL, "`columns` lists no column");
-    if (!o->columns) o->column_count = 0;
-    return qdp_options_keep(&qdp_source_option_table, o, &source->arena, err);
-}
-
 /* Splits the options between the features' files and the labels'. */
 static qdp_status set_inputs(qdp_source *source, const char *path,
                              const qdp_source_options *options, bool verify, qdp_error *err) {
-    QDP_TRY(keep_options(source, options, err));
+    if (options) source->options = *options;
+    if (!source->options.columns) source->options.column_count = 0;
+    QDP_TRY(qdp_options_keep(&qdp_source_option_table, &source->options, &source->arena, err));
     QDP_TRY(qdp_arena_keep(&source->arena, &path, err));
     const qdp_source_options *o = &source->options;
     source->info.name = path;
@@ -124,8 +116,9 @@ static qdp_status describe_files(qdp_source *source, qdp_error *err) {
 static qdp_status refuse_unused_charset(const qdp_source *source, qdp_error *err) {
     const qdp_format *features = source->features.format, *labels = source->labels.format;
     if (!source->options.charset || features->text || (labels && labels->text)) return QDP_OK;
-    return qdp_fail(err, QDP_EINVAL, "%s: the option `charset` means nothing for the %s format",
-                    source->info.name, features->name);
+    qdp_fail(err, QDP_EINVAL, "%s: the option `charset` means nothing for the %s format",
+             source->info.name, features->name);
+    return qdp_with_option(err, QDP_EINVAL, "charset");
 }
 
 static qdp_status start(qdp_source *source, qdp_error *err) {

@@ -1,4 +1,5 @@
 #include "io/table_columns.h"
+#include "base/options.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -122,7 +123,9 @@ static qdp_status find_features(const qdp_table_columns *columns, const qdp_sour
     if (!selection->features) return qdp_no_host_memory(err);
     for (int64_t i = 0; i < most; i++) {
         int64_t column = i;
-        if (options->columns) QDP_TRY(find_column(columns, &options->columns[i], &column, err));
+        if (options->columns)
+            QDP_TRY(qdp_with_option(err, find_column(columns, &options->columns[i], &column, err),
+                                    "columns"));
         else if (i == selection->label || columns->set_aside[i]) continue;
         selection->features[selection->feature_count++] = column;
     }
@@ -154,9 +157,14 @@ qdp_status qdp_select_table_columns(const qdp_table_columns *columns,
     const qdp_source_options *options = request->options;
     *out = (qdp_selection){.label = -1};
     if (options->key)
-        return qdp_fail(err, QDP_EINVAL, "`key` is for archives: a table takes `columns`");
-    if (options->label) QDP_TRY(find_column(columns, options->label, &out->label, err));
-    else if (request->labels_only) QDP_TRY(find_only_column(columns, &out->label, err));
+        return qdp_with_option(
+            err, qdp_fail(err, QDP_EINVAL, "`key` is for archives: a table takes `columns`"),
+            "key");
+    if (options->label)
+        QDP_TRY(
+            qdp_with_option(err, find_column(columns, options->label, &out->label, err), "label"));
+    else if (request->labels_only)
+        QDP_TRY(qdp_with_option(err, find_only_column(columns, &out->label, err), "label"));
     if (!request->labels_only) QDP_TRY(find_features(columns, options, out, err));
     reader->labelled = out->label >= 0;
     return columns->names ? tell_names(columns, out, reader, err) : QDP_OK;

@@ -47,7 +47,7 @@ static void test_rows_and_columns(void) {
     FAILS(load("part*.csv", NULL), "part2.csv: row 41235 ");
     EXPECT(err.row == ROWS + BAD_ROW && err.column == 2);
     FAILS(load("part1.csv", &(qdp_source_options){.label = &(qdp_column){.index = 7}}), "column 8");
-    EXPECT(err.row == -1 && err.column == 7);
+    EXPECT(err.row == -1 && err.column == 7 && strcmp(err.option, "label") == 0);
 }
 
 static void test_text_column(void) {

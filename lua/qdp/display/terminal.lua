@@ -46,7 +46,6 @@ end
 ---@return string
 function terminal.printable(value)
   local text = type(value) == "number" and ("%.6g"):format(value) or tostring(value)
-  if native.to_utf8(text) ~= text then text = text:gsub("[\128-\255]", "?") end
   -- These patterns are the controls below U+00A0, and the two code points that XML forbids.
   return (native.to_utf8(text):gsub("%c", " "):gsub("\194[\128-\159]", " "):gsub("\239\191[\190\191]", " "))
 end

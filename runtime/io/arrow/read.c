@@ -188,8 +188,7 @@ static void swap_cursors(qdp_arrow_reader *reader, span *s) {
 
 static qdp_status read_spans(qdp_arrow_reader *reader, span *spans, int count, qdp_error *err) {
     span *last = &spans[count - 1];
-    /* Each batch fetches its column's dictionary and page again, so a large read uses few
-     * batches. */
+    /* Each batch fetches its column's dictionary and page again, so a large read uses few. */
     const int64_t most_rows = MOST_DECODED_VALUES / qdp_most(1, reader->layout.width);
     if (reader->lane_count > 1)
         reader->plugin->expect_rows(reader->table,

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/options.h"
 #include "io/csv/floats.h"
 #include "io/table_columns.h"
 
@@ -134,10 +135,11 @@ static qdp_status parse_delimiter(const char *option, char *out, qdp_error *err)
     if (strcmp(option, "space") == 0) option = " ";
     *out = *option;
     if (can_delimit(*option) && option[1 + strspn(option + 1, " ")] == '\0') return QDP_OK;
-    return qdp_fail(err, QDP_EINVAL,
-                    "`delimiter` must be \"tab\", \"space\" or one character that is no part of a "
-                    "number, not %s",
-                    qdp_quoted(option, strlen(option)).text);
+    qdp_fail(err, QDP_EINVAL,
+             "`delimiter` must be \"tab\", \"space\" or one character that is no part of a "
+             "number, not %s",
+             qdp_quoted(option, strlen(option)).text);
+    return qdp_with_option(err, QDP_EINVAL, "delimiter");
 }
 
 /* Consumes a first line such as `sep=;`, which tells Excel the delimiter. It returns that, or 0. */

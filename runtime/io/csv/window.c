@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/options.h"
+
 enum { FIRST_BYTES = 1024, CONVERTED_BYTES = 32 << 10 };
 
 qdp_status qdp_csv_window_open(qdp_csv_window *window, qdp_bytes *bytes, const char *charset,
@@ -22,7 +24,8 @@ qdp_status qdp_csv_window_open(qdp_csv_window *window, qdp_bytes *bytes, const c
     /* The other default character sets keep ASCII as it is, so the parser can read their bytes. */
     if (!charset && strncmp(window->charset, "UTF-16", strlen("UTF-16")) != 0) return QDP_OK;
     const qdp_status status = qdp_converter_open(&window->converter, window->charset, "UTF-8", err);
-    return status == QDP_OK || !charset ? status : qdp_fail_within(err, status, "`charset`");
+    if (status == QDP_OK || !charset) return status;
+    return qdp_with_option(err, qdp_fail_within(err, status, "`charset`"), "charset");
 }
 
 /* Converts the file's next bytes into at most `room` bytes of UTF-8. It stops before bytes that it
@@ -44,14 +47,16 @@ static qdp_status read_converted(qdp_csv_window *window, char *into, size_t room
     window->undecodable = *got == 0 && done.stop;
     if (!window->undecodable) return QDP_OK;
     if (done.stop == EINVAL)
-        return qdp_fail(
+        qdp_fail(
             err, QDP_EDATA,
             "its %s text is cut short in the middle of a character, or it needs another `charset`",
             window->charset);
-    return qdp_fail(err, QDP_EDATA,
-                    "byte %" PRId64
-                    " of the file is not %s text: give the `charset` that the file was saved in",
-                    bytes->position + 1, window->charset);
+    else
+        qdp_fail(err, QDP_EDATA,
+                 "byte %" PRId64
+                 " of the file is not %s text: give the `charset` that the file was saved in",
+                 bytes->position + 1, window->charset);
+    return qdp_with_option(err, QDP_EDATA, "charset");
 }
 
 /* Passes over a byte order mark, and refuses a file that starts like binary data. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/element.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "io/readers/readers.h"
 
@@ -164,7 +165,8 @@ static qdp_status set_label(selection *self, const qdp_column *column, qdp_error
     if (qdp_dtype_is_complex(self->base.dtype))
         return qdp_fail(err, QDP_EINVAL, "labels cannot be complex");
     self->base.labelled = true;
-    return find_column(column, qdp_reader_width(self->inner), &self->label, err);
+    return qdp_with_option(
+        err, find_column(column, qdp_reader_width(self->inner), &self->label, err), "label");
 }
 
 static qdp_status pick_columns(selection *self, const qdp_source_options *options, qdp_error *err) {
@@ -177,7 +179,8 @@ static qdp_status pick_columns(selection *self, const qdp_source_options *option
     }
     for (int64_t i = 0; options->columns && i < options->column_count; i++) {
         int64_t index = 0;
-        QDP_TRY(find_column(&options->columns[i], width, &index, err));
+        QDP_TRY(
+            qdp_with_option(err, find_column(&options->columns[i], width, &index, err), "columns"));
         if (index == self->label) {
             qdp_fail(err, QDP_EINVAL, "column %" PRId64 " is both a feature and the label",
                      index + 1);

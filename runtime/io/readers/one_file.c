@@ -34,8 +34,9 @@ static qdp_status refuse_foreign_options(const qdp_format *format, const qdp_sou
     const char *option = format->text ? NULL : qdp_text_only_option(&own);
     if (format->holds == QDP_HOLDS_ARRAY && o->key) option = "key";
     if (!option) return QDP_OK;
-    return qdp_fail(err, QDP_EINVAL, "the option `%s` means nothing for the %s format", option,
-                    format->name);
+    qdp_fail(err, QDP_EINVAL, "the option `%s` means nothing for the %s format", option,
+             format->name);
+    return qdp_with_option(err, QDP_EINVAL, option);
 }
 
 /* Finds the array named `key` or, without a key, the only array other than `taken`. */
@@ -82,11 +83,13 @@ static qdp_status read_archive(qdp_archive *archive, const qdp_open_request *req
     if (label_key) options.label = NULL;
     int64_t label_index = -1, index;
     if (label_key || request->labels_only)
-        QDP_TRY(find_array(&archive->keys, label_key, -1, &label_index, err));
+        QDP_TRY(qdp_with_option(err, find_array(&archive->keys, label_key, -1, &label_index, err),
+                                "label"));
     if (request->labels_only)
         return open_label_array(archive, label_index, options.label, reader, err);
 
-    QDP_TRY(find_array(&archive->keys, options.key, label_index, &index, err));
+    QDP_TRY(qdp_with_option(err, find_array(&archive->keys, options.key, label_index, &index, err),
+                            "key"));
     QDP_TRY(open_array(archive, index, reader, err));
     QDP_TRY(qdp_select_array_columns(reader, &options, err));
     if (!label_key) return QDP_OK;

@@ -27,8 +27,7 @@ qdp_status qdp_open_request_as(const qdp_format *format, const qdp_open_request 
                                qdp_reader **out, qdp_error *err);
 qdp_status qdp_input_open_many(qdp_input *input, qdp_reader **out, qdp_error *err);
 
-/* The next four replace *reader with a wrapper around it. On failure the caller still closes
- * *reader. */
+/* The next four replace *reader with a wrapper. On failure the caller still closes *reader. */
 
 /* Applies `columns`, a label column and `missing` to an array. */
 qdp_status qdp_select_array_columns(qdp_reader **reader, const qdp_source_options *options,
