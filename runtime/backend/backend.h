@@ -23,17 +23,17 @@ typedef struct {
 } qdp_queue_state;
 
 typedef struct {
-    int (*count)(qdp_error *why);
+    int (*count)(qdp_error *why); /* of GPUs; the CPU has no such entry */
     qdp_status (*open)(int ordinal, qdp_hardware *out, qdp_error *err);
-    qdp_status (*drain)(void *context,
-                        qdp_error *err); /* waits for every queue, foreign ones too */
+    /* Waits for every queue, those of other libraries too. */
+    qdp_status (*drain)(void *context, qdp_error *err);
 
     /* Memory is aligned to 256 bytes. It is valid in `queue`'s order, or at once with NULL.
      * QDP_ENOMEM comes without a message: the core knows the figures. */
     qdp_status (*allocate)(void *context, size_t bytes, void *queue, void **out, qdp_error *err);
-    /* With a queue, which only a GPU takes, in that queue's order. */
+    /* Frees in `queue`'s order, or at once with NULL. Only a GPU is given a queue. */
     void (*deallocate)(void *context, void *memory, size_t bytes, void *queue);
-    /* Host memory that the device's kernels can reach; NULL when there is none. */
+    /* Host memory that the device's kernels can reach; NULL when it has run out. */
     void *(*host_allocate)(void *context, size_t bytes);
     void (*host_deallocate)(void *context, void *memory, size_t bytes);
     void (*trim)(void *context); /* may wait */
@@ -43,7 +43,7 @@ typedef struct {
     void (*queue_close)(void *context, void *queue); /* what is queued still runs */
     qdp_status (*queue_state)(void *context, void *queue, qdp_queue_state *out, qdp_error *err);
     qdp_status (*queue_idle)(void *context, void *queue, bool *idle, qdp_error *err);
-    void (*queue_drain)(void *context, void *queue); /* waits: the way out when no event records */
+    void (*queue_drain)(void *context, void *queue); /* waits; for when an event has failed */
     /* Waits, on the device, for the event's latest record as of this call. */
     qdp_status (*queue_wait)(void *context, void *queue, void *event, qdp_error *err);
 

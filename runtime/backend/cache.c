@@ -7,13 +7,14 @@ enum {
     /* Blocks up to this size are cut from a slab, and stay in the cache for good. */
     LARGEST_CUT = 32 << 10,
     SLAB = 256 << 10,
-    /* How far the cache may push the footprint past the most that was ever lent at once. */
+    /* Cached and lent bytes together may exceed the most that was ever lent by this much. */
     SLACK = 128 << 20,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Class c holds (8 + c % 8) << (c / 8) bytes: eight steps an octave, so at most 12% is wasted. */
+/* Class c holds (8 + c % 8) << (c / 8) bytes: eight sizes for each doubling, so at most
+ * 12% is wasted. */
 static size_t size_of(int size_class) { return (size_t)(8 + size_class % 8) << (size_class / 8); }
 
 static int class_of(size_t bytes) {

@@ -1,9 +1,9 @@
-/* Keeps freed host memory for reuse. A fresh page costs a fault, several times what an encode takes
- * to fill it, and a fresh pinned page costs far more; freeing a pinned one stalls the GPU. */
+/* Keeps freed host memory for reuse. The fault on a fresh page takes several times as long as a
+ * kernel takes to fill it. Pinning a page takes far longer still, and unpinning stalls the GPU. */
 #ifndef QDP_BACKEND_CACHE_H
 #define QDP_BACKEND_CACHE_H
 
-#include "kernels/kernel.h"
+#include "base/common.h"
 
 QDP_BEGIN_C
 
@@ -14,13 +14,13 @@ typedef struct {
     void *(*obtain)(void *context, size_t bytes);
     void (*surrender)(void *context, void *memory);
     void *context;
-    void *blocks[QDP_CACHE_CLASSES]; /* by size, each linked through its first word */
+    void *blocks[QDP_CACHE_CLASSES]; /* a list for each size, linked through the first words */
     size_t cached_bytes, lent_bytes, most_lent_bytes;
 } qdp_cache;
 
 /* Aligned as `obtain` aligns, up to 256 bytes. NULL when the system has no more. */
 void *qdp_cache_take(qdp_cache *cache, size_t bytes);
-/* Never calls the system. */
+/* Takes a block back, and never frees it. */
 void qdp_cache_give(qdp_cache *cache, void *memory, size_t bytes);
 /* Surrenders blocks, largest first, until at most `keep_bytes` are cached. */
 void qdp_cache_shrink(qdp_cache *cache, size_t keep_bytes);

@@ -1,4 +1,5 @@
-/* What is left of a GPU in a forked child. Memory and handles stay the parent's to give back. */
+/* The back end of a GPU in a forked child. It refuses all work, and frees nothing of the parent's.
+ */
 #include "backend/backend.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -10,7 +11,7 @@ static qdp_status refuse(qdp_error *err) {
                     "use the CPU here, or start the process by spawning it");
 }
 
-/* Counts the GPU, so that the default device is an error and not, in silence, the CPU. */
+/* With 0, the default device would silently become the CPU. With 1 it is an error. */
 static int count(qdp_error *why) { return 1; }
 static qdp_status open_gpu(int ordinal, qdp_hardware *out, qdp_error *err) { return refuse(err); }
 static qdp_status drain(void *context, qdp_error *err) { return refuse(err); }
@@ -49,7 +50,7 @@ static qdp_status capture_begin(void *context, void *queue, qdp_error *err) { re
 static qdp_status capture_end(void *context, void *queue, void **graph, qdp_error *err) {
     return refuse(err);
 }
-static qdp_status use_two(void *context, void *first, void *second, qdp_error *err) {
+static qdp_status refuse_pair(void *context, void *first, void *second, qdp_error *err) {
     return refuse(err);
 }
 
@@ -77,15 +78,15 @@ const qdp_backend qdp_forked_backend = {
     .queue_state = queue_state,
     .queue_idle = queue_idle,
     .queue_drain = leave_alone,
-    .queue_wait = use_two,
+    .queue_wait = refuse_pair,
     .event_open = event_open,
-    .event_record = use_two,
+    .event_record = refuse_pair,
     .event_wait = event_wait,
     .event_elapsed = event_elapsed,
     .launch = launch,
     .transfer = transfer,
     .capture_begin = capture_begin,
     .capture_end = capture_end,
-    .graph_launch = use_two,
+    .graph_launch = refuse_pair,
     .graph_close = leave_alone,
 };

@@ -7,7 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_THREADS = 256, WATCH_NANOSECONDS = 200000 };
+enum { MAX_THREADS = 256 };
+static const double SPIN_SECONDS = 200e-6;
 
 /* One call of qdp_parallel_for. It lives on its caller's stack. */
 typedef struct loop {
@@ -16,7 +17,7 @@ typedef struct loop {
     int64_t count;
     _Atomic int64_t next_index;
     int slots_given;    /* guarded by the pool's lock */
-    atomic_int helpers; /* changed only under it */
+    atomic_int helpers; /* changed only under that lock */
     struct loop *next;
 } loop;
 
@@ -60,6 +61,19 @@ bool qdp_thread_start(pthread_t *thread, const char *name, void *(*body)(void *)
     return started;
 }
 
+void qdp_cond_init(pthread_cond_t *condition) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+bool qdp_cond_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double time) {
+    const struct timespec until = {(time_t)time, (long)((time - (double)(time_t)time) * 1e9)};
+    return pthread_cond_timedwait(condition, lock, &until) == 0;
+}
+
 int qdp_thread_count(void) {
     static atomic_int known;
     if (known) return known;
@@ -79,16 +93,10 @@ static void take_part(loop *l, int slot) {
     for (int64_t i; (i = l->next_index++) < l->count;) l->body(l->context, i, slot);
 }
 
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 /* Watches a number for a moment, and returns whether it changed. Waking a thread takes a good part
  * of a short loop's time, so one that will soon be needed does not go to sleep. */
 static bool changes_soon(const atomic_int *number, int from) {
-    for (const int64_t end = nanoseconds() + WATCH_NANOSECONDS; nanoseconds() < end; sched_yield())
+    for (const double end = qdp_now() + SPIN_SECONDS; qdp_now() < end; sched_yield())
         if (*number != from) return true;
     return false;
 }
@@ -107,7 +115,7 @@ static void *worker_main(void *unused) {
             if (loops_posted == seen) pthread_cond_wait(&pool.posted, &pool.lock);
             continue;
         }
-        /* A worker leaves a loop only when it is used up, so it never takes two of its slots. */
+        /* A worker leaves a loop only when no index is left, so it never takes a second slot. */
         const int slot = l->slots_given++;
         l->helpers++;
         pthread_mutex_unlock(&pool.lock);

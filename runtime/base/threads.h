@@ -1,4 +1,5 @@
-/* The process's pool of worker threads. It starts on first use, and again after a fork. */
+/* The process's pool of worker threads, which starts on first use and again after a fork, and what
+ * qdp's other threads have in common. */
 #ifndef QDP_BASE_THREADS_H
 #define QDP_BASE_THREADS_H
 
@@ -21,8 +22,12 @@ void qdp_parallel_for(int64_t count, qdp_parallel_body *body, void *context);
 bool qdp_thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *context);
 bool qdp_on_own_thread(void);
 
+/* A condition whose timed waits use qdp_now's clock. The wait returns false if `time` has come. */
+void qdp_cond_init(pthread_cond_t *condition);
+bool qdp_cond_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double time);
+
 #ifndef __cplusplus
-/* From here on this thread's waits end when *stop is set, and Ctrl-C does not concern them. */
+/* From here on, this thread's waits end when *stop is set, and no longer on Ctrl-C. */
 void qdp_thread_watch(const _Atomic bool *stop);
 #endif
 

@@ -3,8 +3,8 @@
 
 static qdp_device *device_of(const qdp_buffer *buffer) { return qdp_buffer_layout(buffer)->device; }
 
-/* The GPU, if either is one: that is where a copy needs memory, besides the host. */
-static qdp_device *busier(qdp_device *a, qdp_device *b) { return a == qdp_cpu() ? b : a; }
+/* The GPU, if either device is one. Apart from the host, that is where a copy needs memory. */
+static qdp_device *gpu_of_either(qdp_device *a, qdp_device *b) { return a == qdp_cpu() ? b : a; }
 
 static int buffer_to(lua_State *L) {
     lua_settop(L, 3);
@@ -18,7 +18,7 @@ static int buffer_to(lua_State *L) {
         lua_pop(L, 1);
     }
     const qdp_call call = bind_call_options(L, 3);
-    BIND_ALLOCATE(L, busier(device, device_of(buffer)),
+    BIND_ALLOCATE(L, gpu_of_either(device, device_of(buffer)),
                   qdp_buffer_to(buffer, device, dtype, &call, result, &err));
     return bind_result(L, 3);
 }
@@ -41,7 +41,7 @@ static int buffer_copy_from(lua_State *L) {
     qdp_buffer *to = bind_check_buffer(L, 1);
     BIND_ALLOW_OPTIONS(L, 3, "stream");
     qdp_stream *stream = bind_stream_option(L, 3);
-    BIND_ALLOCATE(L, busier(device_of(to), device_of(from)),
+    BIND_ALLOCATE(L, gpu_of_either(device_of(to), device_of(from)),
                   qdp_buffer_copy(to, from, stream, &err));
     lua_settop(L, 1);
     return 1;

@@ -12,7 +12,7 @@ typedef struct {
     bool pinned;
 } placement;
 
-/* `out` gives the defaults, and must agree with whatever else is said. */
+/* `out` gives the defaults, and must agree with the other options. */
 static placement read_placement(lua_State *L, qdp_dtype otherwise) {
     const qdp_buffer *out = bind_call_options(L, OPTIONS).out;
     const qdp_layout *given = out ? qdp_buffer_layout(out) : NULL;

@@ -53,7 +53,7 @@ static int64_t list_length(lua_State *L, const table_walk *walk, int depth) {
     return (int64_t)length;
 }
 
-/* Follows the first items down. */
+/* Takes the size of each axis from the first list at that depth. */
 static qdp_shape find_shape(lua_State *L, int index) {
     const int top = lua_gettop(L);
     table_walk walk = {0};
@@ -69,7 +69,7 @@ static qdp_shape find_shape(lua_State *L, int index) {
     return walk.shape;
 }
 
-/* An integer dtype drops a fraction, as NumPy does, and refuses what it cannot come near. */
+/* An integer dtype drops a fraction, as NumPy does, and refuses a value outside its range. */
 static bool fits(const table_walk *walk, double value) {
     if (walk->dtype == QDP_BOOL || walk->dtype > QDP_UINT64) return true;
     const bool is_signed = walk->dtype <= QDP_INT64;

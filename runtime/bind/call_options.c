@@ -20,7 +20,7 @@ qdp_call bind_call_options(lua_State *L, int index) {
 }
 
 int bind_result(lua_State *L, int options) {
-    /* Left to the collector, the second reference would keep `out:free()` from freeing. */
+    /* The result is a second reference to `out`, which would keep `out:free()` from freeing it. */
     if (bind_push_option(L, options, "out")) bind_drop(L, -2);
     return 1;
 }

@@ -88,28 +88,23 @@ static int device_set_memory_limit(lua_State *L) {
     qdp_device *device = self(L);
     const double bytes = lua_isnoneornil(L, 2) ? 0 : bind_check_number(L, 2, "the limit");
     if (!(bytes >= 0)) bind_wrong_value(L, 2, "the limit", "at least 0");
-    /* A share of the card is seldom a whole number, and math.huge is no limit. */
+    /* A fraction of the device's memory is seldom a whole number. math.huge means no limit. */
     qdp_device_set_memory_limit(device, bytes < 0x1p63 ? (uint64_t)ceil(bytes) : 0);
     return 0;
-}
-
-static void set_count(lua_State *L, const char *name, uint64_t count) {
-    lua_pushnumber(L, (double)count);
-    lua_setfield(L, -2, name);
 }
 
 static int device_stats(lua_State *L) {
     const qdp_device_stats stats = qdp_device_get_stats(self(L));
     lua_newtable(L);
-    set_count(L, "live_bytes", stats.live_bytes);
-    set_count(L, "peak_bytes", stats.peak_bytes);
-    set_count(L, "pinned_bytes", stats.pinned_bytes);
-    set_count(L, "limit_bytes", stats.limit_bytes);
-    set_count(L, "free_bytes", stats.free_bytes);
-    set_count(L, "total_bytes", stats.total_bytes);
-    set_count(L, "live_streams", stats.live_streams);
-    set_count(L, "events_created", stats.events_created);
-    set_count(L, "scratch_overflows", stats.scratch_overflows);
+    bind_set_number(L, "live_bytes", (double)stats.live_bytes);
+    bind_set_number(L, "peak_bytes", (double)stats.peak_bytes);
+    bind_set_number(L, "pinned_bytes", (double)stats.pinned_bytes);
+    bind_set_number(L, "limit_bytes", (double)stats.limit_bytes);
+    bind_set_number(L, "free_bytes", (double)stats.free_bytes);
+    bind_set_number(L, "total_bytes", (double)stats.total_bytes);
+    bind_set_number(L, "live_streams", (double)stats.live_streams);
+    bind_set_number(L, "events_created", (double)stats.events_created);
+    bind_set_number(L, "scratch_overflows", (double)stats.scratch_overflows);
     return 1;
 }
 
@@ -139,7 +134,7 @@ static int native_why_no_gpu(lua_State *L) {
     return 1;
 }
 
-/* Returns what is wrong with a name that no machine has. Raises for a GPU that this one lacks. */
+/* Returns a message for a malformed name, and raises for a GPU that this machine lacks. */
 static int native_set_default_device(lua_State *L) {
     const char *name = bind_check_string(L, 1, "a device's name");
     qdp_error err;

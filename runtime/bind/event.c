@@ -1,4 +1,4 @@
-/* Event. */
+/* Lua's Event. */
 #include "bind/bind.h"
 
 static void release_event(void *event) { qdp_event_release(event); }

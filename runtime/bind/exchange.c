@@ -4,8 +4,7 @@
 static int native_export(lua_State *L) {
     qdp_buffer *buffer = bind_check_buffer(L, 1);
     BIND_ALLOW_OPTIONS(L, 2, "stream", "legacy");
-    const qdp_consumer ordered = {.stream = bind_stream_option(L, 2)};
-    const qdp_consumer *consumer = ordered.stream ? &ordered : NULL;
+    const qdp_consumer *consumer = &(qdp_consumer){.stream = bind_stream_option(L, 2)};
     if (bind_boolean_option(L, 2, "legacy", false)) {
         struct DLManagedTensor *tensor = NULL;
         BIND_CALL(L, qdp_buffer_export_legacy(buffer, consumer, &tensor, &err));
@@ -18,8 +17,8 @@ static int native_export(lua_State *L) {
     return 1;
 }
 
-/* Returns nil and the message where the core refuses the tensor, and has so called its deleter. A
- * wrong argument raises, and leaves the tensor with the caller. */
+/* If the core refuses the tensor, it has called the deleter, and this returns nil and the message.
+ * A wrong argument raises instead, and the tensor stays the caller's. */
 static int native_import(lua_State *L) {
     lua_settop(L, 2);
     void *tensor = (void *)bind_check_address(L, 1, "the tensor");

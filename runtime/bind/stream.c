@@ -1,4 +1,4 @@
-/* Stream. Its :capture is in graph.c. */
+/* Lua's Stream. Its :capture is in graph.c. */
 #include "bind/bind.h"
 
 static void release_stream(void *stream) { qdp_stream_release(stream); }

@@ -1,20 +1,25 @@
-/* Batches under way. Batch k has slot k % streams, and with it a stream for all of its work. The
- * producer (a thread, or the caller where the source is a function) reads a chunk, waits for a slot
- * and enqueues the upload and the encode. A slot is free only once the caller has asked for a later
- * batch, so nothing that the caller puts on a batch's stream waits for prefetched work. */
+/* A pipeline's batches, several of which are under way at once. Batch k uses slot k % streams,
+ * whose stream does all of its work. The producer reads a chunk, waits for a free slot, and
+ * enqueues the upload and the encode. It is a thread, unless the source is a callback: then the
+ * caller produces.
+ *
+ * A slot is freed only when the caller asks for a later batch. So what the caller puts on a batch's
+ * stream never waits for prefetched work. */
 #include "job/batches.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/errors.h"
 #include "base/threads.h"
 #include "job/chunker.h"
 #include "job/worker.h"
 #include "qdp/trace.h"
 
-/* A function runs on the caller's time, so it is asked for just one batch beyond the current. */
-enum { FUNCTION_BATCHES = 2 };
+/* The caller waits while a callback runs, so that is asked for only one batch beyond the current.
+ */
+enum { CALLBACK_BATCHES = 2 };
 
 typedef struct {
     qdp_stream *stream;
@@ -26,36 +31,34 @@ typedef struct {
 } slot;
 
 typedef struct {
-    qdp_status status;
-    bool can_retry; /* no rows were lost */
-    qdp_error error;
+    qdp_error error; /* its status is QDP_OK on success */
+    bool can_retry;  /* no rows were lost */
 } outcome;
 
 struct qdp_batches {
     qdp_setup *setup, own_setup;
-    qdp_meter *meter, *own_meter;
+    qdp_stage_timer *timer, *own_timer;
     void (*make_room)(void *context);
     void *room_context;
 
-    /* The producer's. */
-    qdp_chunker feed;
+    /* Used by the producer alone. */
+    qdp_chunker chunker;
     qdp_chunk chunk;
     int64_t chunk_used;
     bool has_ahead; /* the next chunk has been read, or that has failed */
     qdp_chunk ahead;
     outcome ahead_read;
 
-    /* Under the worker's lock. The rest of this group is set when the producer ends. */
+    /* Guarded by the worker's lock. */
     qdp_worker worker;
     int64_t launched, released;
     bool ended;
-    outcome end;
+    outcome end; /* set together with `ended` */
 
-    /* The caller's. */
+    /* Used by the caller alone. */
     bool holding;       /* batch `released` has been given out */
     int64_t retried_at; /* the batch for which room was last made */
-    qdp_status failure; /* raised by every later call */
-    qdp_error failure_error;
+    qdp_error failure;  /* once it is set, every later call raises it */
     qdp_batch current;
 
     slot slots[];
@@ -80,13 +83,13 @@ static void read_ahead(qdp_batches *batches) {
     qdp_chunk *chunk = &batches->ahead;
     outcome *read = &batches->ahead_read;
     batches->has_ahead = read->can_retry = true;
-    read->status = qdp_chunker_reserve(&batches->feed, chunk, &read->error);
-    if (read->status != QDP_OK || chunk->capacity == 0) return;
-    qdp_lap lap = qdp_meter_start(batches->meter, QDP_STAGE_READ, NULL, chunk->position, 0);
-    read->status = qdp_chunker_fill(&batches->feed, chunk, &read->error);
+    read->error.status = qdp_chunker_reserve(&batches->chunker, chunk, &read->error);
+    if (read->error.status != QDP_OK || chunk->capacity == 0) return;
+    qdp_lap lap = qdp_lap_start(batches->timer, QDP_STAGE_READ, NULL, chunk->position, 0);
+    read->error.status = qdp_chunker_fill(&batches->chunker, chunk, &read->error);
     lap.rows = chunk->count;
-    qdp_meter_stop(batches->meter, &lap);
-    read->can_retry = read->status == QDP_OK;
+    qdp_lap_stop(batches->timer, &lap);
+    read->can_retry = read->error.status == QDP_OK;
 }
 
 static outcome next_chunk(qdp_batches *batches) {
@@ -107,7 +110,7 @@ static qdp_status take_from_chunk(qdp_batches *batches, slot *s, qdp_error *err)
     if (chunk->indices) {
         const size_t bytes = (size_t)s->rows * sizeof *s->indices;
         s->indices = malloc(bytes);
-        if (!s->indices) return qdp_fail(err, QDP_ENOMEM, "no host memory for a shuffle");
+        if (!s->indices) return qdp_no_host_memory(err);
         memcpy(s->indices, chunk->indices + first, bytes);
     }
     if (batches->setup->labelled)
@@ -121,10 +124,10 @@ static qdp_status upload(qdp_batches *batches, slot *s, qdp_error *err) {
         return QDP_OK;
     qdp_buffer *host = s->input;
     const qdp_lap lap =
-        qdp_meter_start(batches->meter, QDP_STAGE_UPLOAD, s->stream, s->position, s->rows);
+        qdp_lap_start(batches->timer, QDP_STAGE_UPLOAD, s->stream, s->position, s->rows);
     const qdp_status status = qdp_buffer_to(host, setup->device, setup->dtype,
                                             &(qdp_call){.stream = s->stream}, &s->input, err);
-    qdp_meter_stop(batches->meter, &lap);
+    qdp_lap_stop(batches->timer, &lap);
     if (status == QDP_OK) qdp_buffer_release(host);
     return status;
 }
@@ -146,9 +149,9 @@ static qdp_status launch(qdp_batches *batches, slot *s, qdp_error *err) {
     QDP_TRY(take_from_chunk(batches, s, err));
     QDP_TRY(upload(batches, s, err));
     const qdp_lap lap =
-        qdp_meter_start(batches->meter, QDP_STAGE_ENCODE, s->stream, s->position, s->rows);
+        qdp_lap_start(batches->timer, QDP_STAGE_ENCODE, s->stream, s->position, s->rows);
     const qdp_status status = scale_and_encode(batches->setup, s, err);
-    qdp_meter_stop(batches->meter, &lap);
+    qdp_lap_stop(batches->timer, &lap);
     return status;
 }
 
@@ -163,8 +166,8 @@ static bool wait_for_slot(qdp_batches *batches) {
 
 static void launch_next(qdp_batches *batches, outcome *result) {
     slot *s = slot_of(batches, batches->launched);
-    result->status = launch(batches, s, &result->error);
-    if (result->status != QDP_OK) {
+    result->error.status = launch(batches, s, &result->error);
+    if (result->error.status != QDP_OK) {
         empty_slot(s);
         return;
     }
@@ -206,12 +209,12 @@ static bool reads_during_launch(const qdp_batches *batches) {
 static bool produce(qdp_batches *batches) {
     outcome result = {.can_retry = true};
     if (batches->chunk_used == batches->chunk.count) result = next_chunk(batches);
-    if (result.status == QDP_OK && batches->chunk.count > 0) {
+    if (result.error.status == QDP_OK && batches->chunk.count > 0) {
         if (!wait_for_slot(batches)) return false;
         if (reads_during_launch(batches))
             qdp_parallel_for(2, read_or_launch, &(overlap){.batches = batches, .launch = &result});
         else launch_next(batches, &result);
-        if (result.status == QDP_OK) return true;
+        if (result.error.status == QDP_OK) return true;
     }
     pthread_mutex_lock(&batches->worker.lock);
     batches->ended = true;
@@ -239,7 +242,7 @@ static qdp_batches *allocate(int streams) {
 }
 
 static qdp_status start(qdp_batches *batches, int64_t position, qdp_batches **out, qdp_error *err) {
-    batches->feed = qdp_chunker_open(batches->setup, position);
+    batches->chunker = qdp_chunker_open(batches->setup, position);
     batches->retried_at = -1;
     qdp_status status = QDP_OK;
     for (int i = 0; status == QDP_OK && i < batches->setup->streams; i++)
@@ -250,12 +253,12 @@ static qdp_status start(qdp_batches *batches, int64_t position, qdp_batches **ou
     return status;
 }
 
-qdp_status qdp_batches_start(qdp_setup *setup, int64_t position, qdp_meter *meter,
+qdp_status qdp_batches_start(qdp_setup *setup, int64_t position, qdp_stage_timer *timer,
                              qdp_batches **out, qdp_error *err) {
     qdp_batches *batches = allocate(setup->streams);
-    if (!batches) return qdp_fail(err, QDP_ENOMEM, "no host memory for a pipeline");
+    if (!batches) return qdp_no_host_memory(err);
     batches->setup = setup;
-    batches->meter = meter;
+    batches->timer = timer;
     return start(batches, position, out, err);
 }
 
@@ -266,12 +269,11 @@ qdp_status qdp_batches_open(const qdp_job *job, qdp_batches **out, qdp_error *er
     qdp_batches *batches = status == QDP_OK ? allocate(setup.streams) : NULL;
     if (!batches) {
         qdp_setup_close(&setup);
-        return status == QDP_OK ? qdp_fail(err, QDP_ENOMEM, "no host memory for a pipeline")
-                                : status;
+        return status == QDP_OK ? qdp_no_host_memory(err) : status;
     }
     batches->own_setup = setup;
     batches->setup = &batches->own_setup;
-    batches->meter = batches->own_meter = qdp_tracing() ? qdp_meter_open() : NULL;
+    batches->timer = batches->own_timer = qdp_tracing() ? qdp_stage_timer_open() : NULL;
     return start(batches, setup.first, out, err);
 }
 
@@ -286,17 +288,15 @@ qdp_status qdp_batches_synchronize(qdp_batches *batches, qdp_error *err) {
     return QDP_OK;
 }
 
-/* Every earlier batch has been given out by now, so memory may have come free. If it has not, only
- * a smaller batch can help. */
+/* Restarts a producer that ran out of memory. Every earlier batch has been given out by now, so
+ * memory may have come free. If the second try fails too, only a smaller batch can help. */
 static qdp_status recover(qdp_batches *batches, qdp_error *err) {
     qdp_setup *setup = batches->setup;
     const bool first_try = batches->retried_at != batches->released;
     const bool shrinks = setup->may_shrink && setup->batch > 1;
     const outcome *end = &batches->end;
-    if (end->status != QDP_ENOMEM || !end->can_retry || !(first_try || shrinks)) {
-        if (err) *err = end->error;
-        return end->status;
-    }
+    if (end->error.status != QDP_ENOMEM || !end->can_retry || !(first_try || shrinks))
+        return qdp_fail_again(err, &end->error);
     qdp_worker_stop(&batches->worker);
     batches->retried_at = batches->released;
     if (first_try) {
@@ -310,24 +310,24 @@ static qdp_status recover(qdp_batches *batches, qdp_error *err) {
     return start_producer(batches, err);
 }
 
-static bool has_news(const void *context) {
+static bool has_batch_or_ended(const void *context) {
     const qdp_batches *batches = context;
     return batches->launched > batches->released || batches->ended;
 }
 
 /* Gives the next slot, or NULL at the end. */
 static qdp_status await_slot(qdp_batches *batches, slot **out, qdp_error *err) {
-    const int64_t ahead = qdp_least(FUNCTION_BATCHES, batches->setup->streams);
+    const int64_t ahead = qdp_least(CALLBACK_BATCHES, batches->setup->streams);
     for (;;) {
         while (!batches->setup->source && !batches->ended &&
                batches->launched - batches->released < ahead)
             produce(batches);
-        QDP_TRY(qdp_worker_await(&batches->worker, has_news, batches, 0, err));
+        QDP_TRY(qdp_worker_await(&batches->worker, has_batch_or_ended, batches, 0, err));
         pthread_mutex_lock(&batches->worker.lock);
         const bool launched = batches->launched > batches->released;
         pthread_mutex_unlock(&batches->worker.lock);
         *out = launched ? slot_of(batches, batches->released) : NULL;
-        if (launched || batches->end.status == QDP_OK) return QDP_OK;
+        if (launched || batches->end.error.status == QDP_OK) return QDP_OK;
         QDP_TRY(recover(batches, err));
     }
 }
@@ -345,8 +345,8 @@ static qdp_status encode_again(const qdp_setup *setup, const slot *s, int64_t fi
     return status;
 }
 
-/* An encode numbers its rows one after the other, which shuffled rows are not. So the bad one is
- * found by halving, and encoded alone under its own number. */
+/* An encode numbers its rows consecutively, which gives a shuffled row the wrong number. So the bad
+ * row is found by bisection, and encoded alone under its number in the source. */
 static qdp_status name_shuffled_bad_row(const qdp_setup *setup, const slot *s, qdp_error *err) {
     int64_t first = 0, count = s->rows;
     while (count > 1) {
@@ -394,17 +394,18 @@ static qdp_status advance(qdp_batches *batches, qdp_error *err) {
         qdp_worker_announce(&batches->worker);
     }
     QDP_TRY(qdp_check_interrupt(err));
-    qdp_meter_collect(batches->meter, false);
+    qdp_stage_timer_collect(batches->timer, false);
     slot *s = NULL;
     QDP_TRY(await_slot(batches, &s, err));
     return s ? give_out(batches, s, err) : QDP_OK;
 }
 
 qdp_status qdp_batches_next(qdp_batches *batches, const qdp_batch **batch, qdp_error *err) {
-    if (batches->failure == QDP_OK) batches->failure = advance(batches, &batches->failure_error);
-    if (batches->failure == QDP_OK) *batch = batches->holding ? &batches->current : NULL;
-    else if (err) *err = batches->failure_error;
-    return batches->failure;
+    qdp_error *failure = &batches->failure;
+    if (failure->status == QDP_OK) failure->status = advance(batches, failure);
+    if (failure->status != QDP_OK) return qdp_fail_again(err, failure);
+    *batch = batches->holding ? &batches->current : NULL;
+    return QDP_OK;
 }
 
 void qdp_batches_close(qdp_batches *batches) {
@@ -416,8 +417,8 @@ void qdp_batches_close(qdp_batches *batches) {
     }
     qdp_chunk_free(&batches->chunk);
     qdp_chunk_free(&batches->ahead);
-    qdp_chunker_close(&batches->feed);
-    qdp_meter_close(batches->own_meter);
+    qdp_chunker_close(&batches->chunker);
+    qdp_stage_timer_close(batches->own_timer);
     qdp_setup_close(&batches->own_setup);
     qdp_worker_destroy(&batches->worker);
     free(batches);

@@ -10,6 +10,7 @@
 
 #include "base/format.h"
 #include "base/hash.h"
+#include "base/paths.h"
 #include "base/simd.h"
 #include "io/outfile.h"
 #include "qdp/trace.h"

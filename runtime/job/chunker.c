@@ -23,16 +23,16 @@ qdp_chunker qdp_chunker_open(qdp_setup *setup, int64_t position) {
     return (qdp_chunker){.setup = setup, .position = position};
 }
 
-void qdp_chunker_close(qdp_chunker *feed) {
-    qdp_stream_release(feed->uploads);
-    qdp_buffer_release(feed->window);
-    qdp_labels_free(&feed->window_labels);
+void qdp_chunker_close(qdp_chunker *chunker) {
+    qdp_stream_release(chunker->uploads);
+    qdp_buffer_release(chunker->window);
+    qdp_labels_free(&chunker->window_labels);
 }
 
-/* Room for rows on the device that they come from. */
+/* Allocates rows on the device that the source gives them on. */
 static qdp_status allocate(const qdp_setup *setup, int64_t rows, bool for_upload, qdp_buffer **out,
                            qdp_error *err) {
-    qdp_device *device = setup->source ? qdp_cpu() : setup->supply.device;
+    qdp_device *device = setup->source ? qdp_cpu() : setup->callback.device;
     qdp_shape shape = {2, {rows, setup->width}};
     if (setup->data) {
         device = qdp_buffer_layout(setup->data)->device;
@@ -44,37 +44,37 @@ static qdp_status allocate(const qdp_setup *setup, int64_t rows, bool for_upload
     return qdp_buffer_empty(device, setup->dtype, shape, pinned, NULL, out, err);
 }
 
-static qdp_status allocate_on_gpu(qdp_chunker *feed, int64_t rows, qdp_buffer **out,
+static qdp_status allocate_on_gpu(qdp_chunker *chunker, int64_t rows, qdp_buffer **out,
                                   qdp_error *err) {
-    const qdp_setup *setup = feed->setup;
-    if (!feed->uploads) QDP_TRY(qdp_stream_open(setup->device, 0, &feed->uploads, err));
+    const qdp_setup *setup = chunker->setup;
+    if (!chunker->uploads) QDP_TRY(qdp_stream_open(setup->device, 0, &chunker->uploads, err));
     return qdp_buffer_empty(setup->device, setup->dtype, (qdp_shape){2, {rows, setup->width}},
-                            false, feed->uploads, out, err);
+                            false, chunker->uploads, out, err);
 }
 
-qdp_status qdp_chunker_reserve(qdp_chunker *feed, qdp_chunk *chunk, qdp_error *err) {
-    const qdp_setup *setup = feed->setup;
+qdp_status qdp_chunker_reserve(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err) {
+    const qdp_setup *setup = chunker->setup;
     qdp_chunk_free(chunk);
     const int64_t end = setup->rows < 0 ? INT64_MAX : setup->first + setup->rows;
-    const int64_t rows = qdp_least(setup->batch, end - feed->position);
+    const int64_t rows = qdp_least(setup->batch, end - chunker->position);
     if (rows <= 0) return QDP_OK;
     if (setup->data && !setup->shuffle)
-        QDP_TRY(qdp_buffer_rows(setup->data, feed->position, rows, &chunk->rows, err));
-    else if (setup->direct) QDP_TRY(allocate_on_gpu(feed, rows, &chunk->rows, err));
+        QDP_TRY(qdp_buffer_rows(setup->data, chunker->position, rows, &chunk->rows, err));
+    else if (setup->direct) QDP_TRY(allocate_on_gpu(chunker, rows, &chunk->rows, err));
     else QDP_TRY(allocate(setup, rows, true, &chunk->rows, err));
     if (setup->shuffle) {
         chunk->indices = malloc((size_t)rows * sizeof *chunk->indices);
-        if (!chunk->indices) return qdp_fail(err, QDP_ENOMEM, "no host memory for a shuffle");
+        if (!chunk->indices) return qdp_no_host_memory(err);
     }
     chunk->capacity = rows;
-    chunk->position = feed->position;
+    chunk->position = chunker->position;
     return QDP_OK;
 }
 
-/* Reads on in the source's own order, into rows [*count, most) of `into`. With `fill` it stops
- * short only at the end; without, also where one of a function's buffers ends. */
-static qdp_status read_on(qdp_setup *setup, qdp_buffer *into, int64_t most, bool fill,
-                          qdp_labels *labels, int64_t *count, qdp_error *err) {
+/* Reads the source's next rows into rows [*count, most) of `into`. With `fill` it stops early only
+ * at the end of the source. Without, it also stops at the end of a callback's buffer. */
+static qdp_status read_next(qdp_setup *setup, qdp_buffer *into, int64_t most, bool fill,
+                            qdp_labels *labels, int64_t *count, qdp_error *err) {
     int64_t got = 0;
     if (setup->source) {
         QDP_TRY(qdp_buffer_wait(into, err));
@@ -85,24 +85,24 @@ static qdp_status read_on(qdp_setup *setup, qdp_buffer *into, int64_t most, bool
         return QDP_OK;
     }
     do {
-        QDP_TRY(qdp_callback_source_read(&setup->supply, into, *count, most - *count, labels, &got,
-                                         err));
+        QDP_TRY(qdp_callback_source_read(&setup->callback, into, *count, most - *count, labels,
+                                         &got, err));
         *count += got;
     } while (fill && got > 0 && *count < most);
     return QDP_OK;
 }
 
-static qdp_status place(qdp_chunker *feed, int64_t row, qdp_error *err) {
-    if (!feed->placed && feed->setup->source)
-        QDP_TRY(qdp_source_seek(feed->setup->source, row, err));
-    feed->placed = true;
+static qdp_status seek_once(qdp_chunker *chunker, int64_t row, qdp_error *err) {
+    if (!chunker->placed && chunker->setup->source)
+        QDP_TRY(qdp_source_seek(chunker->setup->source, row, err));
+    chunker->placed = true;
     return QDP_OK;
 }
 
-static qdp_status fill_directly(const qdp_chunker *feed, qdp_chunk *chunk, qdp_error *err) {
-    const qdp_setup *setup = feed->setup;
+static qdp_status fill_directly(const qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err) {
+    const qdp_setup *setup = chunker->setup;
     qdp_work work;
-    QDP_TRY(qdp_work_begin(&work, setup->device, feed->uploads, err));
+    QDP_TRY(qdp_work_begin(&work, setup->device, chunker->uploads, err));
     qdp_status status = qdp_work_write(&work, chunk->rows, err);
     if (status == QDP_OK)
         status = qdp_source_upload(setup->source, chunk->capacity, &work,
@@ -111,16 +111,16 @@ static qdp_status fill_directly(const qdp_chunker *feed, qdp_chunk *chunk, qdp_e
     return qdp_work_end(&work, status, err);
 }
 
-static qdp_status fill_in_order(qdp_chunker *feed, qdp_chunk *chunk, qdp_error *err) {
-    qdp_setup *setup = feed->setup;
+static qdp_status fill_in_order(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err) {
+    qdp_setup *setup = chunker->setup;
     if (setup->data) {
         chunk->count = chunk->capacity;
         return QDP_OK;
     }
-    QDP_TRY(place(feed, feed->position, err));
-    if (setup->direct) return fill_directly(feed, chunk, err);
-    return read_on(setup, chunk->rows, chunk->capacity, !setup->batch_chosen, &chunk->labels,
-                   &chunk->count, err);
+    QDP_TRY(seek_once(chunker, chunker->position, err));
+    if (setup->direct) return fill_directly(chunker, chunk, err);
+    return read_next(setup, chunk->rows, chunk->capacity, !setup->batch_chosen, &chunk->labels,
+                     &chunk->count, err);
 }
 
 static qdp_status take_into(qdp_buffer *from, const int64_t *rows, int64_t count, qdp_buffer *into,
@@ -134,12 +134,13 @@ static qdp_status take_into(qdp_buffer *from, const int64_t *rows, int64_t count
     return status;
 }
 
-/* Data that fits one window gets the order that random access gives it, whatever its format. */
+/* The first window has the same key as a shuffle by random access. So data that fits one window
+ * comes in the same order whatever its format. */
 static uint64_t shuffle_key(const qdp_setup *setup, int64_t window_first) {
     return qdp_hash_number(qdp_hash_number(0, setup->seed), (uint64_t)window_first);
 }
 
-static qdp_status fill_from_anywhere(const qdp_setup *setup, qdp_chunk *chunk, qdp_error *err) {
+static qdp_status fill_by_random_access(const qdp_setup *setup, qdp_chunk *chunk, qdp_error *err) {
     chunk->count = chunk->capacity;
     qdp_permutation(shuffle_key(setup, 0), setup->total, chunk->position, chunk->count,
                     chunk->indices);
@@ -151,75 +152,79 @@ static qdp_status fill_from_anywhere(const qdp_setup *setup, qdp_chunk *chunk, q
                              setup->labelled ? &chunk->labels : NULL, err);
 }
 
-static int64_t window_capacity(const qdp_chunker *feed) {
-    return feed->window ? qdp_buffer_layout(feed->window)->shape.dims[0] : 0;
+static int64_t window_capacity(const qdp_chunker *chunker) {
+    return chunker->window ? qdp_buffer_layout(chunker->window)->shape.dims[0] : 0;
 }
 
-/* A window starts small, so that a small source takes little memory. The old one is full. */
-static qdp_status grow_window(qdp_chunker *feed, int64_t most, qdp_error *err) {
-    const int64_t old = window_capacity(feed);
-    const int64_t wanted = old ? 4 * old : 1 + FIRST_WINDOW_BYTES / (int64_t)feed->setup->row_bytes;
+/* Replaces a full window with a larger one. Starting small lets a small source take little memory.
+ */
+static qdp_status grow_window(qdp_chunker *chunker, int64_t most, qdp_error *err) {
+    const int64_t old = window_capacity(chunker);
+    const int64_t wanted =
+        old ? 4 * old : 1 + FIRST_WINDOW_BYTES / (int64_t)chunker->setup->row_bytes;
     qdp_buffer *larger = NULL, *start = NULL;
-    QDP_TRY(allocate(feed->setup, qdp_least(wanted, most), false, &larger, err));
+    QDP_TRY(allocate(chunker->setup, qdp_least(wanted, most), false, &larger, err));
     qdp_status status = old ? qdp_buffer_rows(larger, 0, old, &start, err) : QDP_OK;
-    if (start) status = qdp_buffer_copy(start, feed->window, NULL, err);
+    if (start) status = qdp_buffer_copy(start, chunker->window, NULL, err);
     qdp_buffer_release(start);
-    qdp_buffer_release(feed->window);
-    feed->window = larger;
+    qdp_buffer_release(chunker->window);
+    chunker->window = larger;
     return status;
 }
 
-static qdp_status load_window(qdp_chunker *feed, int64_t first, int64_t most, qdp_error *err) {
-    QDP_TRY(place(feed, first, err));
-    feed->window_first = first;
-    feed->window_rows = 0;
-    qdp_labels_clear(&feed->window_labels);
+static qdp_status load_window(qdp_chunker *chunker, int64_t first, int64_t most, qdp_error *err) {
+    QDP_TRY(seek_once(chunker, first, err));
+    chunker->window_first = first;
+    chunker->window_rows = 0;
+    qdp_labels_clear(&chunker->window_labels);
     do {
-        if (feed->window_rows == window_capacity(feed)) QDP_TRY(grow_window(feed, most, err));
-        QDP_TRY(read_on(feed->setup, feed->window, window_capacity(feed), true,
-                        &feed->window_labels, &feed->window_rows, err));
-    } while (feed->window_rows == window_capacity(feed) && feed->window_rows < most);
+        if (chunker->window_rows == window_capacity(chunker))
+            QDP_TRY(grow_window(chunker, most, err));
+        QDP_TRY(read_next(chunker->setup, chunker->window, window_capacity(chunker), true,
+                          &chunker->window_labels, &chunker->window_rows, err));
+    } while (chunker->window_rows == window_capacity(chunker) && chunker->window_rows < most);
     return QDP_OK;
 }
 
-static qdp_status fill_from_windows(qdp_chunker *feed, qdp_chunk *chunk, int64_t window,
+static qdp_status fill_from_windows(qdp_chunker *chunker, qdp_chunk *chunk, int64_t window,
                                     qdp_error *err) {
     while (chunk->count < chunk->capacity) {
         const int64_t position = chunk->position + chunk->count, offset = position % window;
-        if (!feed->window || feed->window_first != position - offset)
-            QDP_TRY(load_window(feed, position - offset, window, err));
-        const int64_t count = qdp_least(chunk->capacity - chunk->count, feed->window_rows - offset);
+        if (!chunker->window || chunker->window_first != position - offset)
+            QDP_TRY(load_window(chunker, position - offset, window, err));
+        const int64_t count =
+            qdp_least(chunk->capacity - chunk->count, chunker->window_rows - offset);
         if (count <= 0) break;
 
         int64_t *indices = chunk->indices + chunk->count;
-        qdp_permutation(shuffle_key(feed->setup, feed->window_first), feed->window_rows, offset,
-                        count, indices);
-        QDP_TRY(take_into(feed->window, indices, count, chunk->rows, chunk->count, err));
+        qdp_permutation(shuffle_key(chunker->setup, chunker->window_first), chunker->window_rows,
+                        offset, count, indices);
+        QDP_TRY(take_into(chunker->window, indices, count, chunk->rows, chunk->count, err));
         for (int64_t i = 0; i < count; i++) {
-            if (feed->setup->labelled)
-                QDP_TRY(
-                    qdp_labels_add_from(&chunk->labels, &feed->window_labels, indices[i], 1, err));
-            indices[i] += feed->window_first;
+            if (chunker->setup->labelled)
+                QDP_TRY(qdp_labels_add_from(&chunk->labels, &chunker->window_labels, indices[i], 1,
+                                            err));
+            indices[i] += chunker->window_first;
         }
         chunk->count += count;
     }
     return QDP_OK;
 }
 
-qdp_status qdp_chunker_fill(qdp_chunker *feed, qdp_chunk *chunk, qdp_error *err) {
-    const qdp_setup *setup = feed->setup;
+qdp_status qdp_chunker_fill(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err) {
+    const qdp_setup *setup = chunker->setup;
     if (chunk->capacity == 0) return QDP_OK;
     const int64_t window = qdp_setup_window(setup);
-    if (!setup->shuffle) QDP_TRY(fill_in_order(feed, chunk, err));
-    else if (window) QDP_TRY(fill_from_windows(feed, chunk, window, err));
-    else QDP_TRY(fill_from_anywhere(setup, chunk, err));
+    if (!setup->shuffle) QDP_TRY(fill_in_order(chunker, chunk, err));
+    else if (window) QDP_TRY(fill_from_windows(chunker, chunk, window, err));
+    else QDP_TRY(fill_by_random_access(setup, chunk, err));
 
-    feed->position += chunk->count;
+    chunker->position += chunk->count;
     if (setup->rows >= 0 && chunk->count < chunk->capacity)
         return qdp_fail(err, QDP_EDATA,
                         "%s changed while it was read: it had %" PRId64
                         " rows, and now ends after row %" PRId64,
-                        setup->origin, setup->total, feed->position);
+                        setup->origin, setup->total, chunker->position);
     if (setup->drop_last && chunk->count < setup->batch) chunk->count = 0;
     return QDP_OK;
 }

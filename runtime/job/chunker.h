@@ -8,7 +8,7 @@
 typedef struct {
     qdp_buffer *rows; /* of which the first `count` are filled */
     int64_t capacity, count;
-    int64_t position; /* of the first */
+    int64_t position; /* of the first row */
     int64_t *indices; /* each row's number in the source, under a shuffle; else NULL */
     qdp_labels labels;
 } qdp_chunk;
@@ -18,8 +18,8 @@ void qdp_chunk_free(qdp_chunk *chunk);
 typedef struct {
     qdp_setup *setup;
     int64_t position;    /* of the next row */
-    bool placed;         /* the source has been moved there */
-    qdp_stream *uploads; /* of a direct job: one for all chunks, so that they share one ring */
+    bool placed;         /* the source has been moved to `position` */
+    qdp_stream *uploads; /* for direct reads; chunks share it so that they share a staging ring */
 
     /* Rows [window_first, window_first + window_rows), for a shuffle without random access. */
     qdp_buffer *window;
@@ -28,11 +28,12 @@ typedef struct {
 } qdp_chunker;
 
 qdp_chunker qdp_chunker_open(qdp_setup *setup, int64_t position);
-void qdp_chunker_close(qdp_chunker *feed);
+void qdp_chunker_close(qdp_chunker *chunker);
 
 /* Empties the chunk and gives it room for the next batch. After a failure it may be tried again. */
-qdp_status qdp_chunker_reserve(qdp_chunker *feed, qdp_chunk *chunk, qdp_error *err);
-/* Fills it. It stays empty only at the end. After a failure the feed is of no more use. */
-qdp_status qdp_chunker_fill(qdp_chunker *feed, qdp_chunk *chunk, qdp_error *err);
+qdp_status qdp_chunker_reserve(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err);
+/* Fills the chunk, which stays empty only at the end. After a failure it must not be called again.
+ */
+qdp_status qdp_chunker_fill(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err);
 
 #endif

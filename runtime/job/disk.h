@@ -4,10 +4,10 @@
 
 #include "qdp/shard.h"
 
-/* In the folder of `path`; infinite where that cannot be told. */
+/* The free bytes in the folder of `path`, or infinity if the system does not say. */
 double qdp_free_disk_bytes(const char *path);
-/* Has the first shard say so on standard error if its disk cannot hold the `bytes` of them all. It
- * is no error, since the others may write to disks of their own. */
+/* In the first shard, warns on standard error if its disk cannot hold the `bytes` of all shards.
+ * This is no error, since the others may write to disks of their own. */
 void qdp_warn_of_shared_disk(qdp_shard shard, const char *path, double bytes);
 
 #endif

@@ -5,10 +5,11 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 
 static json_t *parse(const char *text) { return text ? json_loads(text, 0, NULL) : json_object(); }
 
-/* A file's name is bytes, and JSON is UTF-8: where the two disagree, only ASCII is kept. */
+/* The last part of the path, without the slashes that may follow a folder's name. */
 static json_t *source_name(const char *path) {
     char name[256];
     size_t end = strlen(path);
@@ -16,11 +17,7 @@ static json_t *source_name(const char *path) {
     size_t start = end;
     while (start > 0 && path[start - 1] != '/') start--;
     snprintf(name, sizeof name, "%.*s", (int)(end - start), path + start);
-    json_t *text = json_string(name);
-    if (text) return text;
-    for (char *c = name; *c; c++)
-        if ((unsigned char)*c > 0x7f) *c = '?';
-    return json_string(name);
+    return qdp_json_text(name);
 }
 
 json_t *qdp_shard_json(qdp_shard shard, int64_t first_row, const qdp_identity *identity) {
@@ -46,7 +43,8 @@ static bool put(json_t *object, const char *key, json_t *value) {
 qdp_status qdp_job_metadata(const qdp_setup *setup, const qdp_identity *identity,
                             const char *rows_meta, char **out, qdp_error *err) {
     json_t *meta = parse(rows_meta);
-    /* Measurements look for `order` at the top, which must not be there for what is not a state. */
+    /* Measurements take rows with an `order` at the top for states. So for mapped rows, the
+     * encoder's metadata goes one level down. */
     const bool fine =
         meta &&
         (rows_meta || put(meta, "encoder", parse(qdp_encoder_get_config(setup->encoder)->meta))) &&
@@ -56,5 +54,5 @@ qdp_status qdp_job_metadata(const qdp_setup *setup, const qdp_identity *identity
         (!setup->shard.count || put(meta, "shard", shard_object(setup, identity)));
     *out = fine ? json_dumps(meta, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
     json_decref(meta);
-    return *out ? QDP_OK : qdp_fail(err, QDP_ENOMEM, "no host memory for the output's metadata");
+    return *out ? QDP_OK : qdp_no_host_memory(err);
 }

@@ -6,7 +6,7 @@
 #include "job/checkpoint.h"
 
 /* `rows_meta` is that of the rows to be written, or NULL if they are no longer states. The identity
- * is read for a shard alone. The caller frees *out. */
+ * is used only if the job is a shard. The caller frees *out. */
 qdp_status qdp_job_metadata(const qdp_setup *setup, const qdp_identity *identity,
                             const char *rows_meta, char **out, qdp_error *err);
 /* What a shard's metadata holds under "shard"; NULL when out of memory. */

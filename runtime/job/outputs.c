@@ -5,20 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/errors.h"
 #include "job/disk.h"
 #include "job/metadata.h"
 
-/* Checkpoints come each second, or so much less often that syncing takes a tenth of the time. */
+/* Checkpoints are a second apart, or further if syncing would take over a tenth of the time. */
 static const double LEAST_INTERVAL = 1, MOST_INTERVAL = 60, INTERVALS_A_SYNC = 10;
-
-static qdp_status no_memory(qdp_error *err) {
-    return qdp_fail(err, QDP_ENOMEM, "no host memory for a job");
-}
 
 static qdp_status name_file(const qdp_setup *setup, const char *given, char **out, qdp_error *err) {
     if (!given) return QDP_OK;
     *out = qdp_shard_path(setup->shard, given);
-    if (!*out) return no_memory(err);
+    if (!*out) return qdp_no_host_memory(err);
     if (setup->source &&
         (qdp_source_reads(setup->source, given) || qdp_source_reads(setup->source, *out)))
         return qdp_fail(err, QDP_EINVAL, "%s is also the job's input: write to another file",
@@ -48,11 +45,11 @@ qdp_status qdp_outputs_name(qdp_outputs *outputs, const qdp_job *job, const qdp_
     QDP_TRY(name_file(setup, job->labels, &outputs->label_path, err));
     if (!main_path(job)) return QDP_OK;
 
-    /* A buffer is known by its values, and reading them all is not done unasked. */
+    /* Identifying a buffer means reading all its values, which is done only if the job asks. */
     outputs->resumable =
         setup->owns_source && (job->resume || qdp_source_describe(setup->source)->file_count > 0);
     outputs->checkpoint_path = qdp_checkpoint_path(setup->shard, main_path(job));
-    return outputs->checkpoint_path ? QDP_OK : no_memory(err);
+    return outputs->checkpoint_path ? QDP_OK : qdp_no_host_memory(err);
 }
 
 qdp_status qdp_outputs_lock(qdp_outputs *outputs, qdp_error *err) {
@@ -63,22 +60,23 @@ qdp_status qdp_outputs_lock(qdp_outputs *outputs, qdp_error *err) {
 }
 
 static void unlock(qdp_outputs *outputs) {
-    qdp_async_sink_close(outputs->spool);
+    qdp_async_sink_close(outputs->async_sink);
     qdp_sink_close(outputs->sink);
     qdp_label_sink_close(outputs->label_sink);
-    outputs->spool = NULL;
+    outputs->async_sink = NULL;
     outputs->sink = NULL;
     outputs->label_sink = NULL;
 }
 
-/* Begins both files with the layout in `done`, at its marks if it has rows. */
+/* Begins both files with the layout in `done`, after the rows that it has recorded. */
 static qdp_status begin(qdp_outputs *outputs, qdp_error *err) {
     const qdp_checkpoint *done = &outputs->done;
     if (outputs->sink) {
         qdp_sink_layout layout = {done->dtype, done->shape, done->meta};
         layout.shape.dims[0] = qdp_setup_rows(outputs->setup);
         QDP_TRY(qdp_sink_begin(outputs->sink, &layout, done->rows ? &done->output : NULL, err));
-        QDP_TRY(qdp_async_sink_open(outputs->sink, &layout, outputs->meter, &outputs->spool, err));
+        QDP_TRY(
+            qdp_async_sink_open(outputs->sink, &layout, outputs->timer, &outputs->async_sink, err));
     }
     if (outputs->label_sink) {
         const qdp_source *source = outputs->setup->source;
@@ -119,9 +117,9 @@ static qdp_status resume(qdp_outputs *outputs, qdp_error *err) {
     outputs->bad_row_capacity = (size_t)done->bad_row_count;
 
     qdp_error cause;
-    const qdp_status status = begin(outputs, &cause);
-    if (status == QDP_OK) return QDP_OK;
-    if (status != QDP_EDATA) return qdp_fail(err, status, "%s", cause.text);
+    cause.status = begin(outputs, &cause);
+    if (cause.status == QDP_OK) return QDP_OK;
+    if (cause.status != QDP_EDATA) return qdp_fail_again(err, &cause);
     qdp_checkpoint_abandon(done, &cause);
     outputs->bad_row_capacity = 0;
     unlock(outputs);
@@ -135,8 +133,8 @@ static void plan_next_save(qdp_outputs *outputs, double sync_seconds) {
     outputs->next_save = qdp_now() + (given != 0 ? given : chosen);
 }
 
-qdp_status qdp_outputs_start(qdp_outputs *outputs, qdp_meter *meter, qdp_error *err) {
-    outputs->meter = meter;
+qdp_status qdp_outputs_start(qdp_outputs *outputs, qdp_stage_timer *timer, qdp_error *err) {
+    outputs->timer = timer;
     if (outputs->resumable || (outputs->sink && outputs->setup->shard.count))
         QDP_TRY(qdp_identify(outputs->setup, outputs->job, &outputs->done.identity, err));
     if (outputs->job->resume) QDP_TRY(resume(outputs, err));
@@ -149,7 +147,7 @@ qdp_status qdp_outputs_start(qdp_outputs *outputs, qdp_meter *meter, qdp_error *
 }
 
 qdp_status qdp_outputs_flush(qdp_outputs *outputs, qdp_error *err) {
-    return outputs->spool ? qdp_async_sink_flush(outputs->spool, err) : QDP_OK;
+    return outputs->async_sink ? qdp_async_sink_flush(outputs->async_sink, err) : QDP_OK;
 }
 
 static qdp_status sync_files(qdp_outputs *outputs, qdp_error *err) {
@@ -159,12 +157,12 @@ static qdp_status sync_files(qdp_outputs *outputs, qdp_error *err) {
     return qdp_checkpoint_save(&outputs->done, outputs->checkpoint_path, err);
 }
 
-/* The files first, then the checkpoint: it never speaks of rows that a crash could take away. */
+/* The files are synced before the checkpoint, so it never counts rows that a crash could lose. */
 static qdp_status save(qdp_outputs *outputs, qdp_error *err) {
     QDP_TRY(qdp_outputs_flush(outputs, err));
-    const qdp_lap lap = qdp_meter_start(outputs->meter, QDP_STAGE_WRITE, NULL, 0, 0);
+    const qdp_lap lap = qdp_lap_start(outputs->timer, QDP_STAGE_WRITE, NULL, 0, 0);
     const qdp_status status = sync_files(outputs, err);
-    qdp_meter_stop(outputs->meter, &lap);
+    qdp_lap_stop(outputs->timer, &lap);
     if (status == QDP_OK) outputs->saved_rows = outputs->done.rows;
     plan_next_save(outputs, qdp_now() - lap.started);
     return status;
@@ -175,7 +173,7 @@ static qdp_status add_bad_rows(qdp_outputs *outputs, const qdp_batch *batch, qdp
     const size_t needed = (size_t)(done->bad_row_count + batch->bad_row_count);
     if (needed > outputs->bad_row_capacity) {
         int64_t *larger = reallocarray(done->bad_rows, 2 * needed, sizeof *larger);
-        if (!larger) return no_memory(err);
+        if (!larger) return qdp_no_host_memory(err);
         done->bad_rows = larger;
         outputs->bad_row_capacity = 2 * needed;
     }
@@ -188,10 +186,10 @@ qdp_status qdp_outputs_add(qdp_outputs *outputs, const qdp_batch *batch, qdp_buf
                            qdp_error *err) {
     outputs->torn = true;
     if (!outputs->begun) QDP_TRY(begin_afresh(outputs, rows, err));
-    if (outputs->spool) {
+    if (outputs->async_sink) {
         const qdp_async_sink_options options = {batch->stream,
                                                 .constant = !outputs->job->hooks.map};
-        const qdp_status status = qdp_async_sink_add(outputs->spool, rows, options, err);
+        const qdp_status status = qdp_async_sink_add(outputs->async_sink, rows, options, err);
         if (status == QDP_EINVAL) return qdp_fail_within(err, status, "%s", outputs->path);
         QDP_TRY(status);
     }
@@ -204,8 +202,8 @@ qdp_status qdp_outputs_add(qdp_outputs *outputs, const qdp_batch *batch, qdp_buf
 }
 
 static qdp_status commit_files(qdp_outputs *outputs, qdp_error *err) {
-    /* The output's last write may fail, and its sync takes longest. Both come before the labels
-     * take the place of earlier ones. */
+    /* The output's last write may fail, and its sync takes longest. So both are done before the new
+     * labels replace an earlier job's. */
     if (outputs->sink && outputs->label_sink) {
         QDP_TRY(qdp_sink_sync(outputs->sink, NULL, err));
         if (outputs->saved_rows == 0) qdp_sink_discard(outputs->sink); /* no checkpoint needs it */
@@ -221,14 +219,14 @@ qdp_status qdp_outputs_commit(qdp_outputs *outputs, qdp_error *err) {
     QDP_TRY(qdp_outputs_flush(outputs, err));
     if (!main_path(outputs->job)) return QDP_OK;
     outputs->torn = true;
-    const qdp_lap lap = qdp_meter_start(outputs->meter, QDP_STAGE_WRITE, NULL, 0, 0);
+    const qdp_lap lap = qdp_lap_start(outputs->timer, QDP_STAGE_WRITE, NULL, 0, 0);
     const qdp_status status = commit_files(outputs, err);
-    qdp_meter_stop(outputs->meter, &lap);
+    qdp_lap_stop(outputs->timer, &lap);
     return status;
 }
 
 void qdp_outputs_suspend(qdp_outputs *outputs, qdp_status cause) {
-    /* Bad data must be mended, and a job with other data cannot resume. */
+    /* The user has to change bad data, and a job whose data has changed cannot resume. */
     if (cause == QDP_EDATA) return;
     if (outputs->resumable && outputs->begun && !outputs->torn &&
         outputs->done.rows > outputs->saved_rows)

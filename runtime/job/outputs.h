@@ -6,16 +6,16 @@
 #include "job/checkpoint.h"
 #include "qdp/label_sink.h"
 
-/* Empty when zeroed, and then takes batches and writes nothing. */
+/* When zeroed it has no files, and accepts batches without writing them. */
 typedef struct {
-    char *path, *label_path; /* with the shard in them; either may be NULL */
+    char *path, *label_path; /* with the shard's number; either may be NULL */
     qdp_checkpoint done;     /* up to the last whole batch */
     /* The rest is private. */
     const qdp_job *job;
     const qdp_setup *setup;
-    qdp_meter *meter;
+    qdp_stage_timer *timer;
     qdp_sink *sink;
-    qdp_async_sink *spool; /* NULL until the sink has begun */
+    qdp_async_sink *async_sink; /* NULL until the sink has begun */
     qdp_label_sink *label_sink;
     bool begun;
     char *checkpoint_path;
@@ -30,21 +30,21 @@ typedef struct {
  * borrowed. End with qdp_outputs_close, on failure too. */
 qdp_status qdp_outputs_name(qdp_outputs *outputs, const qdp_job *job, const qdp_setup *setup,
                             qdp_error *err);
-/* Takes the files, so that no other job can. What they hold is left as it is. */
+/* Locks the files against other jobs, and leaves their contents as they are. */
 qdp_status qdp_outputs_lock(qdp_outputs *outputs, qdp_error *err);
-/* Once the scaler is fitted: picks up from the checkpoint if the job resumes, and sets `done`. */
-qdp_status qdp_outputs_start(qdp_outputs *outputs, qdp_meter *meter, qdp_error *err);
+/* Sets `done`, from the checkpoint if the job resumes. The scaler must have been fitted. */
+qdp_status qdp_outputs_start(qdp_outputs *outputs, qdp_stage_timer *timer, qdp_error *err);
 
 /* `rows` is what to write for the batch, or NULL where there is no output. */
 qdp_status qdp_outputs_add(qdp_outputs *outputs, const qdp_batch *batch, qdp_buffer *rows,
                            qdp_error *err);
 qdp_status qdp_outputs_flush(qdp_outputs *outputs, qdp_error *err);
 qdp_status qdp_outputs_commit(qdp_outputs *outputs, qdp_error *err);
-/* Keeps what it can of a job that stopped with `cause`, and says so. */
+/* For a job that stopped with `cause`: saves a checkpoint if it can, and tells the user. */
 void qdp_outputs_suspend(qdp_outputs *outputs, qdp_status cause);
 void qdp_outputs_close(qdp_outputs *outputs);
 
-/* Of one row of the output: -1 while a map has not given any. */
+/* The size of one row of the output, or -1 while a map has not given any. */
 double qdp_outputs_row_bytes(const qdp_outputs *outputs);
 
 #endif

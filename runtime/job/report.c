@@ -1,10 +1,11 @@
-/* A report as people read it. */
+/* A job's report as text for people. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/format.h"
-#include "job/setup.h"
+#include "core/device.h"
+#include "qdp/pipeline.h"
 
 enum { BAD_ROWS_SHOWN = 8 };
 

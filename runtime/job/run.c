@@ -12,17 +12,17 @@
 #include "job/outputs.h"
 #include "qdp/trace.h"
 
-/* Where states are this much larger than their rows, one more pass over the input is hardly felt.
+/* If states are this many times larger than their rows, one more pass over the input costs little.
  */
 static const double CHEAP_PASS_RATIO = 16;
-/* A generous guess at the values that a byte of a packed file holds. */
+/* A generous guess at how many values one byte of a compressed file can hold. */
 static const double MOST_VALUES_A_BYTE = 32;
 
 typedef struct {
     const qdp_job *job;
     qdp_setup setup;
     qdp_outputs outputs;
-    qdp_meter *meter;
+    qdp_stage_timer *timer;
 } run;
 
 static double source_file_bytes(const qdp_source_info *info) {
@@ -34,8 +34,9 @@ static double source_file_bytes(const qdp_source_info *info) {
     return bytes;
 }
 
-/* A job is refused for its size, and shows its time left, only if its rows are known. Text must be
- * read through for that, which is left out where it would slow down a job that surely fits. */
+/* Refusing a job that is too large, and showing the time left, both need the number of rows. A text
+ * file must be read once to count them, which is skipped if it would slow a job that surely fits.
+ */
 static bool worth_counting(const run *r) {
     const qdp_setup *setup = &r->setup;
     if (setup->rows >= 0 || !setup->owns_source || !r->outputs.path) return false;
@@ -66,26 +67,26 @@ static qdp_status map_and_add(run *r, const qdp_batch *batch, qdp_error *err) {
     const int64_t position = r->setup.first + r->outputs.done.rows;
     qdp_buffer *mapped = NULL;
     const qdp_lap on_stream =
-        qdp_meter_start(r->meter, QDP_STAGE_MAP, batch->stream, position, batch->rows);
-    const qdp_lap on_host = qdp_meter_start(r->meter, QDP_STAGE_MAP, NULL, position, batch->rows);
+        qdp_lap_start(r->timer, QDP_STAGE_MAP, batch->stream, position, batch->rows);
+    const qdp_lap on_host = qdp_lap_start(r->timer, QDP_STAGE_MAP, NULL, position, batch->rows);
     qdp_status status = hooks->map(hooks->context, batch, &mapped, err);
-    qdp_meter_stop(r->meter, &on_host);
-    qdp_meter_stop(r->meter, &on_stream);
+    qdp_lap_stop(r->timer, &on_host);
+    qdp_lap_stop(r->timer, &on_stream);
     if (status == QDP_OK) status = check_mapped(r, batch, mapped, err);
     if (status == QDP_OK) status = qdp_outputs_add(&r->outputs, batch, mapped, err);
     qdp_buffer_release(mapped);
     return status;
 }
 
-/* States wait in memory until they are written. A failure shows again at the next batch. */
-static void write_what_waits(void *outputs) { (void)qdp_outputs_flush(outputs, NULL); }
+/* Frees the states that wait to be written. If that fails, the next batch raises the error. */
+static void flush_outputs(void *outputs) { (void)qdp_outputs_flush(outputs, NULL); }
 
 static qdp_status take_batches(run *r, qdp_error *err) {
     const int64_t *done = &r->outputs.done.rows;
     qdp_progress progress = qdp_progress_begin("rows", *done, qdp_setup_rows(&r->setup));
     qdp_batches *batches = NULL;
-    QDP_TRY(qdp_batches_start(&r->setup, r->setup.first + *done, r->meter, &batches, err));
-    qdp_batches_on_exhaustion(batches, write_what_waits, &r->outputs);
+    QDP_TRY(qdp_batches_start(&r->setup, r->setup.first + *done, r->timer, &batches, err));
+    qdp_batches_on_exhaustion(batches, flush_outputs, &r->outputs);
 
     const qdp_batch *batch = NULL;
     qdp_status status = QDP_OK;
@@ -130,7 +131,7 @@ static void estimate_memory(const run *r, qdp_report *report) {
         report->host_memory = report->device_memory += report->host_memory;
 }
 
-/* Moves the files' names into the report. */
+/* The report takes over the files' names. */
 static qdp_report describe(run *r, int64_t rows) {
     const qdp_setup *setup = &r->setup;
     const double count = fmax(0, (double)rows), output_row = qdp_outputs_row_bytes(&r->outputs);
@@ -157,8 +158,8 @@ static qdp_status prepare(run *r, qdp_error *err) {
     QDP_TRY(qdp_outputs_lock(&r->outputs, err));
     if (worth_counting(r)) QDP_TRY(qdp_setup_count_rows(&r->setup, err));
     QDP_TRY(qdp_setup_fit(&r->setup, r->job, err));
-    QDP_TRY(qdp_outputs_start(&r->outputs, r->meter, err));
-    /* A map may look at a batch as a whole, so a resumed job cuts them where the first run did. */
+    QDP_TRY(qdp_outputs_start(&r->outputs, r->timer, err));
+    /* A map may look at a batch as a whole, so a resumed job keeps the first run's batch size. */
     if (r->job->hooks.map && r->setup.batch_chosen) r->setup.batch = r->outputs.done.batch;
     return QDP_OK;
 }
@@ -182,12 +183,12 @@ static qdp_status execute(run *r, qdp_report *report, qdp_error *err) {
     report->bad_row_count = done->bad_row_count;
     done->bad_rows = NULL;
     report->scaler = r->setup.scaler ? qdp_scaler_retain(r->setup.scaler) : NULL;
-    qdp_meter_report(r->meter, report);
+    qdp_stage_timer_report(r->timer, report);
     report->seconds = qdp_now() - started;
     return QDP_OK;
 }
 
-static qdp_status size_up(run *r, qdp_report *report, qdp_error *err) {
+static qdp_status dry_run(run *r, qdp_report *report, qdp_error *err) {
     QDP_TRY(qdp_setup_open(&r->setup, r->job, err));
     QDP_TRY(qdp_outputs_name(&r->outputs, r->job, &r->setup, err));
     QDP_TRY(qdp_setup_count_rows(&r->setup, err));
@@ -197,17 +198,17 @@ static qdp_status size_up(run *r, qdp_report *report, qdp_error *err) {
 
 static qdp_status finish(run *r, qdp_status status) {
     qdp_outputs_close(&r->outputs);
-    qdp_meter_close(r->meter);
+    qdp_stage_timer_close(r->timer);
     qdp_setup_close(&r->setup);
     return status;
 }
 
 qdp_status qdp_run(const qdp_job *job, qdp_report *report, qdp_error *err) {
-    run r = {.job = job, .meter = qdp_meter_open()};
+    run r = {.job = job, .timer = qdp_stage_timer_open()};
     return finish(&r, execute(&r, report, err));
 }
 
 qdp_status qdp_dry_run(const qdp_job *job, qdp_report *report, qdp_error *err) {
     run r = {.job = job};
-    return finish(&r, size_up(&r, report, err));
+    return finish(&r, dry_run(&r, report, err));
 }

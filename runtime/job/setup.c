@@ -19,7 +19,8 @@ typedef struct {
     double input_bytes, state_bytes;
 } batch_limits;
 static const batch_limits CPU_LIMITS = {16 << 20, 16 << 20}, GPU_LIMITS = {16 << 20, 256 << 20};
-/* For a source that is read faster in long runs: a block for each thread, or straight to a GPU. */
+/* These apply to a source that is faster with large batches, because each thread then reads a block
+ * of its own or because the rows go straight to a GPU. */
 static const batch_limits LONG_LIMITS = {128 << 20, 256 << 20};
 /* A disk sets the pace of a job that writes its states, so smaller batches do as well. */
 static const double WRITING_SHARE = 0.25;
@@ -71,16 +72,17 @@ static qdp_status open_source(qdp_setup *setup, const qdp_job *job, qdp_error *e
     return QDP_OK;
 }
 
-static qdp_status open_function(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
-    QDP_TRY(qdp_callback_source_open(&setup->supply, job, err));
-    setup->dtype = setup->supply.dtype;
-    setup->width = setup->supply.width;
-    setup->labelled = setup->supply.labelled;
+static qdp_status open_callback(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
+    QDP_TRY(qdp_callback_source_open(&setup->callback, job, err));
+    setup->dtype = setup->callback.dtype;
+    setup->width = setup->callback.width;
+    setup->labelled = setup->callback.labelled;
     setup->total = setup->rows = setup->width ? -1 : 0;
     return QDP_OK;
 }
 
-/* Pageable rows reach a GPU sooner if the reader thread pins them, like a file's. */
+/* Uses the buffer itself if the device can reach it. Other rows reach a GPU sooner if the reader
+ * thread copies them to pinned memory, as it does with a file. */
 static qdp_status read_in_place(qdp_setup *setup, qdp_buffer *data, qdp_error *err) {
     const qdp_layout *layout = qdp_buffer_layout(data);
     if (layout->device != setup->device && !layout->pinned) return QDP_OK;
@@ -132,7 +134,7 @@ static double rows_within(const qdp_setup *setup, batch_limits limits) {
                 limits.state_bytes / qdp_setup_state_bytes(setup));
 }
 
-/* The rows of a block for each thread, or of as many as fit; 0 where that would not be several. */
+/* The rows of one block for each thread, or of as many blocks as fit. 0 if that is under two. */
 static double rows_of_blocks(const qdp_setup *setup) {
     const double block = setup->source ? (double)qdp_source_describe(setup->source)->block_rows : 0;
     if (block == 0) return 0;
@@ -144,8 +146,9 @@ static double room_for_batches(const qdp_setup *setup) {
     return MEMORY_SHARE * (double)qdp_device_get_stats(setup->device).free_bytes;
 }
 
-/* The staging ring stays in the host's shared cache, which whole chunks in pinned memory do not. It
- * needs long uploads, and the chunk that is read ahead takes memory on the GPU. */
+/* Reading through the staging ring is faster, since the ring fits the host's shared cache and whole
+ * pinned chunks do not. But it needs long uploads, and GPU memory for the chunk that is read ahead.
+ */
 static bool reads_directly(const qdp_setup *setup, int64_t batch) {
     if (!qdp_is_gpu(setup->device) || !setup->source || !setup->source->verbatim || setup->data ||
         setup->shuffle)
@@ -189,7 +192,7 @@ qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err) 
                          .seed = job->seed};
     QDP_TRY(check_job(job, err));
     if (job->source || job->data) QDP_TRY(open_source(setup, job, err));
-    else QDP_TRY(open_function(setup, job, err));
+    else QDP_TRY(open_callback(setup, job, err));
     setup->row_bytes = (size_t)setup->width * qdp_dtype_size(setup->dtype);
 
     qdp_encoder *encoder = NULL;
@@ -213,7 +216,7 @@ qdp_status qdp_setup_fit(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
     return qdp_scaler_fit(setup->source, job->scale, &setup->scaler, err);
 }
 
-/* The caller cannot see these, since the job reads a source of its own. */
+/* The job reads its own copy of the source, so the caller would not see these notes otherwise. */
 static void show_new_notes(const qdp_setup *setup) {
     const qdp_source_info *info = qdp_source_describe(setup->source);
     if (!info->notes || strlen(info->notes) <= setup->known_notes || qdp_is_quiet()) return;
@@ -229,7 +232,7 @@ void qdp_setup_close(qdp_setup *setup) {
     qdp_scaler_release(setup->scaler);
     qdp_encoder_release(setup->encoder);
     qdp_buffer_release(setup->data);
-    qdp_callback_source_close(&setup->supply);
+    qdp_callback_source_close(&setup->callback);
     if (setup->owns_source) qdp_source_close(setup->source);
     *setup = (qdp_setup){0};
 }

@@ -1,20 +1,19 @@
-/* A job with everything decided: where its rows come from, which are its own, and how many go into
- * a batch. */
+/* What is decided before a job starts: its source, its encoder, its shard's rows and its batch
+ * size. */
 #ifndef QDP_JOB_SETUP_H
 #define QDP_JOB_SETUP_H
 
-#include "base/names.h"
 #include "core/device.h"
 #include "job/callback_source.h"
-#include "job/meter.h"
+#include "job/stage_timer.h"
 
 typedef struct {
     qdp_job_hooks hooks;
-    qdp_source *source; /* NULL where the source is a function */
+    qdp_source *source; /* NULL if the rows come from `callback` */
     bool owns_source;
     size_t known_notes; /* the length of its notes when it was opened */
     qdp_buffer *data;   /* the source's rows, where the device reads them in place; else NULL */
-    qdp_callback_source supply;
+    qdp_callback_source callback;
     const char *origin; /* the source's name in messages, or NULL */
     qdp_dtype dtype;
     int64_t width;
@@ -34,8 +33,8 @@ typedef struct {
     uint64_t seed;
 
     int64_t batch;
-    bool batch_chosen; /* by qdp, so a batch need not be full */
-    bool may_shrink;
+    bool batch_chosen; /* qdp chose the size, so a batch need not be full */
+    bool may_shrink;   /* if memory runs out */
     bool drop_last;
     int streams;
     bool direct; /* the source is read straight to the GPU, with no chunk in host memory */
@@ -43,9 +42,9 @@ typedef struct {
 
 /* End with qdp_setup_close, on failure too. */
 qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err);
-/* Also says what was guessed about the source while it was read. */
+/* Also prints the source's notes on what it guessed while it was read. */
 void qdp_setup_close(qdp_setup *setup);
-/* Makes the number of rows known, if the source can be read again. It may take a pass. */
+/* Counts the rows, if the source can be read again. This may take a pass over the data. */
 qdp_status qdp_setup_count_rows(qdp_setup *setup, qdp_error *err);
 /* Fits the job's scaler if it has one to fit, which takes a pass. */
 qdp_status qdp_setup_fit(qdp_setup *setup, const qdp_job *job, qdp_error *err);
@@ -54,7 +53,7 @@ qdp_status qdp_setup_fit(qdp_setup *setup, const qdp_job *job, qdp_error *err);
 int64_t qdp_setup_rows(const qdp_setup *setup);
 /* How many rows a shuffle mixes at once. 0 where that is all of them, or there is no shuffle. */
 int64_t qdp_setup_window(const qdp_setup *setup);
-/* What a batch of `rows` holds on the device from its upload until it is given out. */
+/* The device memory that a batch of `rows` holds from its upload until it is given out. */
 double qdp_setup_batch_bytes(const qdp_setup *setup, int64_t rows);
 double qdp_setup_state_bytes(const qdp_setup *setup); /* of one row */
 

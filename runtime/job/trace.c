@@ -3,83 +3,72 @@
 #include "qdp/trace.h"
 
 #include <errno.h>
-#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/errors.h"
+#include "base/text.h"
 #include "qdp/shard.h"
-
-enum { MAX_LANES = 256, LANE_NAME_BYTES = 48 };
 
 static struct {
     pthread_mutex_t lock;
     atomic_bool on;
     FILE *file;
     char *path;
-    int64_t process; /* the rank, so that the ranks' traces can be shown together */
+    json_int_t process; /* the rank, so that the ranks' traces can be shown together */
+    int64_t events;
     double origin;
-    char lanes[MAX_LANES][LANE_NAME_BYTES];
-    int lane_count;
+    json_t *lanes; /* maps each lane's name to its number, from 1 */
 } trace = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void put_string(const char *text) {
-    fputc('"', trace.file);
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c < ' ' || *c == '"' || *c == '\\') fprintf(trace.file, "\\u%04x", *c);
-        else fputc(*c, trace.file);
-    }
-    fputc('"', trace.file);
+/* Takes over `fields`. An event is left out if there is no memory for it. */
+static void put_event(const char *phase, const char *name, json_int_t lane, json_t *fields) {
+    json_t *event = json_pack("{ss so sI sI}", "ph", phase, "name", qdp_json_text(name), "pid",
+                              trace.process, "tid", lane);
+    const bool whole = json_object_update_new(event, fields) == 0;
+    char *text = whole ? json_dumps(event, JSON_COMPACT | JSON_REAL_PRECISION(15)) : NULL;
+    if (text) fprintf(trace.file, "%s%s", trace.events++ ? ",\n" : "", text);
+    free(text);
+    json_decref(event);
 }
 
-/* Through integers, since printf's decimal point follows the locale. */
-static void put_microseconds(const char *key, double seconds) {
-    const int64_t nanoseconds = seconds > 0 ? (int64_t)(seconds * 1e9) : 0;
-    fprintf(trace.file, ",\"%s\":%" PRId64 ".%03d", key, nanoseconds / 1000,
-            (int)(nanoseconds % 1000));
+static void put_name(const char *kind, json_int_t lane, const char *name) {
+    put_event("M", kind, lane, json_pack("{s{so}}", "args", "name", qdp_json_text(name)));
 }
 
-static void begin_event(char phase, const char *name, int lane) {
-    fprintf(trace.file, ",\n{\"ph\":\"%c\",\"pid\":%" PRId64 ",\"tid\":%d,\"name\":", phase,
-            trace.process, lane + 1);
-    put_string(name);
-}
-
-/* Lanes past the table's end share its last one. */
-static int find_lane(const char *name) {
-    for (int lane = 0; lane < trace.lane_count; lane++)
-        if (!strncmp(trace.lanes[lane], name, LANE_NAME_BYTES - 1)) return lane;
-    if (trace.lane_count == MAX_LANES) return MAX_LANES - 1;
-    const int lane = trace.lane_count++;
-    snprintf(trace.lanes[lane], LANE_NAME_BYTES, "%s", name);
-    begin_event('M', "thread_name", lane);
-    fputs(",\"args\":{\"name\":", trace.file);
-    put_string(name);
-    fputs("}}", trace.file);
+static json_int_t find_lane(const char *name) {
+    const json_t *known = json_object_get(trace.lanes, name);
+    if (known) return json_integer_value(known);
+    const json_int_t lane = (json_int_t)json_object_size(trace.lanes) + 1;
+    json_object_set_new_nocheck(trace.lanes, name, json_integer(lane));
+    put_name("thread_name", lane, name);
     return lane;
 }
+
+static double microseconds(double seconds) { return round(fmax(0, seconds) * 1e9) / 1e3; }
 
 static qdp_status start(const char *path, qdp_error *err) {
     if (trace.file) return qdp_fail(err, QDP_EINVAL, "a trace already goes to %s", trace.path);
     const qdp_shard rank = qdp_find_launcher().shard;
     char *own_path = qdp_shard_path(rank, path);
-    if (!own_path) return qdp_fail(err, QDP_ENOMEM, "no host memory for a trace");
+    if (!own_path) return qdp_no_host_memory(err);
     trace.file = fopen(own_path, "we");
     if (!trace.file) {
-        qdp_fail(err, QDP_EIO, "%s: cannot write the trace: %s", own_path, strerror(errno));
+        qdp_fail_system(err, errno, "%s: cannot write the trace", own_path);
         free(own_path);
         return QDP_EIO;
     }
     trace.path = own_path;
     trace.process = rank.index;
     trace.origin = qdp_now();
-    trace.lane_count = 0;
-    fprintf(trace.file,
-            "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":%" PRId64
-            ",\"tid\":0,\"name\":\"process_name\",\"args\":{\"name\":\"qdp\"}}",
-            trace.process);
+    trace.lanes = json_object();
+    trace.events = 0;
+    fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n", trace.file);
+    put_name("process_name", 0, "qdp");
     trace.on = true;
     return QDP_OK;
 }
@@ -99,9 +88,9 @@ qdp_status qdp_trace_stop(qdp_error *err) {
         fputs("\n]}\n", trace.file);
         const bool failed = ferror(trace.file);
         if (fclose(trace.file) != 0 || failed)
-            status = qdp_fail(err, QDP_EIO, "%s: cannot write the trace: %s", trace.path,
-                              strerror(errno));
+            status = qdp_fail_system(err, errno, "%s: cannot write the trace", trace.path);
         free(trace.path);
+        json_decref(trace.lanes);
         trace.file = NULL;
     }
     pthread_mutex_unlock(&trace.lock);
@@ -114,13 +103,13 @@ void qdp_trace_add(const qdp_trace_span *span) {
     if (!trace.on) return;
     pthread_mutex_lock(&trace.lock);
     if (trace.file) {
-        begin_event('X', span->name, find_lane(span->lane));
-        put_microseconds("ts", span->start - trace.origin);
-        put_microseconds("dur", span->stop - span->start);
+        json_t *fields = json_pack("{sf sf}", "ts", microseconds(span->start - trace.origin), "dur",
+                                   microseconds(span->stop - span->start));
         if (span->rows)
-            fprintf(trace.file, ",\"args\":{\"first row\":%" PRId64 ",\"rows\":%" PRId64 "}",
-                    span->first_row + 1, span->rows);
-        fputc('}', trace.file);
+            json_object_set_new(fields, "args",
+                                json_pack("{sI sI}", "first row", (json_int_t)span->first_row + 1,
+                                          "rows", (json_int_t)span->rows));
+        put_event("X", span->name, find_lane(span->lane), fields);
     }
     pthread_mutex_unlock(&trace.lock);
 }

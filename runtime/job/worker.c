@@ -1,20 +1,15 @@
 #include "job/worker.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "base/threads.h"
 
-enum { POLL_NANOSECONDS = 20000000, SECOND = 1000000000 };
+static const double POLL_SECONDS = 0.02; /* how soon a wait notices Ctrl-C */
 
 void qdp_worker_init(qdp_worker *worker) {
     *worker = (qdp_worker){.process = getpid()};
     pthread_mutex_init(&worker->lock, NULL);
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&worker->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    qdp_cond_init(&worker->changed);
 }
 
 static void *run(void *context) {
@@ -56,16 +51,9 @@ void qdp_worker_announce(qdp_worker *worker) {
 
 static bool wait_briefly(qdp_worker *worker, bool (*ready)(const void *), const void *context) {
     pthread_mutex_lock(&worker->lock);
-    bool done = ready(context);
-    if (!done) {
-        struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_nsec += POLL_NANOSECONDS;
-        until.tv_sec += until.tv_nsec / SECOND;
-        until.tv_nsec %= SECOND;
-        pthread_cond_timedwait(&worker->changed, &worker->lock, &until);
-        done = ready(context);
-    }
+    if (!ready(context))
+        qdp_cond_wait_until(&worker->changed, &worker->lock, qdp_now() + POLL_SECONDS);
+    const bool done = ready(context);
     pthread_mutex_unlock(&worker->lock);
     return done;
 }

@@ -11,7 +11,7 @@
 typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    atomic_bool stop; /* ends the thread's waits; Ctrl-C does not, since that is for its owner */
+    atomic_bool stop; /* ends the thread's waits, which ignore Ctrl-C: the owner handles that */
     /* The rest is private. */
     void (*body)(void *context);
     void *context;

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "backend/cpu/system.h"
+#include "backend/cpu/cpu.h"
 
 #define V1 "sys/fs/cgroup/memory/"
 #define V2 "sys/fs/cgroup/"

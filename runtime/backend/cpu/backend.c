@@ -8,11 +8,6 @@
 
 enum { TRANSFER_PIECE = 4 << 20 };
 
-static int count(qdp_error *why) {
-    (void)why;
-    return 1;
-}
-
 static void read_model(char *model, size_t size) {
     (void)snprintf(model, size, "CPU");
     FILE *file = fopen("/proc/cpuinfo", "re");
@@ -73,7 +68,6 @@ static qdp_status transfer(void *context, void *queue, void *to, const void *fro
 }
 
 const qdp_backend qdp_cpu_backend = {
-    .count = count,
     .open = open_cpu,
     .drain = qdp_queue_drain_all,
     .allocate = allocate,
@@ -88,10 +82,10 @@ const qdp_backend qdp_cpu_backend = {
     .queue_idle = qdp_queue_idle,
     .queue_drain = qdp_queue_drain,
     .queue_wait = qdp_queue_wait,
-    .event_open = qdp_signal_open,
-    .event_record = qdp_signal_record,
-    .event_wait = qdp_signal_wait,
-    .event_elapsed = qdp_signal_elapsed,
+    .event_open = qdp_cpu_event_open,
+    .event_record = qdp_cpu_event_record,
+    .event_wait = qdp_cpu_event_wait,
+    .event_elapsed = qdp_cpu_event_elapsed,
     .launch = qdp_queue_launch,
     .transfer = transfer,
     .capture_begin = qdp_queue_capture_begin,

@@ -6,7 +6,6 @@
 
 #include "backend/cache.h"
 #include "backend/cpu/cpu.h"
-#include "backend/cpu/system.h"
 
 enum { ALIGNMENT = 256, HUGE_PAGE = 2 << 20, WORTH_CHECKING = 64 << 20 };
 
@@ -16,7 +15,7 @@ enum { ALIGNMENT = 256, HUGE_PAGE = 2 << 20, WORTH_CHECKING = 64 << 20 };
 #define WORTH_CACHING ((size_t)128 << 10)
 #endif
 
-static _Atomic uint64_t total_bytes; /* as last read, which is first when the device opens */
+static _Atomic uint64_t total_bytes; /* as last read; opening the device reads it */
 
 static qdp_memory_info system_memory(void) {
     const qdp_memory_info info = qdp_system_memory("");

@@ -1,22 +1,22 @@
-/* The CPU's streams: a list of tasks and a thread that runs them in order. An event is a signal
- * that tasks set and wait for, and a graph is a list of tasks that was set aside. */
+/* The CPU's queues, events and graphs. A queue is a list of tasks and a thread that runs them in
+ * order. Tasks set events and wait for them, and a graph is a list of tasks that was set aside. */
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "backend/cpu/cpu.h"
 #include "base/threads.h"
 
 typedef struct {
-    uint64_t recorded, reached; /* each record takes the next number */
+    uint64_t recorded,
+        reached; /* the numbers of the latest record, and of the latest that has run */
     double time;
-} cpu_signal;
+} cpu_event;
 
 typedef struct task {
     struct task *next;
     enum { RUN, SET, AWAIT } kind;
-    cpu_signal *signal;
+    cpu_event *event;
     uint64_t record;
     void (*run)(const void *args);
     size_t args_bytes;
@@ -37,15 +37,11 @@ typedef struct cpu_queue {
     struct cpu_queue *next;
 } cpu_queue;
 
-/* Guards all queues and signals. Tasks run without it. */
+/* Guards all queues and events. Tasks run without it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t progress = PTHREAD_COND_INITIALIZER; /* a signal was set or a queue ran dry */
+static pthread_cond_t progress; /* an event was set or a queue ran dry */
 static cpu_queue *queues;
 static bool forked; /* queues may have tasks and no thread */
-
-static qdp_status no_memory(qdp_error *err) {
-    return qdp_fail(err, QDP_ENOMEM, "out of host memory for a CPU stream");
-}
 
 static void append(task_list *list, task *t) {
     t->next = NULL;
@@ -54,10 +50,10 @@ static void append(task_list *list, task *t) {
     list->last = t;
 }
 
-static void set_signal(cpu_signal *signal, uint64_t record) {
-    if (record < signal->reached) return;
-    signal->reached = record;
-    signal->time = qdp_now();
+static void set_event(cpu_event *event, uint64_t record) {
+    if (record < event->reached) return;
+    event->reached = record;
+    event->time = qdp_now();
     pthread_cond_broadcast(&progress);
 }
 
@@ -76,9 +72,9 @@ static void run_first(cpu_queue *queue) {
         t->run(t->args);
         pthread_mutex_lock(&lock);
     } else if (t->kind == SET) {
-        set_signal(t->signal, t->record);
+        set_event(t->event, t->record);
     } else {
-        while (t->signal->reached < t->record) pthread_cond_wait(&progress, &lock);
+        while (t->event->reached < t->record) pthread_cond_wait(&progress, &lock);
     }
     queue->tasks.first = t->next;
     queue->finished++;
@@ -126,7 +122,7 @@ static qdp_status submit(cpu_queue *queue, const task *model, const void *args, 
     if (!queue->graph && !ensure_thread(queue))
         return qdp_fail(err, QDP_ENOMEM, "the system refused a thread for a CPU stream");
     task *t = malloc(sizeof *t + model->args_bytes);
-    if (!t) return no_memory(err);
+    if (!t) return qdp_no_host_memory(err);
     *t = *model;
     if (args) memcpy(t->args, args, model->args_bytes);
     if (queue->graph) {
@@ -143,7 +139,7 @@ qdp_status qdp_queue_open(void *context, int priority, void **out, qdp_error *er
     (void)context, (void)priority;
     static uint64_t last_id = UINT64_C(1) << 63; /* CUDA numbers its streams from the bottom */
     cpu_queue *queue = calloc(1, sizeof *queue);
-    if (!queue) return no_memory(err);
+    if (!queue) return qdp_no_host_memory(err);
     pthread_cond_init(&queue->wake, NULL);
     enter();
     queue->id = ++last_id;
@@ -192,12 +188,12 @@ qdp_status qdp_queue_drain_all(void *context, qdp_error *err) {
     return QDP_OK;
 }
 
-qdp_status qdp_queue_wait(void *context, void *handle, void *event, qdp_error *err) {
+qdp_status qdp_queue_wait(void *context, void *handle, void *opaque, qdp_error *err) {
     (void)context;
-    cpu_signal *signal = event;
+    cpu_event *event = opaque;
     enter();
-    const task model = {.kind = AWAIT, .signal = signal, .record = signal->recorded};
-    return leave(signal->reached < signal->recorded ? submit(handle, &model, NULL, err) : QDP_OK);
+    const task model = {.kind = AWAIT, .event = event, .record = event->recorded};
+    return leave(event->reached < event->recorded ? submit(handle, &model, NULL, err) : QDP_OK);
 }
 
 qdp_status qdp_queue_launch(void *context, void *handle, const qdp_kernel *kernel, const void *args,
@@ -211,7 +207,7 @@ qdp_status qdp_queue_launch(void *context, void *handle, const qdp_kernel *kerne
 qdp_status qdp_queue_capture_begin(void *context, void *handle, qdp_error *err) {
     (void)context;
     task_list *graph = calloc(1, sizeof *graph);
-    if (!graph) return no_memory(err);
+    if (!graph) return qdp_no_host_memory(err);
     enter();
     ((cpu_queue *)handle)->graph = graph;
     return leave(QDP_OK);
@@ -244,49 +240,44 @@ void qdp_queue_graph_close(void *context, void *graph) {
     free(graph);
 }
 
-qdp_status qdp_signal_open(void *context, bool timing, void **out, qdp_error *err) {
+qdp_status qdp_cpu_event_open(void *context, bool timing, void **out, qdp_error *err) {
     (void)context, (void)timing;
-    cpu_signal *signal = calloc(1, sizeof *signal);
-    if (!signal) return no_memory(err);
-    *out = signal;
+    cpu_event *event = calloc(1, sizeof *event);
+    if (!event) return qdp_no_host_memory(err);
+    *out = event;
     return QDP_OK;
 }
 
-qdp_status qdp_signal_record(void *context, void *event, void *handle, qdp_error *err) {
+qdp_status qdp_cpu_event_record(void *context, void *opaque, void *handle, qdp_error *err) {
     (void)context;
-    cpu_signal *signal = event;
+    cpu_event *event = opaque;
     cpu_queue *queue = handle;
     enter();
-    const task model = {.kind = SET, .signal = signal, .record = signal->recorded + 1};
+    const task model = {.kind = SET, .event = event, .record = event->recorded + 1};
     qdp_status status = QDP_OK;
     if (queue->tasks.first) status = submit(queue, &model, NULL, err);
-    else set_signal(signal, model.record);
-    if (status == QDP_OK) signal->recorded = model.record;
+    else set_event(event, model.record);
+    if (status == QDP_OK) event->recorded = model.record;
     return leave(status);
 }
 
-qdp_status qdp_signal_wait(void *context, void *event, double seconds, bool *done, qdp_error *err) {
+qdp_status qdp_cpu_event_wait(void *context, void *opaque, double seconds, bool *done,
+                              qdp_error *err) {
     (void)context, (void)err;
-    const cpu_signal *signal = event;
+    const cpu_event *event = opaque;
     enter();
-    if (seconds > 0) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        const long nanoseconds = deadline.tv_nsec + (long)(seconds * 1e9);
-        deadline.tv_sec += nanoseconds / 1000000000;
-        deadline.tv_nsec = nanoseconds % 1000000000;
-        while (signal->reached < signal->recorded &&
-               pthread_cond_timedwait(&progress, &lock, &deadline) == 0) {
-        }
-    }
-    *done = signal->reached == signal->recorded;
+    const double end = seconds > 0 ? qdp_now() + seconds : 0;
+    for (bool waiting = seconds > 0; waiting && event->reached < event->recorded;)
+        waiting = qdp_cond_wait_until(&progress, &lock, end);
+    *done = event->reached == event->recorded;
     return leave(QDP_OK);
 }
 
-qdp_status qdp_signal_elapsed(void *context, void *start, void *stop, double *ms, qdp_error *err) {
+qdp_status qdp_cpu_event_elapsed(void *context, void *start, void *stop, double *ms,
+                                 qdp_error *err) {
     (void)context, (void)err;
     enter();
-    *ms = 1e3 * (((cpu_signal *)stop)->time - ((cpu_signal *)start)->time);
+    *ms = 1e3 * (((cpu_event *)stop)->time - ((cpu_event *)start)->time);
     return leave(QDP_OK);
 }
 
@@ -294,7 +285,7 @@ static void before_fork(void) { pthread_mutex_lock(&lock); }
 static void after_fork(void) { pthread_mutex_unlock(&lock); }
 
 static void after_fork_in_child(void) {
-    pthread_cond_init(&progress, NULL);
+    qdp_cond_init(&progress);
     for (cpu_queue *queue = queues; queue; queue = queue->next) {
         pthread_cond_init(&queue->wake, NULL);
         queue->has_thread = false;
@@ -303,6 +294,7 @@ static void after_fork_in_child(void) {
     after_fork();
 }
 
-QDP_GUARD_INNER_LOCK static void guard_lock(void) {
+QDP_GUARD_INNER_LOCK static void initialise(void) {
+    qdp_cond_init(&progress);
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }

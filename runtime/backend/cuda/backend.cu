@@ -29,7 +29,7 @@ using qdp::check;
 struct Gpu {
     CUcontext context;
     cudaMemPool_t pool;
-    cudaStream_t side; // never has work: for memory that belongs to no stream
+    cudaStream_t side; // runs no kernels; orders memory that belongs to no stream
     decltype(&cuCtxGetCurrent) get_current;
     decltype(&cuCtxSetCurrent) set_current;
     qdp_traits traits;
@@ -63,7 +63,7 @@ class Entered {
 cudaStream_t as_stream(void *queue) { return static_cast<cudaStream_t>(queue); }
 cudaEvent_t as_event(void *event) { return static_cast<cudaEvent_t>(event); }
 
-// For closers, which have nobody to tell: a fault comes up again at the next wait.
+// For entries that cannot return an error. A fault of the device shows again at the next wait.
 void ignore(cudaError_t result) { check(result, "", nullptr); }
 
 int count(qdp_error *why) {
@@ -133,7 +133,7 @@ qdp_status make_pool(Gpu &gpu, qdp_error *err) {
     QDP_TRY(check(cudaMemPoolCreate(&gpu.pool, &properties), "making a memory pool", err));
     uint64_t keep_all = UINT64_MAX;
     ignore(cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
-    int never = 0; // make one stream wait for another, to reuse its memory
+    int never = 0; // the pool must not make one stream wait for another to reuse its memory
     ignore(cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolReuseAllowInternalDependencies, &never));
     return check(cudaStreamCreateWithFlags(&gpu.side, cudaStreamNonBlocking), "making a stream",
                  err);
@@ -154,7 +154,7 @@ qdp_status find_context(Gpu &gpu, int ordinal, qdp_error *err) {
 
 qdp_status open_gpu(int ordinal, qdp_hardware *out, qdp_error *err) {
     std::unique_ptr<Gpu> gpu(new (std::nothrow) Gpu{});
-    if (!gpu) return qdp_fail(err, QDP_ENOMEM, "out of host memory for a device");
+    if (!gpu) return qdp_no_host_memory(err);
     QDP_TRY(find_context(*gpu, ordinal, err));
     cudaDeviceProp card{};
     {
@@ -275,7 +275,8 @@ qdp_status event_record(void *context, void *event, void *queue, qdp_error *err)
 }
 
 // Polls, since Ctrl-C cannot end cudaEventSynchronize. A user's thread spins through a short wait.
-// qdp's own have work queued ahead, and would only fight over the driver's lock.
+// qdp's own threads sleep: they have work queued ahead, and would only contend for the driver's
+// lock.
 qdp_status event_wait(void *context, void *event, double seconds, bool *done, qdp_error *err) {
     const Entered gpu(context);
     const double spin_seconds = qdp_on_own_thread() ? 0 : 2e-3, start = qdp_now();

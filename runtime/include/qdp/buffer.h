@@ -62,12 +62,14 @@ qdp_status qdp_buffer_columns(qdp_buffer *buffer, int64_t first, int64_t count, 
 qdp_status qdp_buffer_reshape(qdp_buffer *buffer, qdp_shape shape, qdp_buffer **out,
                               qdp_error *err);
 
-/* Waits for all pending work on the view, then raises the oldest unseen bad row behind it. */
+/* Waits for all pending work on the view, then raises the oldest unseen bad row that it was
+ * computed from. */
 qdp_status qdp_buffer_wait(qdp_buffer *buffer, qdp_error *err);
-/* Copies the values, compact, into `nbytes` of host memory. Waits for writers and raises alike. */
+/* Copies the values, compact, into `nbytes` of host memory. It waits for pending writes, and raises
+ * a bad row as qdp_buffer_wait does. */
 qdp_status qdp_buffer_read(qdp_buffer *buffer, void *host, qdp_error *err);
 /* After an encode with bad_rows = "nan": waits, and lists the view's rows that it filled with NaN,
- * in order, but for those written over since. The caller frees *rows, which is NULL when there are
+ * in order, except those overwritten since. The caller frees *rows, which is NULL when there are
  * none. */
 qdp_status qdp_buffer_bad_rows(qdp_buffer *buffer, int64_t **rows, int64_t *count, qdp_error *err);
 
@@ -75,8 +77,7 @@ qdp_status qdp_buffer_bad_rows(qdp_buffer *buffer, int64_t **rows, int64_t *coun
  * overlap. Complex to real is refused. Between a GPU and pageable memory the call blocks until the
  * host's side is done. */
 qdp_status qdp_buffer_copy(qdp_buffer *to, qdp_buffer *from, qdp_stream *stream, qdp_error *err);
-/* Always a compact copy. A download on a stream lands in pinned memory, so that it only enqueues.
- */
+/* Always makes a compact copy. A download on a stream goes to pinned memory and does not block. */
 qdp_status qdp_buffer_to(qdp_buffer *buffer, qdp_device *device, qdp_dtype dtype,
                          const qdp_call *call, qdp_buffer **out, qdp_error *err);
 /* The listed rows, in the order given; they may repeat. */

@@ -13,8 +13,7 @@ typedef struct qdp_graph qdp_graph;
 
 /* "cpu", "cuda" or "cuda:N". NULL means the name given to qdp_set_default_device, else
  * $QDP_DEVICE, else the first GPU, else the CPU. A GPU that is asked for and missing is an error.
- * Under mpirun or srun, the first GPU and "cuda" mean that of the local rank.
- */
+ * Under mpirun or srun, the first GPU and "cuda" mean that of the local rank. */
 qdp_status qdp_device_open(const char *name, qdp_device **out, qdp_error *err);
 qdp_status qdp_set_default_device(const char *name, qdp_error *err);
 qdp_device *qdp_cpu(void);
@@ -30,7 +29,7 @@ typedef struct {
     uint64_t peak_bytes;   /* the most that live_bytes has been since the last trim */
     uint64_t pinned_bytes; /* the part of the CPU's live_bytes that is page-locked */
     uint64_t limit_bytes;  /* 0 for no limit */
-    uint64_t free_bytes;   /* what can still be allocated, the limit counted in */
+    uint64_t free_bytes;   /* what can still be allocated within the limit */
     uint64_t total_bytes;
     uint64_t live_streams;
     uint64_t events_created;
@@ -64,7 +63,7 @@ qdp_status qdp_stream_wait_stream(qdp_stream *stream, qdp_stream *other, qdp_err
 qdp_status qdp_stream_wait_event(qdp_stream *stream, qdp_event *event, qdp_error *err);
 qdp_status qdp_stream_record(qdp_stream *stream, qdp_event *event, qdp_error *err);
 qdp_status qdp_stream_done(qdp_stream *stream, bool *done, qdp_error *err);
-/* Waits, then raises the oldest unseen bad row behind any work on this stream. */
+/* Waits, then raises the oldest unseen bad row that this stream's work depends on. */
 qdp_status qdp_stream_synchronize(qdp_stream *stream, qdp_error *err);
 /* Keeps the stream busy for a while, to test that code is ordered. */
 qdp_status qdp_stream_delay(qdp_stream *stream, double milliseconds, qdp_error *err);
@@ -82,7 +81,8 @@ qdp_status qdp_event_elapsed(qdp_event *start, qdp_event *stop, double *ms, qdp_
  * every buffer and encoder that it touches. With `out` NULL the capture is abandoned. */
 qdp_status qdp_capture_begin(qdp_stream *stream, qdp_error *err);
 qdp_status qdp_capture_end(qdp_stream *stream, qdp_graph **out, qdp_error *err);
-/* Only enqueues, ordered as a use of its buffers. NULL means the stream it was captured from. */
+/* Enqueues the graph, which is ordered like any other use of its buffers. A NULL `stream` means the
+ * one that it was captured from. */
 qdp_status qdp_graph_launch(qdp_graph *graph, qdp_stream *stream, qdp_error *err);
 void qdp_graph_release(qdp_graph *graph);
 

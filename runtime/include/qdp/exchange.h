@@ -31,7 +31,7 @@ qdp_status qdp_buffer_import(struct DLManagedTensorVersioned *tensor, qdp_stream
 qdp_status qdp_buffer_import_legacy(struct DLManagedTensor *tensor, qdp_stream *stream,
                                     qdp_buffer **out, qdp_error *err);
 
-/* Runs the deleters of imports whose work has ended. Most calls do this on their way. */
+/* Runs the deleters of imports whose work has ended. Most calls do this before they return. */
 void qdp_collect(void);
 
 QDP_END_API

@@ -1,10 +1,11 @@
-#include "backend/cpu/system.h"
-
+/* How much memory Linux lets this process have. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "backend/cpu/cpu.h"
 
 /* The names that a version of cgroups gives to its files, and to the lines of memory.stat that
  * count cached files, which the kernel drops before it kills. */
@@ -46,16 +47,16 @@ static uint64_t physical_bytes(void) {
     return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-static uint64_t less(uint64_t bytes, uint64_t taken) { return bytes > taken ? bytes - taken : 0; }
+static uint64_t minus(uint64_t bytes, uint64_t taken) { return bytes > taken ? bytes - taken : 0; }
 
 static void apply_limit(const char *group, const cgroup_names *names, qdp_memory_info *info) {
     const uint64_t limit = read_number(group, names->limit, "", UINT64_MAX);
     if (limit >= physical_bytes()) return;
     uint64_t used = read_number(group, names->usage, "", 0);
     for (int i = 0; i < 2; i++)
-        used = less(used, read_number(group, "memory.stat", names->cached[i], 0));
+        used = minus(used, read_number(group, "memory.stat", names->cached[i], 0));
     if (limit < info->total_bytes) info->total_bytes = limit;
-    if (less(limit, used) < info->free_bytes) info->free_bytes = less(limit, used);
+    if (minus(limit, used) < info->free_bytes) info->free_bytes = minus(limit, used);
 }
 
 /* A container may see only its own group, at the mount, and none of the folders of `path`. */
