@@ -13,8 +13,7 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Class c holds (8 + c % 8) << (c / 8) bytes: eight sizes for each doubling, so at most
- * 12% is wasted. */
+/* Class c holds (8 + c % 8) << (c / 8) bytes: 8 sizes a doubling, which wastes up to 12%. */
 static size_t size_of(int size_class) { return (size_t)(8 + size_class % 8) << (size_class / 8); }
 
 static int class_of(size_t bytes) {

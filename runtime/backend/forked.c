@@ -1,5 +1,4 @@
-/* The back end of a GPU in a forked child. It refuses all work, and frees nothing of the parent's.
- */
+/* A GPU's back end in a forked child. It refuses all work, and frees nothing of the parent's. */
 #include "backend/backend.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"

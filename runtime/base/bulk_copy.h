@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* memcpy past the cache. `to` is aligned to 64 bytes. */
+/* memcpy with non-temporal stores, which bypass the cache. `to` is aligned to 64 bytes. */
 void qdp_bulk_copy(void *restrict to, const void *restrict from, size_t bytes);
 
 #endif

@@ -18,8 +18,7 @@ struct qdp_graph {
     /* The checks that its kernels report to, newest first. A launch opens its own in this order,
      * which reverses the list, and so the oldest error is the one that it raises. */
     qdp_pending_row_error *checks;
-    /* Every launch writes this empty allocation, so its deleter frees `checks` after the last one.
-     */
+    /* Each launch writes this empty allocation, whose deleter frees `checks` after the last. */
     qdp_allocation *checks_owner;
     qdp_meta_step *steps, **steps_end;
 };

@@ -1,5 +1,4 @@
-/* Copies between devices, strides and dtypes, and the gathers and joins that are built from them.
- */
+/* Copies between devices, strides and dtypes, and the calls that gather and join rows. */
 #include <inttypes.h>
 #include <string.h>
 

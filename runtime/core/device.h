@@ -9,8 +9,7 @@
 
 enum { QDP_MAX_GPUS = 64, QDP_MAX_DEVICES = 1 + QDP_MAX_GPUS };
 
-/* A file that keeps state for each device has an array of its own, and finds it there by `index`.
- */
+/* A file that has state for each device keeps it in its own array, at the device's `index`. */
 struct qdp_device {
     const qdp_backend *backend;
     void *context;

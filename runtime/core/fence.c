@@ -10,8 +10,7 @@ enum { MOST_PENDING = 1024 };
 enum { WORTH_A_POLL = 32 };
 static const double WAIT_SLICE_SECONDS = 0.02; /* how soon a wait notices Ctrl-C */
 
-/* The pending fences of one stream. It exists only while there are any, and may outlive the stream.
- */
+/* The pending fences of one stream. It lasts while there are any, and may outlive the stream. */
 typedef struct timeline {
     uint64_t stream_id;
     qdp_fence *oldest, *newest;

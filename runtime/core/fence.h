@@ -36,7 +36,7 @@ typedef struct qdp_fence {
     struct qdp_fence *next; /* the stream's next pending fence */
 } qdp_fence;
 
-/* Gives a new reference. The three functions after it, and the two waits, accept a NULL fence. */
+/* Gives a new reference. All functions below accept a NULL fence, which counts as done. */
 qdp_status qdp_fence_record_locked(const qdp_stream_ref *stream, qdp_fence **out, qdp_error *err);
 qdp_fence *qdp_fence_retain_locked(qdp_fence *fence);
 void qdp_fence_release_locked(qdp_fence *fence);

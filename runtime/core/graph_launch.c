@@ -22,8 +22,7 @@ static qdp_status enqueue(qdp_work *work, const qdp_graph *graph, qdp_error *err
                                           err));
     for (const qdp_meta_step *step = graph->steps; step; step = step->next)
         QDP_TRY(repeat_step(step, err));
-    /* The graph's kernels always write the same reports, which each launch moves into new checks.
-     */
+    /* The graph's kernels always write the same reports, so a launch moves them to new checks. */
     for (const qdp_pending_row_error *model = graph->checks; model; model = model->next) {
         const qdp_checked_rows *rows = qdp_row_check_rows(model->check);
         qdp_move_report_args args = {.from = qdp_row_check_report(model->check),

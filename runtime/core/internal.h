@@ -45,8 +45,7 @@ qdp_status qdp_work_claim(qdp_work *work, qdp_allocation *allocation, qdp_region
 /* Launches a copy between two declared views of one shape. With `rows` it gathers those rows. */
 qdp_status qdp_work_copy(qdp_work *work, const qdp_layout *to, const qdp_layout *from,
                          const int64_t *rows, qdp_error *err);
-/* Copies host bytes into host memory that the work's device can reach, and declares that as read.
- */
+/* Copies bytes into host memory that the work's device can reach, which is declared as read. */
 qdp_status qdp_work_host_copy(qdp_work *work, const void *host, size_t bytes, void **out,
                               qdp_error *err);
 /* How often the device's scratch did not fit its stream's arena. */

@@ -17,8 +17,7 @@ typedef struct qdp_use {
     qdp_allocation *allocation; /* retained by a claim, and not by a pending use */
     qdp_region region;
     bool write;
-    /* Pending uses are numbered in order. A claim holds the number of the latest that it has seen.
-     */
+    /* Pending uses are numbered in order. A claim has the latest number that it has seen. */
     uint64_t number;
     qdp_fence *fence;
     struct qdp_use *next;
@@ -79,8 +78,7 @@ qdp_device_stats qdp_memory_stats(qdp_device *device);
 void qdp_memory_reset_peak(qdp_device *device);
 
 /* A foreign deleter may call qdp or synchronise the device. So none runs on a thread that holds a
- * stream, nor while a stream of its device is captured. `change` is 1 at the start, -1 at the end.
- */
+ * stream, nor while a stream of its device is captured. `change` is 1 to begin and -1 to end. */
 void qdp_count_held_streams(int change);
 void qdp_count_captures(qdp_device *device, int change);
 

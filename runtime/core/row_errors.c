@@ -30,9 +30,8 @@ struct qdp_row_check {
 /* The checks that found a bad row which has not been raised. */
 static qdp_row_check *unseen;
 
-/* A report is one word for the lowest bad row. With `keep_bad_rows` two arrays follow, of a byte
- * for each row: the kernel marks bad rows in the first, and the host overwritten rows in the
- * second. */
+/* A report is one word for the lowest bad row. With `keep_bad_rows` two arrays of a byte a row
+ * follow. The kernel marks bad rows in the first, and the host overwritten ones in the second. */
 static size_t report_bytes(const qdp_checked_rows *rows) {
     return sizeof(uint64_t) + (rows->keep_bad_rows ? 2 * (size_t)rows->rows : 0);
 }
@@ -157,8 +156,7 @@ static int64_t row_at(const qdp_pending_row_error *error, uintptr_t address) {
     return error->row_bytes ? (int64_t)(address - error->first_row) / error->row_bytes : 0;
 }
 
-/* Notes which rows of a checked result are overwritten whole, so that they no longer count as bad.
- */
+/* Notes the rows of a checked result that are overwritten whole. They no longer count as bad. */
 static void mark_overwritten_rows(const qdp_pending_row_error *error, const qdp_region *written) {
     const qdp_region *all = &error->region;
     const uintptr_t step = (uintptr_t)llabs(error->row_bytes);

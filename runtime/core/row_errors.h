@@ -15,9 +15,7 @@ typedef struct qdp_row_check qdp_row_check;
 typedef struct {
     int64_t rows, first_row; /* messages count the rows on from `first_row` */
     bool keep_bad_rows;      /* list them for qdp_buffer_bad_rows, and raise nothing */
-    /* The error is raised when these rows are read, not when a stream or the device is
-     * synchronised.
-     */
+    /* The error is raised when these rows are read, not when a stream or device is synchronised. */
     bool awaited;
     const char *origin; /* names the data in messages, or is NULL */
 } qdp_checked_rows;

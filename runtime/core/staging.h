@@ -1,5 +1,5 @@
-/* Moving pageable host memory to and from a GPU. One thread copies a fraction of what the link
- * carries, so several fill a ring of pinned slots while the GPU empties it. */
+/* Copies between pageable host memory and a GPU. One thread cannot keep the link busy, so several
+ * fill a ring of pinned slots while the GPU empties it, or the other way round. */
 #ifndef QDP_CORE_STAGING_H
 #define QDP_CORE_STAGING_H
 
@@ -7,15 +7,14 @@
 
 enum {
     QDP_STAGING_BYTES = 24 << 20, /* of a ring */
-    QDP_LONG_UPLOAD = 64 << 20,   /* from here on, the loads that are held back cost little */
+    QDP_LONG_UPLOAD = 64 << 20,   /* from this size on, holding blocks back costs little */
 };
 
-/* Makes bytes [offset, offset + size) of an upload. Several threads call it at once. */
+/* Produces bytes [offset, offset + size) of an upload. Several threads call it at once. */
 typedef qdp_status qdp_filler(const void *context, size_t offset, void *into, size_t size,
                               qdp_error *err);
 
-/* Returns once the host's bytes have been read or written. The work must have declared both sides.
- */
+/* Each returns once the host's bytes are read or written. The work must declare both sides. */
 qdp_status qdp_stage_up(qdp_work *work, void *device, const void *host, size_t bytes,
                         qdp_error *err);
 /* The same for bytes that are not in memory yet, such as a file's. */

@@ -9,8 +9,7 @@
 struct qdp_stream {
     qdp_device *device;
     void *queue;
-    /* A wrapped stream has no fixed id, since its handle may mean another stream at the next call.
-     */
+    /* A wrapped stream has no id here, since its handle may mean another stream later. */
     uint64_t id;
     enum { QDP_STREAM_OPENED, QDP_STREAM_WRAPPED, QDP_STREAM_INTERNAL } kind;
     int references;   /* guarded by the core's lock, like `next` */
@@ -22,9 +21,8 @@ struct qdp_stream {
     qdp_graph *capture;
 };
 
-/* Records a fence after all that is on the stream now, with `timing_event` just before it unless
- * that is NULL. During a capture it fails with "cannot <purpose> a stream". It does not take the
- * stream's lock. */
+/* Records a fence after all that is on the stream now, without taking its lock. `timing_event`, if
+ * given, is recorded just before. During a capture this fails with "cannot <purpose> a stream". */
 qdp_status qdp_stream_new_fence(qdp_stream *stream, const char *purpose, void *timing_event,
                                 qdp_fence **out, qdp_error *err);
 /* Makes the stream wait for a fence, which may be NULL, and releases the fence. */

@@ -9,8 +9,7 @@ qdp_status qdp_stream_synchronize(qdp_stream *stream, qdp_error *err) {
     const uint64_t id = fence->stream_id;
     qdp_lock();
     qdp_fence_release_locked(fence);
-    /* The stream may have inherited row errors from others, whose fences are not yet marked done.
-     */
+    /* Its work may depend on row checks of other streams, which a poll will read. */
     if (status == QDP_OK) status = qdp_poll_locked(stream->device, err);
     qdp_unlock();
     QDP_TRY(status);

@@ -157,8 +157,7 @@ qdp_status qdp_work_copy(qdp_work *work, const qdp_layout *to, const qdp_layout 
     return qdp_work_launch(work, &copy, &args, err);
 }
 
-/* Gives the bytes that the work wrote its inherited and its own row errors. False when out of
- * memory. */
+/* Attaches the work's row errors to the bytes that it wrote. Returns false when out of memory. */
 static bool pass_row_errors_locked(const qdp_work *work, const qdp_use *claim) {
     qdp_pending_row_error **row_errors = &claim->allocation->row_errors;
     if (claim->allocation->flags & QDP_INTERNAL) return true;

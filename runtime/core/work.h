@@ -39,8 +39,7 @@ qdp_status qdp_work_finish(qdp_work *work, qdp_status status, qdp_buffer **resul
 bool qdp_work_is_captured(const qdp_work *work);
 
 /* These declare a view. They order the work after conflicting uses of it, and keep its memory until
- * the work has run. What is written loses its metadata and inherits the row errors of what is read.
- */
+ * the work has run. A written view loses its metadata and inherits the row errors of those read. */
 qdp_status qdp_work_read(qdp_work *work, qdp_buffer *buffer, qdp_error *err);
 qdp_status qdp_work_write(qdp_work *work, qdp_buffer *buffer, qdp_error *err);
 /* A new compact buffer, declared as written. */
@@ -55,8 +54,7 @@ qdp_status qdp_work_input(qdp_work *work, qdp_buffer *data, int64_t rows, qdp_ro
                           qdp_error *err);
 /* Gives compact memory, aligned to 16 bytes, for a kernel's result. *result gets a reference to the
  * buffer that holds the result once the work ends: `given`, or a new one if that is NULL. The
- * caller releases it if the work fails. Declare the inputs first, since `given` may overlap them.
- */
+ * caller releases it if the work fails. Declare inputs first, since `given` may overlap them. */
 qdp_status qdp_work_output(qdp_work *work, qdp_buffer *given, qdp_dtype dtype, qdp_shape shape,
                            qdp_buffer **result, void **memory, qdp_error *err);
 /* Refuses an `out` that cannot take the result. qdp_work_output does this too. */

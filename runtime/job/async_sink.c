@@ -153,8 +153,7 @@ static qdp_status copy_to_host(qdp_async_sink *self, qdp_buffer *view,
     return status;
 }
 
-/* Cuts the buffer along its first axis, which counts rows if `holds_rows`, and otherwise elements.
- */
+/* Cuts the buffer along its first axis, which counts either rows or elements. */
 static qdp_status add_pieces(qdp_async_sink *self, qdp_buffer *buffer, bool holds_rows,
                              qdp_async_sink_options options, qdp_error *err) {
     const double patient_until = qdp_now() + PATIENCE_SECONDS;

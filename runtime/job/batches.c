@@ -17,8 +17,7 @@
 #include "job/worker.h"
 #include "qdp/trace.h"
 
-/* The caller waits while a callback runs, so that is asked for only one batch beyond the current.
- */
+/* A callback holds up the caller, so it is asked for only one batch beyond the current. */
 enum { CALLBACK_BATCHES = 2 };
 
 typedef struct {
@@ -38,8 +37,7 @@ typedef struct {
 struct qdp_batches {
     qdp_setup *setup, own_setup;
     qdp_stage_timer *timer, *own_timer;
-    void (*make_room)(void *context);
-    void *room_context;
+    qdp_outputs *outputs; /* NULL unless qdp_run takes the batches */
 
     /* Used by the producer alone. */
     qdp_chunker chunker;
@@ -254,11 +252,12 @@ static qdp_status start(qdp_batches *batches, int64_t position, qdp_batches **ou
 }
 
 qdp_status qdp_batches_start(qdp_setup *setup, int64_t position, qdp_stage_timer *timer,
-                             qdp_batches **out, qdp_error *err) {
+                             qdp_outputs *outputs, qdp_batches **out, qdp_error *err) {
     qdp_batches *batches = allocate(setup->streams);
     if (!batches) return qdp_no_host_memory(err);
     batches->setup = setup;
     batches->timer = timer;
+    batches->outputs = outputs;
     return start(batches, position, out, err);
 }
 
@@ -275,11 +274,6 @@ qdp_status qdp_batches_open(const qdp_job *job, qdp_batches **out, qdp_error *er
     batches->setup = &batches->own_setup;
     batches->timer = batches->own_timer = qdp_tracing() ? qdp_stage_timer_open() : NULL;
     return start(batches, setup.first, out, err);
-}
-
-void qdp_batches_on_exhaustion(qdp_batches *batches, void (*make_room)(void *), void *context) {
-    batches->make_room = make_room;
-    batches->room_context = context;
 }
 
 qdp_status qdp_batches_synchronize(qdp_batches *batches, qdp_error *err) {
@@ -300,7 +294,8 @@ static qdp_status recover(qdp_batches *batches, qdp_error *err) {
     qdp_worker_stop(&batches->worker);
     batches->retried_at = batches->released;
     if (first_try) {
-        if (batches->make_room) batches->make_room(batches->room_context);
+        /* This frees the states that wait to be written. The next batch raises any failure. */
+        if (batches->outputs) (void)qdp_outputs_flush(batches->outputs, NULL);
         if (setup->hooks.collect) setup->hooks.collect(setup->hooks.context);
         QDP_TRY(qdp_batches_synchronize(batches, err));
     } else {

@@ -156,8 +156,7 @@ static int64_t window_capacity(const qdp_chunker *chunker) {
     return chunker->window ? qdp_buffer_layout(chunker->window)->shape.dims[0] : 0;
 }
 
-/* Replaces a full window with a larger one. Starting small lets a small source take little memory.
- */
+/* Enlarges a full window. It starts small, so that a small source takes little memory. */
 static qdp_status grow_window(qdp_chunker *chunker, int64_t most, qdp_error *err) {
     const int64_t old = window_capacity(chunker);
     const int64_t wanted =

@@ -32,8 +32,7 @@ void qdp_chunker_close(qdp_chunker *chunker);
 
 /* Empties the chunk and gives it room for the next batch. After a failure it may be tried again. */
 qdp_status qdp_chunker_reserve(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err);
-/* Fills the chunk, which stays empty only at the end. After a failure it must not be called again.
- */
+/* Fills the chunk, which stays empty only at the end. A failure here cannot be retried. */
 qdp_status qdp_chunker_fill(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err);
 
 #endif

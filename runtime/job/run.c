@@ -12,8 +12,7 @@
 #include "job/outputs.h"
 #include "qdp/trace.h"
 
-/* If states are this many times larger than their rows, one more pass over the input costs little.
- */
+/* If states are this many times larger than their rows, another pass over the input is cheap. */
 static const double CHEAP_PASS_RATIO = 16;
 /* A generous guess at how many values one byte of a compressed file can hold. */
 static const double MOST_VALUES_A_BYTE = 32;
@@ -35,8 +34,7 @@ static double source_file_bytes(const qdp_source_info *info) {
 }
 
 /* Refusing a job that is too large, and showing the time left, both need the number of rows. A text
- * file must be read once to count them, which is skipped if it would slow a job that surely fits.
- */
+ * file must be read once to count them, which is skipped if it slows a job that surely fits. */
 static bool worth_counting(const run *r) {
     const qdp_setup *setup = &r->setup;
     if (setup->rows >= 0 || !setup->owns_source || !r->outputs.path) return false;
@@ -78,15 +76,12 @@ static qdp_status map_and_add(run *r, const qdp_batch *batch, qdp_error *err) {
     return status;
 }
 
-/* Frees the states that wait to be written. If that fails, the next batch raises the error. */
-static void flush_outputs(void *outputs) { (void)qdp_outputs_flush(outputs, NULL); }
-
 static qdp_status take_batches(run *r, qdp_error *err) {
     const int64_t *done = &r->outputs.done.rows;
     qdp_progress progress = qdp_progress_begin("rows", *done, qdp_setup_rows(&r->setup));
     qdp_batches *batches = NULL;
-    QDP_TRY(qdp_batches_start(&r->setup, r->setup.first + *done, r->timer, &batches, err));
-    qdp_batches_on_exhaustion(batches, flush_outputs, &r->outputs);
+    QDP_TRY(
+        qdp_batches_start(&r->setup, r->setup.first + *done, r->timer, &r->outputs, &batches, err));
 
     const qdp_batch *batch = NULL;
     qdp_status status = QDP_OK;

@@ -147,8 +147,7 @@ static double room_for_batches(const qdp_setup *setup) {
 }
 
 /* Reading through the staging ring is faster, since the ring fits the host's shared cache and whole
- * pinned chunks do not. But it needs long uploads, and GPU memory for the chunk that is read ahead.
- */
+ * pinned chunks do not. But it needs long uploads, and GPU memory for one more chunk. */
 static bool reads_directly(const qdp_setup *setup, int64_t batch) {
     if (!qdp_is_gpu(setup->device) || !setup->source || !setup->source->verbatim || setup->data ||
         setup->shuffle)

@@ -8,8 +8,7 @@ enum { QDP_REMEMBERED_SPANS = 64 };
 /* Empty when zeroed. */
 typedef struct {
     double seconds;
-    /* The latest parts of the union, which are disjoint and in order. Earlier ones are forgotten.
-     */
+    /* The latest parts of the union, disjoint and in order. Earlier ones are forgotten. */
     struct {
         double start, stop;
     } spans[QDP_REMEMBERED_SPANS + 1];

@@ -4,14 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "backend/ranges.h"
+#include "backend/nvtx.h"
 #include "base/threads.h"
 #include "job/span_union.h"
 #include "qdp/trace.h"
 
 enum { MAX_STREAM_LANES = 64 };
-/* A GPU gives the time between two events as a float. To keep that precise, the anchor is renewed.
- */
+/* The anchor is renewed this often, since a GPU gives elapsed times only as floats. */
 static const double ANCHOR_SECONDS = 10;
 
 /* A lap on a stream whose events have not been read yet. */
