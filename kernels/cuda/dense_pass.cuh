@@ -12,7 +12,7 @@ template <typename Real, int R>
 __device__ __forceinline__ void load(const Tile<Real, R> &tile, const qdp_round &round,
                                      Registers<Real, R> &x) {
     const auto *from = tile.memory();
-    if (tile.is_plain()) {
+    if (!tile.job.row_bits && tile.job.qubits <= 32) { // a block of one row has no padding
         tile.template each_index<uint32_t>(
             round, [&](int i, uint32_t index) { x.at[i] = __ldcg(from + index); });
         return;
@@ -30,7 +30,8 @@ struct Store {
     static __device__ __forceinline__ void end(const Tile<Real, R> &tile, const qdp_round &round,
                                                const Registers<Real, R> &x) {
         auto *to = tile.memory();
-        if (tile.is_plain()) {
+        const Job &job = tile.job;
+        if (job.qubits >= R && job.qubits <= 32 && tile.rows() == int64_t{1} << job.row_bits) {
             if (tile.pass.end == QDP_END_STORE)
                 tile.template each_index<uint32_t>(
                     round, [&](int i, uint32_t index) { __stcs(to + index, x.at[i]); });

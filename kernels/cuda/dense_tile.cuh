@@ -105,11 +105,6 @@ struct Tile {
     // row.
     __device__ __forceinline__ uint64_t amplitudes() const { return rows() << job.qubits; }
 
-    // Whether every index fits 32 bits and is below amplitudes(), as is usual.
-    __device__ __forceinline__ bool is_plain() const {
-        return job.qubits >= R && job.qubits <= 32 && rows() == int64_t{1} << job.row_bits;
-    }
-
     const Job &job;
     char *shared;
     const Pass &pass;

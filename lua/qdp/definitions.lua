@@ -12,7 +12,7 @@ local definitions = {}
 ---@field summary? string
 ---@field order qdp.Order
 ---@field bits boolean
----@field needs_qubits boolean a row's width does not tell them
+---@field needs_qubits boolean the width of a row does not determine the qubits
 ---@field anonymous? boolean
 ---@field rules table<string, qdp.FullRule> for its options
 ---@field width fun(qubits: integer, options: table<string, any>): integer, number?

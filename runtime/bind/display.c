@@ -1,4 +1,5 @@
-/* What lua/qdp/display needs of the core and the terminal, and the same text for C callers. */
+/* What lua/qdp/display needs of buffers and the terminal, and its text of a buffer for C callers.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>

@@ -29,9 +29,8 @@ typedef struct {
 
     /* ---- Overlaps ---- */
 
-    /* Says how the overlaps of these two sets of rows are found. Both have `width` values a row. */
-    qdp_status (*overlaps)(qdp_encoder *encoder, const qdp_buffer *x, const qdp_buffer *y,
-                           int64_t width, qdp_overlaps *out, qdp_error *err);
+    /* Sets the method by which the overlaps of two sets of rows are found, and what it needs. */
+    qdp_status (*plan_overlaps)(qdp_overlaps *overlaps, qdp_error *err);
 } qdp_engine;
 
 extern const qdp_engine qdp_amplitude_engine, qdp_basis_engine, qdp_product_engine,

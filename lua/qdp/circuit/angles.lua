@@ -117,7 +117,8 @@ local function scaled(factor, scale)
   return { feature = factor.feature, weight = factor.weight * scale + 0, shift = factor.shift * scale + 0 }
 end
 
----`scale` times the factors as two factors, unless that would round a shift and so spoil a difference.
+---Multiplies `scale` into one of two factors. Gives nil where that would round a shift, which would
+---spoil a difference such as `x - pi`.
 ---@param factors qdp.Factor[]
 ---@param scale number
 ---@return qdp.Factor[]?

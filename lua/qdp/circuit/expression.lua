@@ -1,9 +1,9 @@
 -- Arithmetic over a row's features.
 --
 -- A node keeps the operation as it was written, so that `acos(2 * x / 255 - 1)` is evaluated with
--- the very roundings that its author expects. It also knows itself as `scale * atom`. Angles that
--- differ by a constant factor share an atom, which lets the lowering add them up and lets equal
--- circuits give equal plans.
+-- the very roundings that its author expects. It also records its value as `scale * atom`. Angles
+-- that differ by a constant factor share an atom, which lets the lowering add them up and lets
+-- equal circuits give equal plans.
 
 local expression = {}
 
@@ -87,7 +87,7 @@ end
 
 -- Each function below gives a scale and an atom, or nothing where the result is an atom of its own.
 
----`scale * node + constant`. Only a bare feature takes a shift: multiplying one out loses digits.
+---`scale * node + constant`. Only an unshifted feature is shifted, since expanding a shift loses digits.
 ---@param node qdp.Node
 ---@param scale number
 ---@param constant number

@@ -6,7 +6,7 @@ local bit = require "bit"
 
 local mask = {}
 
--- As many as a double holds exactly, and more than any memory does.
+-- A double holds this many bits exactly, and no memory holds a state of this many qubits.
 mask.BITS = 53
 
 local HALF = 2 ^ 27

@@ -9,7 +9,7 @@ local matrix = {}
 ---@field re number[]
 ---@field im number[]
 
--- What the rounding of a few products leaves of a zero.
+-- An entry below this is a zero that a few multiplications have left with a rounding error.
 local NOISE = 1e-15
 
 ---@param value number

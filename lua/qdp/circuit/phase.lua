@@ -62,8 +62,8 @@ function phase.is_constant(sum)
   return next(sum.addends) == nil
 end
 
----For the phase of a Z term. As exp(i pi Z) is -1, half turns move to `global`. Returns the phase,
----or nil where nothing is left of it.
+---Reduces the phase of a Z term. Since exp(i pi Z) is -1, half turns move to `global`. Returns the
+---phase, or nil where nothing is left of it.
 ---@param sum qdp.Phase
 ---@param global qdp.Phase
 ---@return qdp.Phase?

@@ -124,7 +124,8 @@ function symbol.row(width, bandwidth)
   return setmetatable(row, Row)
 end
 
----Turns Lua's own complaint about a symbol, where it wanted a number, into advice.
+---Turns Lua's own complaint about a symbol, where it wanted a number, into advice. LuaJIT gives
+---that error as text alone, so its wording has to be matched.
 ---@param problem any what a circuit raised
 ---@return any
 function symbol.explain(problem)

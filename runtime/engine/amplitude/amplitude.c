@@ -25,22 +25,23 @@ static size_t scratch_bytes(const qdp_encode_args *args, const qdp_traits *trait
 /* The padding of two rows adds pad^2 for each of its places to their inner product. So the fewest
  * qubits that hold a row give the same overlaps, if their shorter padding is scaled to the same
  * weight. */
-static qdp_status overlaps(qdp_encoder *encoder, const qdp_buffer *x, const qdp_buffer *y,
-                           int64_t width, qdp_overlaps *out, qdp_error *err) {
-    qdp_encoder_config config = *qdp_encoder_get_config(encoder);
+static qdp_status plan_overlaps(qdp_overlaps *overlaps, qdp_error *err) {
+    qdp_encoder_config config = *qdp_encoder_get_config(overlaps->encoder);
+    const int64_t width = overlaps->width;
     const double padding = ldexp(1, config.qubits) - (double)width;
     const bool padded = config.pad != 0 && padding > 0;
     int qubits = 1;
     while (qubits < config.qubits && (int64_t)1 << qubits < width + padded) qubits++;
     config.qubits = qubits;
     if (padded) config.pad *= sqrt(padding / (ldexp(1, qubits) - (double)width));
-    out->method = &qdp_by_encoded_states;
-    out->states = (qdp_states_shape){.dtype = config.dtype,
-                                     .width = padded ? (int64_t)1 << qubits : width,
-                                     .real = !qdp_dtype_is_complex(qdp_buffer_layout(x)->dtype) &&
-                                             !qdp_dtype_is_complex(qdp_buffer_layout(y)->dtype),
-                                     .normalised = true};
-    return qdp_encoder_create(&config, &out->encoder, err);
+    overlaps->method = &qdp_by_encoded_states;
+    overlaps->states.width = padded ? (int64_t)1 << qubits : width;
+    overlaps->states.real = !overlaps->complex_rows;
+    qdp_encoder *shorter = NULL;
+    QDP_TRY(qdp_encoder_create(&config, &shorter, err));
+    qdp_encoder_release(overlaps->encoder);
+    overlaps->encoder = shorter;
+    return QDP_OK;
 }
 
 const qdp_engine qdp_amplitude_engine = {
@@ -49,5 +50,5 @@ const qdp_engine qdp_amplitude_engine = {
     .check_width = check_width,
     .encode = QDP_KERNEL(amplitude, qdp_encode_args),
     .scratch_bytes = scratch_bytes,
-    .overlaps = overlaps,
+    .plan_overlaps = plan_overlaps,
 };

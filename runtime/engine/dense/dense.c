@@ -17,16 +17,12 @@ static size_t scratch_bytes(const qdp_encode_args *args, const qdp_traits *trait
     return (((size_t)args->in.rows << (args->qubits - header->tile_bits)) + 1) * sizeof(uint32_t);
 }
 
-static qdp_status overlaps(qdp_encoder *encoder, const qdp_buffer *x, const qdp_buffer *y,
-                           int64_t width, qdp_overlaps *out, qdp_error *err) {
-    (void)x, (void)y, (void)width, (void)err;
-    const qdp_encoder_config *config = qdp_encoder_get_config(encoder);
+static qdp_status plan_overlaps(qdp_overlaps *overlaps, qdp_error *err) {
+    (void)err;
+    const int qubits = qdp_encoder_get_config(overlaps->encoder)->qubits;
+    overlaps->method = &qdp_by_encoded_states;
     /* The cap keeps sizes from overflowing. Such states are refused when they are encoded. */
-    const int64_t amplitudes = (int64_t)1
-                               << qdp_least(config->qubits, QDP_MAX_ENTANGLED_QUBITS - 2);
-    out->method = &qdp_by_encoded_states;
-    out->encoder = qdp_encoder_retain(encoder);
-    out->states = (qdp_states_shape){config->dtype, amplitudes, .normalised = true};
+    overlaps->states.width = (int64_t)1 << qdp_least(qubits, QDP_MAX_ENTANGLED_QUBITS - 2);
     return QDP_OK;
 }
 
@@ -36,5 +32,5 @@ const qdp_engine qdp_dense_engine = {
     .compile = compile,
     .encode = QDP_KERNEL(dense, qdp_encode_args),
     .scratch_bytes = scratch_bytes,
-    .overlaps = overlaps,
+    .plan_overlaps = plan_overlaps,
 };

@@ -38,13 +38,14 @@ typedef struct {
 } qdp_summary;
 
 struct qdp_overlaps {
-    const qdp_overlap_method *method;
     qdp_device *device;
     qdp_encoder *encoder; /* a reference of its own; NULL where the rows are states already */
-    union {
-        qdp_states_shape states; /* for the two methods of by_states.c */
-        qdp_summary summary;     /* for that of by_summaries.c */
-    };
+    int64_t width;        /* of the rows of both sets */
+    bool complex_rows;    /* of either set */
+    /* The engine completes the rest. It may also exchange the encoder for a cheaper one. */
+    const qdp_overlap_method *method;
+    qdp_states_shape states; /* for the two methods of by_states.c */
+    qdp_summary summary;     /* for that of by_summaries.c */
 };
 
 extern const qdp_overlap_method qdp_by_given_states, qdp_by_encoded_states, qdp_by_summaries;

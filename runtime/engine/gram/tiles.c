@@ -16,6 +16,10 @@ static int64_t rows_in(const qdp_buffer *buffer) {
     return qdp_buffer_layout(buffer)->shape.dims[0];
 }
 
+static bool is_complex(const qdp_buffer *buffer) {
+    return qdp_dtype_is_complex(qdp_buffer_layout(buffer)->dtype);
+}
+
 static qdp_status open_set(qdp_overlap_set *set, qdp_overlap_set given, qdp_encoder_kind kind,
                            int64_t *width, qdp_error *err) {
     qdp_shape shape = qdp_buffer_layout(given.rows)->shape;
@@ -51,9 +55,10 @@ qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap
     QDP_TRY(open_sets(tiles, x, y, config->kind, &width, err));
     for (int i = 0; i < 2; i++)
         QDP_TRY(qdp_encoder_accepts(encoder, tiles->sets[i].rows, tiles->sets[i].origin, err));
-    tiles->overlaps.device = tiles->device;
-    return encoder->engine->overlaps(encoder, tiles->sets[0].rows, tiles->sets[1].rows, width,
-                                     &tiles->overlaps, err);
+    tiles->overlaps = (qdp_overlaps){tiles->device, qdp_encoder_retain(encoder), width,
+                                     is_complex(x.rows) || (y.rows && is_complex(y.rows)),
+                                     .states = {config->dtype, .normalised = true}};
+    return encoder->engine->plan_overlaps(&tiles->overlaps, err);
 }
 
 qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, qdp_error *err) {
@@ -66,7 +71,8 @@ qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, q
     tiles->device = qdp_buffer_layout(a)->device;
     const qdp_dtype dtype = first.dtype == second.dtype ? first.dtype : QDP_COMPLEX128;
     tiles->dtype = qdp_real_dtype(dtype);
-    tiles->overlaps = (qdp_overlaps){&qdp_by_given_states, tiles->device, .states.dtype = dtype};
+    tiles->overlaps =
+        (qdp_overlaps){tiles->device, .method = &qdp_by_given_states, .states.dtype = dtype};
     return open_sets(tiles, (qdp_overlap_set){a, "a"}, (qdp_overlap_set){b, "b"}, QDP_AMPLITUDE,
                      &tiles->overlaps.states.width, err);
 }

@@ -32,13 +32,11 @@ static qdp_status upload_plan(qdp_work *work, const qdp_plan *plan, qdp_summaris
 
 /* The overlap of two product states is the product of their qubits' overlaps, and each of those
  * follows from two Bloch vectors. */
-static qdp_status overlaps(qdp_encoder *encoder, const qdp_buffer *x, const qdp_buffer *y,
-                           int64_t width, qdp_overlaps *out, qdp_error *err) {
-    (void)x, (void)y, (void)width, (void)err;
-    const int folds = qdp_encoder_get_config(encoder)->plan->layers[0].count;
-    out->method = &qdp_by_summaries;
-    out->encoder = qdp_encoder_retain(encoder);
-    out->summary = (qdp_summary){QDP_FROM_BLOCH, qdp_bloch_summary_length(folds), upload_plan};
+static qdp_status plan_overlaps(qdp_overlaps *overlaps, qdp_error *err) {
+    (void)err;
+    const int folds = qdp_encoder_get_config(overlaps->encoder)->plan->layers[0].count;
+    overlaps->method = &qdp_by_summaries;
+    overlaps->summary = (qdp_summary){QDP_FROM_BLOCH, qdp_bloch_summary_length(folds), upload_plan};
     return QDP_OK;
 }
 
@@ -47,5 +45,5 @@ const qdp_engine qdp_product_engine = {
     .check_width = qdp_check_exact_width,
     .compile = compile,
     .encode = QDP_KERNEL(product, qdp_encode_args),
-    .overlaps = overlaps,
+    .plan_overlaps = plan_overlaps,
 };
