@@ -2,6 +2,7 @@
 
 local json = require "qdp.json"
 local native = require "qdp.native"
+local option_tables = require "qdp.option_tables"
 local options = require "qdp.options"
 local settings = require "qdp.settings"
 
@@ -9,54 +10,8 @@ local files = {}
 
 ---The options of qdp.open.
 ---@type table<string, qdp.Rule>
-files.rules = {
-  format = "string",
-  key = "string|integer",
-  columns = { "list", of = "string|integer" },
-  label = "string|integer|table",
-  header = "boolean",
-  delimiter = "string",
-  decimal = { "string", choices = { ".", "," } },
-  skip = { "integer", min = 0 },
-  missing = "any", -- NaN is a number here, and the rule "number" would refuse it
-  storage = "table",
-}
-
-local LABEL_FILE_RULES = { path = { "string", required = true }, key = "string|integer" }
-
----@param label table `{ path, key }`, by place or by name
----@param context string
----@return string path
----@return string|integer? key
-local function label_file(label, context)
-  if label[1] ~= nil and label.path == nil then
-    local by_place = label
-    label = {}
-    for name, value in pairs(by_place) do label[({ "path", "key" })[name] or name] = value end
-  end
-  local checked = options.check(label, LABEL_FILE_RULES, context .. ": label")
-  return checked.path, checked.key
-end
-
----The options as the bindings take them.
----@param given table?
----@param context string
----@param rules? table<string, qdp.Rule>
----@return table<string, any>
-local function source_options(given, context, rules)
-  local o = options.check(given, rules or files.rules, context)
-  if o.missing == "error" then o.missing = nil end
-  if o.missing ~= nil and type(o.missing) ~= "number" then
-    options.fail('%s: option "missing" must be "error" or a number, not %s', context, options.describe(o.missing))
-  end
-  if o.columns and #o.columns == 0 then options.fail('%s: option "columns" lists no column', context) end
-  o.key = o.key and tostring(o.key)
-  -- Where the rows are item 0 of a tuple, the label 1 is its next item and no column.
-  if type(o.label) == "number" and o.label >= 0 and (o.key or ""):find("^%d+$") then o.label = tostring(o.label) end
-  if type(o.label) == "table" then o.label_path, o.label = label_file(o.label, context) end
-  o.storage = o.storage and json.encode(o.storage)
-  return o
-end
+files.rules = option_tables.rules("source")
+local INSPECT_RULES = option_tables.rules("source", { verify = "boolean" })
 
 ---How much of each source's notes was printed.
 ---@type table<qdp.Source, integer>
@@ -73,17 +28,11 @@ function files.report_guesses(source)
   reported[source] = #notes
 end
 
----@param value any
----@return boolean
-function files.is_source(value)
-  return options.type(value) == "Source"
-end
-
 ---@param path string
 ---@param given? qdp.OpenOptions
 ---@return qdp.Source
 function files.open(path, given)
-  return (native.open_source(path, source_options(given, "qdp.open")))
+  return (native.open_source(path, options.check(given, files.rules, "qdp.open")))
 end
 
 ---@param source qdp.Source
@@ -102,7 +51,7 @@ end
 ---@return qdp.Buffer
 ---@return qdp.Labels?
 function files.load(path, given)
-  local source = native.open_source(path, source_options(given, "qdp.load"))
+  local source = native.open_source(path, options.check(given, files.rules, "qdp.load"))
   return close_after(source, pcall(native.read_source, source, 0, -1))
 end
 
@@ -117,9 +66,7 @@ end
 ---@param given? qdp.InspectOptions
 ---@return table<string, any>
 function files.inspect(path, given)
-  local rules = { verify = "boolean" } ---@type table<string, qdp.Rule>
-  for name, rule in pairs(files.rules) do rules[name] = rule end
-  local o = source_options(given, "qdp.inspect", rules)
+  local o = options.check(given, INSPECT_RULES, "qdp.inspect")
   return (json.decode(native.inspect(path, o, o.verify)))
 end
 

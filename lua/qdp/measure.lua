@@ -3,9 +3,8 @@
 local encoder = require "qdp.encoder"
 local files = require "qdp.files"
 local native = require "qdp.native"
+local option_tables = require "qdp.option_tables"
 local options = require "qdp.options"
-local pipeline = require "qdp.pipeline"
-local scaler = require "qdp.scaler"
 
 local measure = {}
 
@@ -40,38 +39,19 @@ function measure.alignment(gram, labels, given)
   return (native.alignment(gram, classes, center))
 end
 
----@type table<string, qdp.Rule>
-local GRAM_RULES = {
-  stream = "Stream",
-  out = "Buffer",
-  scale = "table|Scaler|string",
-  output = "string",
-  shard = "table|boolean",
-  resume = "boolean",
-  checkpoint = { "number", min = 0 },
-}
+local GRAM_RULES = option_tables.rules("gram", { stream = "Stream", out = "Buffer" })
 
 ---@param data qdp.GramData?
----@param output string?
+---@param job table the options of `gram`
 ---@return (qdp.Buffer|table)? rows
 ---@return string? name
-local function rows_of(data, output)
+local function rows_of(data, job)
   if type(data) == "string" then data = files.open(data) end
-  if not files.is_source(data) then return data --[[@as qdp.Buffer?]] end
+  if options.type(data) ~= "Source" then return data --[[@as qdp.Buffer?]] end
   ---@cast data qdp.Source
-  if output and native.source_reads(data, output) then
-    options.fail("%s is also the job's input: write to another file", output)
-  end
+  local rows = native.gram_read(data, job)
   files.report_guesses(data)
-  return (native.read_source(data, 0, -1)), data.path
-end
-
----@param scale qdp.ScaleOptions|qdp.Scaler|string
----@param rows qdp.Buffer|table to fit on, unless `scale` is or names a fitted scaler
----@return qdp.Scaler
-local function fitted(scale, rows)
-  local ready, to_fit = scaler.resolve(scale)
-  return ready or scaler.fit(rows, to_fit)
+  return rows, data.path
 end
 
 local Report = {}
@@ -84,39 +64,21 @@ function Report.__tostring(report)
     :format(report.rows, report.columns, report.device.name, report.seconds, resumed, report.output)
 end
 
----`encoder:gram`; with `follow_launcher`, as `qdp gram` calls it.
----@param self qdp.Encoder
----@param x qdp.GramData
----@param y qdp.GramData?
----@param given qdp.GramOptions?
----@param follow_launcher boolean?
----@return qdp.Buffer|qdp.GramReport
-function measure.gram(self, x, y, given, follow_launcher)
+function encoder.methods.gram(self, x, y, given)
   options.value(self, "Encoder", "the encoder")
-  local o = options.check(given, GRAM_RULES, "gram")
+  local job = options.check(given, GRAM_RULES, "gram")
   if type(y) == "table" and y[1] == nil and next(y) ~= nil then
     options.fail("gram: the options come third; write gram(x, nil, {...})")
   end
-  for _, name in ipairs(o.output and { "stream", "out" } or { "shard", "resume", "checkpoint" }) do
-    if o[name] then options.fail('gram: option "%s" %s "output"', name, o.output and "cannot go with" or "needs") end
-  end
-  local x_rows, x_name = rows_of(x, o.output)
-  local y_rows, y_name = rows_of(y ~= x and y or nil, o.output)
-  if o.scale then
-    local by = fitted(o.scale, y_rows or x_rows --[[@as qdp.Buffer]])
-    x_rows, y_rows = by:apply(x_rows --[[@as qdp.Buffer]]), y_rows and by:apply(y_rows)
-  end
-  if not o.output then return (native.gram(self, x_rows, y_rows, o)) end
+  if job.output and (job.stream or job.out) then options.fail("`stream` and `out` cannot go with `output`") end
+  local x_rows, y_rows
+  x_rows, job.x_name = rows_of(x, job)
+  y_rows, job.y_name = rows_of(y ~= x and y or nil, job)
+  if not job.output then return (native.gram(self, x_rows, y_rows, job)) end
 
-  o.x_name, o.y_name, o.follow_launcher = x_name, y_name, o.shard == true or o.shard == nil and follow_launcher
-  if type(o.shard) == "table" then o.shard_index, o.shard_count = pipeline.check_shard(o.shard) end
   local r = { device = self.device }
-  r.output, r.first, r.rows, r.columns, r.resumed_rows, r.seconds = native.gram_to_file(self, x_rows, y_rows, o)
+  r.output, r.first, r.rows, r.columns, r.resumed_rows, r.seconds = native.gram_to_file(self, x_rows, y_rows, job)
   return setmetatable(r, Report)
-end
-
-function encoder.methods.gram(self, x, y, given)
-  return (measure.gram(self, x, y, given))
 end
 
 return measure

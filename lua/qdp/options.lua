@@ -156,14 +156,17 @@ end
 ---@param value any
 ---@param rule qdp.Rule
 ---@param what string names the value in the message
+---@param a_table? string what the message calls the value if it is a table
 ---@return string?
-function options.value_problem(value, rule, what)
+function options.value_problem(value, rule, what, a_table)
   rule = in_full(rule)
   local kind = type(value)
   local expected = wrong_type(value, rule[1])
     or kind == "number" and out_of_range(value, rule)
     or kind == "string" and rule.choices and not_a_choice(value, rule.choices)
-  if expected then return ("%s must be %s, not %s"):format(what, expected, options.describe(value)) end
+  if expected then
+    return ("%s must be %s, not %s"):format(what, expected, kind == "table" and a_table or options.describe(value))
+  end
   if kind == "string" and value:find("\0", 1, true) then return what .. " must not hold a zero byte" end
   if kind ~= "table" then return nil end
   if rule.length and #value ~= rule.length then

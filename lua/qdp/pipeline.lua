@@ -4,52 +4,23 @@ local definitions = require "qdp.definitions"
 local encoder = require "qdp.encoder"
 local files = require "qdp.files"
 local native = require "qdp.native"
+local option_tables = require "qdp.option_tables"
 local options = require "qdp.options"
-local scaler = require "qdp.scaler"
 local settings = require "qdp.settings"
 
 local pipeline = {}
 
----@type table<string, qdp.Rule>
-local BATCHES_RULES = {
-  source = { "Source|string|Buffer|table|function", required = true },
-  encoder = { "Encoder|table|string", required = true },
-  scale = "table|Scaler|string",
-  batch = { "integer", min = 1 },
-  streams = { "integer", min = 1, max = 64 },
-  drop_last = "boolean",
-  shuffle = { "integer|boolean", min = 0 },
-  shard = "table|boolean",
-}
+local SOURCE = { "Source|string|Buffer|table|function", required = true }
+local ENCODER = { "Encoder|table|string", required = true }
+local BATCHES_RULES = option_tables.rules("batches", { source = SOURCE, encoder = ENCODER })
+local RUN_RULES = option_tables.rules("run", { source = SOURCE, encoder = ENCODER, map = "function" })
 
----The keys of `qdp.run`.
----@type table<string, qdp.Rule>
-pipeline.rules = {
-  map = "function",
-  output = "string",
-  labels = "string",
-  resume = "boolean",
-  checkpoint = { "number", min = 0 },
-}
-for name, rule in pairs(BATCHES_RULES) do pipeline.rules[name] = rule end
-
----What to say of a key that stands in a job, but is one of its source's or its encoder's.
+---The message for a key of the source or the encoder that was put into the job itself.
 ---@param key any
 ---@return string?
 function pipeline.misplaced(key)
   local owner = (key == "path" or files.rules[key]) and "source" or definitions.SPEC_RULES[key] and "encoder"
   return owner and ('"%s" belongs inside "%s"'):format(key, owner) or nil
-end
-
----@param given any
----@param rules table<string, qdp.Rule>
----@param context string
----@return table<string, any>
-local function check_job(given, rules, context)
-  for _, key in ipairs(type(given) == "table" and options.names(given) or {}) do
-    if pipeline.misplaced(key) then options.fail("%s: %s", context, pipeline.misplaced(key)) end
-  end
-  return options.check(given, rules, context)
 end
 
 ---@param described table the path, beside the options of `qdp.open`
@@ -61,47 +32,34 @@ function pipeline.open_described(described)
   return files.open(described.path, rest)
 end
 
----@param prepared table
----@param source any
-local function set_source(prepared, source)
+---Checks a job's keys, and gives a copy whose rows are under `source`, `produce` or `data`.
+---@param given any
+---@param rules table<string, qdp.Rule>
+---@param context string
+---@return table<string, any>
+local function check_job(given, rules, context)
+  for _, key in ipairs(type(given) == "table" and options.names(given) or {}) do
+    if pipeline.misplaced(key) then options.fail("%s: %s", context, pipeline.misplaced(key)) end
+  end
+  local job = options.check(given, rules, context)
+  local source = job.source
+  job.encoder, job.source = encoder.new(job.encoder), nil
   if type(source) == "string" then source = files.open(source) end
   if type(source) == "table" and source.path ~= nil then source = pipeline.open_described(source) end
   if type(source) == "table" and next(source) == nil then source = function() end end -- no rows, and so no width
   if options.type(source) == "Source" then
     files.report_guesses(source)
-    prepared.source = source
+    job.source = source
   elseif type(source) == "function" then
-    prepared.produce = source
+    job.produce = source
   else
-    prepared.data = source
+    job.data = source
   end
+  return job
 end
 
----@param prepared table
----@param scale? qdp.ScaleOptions|qdp.Scaler|string
-local function set_scale(prepared, scale)
-  if scale then prepared.scaler, prepared.scale = scaler.resolve(scale) end
-end
-
----A shard's index and count, given in that order or by name.
----@param shard qdp.Shard
----@return integer index
----@return integer count
-function pipeline.check_shard(shard)
-  local named = shard
-  if shard[1] ~= nil then
-    options.value(shard, { "list", length = 2 }, "a shard")
-    named = { index = shard[1], count = shard[2] }
-  end
-  local checked = options.check(named, {
-    index = { "integer", min = 0, required = true },
-    count = { "integer", min = 1, required = true },
-  }, "shard")
-  return checked.index, checked.count
-end
-
----The text of a function, by which a resumed job knows its map. Bytecode stands in where the text
----is gone, as at a prompt.
+---The text of a function, so that a resumed job can tell whether its map has changed. Where the text
+---is gone, as at a prompt, it gives the bytecode.
 ---@param map function
 ---@return string
 local function source_text(map)
@@ -121,38 +79,17 @@ local function source_text(map)
   return ((#lines > 0 and table.concat(lines, "\n") or string.dump(map, true)):gsub("%z", "\\0"))
 end
 
----@param job table<string, any> checked
----@return table
-local function prepare(job)
-  if job.shuffle == true then options.fail('option "shuffle" is a seed, such as 1, not true') end
-  local prepared = {
-    encoder = encoder.new(job.encoder),
-    batch = job.batch,
-    streams = job.streams,
-    drop_last = job.drop_last,
-    shuffle = job.shuffle or nil,
-  }
-  if type(job.shard) == "table" then prepared.shard_index, prepared.shard_count = pipeline.check_shard(job.shard) end
-  prepared.follow_launcher = job.shard == true
-  set_scale(prepared, job.scale)
-  set_source(prepared, job.source)
-  return prepared
-end
-
 ---@param given qdp.Job
 ---@param context string
----@param run fun(prepared: table): table, string
+---@param run fun(job: table): table, string
 ---@return qdp.Report
 local function report_of(given, context, run)
-  local job = check_job(given, pipeline.rules, context)
+  local job = check_job(given, RUN_RULES, context)
   if settings.shard ~= nil and job.shard ~= false then job.shard = settings.shard end
   if job.shard == nil then job.shard = true end
   if settings.resume and (job.output or job.labels) then job.resume = true end
-  local prepared = prepare(job)
-  prepared.output, prepared.labels, prepared.resume = job.output, job.labels, job.resume
-  prepared.map, prepared.map_source = job.map, job.map and source_text(job.map)
-  prepared.checkpoint_seconds = job.checkpoint == 0 and -1 or job.checkpoint
-  local report, text = run(prepared)
+  job.map_source = job.map and source_text(job.map)
+  local report, text = run(job)
   return setmetatable(report, { __name = "Report", __tostring = function() return text end })
 end
 
@@ -174,11 +111,11 @@ end
 ---@param job qdp.BatchesJob
 ---@return qdp.Batches
 function pipeline.batches(job)
-  local prepared = prepare(check_job(job, BATCHES_RULES, "qdp.batches"))
-  local running = native.batches(prepared)
+  local checked = check_job(job, BATCHES_RULES, "qdp.batches")
+  local running = native.batches(checked)
   return setmetatable({ close = function() running:close() end }, {
     __name = "Batches",
-    __call = function() return running:next(prepared) end,
+    __call = function() return running:next(checked) end,
   })
 end
 

@@ -35,7 +35,7 @@ local qdp = {}
 ---@field circuit qdp.CircuitFunction Records its gates.
 ---@field options? table<string, any> Each option's default, or `qdp.required`, or a `qdp.option`.
 ---@field width? fun(qubits: integer, options: table<string, any>): integer, number? Values a row, or least and most.
----@field order? qdp.Order The order of a spec that gives none. The default is "little".
+---@field order? qdp.QubitOrder The order of a spec that gives none. The default is "little".
 ---@field bits? boolean Whether a value other than 0 or 1 makes a row bad.
 ---@field summary? string What it does, in one line.
 

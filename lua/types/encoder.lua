@@ -4,14 +4,17 @@
 local qdp = {}
 
 ---Which bit of an amplitude's index qubit k is: bit k ("little"), or bit n - 1 - k ("big").
----@alias qdp.Order "little"|"big"
+---@alias qdp.QubitOrder "little"|"big"
+
+---The earlier name of `qdp.QubitOrder`.
+---@alias qdp.Order qdp.QubitOrder
 
 ---What an encoder is made from. The encoding's own options stand beside these keys.
 ---@class qdp.Spec
 ---@field encoding? string|qdp.CircuitFunction|qdp.Definition A name from `qdp.encodings()`, or a circuit with no name.
 ---@field qubits? integer Left out, the fewest that fit the first data. `basis` and a bare function need it.
 ---@field dtype? "complex64"|"complex128" The states' type. The default is "complex64".
----@field order? qdp.Order The default is the encoding's: "big" for PennyLane's, else "little".
+---@field order? qdp.QubitOrder The default is the encoding's: "big" for PennyLane's, else "little".
 ---@field device? qdp.Device|string Where the states are made. The default is `qdp.device()`.
 ---@field bandwidth? number Multiplies every feature. Not for `amplitude` or the basis encodings.
 ---@field bad_rows? "error"|"nan" With "nan" a bad row is filled with NaN, and `states:bad_rows()` lists it.
@@ -24,7 +27,7 @@ local qdp = {}
 ---@field kind "amplitude"|"basis"|"circuit" Whether it has kernels of its own or runs a circuit.
 ---@field qubits integer? Nil until the first data, where the spec left it out.
 ---@field dtype "complex64"|"complex128" The states' type.
----@field order qdp.Order The order of the qubits in its states.
+---@field order qdp.QubitOrder The order of the qubits in its states.
 ---@field device qdp.Device Where its states are made.
 ---@field spec qdp.Spec A copy of its spec with the defaults filled in, and without the device.
 local Encoder = {}

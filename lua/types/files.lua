@@ -14,16 +14,19 @@ local qdp = {}
 ---@field path? string the file, directory or glob
 ---@field key? qdp.ColumnRef the column, or an archive's array; not needed where there is only one
 
+-- scripts/option_stubs writes the next class from the table in runtime/io/options.c.
+
 ---@class qdp.OpenOptions
----@field format? string such as "npy" or "csv"; by the name and the first bytes if left out
+---@field format? string such as npy or csv; by the file's name and first bytes if left out
 ---@field key? string|integer the array in an archive; not needed where there is only one
----@field columns? qdp.ColumnRef[] the features, in this order; all but the label if left out
----@field label? qdp.ColumnRef|qdp.LabelFile a column, an archive's key, or another file
+---@field columns? qdp.ColumnRef[]|qdp.ColumnRef the features' columns, by name or number; all but the label if left out
+---@field label? qdp.ColumnRef|qdp.LabelFile the label's column, by name or number, or its key in an archive
 ---@field header? boolean whether the first row of a text file names the columns; guessed if left out
----@field delimiter? string between the cells of a text file; guessed if left out
+---@field delimiter? string what stands between the cells of a text file; guessed if left out
 ---@field decimal? "."|"," the decimal mark of a text file; guessed if left out
 ---@field skip? integer the lines above the table in a text file; guessed if left out
----@field missing? "error"|number the value for an empty cell, a null or a NaN; "error" if left out
+---@field charset? string the character set of a text file as iconv names it, such as SHIFT_JIS
+---@field missing? "error"|number the number that stands in for an empty cell, a null or a NaN ("error")
 ---@field storage? qdp.Storage the settings for s3:// and gs://
 
 ---@class qdp.InspectOptions: qdp.OpenOptions

@@ -7,7 +7,7 @@ local qdp = {}
 local Encoder = {}
 
 ---@class qdp.MeasureOptions: qdp.CallOptions
----@field order? "little"|"big" The qubit order, for states whose `.meta` has none.
+---@field order? qdp.QubitOrder The qubit order, for states whose `.meta` has none.
 
 ---@class qdp.ProbabilityOptions: qdp.MeasureOptions
 ---@field qubits? integer[] The qubits to keep. The first one listed is the lowest bit of a column.

@@ -9,7 +9,7 @@ local qdp = {}
 ---@field title? string A line above the chart.
 ---@field row? integer Probabilities: which state to show. The default is the first.
 ---@field qubits? integer[] Probabilities: show those of these qubits alone. The first one listed is the lowest bit.
----@field order? qdp.Order Probabilities: the qubit order, for states whose `.meta` has none.
+---@field order? qdp.QubitOrder Probabilities: the qubit order, for states whose `.meta` has none.
 ---@field top? integer Probabilities: the most bars, up to 256. The default is 32, or 64 in a file.
 ---@field range? number[] Heat map: the values at the two ends of the scale. The default is those shown.
 ---@field row_labels? any[] Heat map: a label for each row.

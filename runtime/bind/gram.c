@@ -1,7 +1,7 @@
 /* Gram and fidelity matrices, and their alignment with labels. */
 #include "bind/encoder.h"
+#include "bind/options.h"
 #include "bind/source.h"
-#include "embed/prepared.h"
 
 static qdp_buffer *optional_buffer(lua_State *L, int index) {
     return lua_isnil(L, index) ? NULL : bind_check_buffer(L, index);
@@ -19,7 +19,25 @@ static int native_fidelity(lua_State *L) {
     return bind_result(L, 3);
 }
 
-/* For (encoder, x, y or nil, options). */
+/* Leaves an arena on the stack. */
+static qdp_gram_job check_job(lua_State *L, int index) {
+    qdp_gram_job job = {.x_name = bind_string_option(L, index, "x_name", NULL),
+                        .y_name = bind_string_option(L, index, "y_name", NULL)};
+    bind_read_options(L, index, &qdp_gram_option_table, &job, bind_new_arena(L));
+    return job;
+}
+
+/* (Source, options) -> all its rows */
+static int native_gram_read(lua_State *L) {
+    lua_settop(L, 2);
+    const qdp_gram_job job = check_job(L, 2);
+    qdp_buffer **result = bind_new_buffer(L);
+    bind_pace_collector(L, qdp_cpu());
+    BIND_CALL(L, qdp_gram_read(bind_check_source(L, 1), &job, result, &err));
+    return 1;
+}
+
+/* The arguments of the next two bindings are (encoder, x, y or nil, options). */
 static qdp_encoder *encoder_for_gram(lua_State *L) {
     lua_settop(L, 4);
     const qdp_encoder_kind kind = qdp_check_encoder_kind(L, 1);
@@ -31,29 +49,20 @@ static qdp_encoder *encoder_for_gram(lua_State *L) {
 
 static int native_gram(lua_State *L) {
     qdp_encoder *encoder = encoder_for_gram(L);
+    const qdp_gram_job job = check_job(L, 4);
     qdp_buffer **result = bind_new_buffer(L);
     const qdp_call call = bind_call_options(L, 4);
     qdp_buffer *x = bind_check_buffer(L, 2), *y = optional_buffer(L, 3);
     BIND_ALLOCATE(L, qdp_encoder_get_config(encoder)->device,
-                  qdp_gram(encoder, x, y, &call, result, &err));
+                  qdp_gram_to_buffer(encoder, x, y, &job, &call, result, &err));
     return bind_result(L, 4);
 }
 
-/* Takes options that Lua has checked, and gives the report's fields. */
+/* Gives the report's fields. */
 static int native_gram_to_file(lua_State *L) {
     qdp_encoder *encoder = encoder_for_gram(L);
     char **output = (char **)bind_new_malloced(L);
-    const double checkpoint = bind_number_option(L, 4, "checkpoint", -1);
-    const qdp_gram_job job = {
-        .output = bind_string_option(L, 4, "output", NULL),
-        .shard = {bind_integer_option(L, 4, "shard_index", 0, BIND_MAX_INTEGER, 0),
-                  bind_integer_option(L, 4, "shard_count", 0, BIND_MAX_INTEGER, 0)},
-        .follow_launcher = bind_boolean_option(L, 4, "follow_launcher", false),
-        .resume = bind_boolean_option(L, 4, "resume", false),
-        .checkpoint_seconds = checkpoint == 0 ? -1 : checkpoint * (checkpoint > 0),
-        .x_name = bind_string_option(L, 4, "x_name", NULL),
-        .y_name = bind_string_option(L, 4, "y_name", NULL),
-    };
+    const qdp_gram_job job = check_job(L, 4);
     qdp_buffer *x = bind_check_buffer(L, 2), *y = optional_buffer(L, 3);
     qdp_gram_report report;
     BIND_ALLOCATE(L, qdp_encoder_get_config(encoder)->device,
@@ -66,13 +75,6 @@ static int native_gram_to_file(lua_State *L) {
     lua_pushnumber(L, (double)report.resumed_rows);
     lua_pushnumber(L, report.seconds);
     return 6;
-}
-
-/* native.source_reads(source, path) */
-static int native_source_reads(lua_State *L) {
-    lua_pushboolean(
-        L, qdp_source_reads(qdp_lua_check_source(L, 1), bind_check_string(L, 2, "the path")));
-    return 1;
 }
 
 /* native.alignment(gram, a list of whole numbers, center) */
@@ -97,7 +99,7 @@ static int native_alignment(lua_State *L) {
 BIND_MODULE(overlaps) {
     static const luaL_Reg functions[] = {
         {"fidelity", native_fidelity},         {"gram", native_gram},
-        {"gram_to_file", native_gram_to_file}, {"source_reads", native_source_reads},
+        {"gram_to_file", native_gram_to_file}, {"gram_read", native_gram_read},
         {"alignment", native_alignment},       {NULL, NULL},
     };
     bind_functions(L, functions);

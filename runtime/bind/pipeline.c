@@ -4,8 +4,8 @@
 #include "bind/pipeline_job.h"
 #include "bind/scaler.h"
 
-/* What an unfinished loop is worth to the collector, which sees neither its threads nor its files.
- */
+/* The size that the collector is told a loop has, since it sees neither its threads nor its files,
+ * and would be slow to free one that was left unfinished. */
 enum { LOOP_KILOBYTES = 256 };
 
 typedef struct {
@@ -27,12 +27,12 @@ static void release_pipeline(void *handle) {
 static const bind_type pipeline_type = {"Pipeline", "closed", release_pipeline};
 
 /* Reads the job at index 1, and leaves its owner at index 2. */
-static pipeline *new_pipeline(lua_State *L) {
+static pipeline *new_pipeline(lua_State *L, const qdp_option_table *options) {
     lua_settop(L, 1);
     pipeline **slot = bind_new(L, &pipeline_type);
     *slot = calloc(1, sizeof **slot);
     if (!*slot) bind_error(L, "no host memory for a job");
-    bind_job_read(L, 1, &(*slot)->job);
+    bind_job_read(L, 1, options, &(*slot)->job);
     return *slot;
 }
 
@@ -86,7 +86,7 @@ static void push_report(lua_State *L, const qdp_report *report) {
 
 /* (job) -> report, its text */
 static int report_of(lua_State *L, qdp_status (*run)(const qdp_job *, qdp_report *, qdp_error *)) {
-    pipeline *p = new_pipeline(L);
+    pipeline *p = new_pipeline(L, &qdp_run_option_table);
     qdp_error err;
     bind_job_enter(L, 1, &p->job);
     const qdp_status status = run(&p->job.job, &p->report, &err);
@@ -105,7 +105,7 @@ static int native_dry_run(lua_State *L) { return report_of(L, qdp_dry_run); }
 /* (job) -> Pipeline */
 static int native_batches(lua_State *L) {
     lua_gc(L, LUA_GCSTEP, LOOP_KILOBYTES);
-    pipeline *p = new_pipeline(L);
+    pipeline *p = new_pipeline(L, &qdp_batches_option_table);
     qdp_error err;
     bind_job_enter(L, 1, &p->job);
     bind_job_leave(L, 1, &p->job, qdp_batches_open(&p->job.job, &p->batches, &err), &err);

@@ -1,3 +1,4 @@
+/* Reads a job from Lua, runs its hooks in Lua, and hands its batches to Lua. */
 #include "bind/pipeline_job.h"
 
 #include <limits.h>
@@ -5,14 +6,10 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/errors.h"
 #include "bind/encoder.h"
-#include "bind/scaler.h"
+#include "bind/options.h"
 #include "bind/source.h"
-#include "embed/prepared.h"
-
-/* No Lua error may pass through the core. A hook's error stays on the stack, and the core is given
- * this text, which tells bind_job_leave whose failure came back. */
-static const char HOOK_FAILED[] = "a Lua function of the job raised an error";
 
 /* One hook's arguments and results. */
 typedef struct {
@@ -23,9 +20,12 @@ typedef struct {
     qdp_buffer *result;
 } hook_call;
 
+/* No Lua error may unwind through the core. A hook's error stays on the stack for bind_job_leave,
+ * and the core gets a failure whose cause is QDP_CAUSE_HOOK. */
 static qdp_status protect(lua_CFunction body, hook_call *call, qdp_error *err) {
     if (lua_cpcall(call->job->state, body, call) == 0) return QDP_OK;
-    return qdp_fail(err, QDP_EINVAL, "%s", HOOK_FAILED);
+    qdp_fail(err, QDP_EINVAL, "a Lua function of the job raised an error");
+    return qdp_with_cause(err, QDP_EINVAL, QDP_CAUSE_HOOK);
 }
 
 /* Starts a hook's body: leaves the job's field `name` at index 2. */
@@ -118,11 +118,11 @@ static void collect_hook(void *context) {
     if (lua_cpcall(job->state, collect, NULL) != 0) lua_pop(job->state, 1);
 }
 
-/* The core reopens a repeatable source before any Lua runs again. Any other it goes on reading, so
- * that one is taken from the script, which could close it at any time. */
+/* The core reopens a repeatable source before any Lua runs again. A pipe cannot be reopened, so its
+ * handle is taken away from the script, which could otherwise close it while the job reads it. */
 static void read_source(lua_State *L, int table, bind_job *self) {
     if (!bind_push_option(L, table, "source")) return;
-    self->job.source = qdp_lua_check_source(L, lua_gettop(L));
+    self->job.source = bind_check_source(L, lua_gettop(L));
     if (!qdp_source_describe(self->job.source)->repeatable) {
         qdp_source **slot = lua_touserdata(L, -1);
         self->taken_source = *slot;
@@ -131,49 +131,26 @@ static void read_source(lua_State *L, int table, bind_job *self) {
     lua_pop(L, 1);
 }
 
-static void read_inputs(lua_State *L, int table, bind_job *self) {
+void bind_job_read(lua_State *L, int table, const qdp_option_table *options, bind_job *self) {
+    if (!lua_istable(L, table)) bind_wrong_value(L, table, "a job", "a table");
     qdp_job *job = &self->job;
     const int top = lua_gettop(L);
+    job->hooks = (qdp_job_hooks){.context = self, .encoder = encoder_hook, .collect = collect_hook};
     if (bind_push_option(L, table, "data"))
         job->data = qdp_buffer_retain(bind_check_data(L, lua_gettop(L)));
     if (bind_push_option(L, table, "produce")) job->hooks.produce = produce_hook;
     if (bind_push_option(L, table, "map")) job->hooks.map = map_hook;
     if (bind_push_option(L, table, "encoder")) job->kind = qdp_check_encoder_kind(L, lua_gettop(L));
-    if (bind_push_option(L, table, "scaler"))
-        job->scaler = qdp_scaler_retain(bind_check(L, lua_gettop(L), &bind_scaler_type));
-    if (bind_push_option(L, table, "scale")) {
-        self->scale = bind_scale_options(L, lua_gettop(L));
-        job->scale = &self->scale;
-    }
     lua_settop(L, top);
-}
-
-void bind_job_read(lua_State *L, int table, bind_job *self) {
-    if (!lua_istable(L, table)) bind_wrong_value(L, table, "a job", "a table");
-    qdp_job *job = &self->job;
-    job->hooks = (qdp_job_hooks){.context = self, .encoder = encoder_hook, .collect = collect_hook};
-    read_inputs(L, table, self);
-    job->batch = bind_integer_option(L, table, "batch", 1, BIND_MAX_INTEGER, 0);
-    job->streams = (int)bind_integer_option(L, table, "streams", 1, INT_MAX, 0);
-    job->drop_last = bind_boolean_option(L, table, "drop_last", false);
-    const int64_t seed = bind_integer_option(L, table, "shuffle", 0, BIND_MAX_INTEGER, -1);
-    job->shuffle = seed >= 0;
-    job->seed = job->shuffle ? (uint64_t)seed : 0;
-    job->shard.index = bind_integer_option(L, table, "shard_index", 0, BIND_MAX_INTEGER, 0);
-    job->shard.count = bind_integer_option(L, table, "shard_count", 1, BIND_MAX_INTEGER, 0);
-    job->follow_launcher = bind_boolean_option(L, table, "follow_launcher", false);
-    job->output = bind_string_option(L, table, "output", NULL);
-    job->labels = bind_string_option(L, table, "labels", NULL);
     job->map_source = bind_string_option(L, table, "map_source", NULL);
-    job->resume = bind_boolean_option(L, table, "resume", false);
-    job->checkpoint_seconds = bind_number_option(L, table, "checkpoint_seconds", 0);
+    bind_read_options(L, table, options, job, &self->arena);
     read_source(L, table, self);
 }
 
 void bind_job_release_inputs(bind_job *job) {
     qdp_source_close(job->taken_source);
     qdp_buffer_release(job->job.data);
-    qdp_scaler_release(job->job.scaler);
+    qdp_arena_free(&job->arena);
     qdp_encoder_release(job->encoder);
     job->job = (qdp_job){0};
     job->encoder = NULL;
@@ -196,10 +173,10 @@ void bind_job_leave(lua_State *L, int table, bind_job *job, qdp_status status,
     lua_pushlightuserdata(L, job);
     lua_pushnil(L);
     lua_rawset(L, LUA_REGISTRYINDEX);
-    /* A function that fails while it is read ahead is raised only in its batch's turn. */
+    /* A source function may fail while the job reads ahead. Its error is kept until that batch. */
     if (lua_gettop(L) > job->top) lua_setfield(L, table, "raised");
     if (status == QDP_OK) return;
-    if (strcmp(err->text, HOOK_FAILED) != 0) bind_raise(L, status, err);
+    if (err->cause != QDP_CAUSE_HOOK) bind_raise(L, status, err);
     lua_getfield(L, table, "raised");
     lua_error(L);
 }
@@ -251,6 +228,6 @@ void bind_push_batch(lua_State *L, bind_job *job, const qdp_batch *batch) {
     bind_push_stream(L, batch->stream);
     lua_setfield(L, -2, "stream");
     if (!batch->labels) return;
-    qdp_lua_push_labels(L, batch->labels);
+    bind_push_labels(L, batch->labels);
     lua_setfield(L, -2, "labels");
 }

@@ -1,4 +1,4 @@
-/* A job table, as lua/qdp/pipeline.lua prepares it, turned into a qdp_job whose hooks call Lua. */
+/* A job table, as lua/qdp/pipeline.lua passes it, turned into a qdp_job whose hooks call Lua. */
 #ifndef QDP_BIND_PIPELINE_JOB_H
 #define QDP_BIND_PIPELINE_JOB_H
 
@@ -8,7 +8,7 @@
  * free any of it. */
 typedef struct {
     qdp_job job;
-    qdp_scale_options scale;
+    qdp_arena arena; /* holds what the job's options point to */
     qdp_encoder *encoder;
     qdp_source *taken_source;
     lua_State *state; /* between bind_job_enter and bind_job_leave, else NULL */
@@ -17,13 +17,13 @@ typedef struct {
     double next_collection;
 } bind_job;
 
-/* `table` is a positive index, here and below. It may raise: `self` must have an owner by now. */
-void bind_job_read(lua_State *L, int table, bind_job *self);
-/* Harmless twice. */
+/* `table` is a positive index, here and below. It may raise, so a userdata must own `self`. */
+void bind_job_read(lua_State *L, int table, const qdp_option_table *options, bind_job *self);
+/* It may be called again. */
 void bind_job_release_inputs(bind_job *job);
 
-/* Stand around each call to the core that may run hooks. Leaving raises if the call failed: the
- * very value that a hook raised, where that was the cause. */
+/* Call these before and after each call to the core that may run hooks. If that call failed,
+ * bind_job_leave raises its error. If a hook was the cause, it raises what the hook raised. */
 void bind_job_enter(lua_State *L, int table, bind_job *job);
 void bind_job_leave(lua_State *L, int table, bind_job *job, qdp_status status,
                     const qdp_error *err);

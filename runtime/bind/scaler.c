@@ -1,48 +1,28 @@
 /* The Scaler type. */
 #include "bind/scaler.h"
 
+#include "bind/options.h"
 #include "bind/source.h"
+#include "job/scaler.h"
 
 static void release_scaler(void *scaler) { qdp_scaler_release(scaler); }
 
 const bind_type bind_scaler_type = {"Scaler", "freed", release_scaler};
 
-qdp_scale_options bind_scale_options(lua_State *L, int index) {
-    qdp_scale_options options = {0};
-    BIND_CALL(L, qdp_scale_method_parse(bind_string_option(L, index, "method", "minmax"),
-                                        &options.method, &err));
-    if (!bind_push_option(L, index, "range")) return options;
-    if (!lua_istable(L, -1)) bind_wrong_value(L, -1, "range", "a list of two numbers");
-    for (int i = 0; i < 2; i++) {
-        lua_rawgeti(L, -1, i + 1);
-        options.range[i] = bind_check_number(L, -1, "an end of the range");
-        lua_pop(L, 1);
-    }
-    lua_pop(L, 1);
-    return options;
-}
-
-static qdp_status fit_buffer(qdp_buffer *data, const qdp_scale_options *options, qdp_scaler **out,
-                             qdp_error *err) {
-    qdp_source *source = NULL;
-    QDP_TRY(qdp_source_of_buffer(data, &source, err));
-    const qdp_status status = qdp_scaler_fit(source, options, out, err);
-    qdp_source_close(source);
-    return status;
-}
-
 /* (Source or data, options) */
 static int scaler_fit(lua_State *L) {
     lua_settop(L, 2);
     qdp_scaler **result = bind_new(L, &bind_scaler_type);
-    const qdp_scale_options options = bind_scale_options(L, 2);
+    qdp_scale_options options = {0};
+    bind_read_options(L, 2, &qdp_scale_option_table, &options, bind_new_arena(L));
     if (lua_istable(L, 1) || bind_is(L, 1, &bind_buffer_type)) {
         qdp_buffer *data = bind_check_data(L, 1);
-        BIND_CALL(L, fit_buffer(data, &options, result, &err));
+        BIND_CALL(L, qdp_scaler_fit_buffer(data, &options, result, &err));
     } else {
-        const qdp_source *source = qdp_lua_check_source(L, 1);
+        const qdp_source *source = bind_check_source(L, 1);
         BIND_CALL(L, qdp_scaler_fit(source, &options, result, &err));
     }
+    lua_settop(L, 3);
     return 1;
 }
 

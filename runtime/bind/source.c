@@ -1,4 +1,4 @@
-/* Source, and saving. lua/qdp/files.lua checks the options before they come here. */
+/* The Source type, and the functions behind qdp.load, qdp.save and qdp.inspect. */
 #include "bind/source.h"
 
 #include <errno.h>
@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* About what an open source holds in buffers that the collector cannot see. */
+#include "bind/options.h"
+
+/* Roughly the memory of an open source, which Lua's collector cannot see. */
 enum { SOURCE_KILOBYTES = 64 };
 
 static void close_source(void *source) { qdp_source_close(source); }
@@ -20,7 +22,7 @@ static void free_labels(void *labels) {
 }
 static const bind_type labels_type = {"Labels", "freed", free_labels};
 
-qdp_source *qdp_lua_check_source(lua_State *L, int index) {
+qdp_source *bind_check_source(lua_State *L, int index) {
     return bind_check(L, index, &bind_source_type);
 }
 
@@ -33,7 +35,7 @@ static bool fit_numbers(const qdp_labels *labels) {
     return true;
 }
 
-void qdp_lua_push_labels(lua_State *L, const qdp_labels *labels) {
+void bind_push_labels(lua_State *L, const qdp_labels *labels) {
     const bool as_digits = labels->kind == QDP_LABELS_INTEGER && !fit_numbers(labels);
     if (labels->count > INT32_MAX) bind_error(L, "too many labels for one table");
     lua_createtable(L, (int)labels->count, 0);
@@ -46,7 +48,7 @@ void qdp_lua_push_labels(lua_State *L, const qdp_labels *labels) {
         } else if (labels->kind == QDP_LABELS_TEXT) {
             lua_pushstring(L, labels->text + label.text);
         } else if (labels->kind == QDP_LABELS_REAL) {
-            /* LuaJIT keeps its other types in the bits of a NaN, so only its own may go in. */
+            /* LuaJIT stores its other types in NaN bit patterns, so only the plain NaN is safe. */
             lua_pushnumber(L, isnan(label.real) ? NAN : label.real);
         } else {
             lua_pushnumber(L, (double)label.integer);
@@ -55,57 +57,17 @@ void qdp_lua_push_labels(lua_State *L, const qdp_labels *labels) {
     }
 }
 
-/* A name, a number from 1, or a negative number from the end. */
-static qdp_column check_column(lua_State *L, int index) {
-    if (lua_type(L, index) == LUA_TSTRING)
-        return (qdp_column){.name = bind_check_string(L, index, "a column")};
-    const int64_t number =
-        bind_check_integer(L, index, "a column", -BIND_MAX_INTEGER, BIND_MAX_INTEGER);
-    if (number == 0) bind_error(L, "there is no column 0: columns count from 1");
-    return (qdp_column){.index = number - (number > 0)};
-}
-
-/* The result points into the table and into scratch memory, which is left on the stack. */
-static qdp_source_options check_options(lua_State *L, int index) {
-    qdp_source_options o = {0};
-    if (bind_push_option(L, index, "columns")) o.column_count = (int64_t)lua_objlen(L, -1);
-    const int list = lua_gettop(L);
-    qdp_column *columns = bind_scratch(L, (size_t)o.column_count + 1, sizeof *columns);
-    for (int i = 0; i < o.column_count; i++) {
-        lua_rawgeti(L, list, i + 1);
-        columns[i] = check_column(L, lua_gettop(L));
-        lua_pop(L, 1);
-        o.columns = columns;
-    }
-    if (bind_push_option(L, index, "label")) {
-        columns[o.column_count] = check_column(L, lua_gettop(L));
-        o.label = &columns[o.column_count];
-    }
-    if (bind_push_option(L, index, "header"))
-        o.header = lua_toboolean(L, -1) ? QDP_HEADER_YES : QDP_HEADER_NO;
-    o.fill_missing = bind_push_option(L, index, "missing");
-    if (o.fill_missing) o.missing = lua_tonumber(L, -1);
-    o.skip = bind_integer_option(L, index, "skip", 0, BIND_MAX_INTEGER, -1);
-    o.skip_given = o.skip >= 0;
-    o.format = bind_string_option(L, index, "format", NULL);
-    o.key = bind_string_option(L, index, "key", NULL);
-    o.label_path = bind_string_option(L, index, "label_path", NULL);
-    o.delimiter = bind_string_option(L, index, "delimiter", NULL);
-    o.decimal = bind_string_option(L, index, "decimal", "")[0];
-    o.storage = bind_string_option(L, index, "storage", NULL);
-    return o;
-}
-
 static int open_source(lua_State *L) {
     lua_settop(L, 2);
     lua_gc(L, LUA_GCSTEP, SOURCE_KILOBYTES);
     qdp_source **result = bind_new(L, &bind_source_type);
     const char *path = bind_check_string(L, 1, "the path");
-    const qdp_source_options options = check_options(L, 2);
+    qdp_source_options options = {0};
+    bind_read_options(L, 2, &qdp_source_option_table, &options, bind_new_arena(L));
     qdp_error first;
     const qdp_status status = qdp_source_open(path, &options, result, &first);
     if (status != QDP_OK) {
-        if (!strstr(first.text, strerror(EMFILE))) bind_raise(L, status, &first);
+        if (first.system_error != EMFILE) bind_raise(L, status, &first);
         lua_gc(L, LUA_GCCOLLECT, 0); /* sources that were dropped may hold the descriptors */
         BIND_CALL(L, qdp_source_open(path, &options, result, &err));
     }
@@ -120,7 +82,7 @@ static qdp_status load_at(qdp_source *source, int64_t first, int64_t most, qdp_l
     return qdp_source_load(source, most, labels, out, err);
 }
 
-/* read_source(source, rows before, most rows or -1) gives a Buffer, and labels if there are any. */
+/* (Source, first row from 0, most rows or -1) -> a Buffer, and labels if there are any */
 static int read_source(lua_State *L) {
     lua_settop(L, 3);
     qdp_labels **labels = bind_new(L, &labels_type);
@@ -129,7 +91,7 @@ static int read_source(lua_State *L) {
     if (!*labels) bind_error(L, "no host memory for the labels");
     const int64_t first = bind_check_integer(L, 2, "the first row", 0, BIND_MAX_INTEGER);
     const int64_t most = bind_check_integer(L, 3, "the number of rows", -1, BIND_MAX_INTEGER);
-    qdp_source *source = qdp_lua_check_source(L, 1);
+    qdp_source *source = bind_check_source(L, 1);
     const bool labelled = qdp_source_describe(source)->labelled;
     if (qdp_source_describe(source)->repeatable) {
         BIND_ALLOCATE(L, qdp_cpu(), load_at(source, first, most, *labels, result, &err));
@@ -137,7 +99,7 @@ static int read_source(lua_State *L) {
         bind_pace_collector(L, qdp_cpu());
         BIND_CALL(L, load_at(source, first, most, *labels, result, &err));
     }
-    if (labelled) qdp_lua_push_labels(L, *labels);
+    if (labelled) bind_push_labels(L, *labels);
     bind_drop(L, 4);
     return 1 + labelled;
 }
@@ -155,14 +117,15 @@ static int inspect(lua_State *L) {
     lua_settop(L, 3);
     char **json = bind_new_malloced(L);
     const char *path = bind_check_string(L, 1, "the path");
-    const qdp_source_options options = check_options(L, 2);
+    qdp_source_options options = {0};
+    bind_read_options(L, 2, &qdp_source_option_table, &options, bind_new_arena(L));
     BIND_CALL(L, qdp_inspect(path, &options, lua_toboolean(L, 3), json, &err));
     lua_pushstring(L, *json);
     return 1;
 }
 
 static const qdp_source_info *info(lua_State *L) {
-    return qdp_source_describe(qdp_lua_check_source(L, 1));
+    return qdp_source_describe(bind_check_source(L, 1));
 }
 
 /* Pushing a string may first run a finalizer that closes the source, so a copy is pushed. `slot` is
@@ -213,7 +176,7 @@ static int source_files(lua_State *L) {
 
 static int source_count(lua_State *L) {
     int64_t rows = 0;
-    BIND_CALL(L, qdp_source_count_rows(qdp_lua_check_source(L, 1), &rows, &err));
+    BIND_CALL(L, qdp_source_count_rows(bind_check_source(L, 1), &rows, &err));
     lua_pushnumber(L, (double)rows);
     return 1;
 }

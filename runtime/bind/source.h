@@ -6,8 +6,8 @@
 
 extern const bind_type bind_source_type;
 
-qdp_source *qdp_lua_check_source(lua_State *L, int index);
+qdp_source *bind_check_source(lua_State *L, int index);
 /* Pushes a list of numbers or strings. */
-void qdp_lua_push_labels(lua_State *L, const qdp_labels *labels);
+void bind_push_labels(lua_State *L, const qdp_labels *labels);
 
 #endif

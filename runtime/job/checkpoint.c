@@ -1,3 +1,4 @@
+/* Computes a job's identity, and saves, loads and compares checkpoints. */
 #include "job/checkpoint.h"
 
 #include <dirent.h>
@@ -8,8 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/errors.h"
 #include "base/format.h"
 #include "base/hash.h"
+#include "base/options.h"
 #include "base/paths.h"
 #include "base/simd.h"
 #include "io/outfile.h"
@@ -19,10 +22,10 @@ static const struct {
     const char *key, *phrase;
 } traits[QDP_TRAIT_COUNT] = {
     [QDP_TRAIT_INPUT] = {"input", "the input (its files, or how they are read)"},
-    [QDP_TRAIT_PLAN] = {"plan", "the encoder"},
+    [QDP_TRAIT_ENCODER] = {"plan", "the encoder"},
     [QDP_TRAIT_SCALER] = {"scaler", "the scaler"},
     [QDP_TRAIT_MAP] = {"map", "the source of `map`"},
-    [QDP_TRAIT_ORDER] = {"order", "`shuffle` or `drop_last`"},
+    [QDP_TRAIT_OPTIONS] = {"options", NULL},
     [QDP_TRAIT_VERSION] = {"version", "the version of qdp"},
     [QDP_TRAIT_DEVICE] = {"device", "the kind of device"},
     [QDP_TRAIT_LABELS] = {"labels", "the `labels` file"},
@@ -41,7 +44,7 @@ static uint64_t hash_encoder(const qdp_encoder_config *config) {
 }
 
 void qdp_identify_encoder(const qdp_encoder_config *config, qdp_identity *out) {
-    out->traits[QDP_TRAIT_PLAN] = hash_encoder(config);
+    out->traits[QDP_TRAIT_ENCODER] = hash_encoder(config);
     out->traits[QDP_TRAIT_VERSION] = qdp_hash_text(0, qdp_version());
     /* Models of GPU and levels of SIMD take different kernels, whose last bits may differ. */
     out->traits[QDP_TRAIT_DEVICE] = qdp_is_gpu(config->device)
@@ -56,8 +59,9 @@ qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity
     qdp_identify_encoder(qdp_encoder_get_config(setup->encoder), out);
     hashes[QDP_TRAIT_SCALER] = setup->scaler ? qdp_hash_text(0, qdp_scaler_json(setup->scaler)) : 0;
     hashes[QDP_TRAIT_MAP] = job->hooks.map ? qdp_hash_text(1, job->map_source) : 0;
-    hashes[QDP_TRAIT_ORDER] = qdp_hash_number(job->shuffle ? qdp_hash_number(1, job->seed) : 0,
-                                              job->drop_last ? (uint64_t)job->batch : 0);
+    /* The size of a batch matters only where it decides which rows are dropped. */
+    hashes[QDP_TRAIT_OPTIONS] =
+        qdp_options_hash(&qdp_run_option_table, job, job->drop_last ? (uint64_t)job->batch : 0);
     hashes[QDP_TRAIT_LABELS] = job->labels ? qdp_hash_text(0, qdp_base_name(job->labels)) : 0;
     return QDP_OK;
 }
@@ -81,8 +85,9 @@ void qdp_announce_kept(int64_t rows, const char *output) {
                 qdp_format_count(rows).text, output);
 }
 
-/* ---- The file: one JSON object. jansson's calls pass a NULL on, so a failure shows at the end. */
+/* ---- The file, which holds one JSON object ---- */
 
+/* Jansson's functions fail when they are given NULL, so one check at the end finds any failure. */
 static json_t *pack_integers(const int64_t *values, int64_t count) {
     json_t *list = json_array();
     for (int64_t i = 0; i < count; i++) {
@@ -150,14 +155,23 @@ static qdp_status damaged(qdp_error *err) {
     return qdp_fail(err, QDP_EDATA, "the checkpoint is damaged");
 }
 
+static qdp_status changed(qdp_trait trait, qdp_error *err) {
+    char names[256] = "";
+    for (const qdp_option *option = qdp_run_option_table.rows; option->name; option++) {
+        const size_t used = strlen(names);
+        if (option->identity)
+            snprintf(names + used, sizeof names - used, "%s`%s`", used ? " or " : "", option->name);
+    }
+    return qdp_fail(err, QDP_EINVAL, "%s has changed since the job began",
+                    trait == QDP_TRAIT_OPTIONS ? names : traits[trait].phrase);
+}
+
 static qdp_status compare_identity(const qdp_identity *identity, const json_t *stored,
                                    qdp_error *err) {
     for (qdp_trait trait = 0; trait < QDP_TRAIT_COUNT; trait++) {
         const char *hash = json_string_value(json_object_get(stored, traits[trait].key));
         if (!hash) return damaged(err);
-        if (strtoull(hash, NULL, 16) != identity->traits[trait])
-            return qdp_fail(err, QDP_EINVAL, "%s has changed since the job began",
-                            traits[trait].phrase);
+        if (strtoull(hash, NULL, 16) != identity->traits[trait]) return changed(trait, err);
     }
     return QDP_OK;
 }
@@ -189,15 +203,13 @@ static qdp_status unpack(json_t *object, qdp_checkpoint *c, qdp_error *err) {
 
 static qdp_status refuse(qdp_status status, const char *path, qdp_error *err) {
     if (!err) return status;
-    const qdp_error cause = *err;
     return qdp_fail(err, status, "cannot resume from %s: %s. Remove that file to start afresh",
-                    path, cause.text);
+                    path, err->text);
 }
 
 qdp_status qdp_checkpoint_load(qdp_checkpoint *checkpoint, const char *path, qdp_error *err) {
     FILE *file = fopen(path, "re");
-    if (!file)
-        return errno == ENOENT ? QDP_OK : qdp_fail(err, QDP_EIO, "%s: %s", path, strerror(errno));
+    if (!file) return errno == ENOENT ? QDP_OK : qdp_fail_system(err, errno, "%s", path);
     json_t *object = json_loadf(file, 0, NULL);
     fclose(file);
     const qdp_status status = object ? unpack(object, checkpoint, err) : damaged(err);
@@ -212,7 +224,7 @@ char *qdp_checkpoint_path(qdp_shard shard, const char *output) {
     return path;
 }
 
-/* The shard that a file's name speaks of: its last "-00003-of-00008". */
+/* The shard in a file's name, from its last "-00003-of-00008". */
 static qdp_shard shard_in_name(const char *name) {
     enum { DIGITS = 5 };
     qdp_shard shard = {0};

@@ -1,18 +1,19 @@
-/* OUTPUT.checkpoint: how far a job had come when its files were last synced, and which job it was.
- */
+/* The file OUTPUT.checkpoint, which says which job wrote the output, and how far that job had come
+ * when its files were last synced. */
 #ifndef QDP_JOB_CHECKPOINT_H
 #define QDP_JOB_CHECKPOINT_H
 
 #include "job/setup.h"
 
-/* What an output's bytes depend on, each as a hash. */
+/* A trait is one thing that an output's bytes depend on. A job's identity holds a hash of each.
+ * The version comes first, since another version may hash all the others differently. */
 typedef enum {
+    QDP_TRAIT_VERSION,
     QDP_TRAIT_INPUT,
-    QDP_TRAIT_PLAN,
+    QDP_TRAIT_ENCODER,
     QDP_TRAIT_SCALER,
     QDP_TRAIT_MAP,
-    QDP_TRAIT_ORDER,
-    QDP_TRAIT_VERSION,
+    QDP_TRAIT_OPTIONS, /* those that the option table marks as part of the identity */
     QDP_SHARED_TRAITS, /* those before this are the same in every shard of a set */
     QDP_TRAIT_DEVICE = QDP_SHARED_TRAITS,
     QDP_TRAIT_LABELS,
@@ -23,7 +24,7 @@ typedef struct {
     uint64_t traits[QDP_TRAIT_COUNT];
 } qdp_identity;
 
-/* Sets the traits of the plan, the version and the device. */
+/* Sets the traits of the encoder, the version and the device. */
 void qdp_identify_encoder(const qdp_encoder_config *config, qdp_identity *out);
 /* The setup's source must be repeatable, and its scaler fitted. */
 qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity *out,
@@ -43,20 +44,19 @@ typedef struct {
 } qdp_checkpoint;
 
 void qdp_checkpoint_free(qdp_checkpoint *checkpoint);
-/* Where the rows that it speaks of are gone: goes back to row 0 of the same job, and says why. */
+/* Goes back to row 0 of the same job, and says why. It is for when the kept rows are gone. */
 void qdp_checkpoint_abandon(qdp_checkpoint *checkpoint, const qdp_error *cause);
 /* Says that a job which has stopped can be resumed, if it has kept any rows of `output`. */
 void qdp_announce_kept(int64_t rows, const char *output);
 
 qdp_status qdp_checkpoint_save(const qdp_checkpoint *checkpoint, const char *path, qdp_error *err);
-/* With what a kill left of one that was being saved. */
+/* Also removes the partial file that is left if the process was killed while saving. */
 void qdp_checkpoint_remove(const char *path);
 /* Fills in a checkpoint that has only its identity so far, and refuses the file of another job.
  * With no file it stays at row 0. */
 qdp_status qdp_checkpoint_load(qdp_checkpoint *checkpoint, const char *path, qdp_error *err);
 
-/* The checkpoint's path for a shard of `output`, which the caller frees; NULL when out of memory.
- */
+/* The path of a shard's checkpoint, which the caller frees; NULL when out of memory. */
 char *qdp_checkpoint_path(qdp_shard shard, const char *output);
 /* Refuses where `output` has a checkpoint from a run with another number of shards. */
 qdp_status qdp_checkpoint_check_shards(qdp_shard shard, const char *output, qdp_error *err);

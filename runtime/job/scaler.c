@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/errors.h"
 #include "core/work.h"
 #include "kernels/scale.h"
 #include "qdp/encoder.h"
@@ -18,20 +19,26 @@ struct qdp_scaler {
     double columns[]; /* every column's centre, then every column's spread */
 };
 
+const char *const qdp_scale_methods[] = {"minmax", "standard", NULL};
+
+/* The keys of each method's two lists in a scaler's JSON. */
 static const struct {
-    const char *name, *first, *second;
-} methods[] = {
-    [QDP_SCALE_MINMAX] = {"minmax", "min", "max"},
-    [QDP_SCALE_STANDARD] = {"standard", "mean", "std"},
-};
+    const char *first, *second;
+} methods[] = {[QDP_SCALE_MINMAX] = {"min", "max"}, [QDP_SCALE_STANDARD] = {"mean", "std"}};
 
 qdp_status qdp_scale_method_parse(const char *name, qdp_scale_method *out, qdp_error *err) {
     for (qdp_scale_method method = QDP_SCALE_MINMAX; method <= QDP_SCALE_STANDARD; method++) {
-        if (strcmp(name, methods[method].name) != 0) continue;
+        if (strcmp(name, qdp_scale_methods[method]) != 0) continue;
         *out = method;
         return QDP_OK;
     }
     return qdp_fail(err, QDP_EINVAL, "a scaler's method is 'minmax' or 'standard', not '%s'", name);
+}
+
+qdp_status qdp_check_scale_range(const double range[2], qdp_error *err) {
+    if (range[0] < range[1] && isfinite(range[1] - range[0])) return QDP_OK;
+    return qdp_fail(err, QDP_EINVAL, "the range must rise by a finite amount, not go from %g to %g",
+                    range[0], range[1]);
 }
 
 qdp_status qdp_scale_options_settle(qdp_scale_options *options, qdp_error *err) {
@@ -41,11 +48,7 @@ qdp_status qdp_scale_options_settle(qdp_scale_options *options, qdp_error *err) 
     if (range[0] == 0 && range[1] == 0) range[1] = 1;
     if (options->method == QDP_SCALE_STANDARD && (range[0] != 0 || range[1] != 1))
         return qdp_fail(err, QDP_EINVAL, "a 'standard' scaler takes no range; 'minmax' does");
-    if (!(range[0] < range[1]) || !isfinite(range[1] - range[0]))
-        return qdp_fail(err, QDP_EINVAL,
-                        "a scaler's range must be finite and rise, not go from %g to %g", range[0],
-                        range[1]);
-    return QDP_OK;
+    return qdp_check_scale_range(range, err);
 }
 
 static bool put_numbers(json_t *object, const char *key, const double *values, int64_t count) {
@@ -58,7 +61,7 @@ static bool put_numbers(json_t *object, const char *key, const double *values, i
 
 static char *to_json(qdp_scale_options options, int64_t width, const double *first,
                      const double *second) {
-    json_t *object = json_pack("{ss}", "method", methods[options.method].name);
+    json_t *object = json_pack("{ss}", "method", qdp_scale_methods[options.method]);
     const bool fine =
         object &&
         (options.method != QDP_SCALE_MINMAX || put_numbers(object, "range", options.range, 2)) &&
@@ -79,8 +82,9 @@ qdp_status qdp_scaler_create(qdp_scale_options options, int64_t width, const dou
             options.method == QDP_SCALE_MINMAX ? second[column] - first[column] : second[column];
         if (!isfinite(first[column]) || !isfinite(spread) || spread < 0) {
             free(scaler);
-            return qdp_fail(err, QDP_EDATA, "column %" PRId64 " cannot be scaled: its spread is %g",
-                            column + 1, spread);
+            qdp_fail(err, QDP_EDATA, "column %" PRId64 " cannot be scaled: its spread is %g",
+                     column + 1, spread);
+            return qdp_with_column(err, QDP_EDATA, column);
         }
         scaler->columns[column] = first[column];
         scaler->columns[width + column] = spread > 0 ? spread : 1;

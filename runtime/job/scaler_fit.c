@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/errors.h"
 #include "base/threads.h"
 #include "job/scaler.h"
 #include "kernels/kernel.h"
@@ -13,7 +14,7 @@ enum { CHUNK_BYTES = 4 << 20, COLUMNS_A_TASK = 32 };
 typedef struct {
     qdp_scale_method method;
     qdp_rows chunk;
-    /* A value a column each. */
+    /* Each of these arrays has a value for each column. */
     double *count;
     double *first, *second; /* min and max, or the mean and the sum of squared deviations */
 } fit;
@@ -22,8 +23,7 @@ static void add_columns(void *context, int64_t task, int slot) {
     (void)slot;
     const fit f = *(const fit *)context;
     const int64_t start = task * COLUMNS_A_TASK;
-    const int64_t end =
-        start + COLUMNS_A_TASK < f.chunk.width ? start + COLUMNS_A_TASK : f.chunk.width;
+    const int64_t end = qdp_least(start + COLUMNS_A_TASK, f.chunk.width);
     for (int64_t row = 0; row < f.chunk.rows; row++) {
         for (int64_t i = start; i < end; i++) {
             const double x = qdp_feature(&f.chunk, row, i);
@@ -60,9 +60,10 @@ static qdp_status add_rows(fit *f, qdp_source *source, void *memory, int64_t mos
 
 static qdp_status finish(fit *f, qdp_scale_options options, qdp_scaler **out, qdp_error *err) {
     for (int64_t i = 0; i < f->chunk.width; i++) {
-        if (f->count[i] == 0)
-            return qdp_fail(err, QDP_EDATA, "column %" PRId64 " has no finite value to scale by",
-                            i + 1);
+        if (f->count[i] == 0) {
+            qdp_fail(err, QDP_EDATA, "column %" PRId64 " has no finite value to scale by", i + 1);
+            return qdp_with_column(err, QDP_EDATA, i);
+        }
         if (f->method == QDP_SCALE_STANDARD) f->second[i] = sqrt(f->second[i] / f->count[i]);
     }
     return qdp_scaler_create(options, f->chunk.width, f->first, f->second, out, err);
@@ -112,5 +113,14 @@ qdp_status qdp_scaler_fit(const qdp_source *source, const qdp_scale_options *opt
     QDP_TRY(qdp_source_reopen(source, &own, err));
     const qdp_status status = fit_source(own, settled, out, err);
     qdp_source_close(own);
+    return status;
+}
+
+qdp_status qdp_scaler_fit_buffer(qdp_buffer *data, const qdp_scale_options *options,
+                                 qdp_scaler **out, qdp_error *err) {
+    qdp_source *source = NULL;
+    QDP_TRY(qdp_source_of_buffer(data, &source, err));
+    const qdp_status status = qdp_scaler_fit(source, options, out, err);
+    qdp_source_close(source);
     return status;
 }

@@ -8,10 +8,11 @@
 #include "base/threads.h"
 #include "core/staging.h"
 #include "io/source.h"
+#include "job/options.h"
 #include "job/scaler.h"
 #include "qdp/trace.h"
 
-enum { DEFAULT_STREAMS = 3, MAX_STREAMS = 64, MOST_CHOSEN_ROWS = 1 << 20 };
+enum { MOST_CHOSEN_ROWS = 1 << 20 };
 
 /* A chosen batch is large enough to hide the cost of its calls, and small enough that filling and
  * draining the pipeline takes little time. */
@@ -33,13 +34,7 @@ static qdp_status check_job(const qdp_job *job, qdp_error *err) {
     if (!job->source && !job->data && !job->hooks.produce)
         return qdp_fail(err, QDP_EINVAL, "a job needs a source");
     if (!job->hooks.encoder) return qdp_fail(err, QDP_EINVAL, "a job needs an encoder");
-    if (job->batch < 0)
-        return qdp_fail(err, QDP_EINVAL, "batch must be at least 1, not %" PRId64, job->batch);
-    if (job->streams < 0 || job->streams > MAX_STREAMS)
-        return qdp_fail(err, QDP_EINVAL, "streams must be from 1 to %d, not %d", MAX_STREAMS,
-                        job->streams);
-    if (job->drop_last && !job->batch)
-        return qdp_fail(err, QDP_EINVAL, "drop_last needs `batch`, to tell which rows to drop");
+    QDP_TRY(qdp_options_check(&qdp_run_option_table, job, err));
     if (job->scale) {
         qdp_scale_options options = *job->scale;
         QDP_TRY(qdp_scale_options_settle(&options, err));
@@ -172,7 +167,7 @@ static int64_t choose_batch(const qdp_setup *setup, bool writes_states) {
 }
 
 static qdp_status settle_batch(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
-    setup->streams = job->streams ? job->streams : DEFAULT_STREAMS;
+    setup->streams = job->streams ? job->streams : QDP_DEFAULT_STREAMS;
     setup->drop_last = job->drop_last;
     setup->batch_chosen = job->batch == 0;
     setup->may_shrink = setup->batch_chosen && !job->hooks.map;

@@ -2,6 +2,7 @@
 
 local definitions = require "qdp.definitions"
 local json = require "qdp.json"
+local option_flags = require "qdp.cli.option_flags"
 local options = require "qdp.options"
 local parse = require "qdp.cli.parse"
 
@@ -9,45 +10,34 @@ local job_flags = {}
 
 local function encoding_names() return require("qdp").encodings() end
 
----@type qdp.CommandFlag
-job_flags.shard_flag =
-  { "shard", value = "I/N", help = "take share I of N, counted from 0; `off` takes all rows under a launcher too" }
-
 ---@type qdp.CommandFlag[]
-local SHARED = {
+local ENCODER_FLAGS = {
   { "encoding", short = "e", value = "NAME", required = true, complete = encoding_names,
     help = "one that `qdp encodings` lists, or a .lua file that defines one, which runs with your rights" },
   { "qubits", short = "q", value = "N", type = "integer", min = 1, help = "the fewest that fit, if left out" },
-  { "output", short = "o", value = "OUT", required = true, help = "the file to write; its name gives the format" },
-  { "dtype", value = "T", choices = { "complex64", "complex128" }, help = "of the states" },
+  { "dtype", value = "T", choices = definitions.SPEC_RULES.dtype.choices, help = "of the states" },
   { "set", value = "OPTION=VALUE", repeated = true,
     help = "any other key of the encoder, such as reps=3, order=big or bad_rows=nan" },
-  { "label", value = "COLUMN", help = "the label's column, by name or number, or its key in an archive" },
-  { "columns", value = "A,B,...", help = "the features' columns, by name or number" },
-  { "key", value = "NAME", help = "the array in an archive" },
-  { "read", value = "OPTION=VALUE", repeated = true,
-    help = "any other option of qdp.open, such as format=csv, header=false or missing=0" },
-  { "scale", value = "HOW", help = "minmax, standard, or a .dlpack file that holds a scaler" },
-  { "range", value = "LOW,HIGH", help = "where --scale minmax takes each column" },
-  job_flags.shard_flag,
 }
 
----The shared flags, followed by a command's own.
+---@type qdp.CommandFlag
+local READ_FLAG =
+  { "read", value = "OPTION=VALUE", repeated = true, help = "an option of qdp.open by its name, such as header=false" }
+
+---The flags of the encoder, of the job and of its source, followed by a command's own.
+---@param job qdp.OptionTableName
 ---@param own qdp.CommandFlag[]
 ---@return qdp.CommandFlag[]
-function job_flags.with(own)
-  local flags = { unpack(SHARED) }
-  for _, flag in ipairs(own) do flags[#flags + 1] = flag end
+function job_flags.with(job, own)
+  local flags = {}
+  for _, list in ipairs { ENCODER_FLAGS, option_flags.all(job), { option_flags.one("scale", "range") },
+    option_flags.all("source"), { READ_FLAG }, own } do
+    for _, flag in ipairs(list) do
+      if flag[1] == "output" then flag.short, flag.required = "o", true end
+      flags[#flags + 1] = flag
+    end
+  end
   return flags
-end
-
----@param text string
----@param convert fun(item: string): any
----@return any[]
-local function split(text, convert)
-  local items = {}
-  for item in (text .. ","):gmatch("(.-),") do items[#items + 1] = convert(item) end
-  return items
 end
 
 ---A number, JSON, words with commas between them, or else the text itself.
@@ -56,14 +46,10 @@ end
 local function value_of(text)
   local is_json, value = pcall(json.decode, text)
   if is_json and value ~= json.null then return value end
-  if text:find("^[^,]+,.*[^,]$") then return split(text, value_of) end
-  return text:find("^[-+]?[%d.]") and tonumber(text) or text
-end
-
----@param text string
----@return string|integer
-local function column_of(text)
-  return text:find("^%-?%d+$") and tonumber(text) or text
+  if not text:find("^[^,]+,.*[^,]$") then return text:find("^[-+]?[%d.]") and tonumber(text) or text end
+  local items = {}
+  for item in (text .. ","):gmatch("(.-),") do items[#items + 1] = value_of(item) end
+  return items
 end
 
 ---@param into table<string, any>
@@ -108,29 +94,14 @@ end
 ---@param args table<string, any>
 ---@return qdp.Source
 function job_flags.source(path, args)
-  local files = require "qdp.files"
-  local label = args.label and column_of(args.label)
-  local given = assign({
-    label = args.label_file and { args.label_file, label } or label,
-    columns = args.columns and split(args.columns, column_of),
-    key = args.key,
-  }, args.read, "read")
+  local given = assign(option_flags.values("source", args), args.read, "read")
+  if args.label_file then given.label = { args.label_file, given.label } end
   if tostring(given.missing):lower() == "nan" then given.missing = 0 / 0 end
-  from_flags(options.check, given, files.rules, "--read")
-  return files.open(path, given)
+  return (require("qdp.files").open(path, option_flags.check("source", given)))
 end
 
 ---@param args table<string, any>
----@return (qdp.ScaleOptions|string)? scale options to fit with, or the path of a stored scaler
-function job_flags.scale(args)
-  if args.range and args.scale ~= "minmax" then parse.usage_error("--range goes with --scale minmax") end
-  if args.scale and args.scale:find("[./]") then return args.scale end
-  local scale = { method = args.scale, range = args.range and split(args.range, value_of) }
-  return args.scale and from_flags(require("qdp.scaler").check_options, scale, "--scale")
-end
-
----@param args table<string, any>
----@return (qdp.Shard|false)? shard nil follows the launcher
+---@return (qdp.Shard|false)?
 function job_flags.shard(args)
   if args.shard == nil then return nil end
   if args.shard == "off" then return false end
@@ -139,6 +110,18 @@ function job_flags.shard(args)
     parse.usage_error("--shard takes I/N with I from 0 to N-1, or `off`, not %s", options.describe(args.shard))
   end
   return { index = tonumber(index), count = tonumber(count) }
+end
+
+---The options of the job. Without `--shard` it follows the launcher.
+---@param name qdp.OptionTableName
+---@param args table<string, any>
+---@return table<string, any>
+function job_flags.options(name, args)
+  local job = option_flags.values(name, args)
+  if args.range and args.scale ~= "minmax" then parse.usage_error("--range goes with --scale minmax") end
+  if args.range then job.scale = option_flags.values("scale", args) end
+  job.shard = args.shard == nil or job_flags.shard(args)
+  return option_flags.check(name, job)
 end
 
 return job_flags

@@ -15,27 +15,14 @@ return {
     "qdp encode iris.csv --label species --scale minmax -e qiskit.zz --set reps=3 -o iris.npy",
   },
   arguments = { { "input", help = "a file, a directory, a quoted glob, a URI, or - for standard input" } },
-  flags = job_flags.with {
+  flags = job_flags.with("run", {
     { "label-file", value = "FILE", help = "read the labels from this file; --label is then its column or key" },
-    { "labels", value = "FILE", help = "write the labels here, as .csv or .npy" },
-    { "batch", value = "ROWS", type = "integer", min = 1, help = "chosen if left out" },
-    { "streams", value = "N", type = "integer", min = 1, max = 64, help = "batches under way at once" },
-    { "shuffle", value = "SEED", type = "integer", min = 0, help = "write the rows in a shuffled order" },
-    { "resume", help = "go on from the last checkpoint, if there is one" },
-    { "checkpoint", value = "SECONDS", type = "number", min = 0, help = "between checkpoints; chosen if left out" },
     { "dry-run", help = "print the rows, the output's size and the memory needed, and write nothing" },
-  },
+  }),
   run = function(args)
     local qdp = require "qdp"
-    local job = {
-      encoder = job_flags.encoder(args),
-      scale = job_flags.scale(args),
-      shard = job_flags.shard(args),
-      source = job_flags.source(args.input, args),
-    }
-    for _, name in ipairs { "output", "labels", "batch", "streams", "shuffle", "resume", "checkpoint" } do
-      job[name] = args[name]
-    end
+    local job = job_flags.options("run", args)
+    job.encoder, job.source = job_flags.encoder(args), job_flags.source(args.input, args)
     local report = args.dry_run and qdp.dry_run(job) or qdp.run(job)
     if args.dry_run or not settings.quiet then print(report) end
   end,

@@ -18,16 +18,11 @@ return {
     { "input", help = "a file, a directory, a quoted glob, a URI, or - for standard input" },
     { "other", optional = true, help = "the data of the matrix's columns; INPUT if left out" },
   },
-  flags = job_flags.with {
-    { "resume", help = "go on from the last checkpoint, if there is one" },
-    { "checkpoint", value = "SECONDS", type = "number", min = 0, help = "between checkpoints; 30 if left out" },
-  },
+  flags = job_flags.with("gram", {}),
   run = function(args)
-    local encoder, scale, shard = job_flags.encoder(args), job_flags.scale(args), job_flags.shard(args)
+    local options, encoder = job_flags.options("gram", args), job_flags.encoder(args)
     local x, y = job_flags.source(args.input, args), args.other and job_flags.source(args.other, args)
-    local options = { output = args.output, scale = scale, shard = shard, resume = args.resume,
-      checkpoint = args.checkpoint }
-    local report = require("qdp.measure").gram(encoder, x, y, options, true)
+    local report = encoder:gram(x, y, options)
     if not settings.quiet then print(report) end
   end,
 }

@@ -3,6 +3,7 @@
 local files = require "qdp.files"
 local json = require "qdp.json"
 local native = require "qdp.native"
+local option_flags = require "qdp.cli.option_flags"
 local options = require "qdp.options"
 local terminal = require "qdp.display.terminal"
 
@@ -75,17 +76,12 @@ return {
   flags = {
     { "verify", help = "read all the data, and check its checksums" },
     { "json", help = "print the description as JSON" },
-    { "format", value = "NAME", help = "the format, where the name and the first bytes do not tell" },
-    { "key", value = "NAME", help = "one array of an archive" },
-    { "label", value = "COLUMN", help = "the column of a table that holds the labels" },
+    unpack(option_flags.all("source")),
   },
   run = function(args)
-    local about = files.inspect(args.file, {
-      verify = args.verify,
-      format = args.format,
-      key = args.key,
-      label = args.label and (args.label:find("^%-?%d+$") and tonumber(args.label) or args.label),
-    })
+    local given = option_flags.check("source", option_flags.values("source", args))
+    given.verify = args.verify
+    local about = files.inspect(args.file, given)
     if args.json then return print(json.encode(about, { indent = true })) end
     show_all(about)
   end,

@@ -1,4 +1,5 @@
 local job_flags = require "qdp.cli.job_flags"
+local option_flags = require "qdp.cli.option_flags"
 local parse = require "qdp.cli.parse"
 local script = require "qdp.script"
 local settings = require "qdp.settings"
@@ -21,7 +22,7 @@ return {
     { "interactive", short = "i", help = "start the REPL afterwards, with the script's globals" },
     { "dry-run", help = "print a YAML job's rows, output size and memory needed, and write nothing" },
     { "resume", help = "have the job, or each qdp.run of the script, go on from its last checkpoint" },
-    job_flags.shard_flag,
+    option_flags.one("run", "shard"),
   },
   run = function(args)
     local is_job = script.is_job(args.file)

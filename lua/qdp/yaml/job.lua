@@ -2,8 +2,8 @@
 
 local definitions = require "qdp.definitions"
 local encoder = require "qdp.encoder"
-local files = require "qdp.files"
 local native = require "qdp.native"
+local option_tables = require "qdp.option_tables"
 local options = require "qdp.options"
 local pipeline = require "qdp.pipeline"
 local scaler = require "qdp.scaler"
@@ -23,6 +23,14 @@ local function joined(...)
   return result
 end
 
+---Raises an error again, with the node's place before it.
+---@param node qdp.YamlNode
+---@param problem any
+---@return any never returns
+local function fail_at(node, problem)
+  error(native.reworded(problem, ("%s:%d: %s"):format(node.path, node.line, tostring(problem))), 0)
+end
+
 ---Calls a function of the library, and puts the node's place before its error.
 ---@param node qdp.YamlNode
 ---@param call function
@@ -30,7 +38,7 @@ end
 ---@return any
 local function at(node, call, ...)
   local ok, result = pcall(call, ...)
-  if not ok then yaml.fail(node, "%s", tostring(result)) end
+  if not ok then fail_at(node, result) end
   return result
 end
 
@@ -49,6 +57,26 @@ end
 ---@return fun(node: qdp.YamlNode): string
 local function path_reader(name)
   return function(node) return path_in(node, name) end
+end
+
+---Reads a mapping that holds the options of one of the runtime's tables, which checks their values.
+---@param node qdp.YamlNode
+---@param table_name qdp.OptionTableName
+---@param name string of the mapping, for messages
+---@param readers table<string, fun(node: qdp.YamlNode): any> for other keys, and for options with more forms in YAML
+---@param required? string[]
+---@return table<string, any>
+local function read_options(node, table_name, name, readers, required)
+  local rules, choices = {}, {}
+  for _, row in ipairs(option_tables.rows(table_name)) do
+    local rule = { row.forms, of = row.forms }
+    rules[row.name] = row.path and path_reader(row.name) or function(value) return values.convert(value, rule) end
+    choices[row.name] = row.choices
+  end
+  local given = values.mapping(node, joined(rules, readers), name, required)
+  local problem, option = option_tables.problem(table_name, given)
+  if problem then values.refuse(node.values[option] or node, problem, choices[option]) end
+  return given
 end
 
 ---Runs a Lua file with the user's full rights, and gives what it returns.
@@ -82,45 +110,30 @@ local function read_label(node)
 end
 
 ---@param node qdp.YamlNode
----@return string|number
-local function read_missing(node)
-  local value = values.convert(node)
-  if value == "error" or type(value) == "number" then return value end
-  return yaml.fail(node, '"missing" must be "error" or a number, not %s', options.describe(value))
-end
-
----@param node qdp.YamlNode
 ---@return table described its path, beside the options of `qdp.open`
 local function read_source(node)
   if node.kind == "scalar" then return { path = path_in(node, "source") } end
-  local rules = joined(files.rules, { path = path_reader "path", label = read_label, missing = read_missing })
-  return values.mapping(node, rules, "source", { "path" })
+  return read_options(node, "source", "source", { path = path_reader "path", label = read_label }, { "path" })
 end
 
----An error gets the line of the name that it quotes, such as a column's, or else the path's.
+---An error gets the line of the option at fault, or else that of the path.
 ---@param node qdp.YamlNode
 ---@param described table
 ---@return qdp.Source
 local function open_source(node, described)
   local ok, result = pcall(pipeline.open_described, described)
   if ok then return result end
-  local message, given = tostring(result), node.values or {}
-  local quoted = message:match('"(.-)"')
-  for _, key in ipairs { "label", "key", "format", "columns" } do
-    for _, name in ipairs(given[key] and given[key].items or { given[key] }) do
-      if quoted and name.text == quoted then yaml.fail(name, "%s", message) end
-    end
-  end
-  return yaml.fail(given.path or node, "%s", message)
+  local given = node.values or {}
+  return fail_at(given[native.failed_option()] or given.path or node, result)
 end
 
 ---@param node qdp.YamlNode
 ---@return qdp.ScaleOptions|qdp.Scaler
 local function read_scale(node)
-  if node.kind == "scalar" and node.text:find("%.%w") then return at(node, scaler.load, path_in(node, "scale")) end
-  if node.kind == "scalar" then return { method = values.checked(node, scaler.rules.method, "scale") } end
-  local given = values.mapping(node, scaler.rules, "scale")
-  return at(node.values.range or node, scaler.check_options, given, "scale")
+  if node.kind ~= "scalar" then return read_options(node, "scale", "scale", {}) end
+  if node.text:find("[./]") then return at(node, scaler.load, path_in(node, "scale")) end
+  local method = option_tables.rows("scale")[1]
+  return { method = values.checked(node, { "string", choices = method.choices }, "scale") }
 end
 
 ---A name, or a Lua file.
@@ -159,20 +172,10 @@ end
 ---@return qdp.Shard|boolean
 local function read_shard(node)
   local index, count = (node.text or ""):match("^(%d+)/(%d+)$")
-  local shard = index and { tonumber(index), tonumber(count) } or values.checked(node, pipeline.rules.shard, "shard")
-  if type(shard) == "table" then at(node, pipeline.check_shard, shard) end
-  return shard
+  return index and { tonumber(index), tonumber(count) } or values.convert(node, "boolean")
 end
 
-local RULES = joined(pipeline.rules, {
-  source = read_source,
-  scale = read_scale,
-  encoder = read_encoder,
-  map = read_map,
-  shard = read_shard,
-  output = path_reader "output",
-  labels = path_reader "labels",
-})
+local READERS = { source = read_source, scale = read_scale, encoder = read_encoder, map = read_map, shard = read_shard }
 
 ---The job in a YAML file, as `qdp.run` takes it.
 ---@param path string
@@ -186,9 +189,7 @@ function job.load(path)
     if not key.text:find("^x%-") then kept[#kept + 1] = key end -- `x-` keys only hold anchors
   end
   document.keys = kept
-  local loaded = values.mapping(document, RULES, "the job", { "source", "encoder" })
-  if loaded.shuffle == true then yaml.fail(document.values.shuffle, '"shuffle" is a seed, such as 1, not true') end
-  if loaded.drop_last and not loaded.batch then yaml.fail(document.values.drop_last, '"drop_last" needs "batch"') end
+  local loaded = read_options(document, "run", "the job", READERS, { "source", "encoder" })
   local output = document.values.output
   if output and output.text == "" then yaml.fail(output, '"output" must name a file') end
   loaded.source = open_source(document.values.source, loaded.source)
@@ -206,7 +207,7 @@ function job.run_file(path, arguments)
     io.stderr:write("qdp: ", path, ": the job has no `output`, so nothing is written\n")
   end
   local ok, result = pcall(settings.dry_run and pipeline.dry_run or pipeline.run, loaded)
-  if not ok then error(type(result) == "string" and path .. ": " .. result or result, 0) end
+  if not ok then error(type(result) == "string" and native.reworded(result, path .. ": " .. result) or result, 0) end
   return result
 end
 

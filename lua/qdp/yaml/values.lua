@@ -48,6 +48,16 @@ function values.convert(node, rule)
   return result
 end
 
+---Raises a problem with a node's value. For a misspelt choice it suggests the nearest.
+---@param node qdp.YamlNode
+---@param problem string
+---@param choices? string[]
+---@return any never returns
+function values.refuse(node, problem, choices)
+  local nearest = choices and node.text and options.nearest(node.text, choices)
+  return yaml.fail(node, "%s%s", problem, nearest and ('; did you mean "%s"?'):format(nearest) or "")
+end
+
 ---A node's value, which must keep the rule.
 ---@param node qdp.YamlNode
 ---@param rule qdp.Rule
@@ -55,13 +65,9 @@ end
 ---@return any
 function values.checked(node, rule, name)
   local value = values.convert(node, rule)
-  local problem = options.value_problem(value, rule, ('"%s"'):format(name))
+  local problem = options.value_problem(value, rule, ('"%s"'):format(name), "a " .. node.kind)
   if not problem then return value end
-  if type(value) == "string" and type(rule) == "table" and rule.choices then
-    local nearest = options.nearest(value, rule.choices)
-    if nearest then problem = ('%s; did you mean "%s"?'):format(problem, nearest) end
-  end
-  return yaml.fail(node, "%s", (problem:gsub("not a table$", "not a " .. node.kind)))
+  return values.refuse(node, problem, type(rule) == "table" and rule.choices or nil)
 end
 
 ---@param key qdp.YamlNode

@@ -66,6 +66,9 @@ typedef struct {
     bool resume;
     double checkpoint_seconds; /* between checkpoints; 0: chosen; negative: after every batch */
 } qdp_job;
+extern const qdp_option_table qdp_batches_option_table, qdp_run_option_table;
+/* The table named "source", "scale", "batches", "run" or "gram"; NULL for any other name. */
+const qdp_option_table *qdp_find_option_table(const char *name);
 
 /* ---- Batch by batch ---- */
 

@@ -17,6 +17,7 @@ typedef struct {
     qdp_scale_method method;
     double range[2]; /* QDP_SCALE_MINMAX; both zero means 0 to 1 */
 } qdp_scale_options;
+extern const qdp_option_table qdp_scale_option_table;
 
 qdp_status qdp_scale_method_parse(const char *name, qdp_scale_method *out, qdp_error *err);
 

@@ -1,9 +1,7 @@
 /* Crossing from Python into libqdp and back: the GIL, Ctrl-C, exceptions and held objects. */
 #include "glue.h"
 
-#include <errno.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <unistd.h>
 
 static PyObject *data_error, *device_error;
@@ -95,18 +93,44 @@ static bool should_stop(void) {
 
 /* ---- Exceptions ---- */
 
-static PyObject *exception_for(qdp_status status, const char *text) {
+static PyObject *type_for(qdp_status status, const qdp_error *err) {
     switch (status) {
     case QDP_EDATA: return data_error;
     case QDP_ENOMEM: return PyExc_MemoryError;
     case QDP_EDEVICE: return device_error;
     case QDP_EINTERRUPT: return PyExc_KeyboardInterrupt;
-    case QDP_EIO:
-        if (strstr(text, strerror(ENOENT))) return PyExc_FileNotFoundError;
-        if (strstr(text, strerror(EACCES))) return PyExc_PermissionError;
-        return PyExc_OSError;
-    default: return PyExc_ValueError;
+    case QDP_EIO: return PyExc_OSError;
+    default: return err->cause == QDP_CAUSE_WRONG_TYPE ? PyExc_TypeError : PyExc_ValueError;
     }
+}
+
+/* A message counts columns from 1, but `label` counts them from 0 in Python. */
+static PyObject *message_for(const qdp_error *err) {
+    if (err->cause != QDP_CAUSE_TEXT_COLUMN || err->column < 0) return qdp_py_from_text(err->text);
+    return PyUnicode_FromFormat("%s (label=%lld, since Python counts columns from 0)", err->text,
+                                (long long)err->column);
+}
+
+/* Leaves the class's None where the error has no such place. */
+static bool set_place(PyObject *exception, const char *name, int64_t place) {
+    if (place < 0) return true;
+    PyObject *number = PyLong_FromLongLong(place);
+    const bool done = number && PyObject_SetAttrString(exception, name, number) == 0;
+    Py_XDECREF(number);
+    return done;
+}
+
+static void raise_error(qdp_status status, const qdp_error *err) {
+    PyObject *type = type_for(status, err);
+    /* Given an errno, OSError makes an instance of the subclass that belongs to it. */
+    PyObject *exception =
+        type == PyExc_OSError && err->system_error
+            ? PyObject_CallFunction(type, "iN", err->system_error, message_for(err))
+            : PyObject_CallFunction(type, "N", message_for(err));
+    if (exception && set_place(exception, "row", err->row) &&
+        set_place(exception, "column", err->column))
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+    Py_XDECREF(exception);
 }
 
 bool qdp_py_finish_call(qdp_status status, const qdp_error *err) {
@@ -115,17 +139,18 @@ bool qdp_py_finish_call(qdp_status status, const qdp_error *err) {
         return true;
     }
     take_gil();
-    if (qdp_py_raise(&interruption)) return false;
-    PyObject *message = qdp_py_from_text(err->text);
-    if (message) PyErr_SetObject(exception_for(status, err->text), message);
-    Py_XDECREF(message);
+    if (!qdp_py_raise(&interruption)) raise_error(status, err);
     return false;
 }
 
 bool qdp_py_init_calls(PyObject *module) {
+    PyObject *places = Py_BuildValue("{sOsO}", "row", Py_None, "column", Py_None);
+    if (!places) return false;
     data_error = PyErr_NewExceptionWithDoc("qdp.DataError",
-                                           "A bad row, or a file that is not what it claims to be.",
-                                           PyExc_ValueError, NULL);
+                                           "A bad row, or a file that is not what it claims to be. "
+                                           "`row` and `column` count from 0, or are None.",
+                                           PyExc_ValueError, places);
+    Py_DECREF(places);
     if (PyModule_AddObjectRef(module, "DataError", data_error) < 0) return false;
     device_error = PyErr_NewExceptionWithDoc(
         "qdp.DeviceError", "A device is missing or has failed.", PyExc_RuntimeError, NULL);

@@ -4,9 +4,6 @@
 static const qdp_py_kind kind = {"qdp.Device", NULL};
 
 int qdp_py_device(PyObject *object, void *out) { return qdp_py_unwrap(&kind, object, false, out); }
-int qdp_py_maybe_device(PyObject *object, void *out) {
-    return qdp_py_unwrap(&kind, object, true, out);
-}
 
 static PyObject *gpu_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
     qdp_error why;

@@ -11,7 +11,8 @@
 
 #include "qdp.h"
 
-/* The headers of 3.12 leave the new reference out, which an older Python still counts. */
+/* In the headers of 3.12 None is immortal and this macro takes no reference. The same binary runs
+ * on older versions, which need one. */
 #undef Py_RETURN_NONE
 #define Py_RETURN_NONE return Py_NewRef(Py_None)
 
@@ -32,10 +33,10 @@ typedef struct {
     PyObject *type, *value, *traceback;
 } qdp_py_exception;
 void qdp_py_set_aside(qdp_py_exception *exception);
-/* Sets it again, and gives whether there was one. */
+/* Raises it, and returns whether there was one. */
 bool qdp_py_raise(qdp_py_exception *exception);
 
-/* A reference that any thread may give up without the GIL: the next call of the module drops it. */
+/* A reference that any thread may give up without the GIL. The module's next call drops it. */
 typedef struct qdp_py_hold qdp_py_hold;
 qdp_py_hold *qdp_py_hold_object(PyObject *object);
 void qdp_py_let_go(void *hold);
@@ -58,7 +59,6 @@ PyObject *qdp_py_from_buffer(qdp_buffer *buffer);
 
 /* "O&" converters. They borrow, and those named `maybe` give NULL for None. */
 int qdp_py_device(PyObject *object, void *out);
-int qdp_py_maybe_device(PyObject *object, void *out);
 int qdp_py_stream(PyObject *object, void *out);
 int qdp_py_maybe_stream(PyObject *object, void *out);
 int qdp_py_event(PyObject *object, void *out);
@@ -67,7 +67,7 @@ int qdp_py_maybe_buffer(PyObject *object, void *out);
 int qdp_py_recipe(PyObject *object, void *out);
 int qdp_py_source(PyObject *object, void *out);
 int qdp_py_maybe_source(PyObject *object, void *out);
-int qdp_py_maybe_scaler(PyObject *object, void *out);
+int qdp_py_scaler(PyObject *object, void *out);
 
 /* Lends the encoder for data of this shape. It may run Lua, so call it without the GIL. */
 qdp_status qdp_py_encoder_for(qdp_recipe *recipe, qdp_device *device, qdp_shape shape,
@@ -79,10 +79,9 @@ int qdp_py_dtype(PyObject *name, void *out);
 int qdp_py_shape(PyObject *tuple, void *out);
 /* From (address, dtype, shape, strides in elements); the device is left to the caller. */
 int qdp_py_layout(PyObject *tuple, void *out);
-/* From (method, low, high). */
-int qdp_py_scale_options(PyObject *tuple, void *out);
-/* A path as bytes, or NULL for None. */
-int qdp_py_maybe_path(PyObject *bytes, void *out);
+/* Reads a dict from _options.py into `options`, which then points into the arena. */
+bool qdp_py_read_options(PyObject *dict, const qdp_option_table *table, void *options,
+                         qdp_arena *arena);
 
 PyObject *qdp_py_from_integers(const int64_t *values, int64_t count);
 /* None for NULL. Bytes that are not UTF-8 are replaced. */
@@ -100,6 +99,7 @@ extern PyMethodDef qdp_py_graph_functions[];
 extern PyMethodDef qdp_py_buffer_functions[];
 extern PyMethodDef qdp_py_dlpack_functions[];
 extern PyMethodDef qdp_py_recipe_functions[];
+extern PyMethodDef qdp_py_options_functions[];
 extern PyMethodDef qdp_py_source_functions[];
 extern PyMethodDef qdp_py_writer_functions[];
 extern PyMethodDef qdp_py_scaler_functions[];

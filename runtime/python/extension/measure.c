@@ -76,53 +76,60 @@ static PyObject *fidelity(PyObject *Py_UNUSED(module), PyObject *args) {
     return qdp_py_from_buffer(result);
 }
 
-typedef struct {
-    qdp_recipe *recipe;
-    qdp_device *device;
-    qdp_buffer *x, *y;
-    qdp_encoder *encoder;
-} gram_call;
-
-#define GRAM_FORMAT "O&O&O&O&"
-#define GRAM_ARGUMENTS(g)                                                                          \
-    qdp_py_recipe, &(g).recipe, qdp_py_device, &(g).device, qdp_py_buffer, &(g).x,                 \
-        qdp_py_maybe_buffer, &(g).y
-
-static bool find_encoder(gram_call *g) {
+static PyObject *gram_read(PyObject *Py_UNUSED(module), PyObject *args) {
+    qdp_source *source;
+    PyObject *given;
+    if (!PyArg_ParseTuple(args, "O&O", qdp_py_source, &source, &given)) return NULL;
+    qdp_gram_job job = {0};
+    qdp_arena arena = {0};
+    qdp_buffer *rows = NULL;
     qdp_error err;
-    return QDP_PY_CALL(qdp_py_encoder_for(g->recipe, g->device, qdp_buffer_layout(g->x)->shape,
-                                          &g->encoder, &err));
+    const bool ok = qdp_py_read_options(given, &qdp_gram_option_table, &job, &arena) &&
+                    QDP_PY_CALL(qdp_gram_read(source, &job, &rows, &err));
+    qdp_arena_free(&arena);
+    return ok ? qdp_py_from_buffer(rows) : NULL;
+}
+
+/* Gives the matrix, or the fields of the report where the job has an output. */
+static PyObject *run_gram(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
+                          const qdp_gram_job *job, const qdp_call *call) {
+    qdp_error err;
+    if (!job->output) {
+        qdp_buffer *matrix;
+        if (!QDP_PY_CALL(qdp_gram_to_buffer(encoder, x, y, job, call, &matrix, &err))) return NULL;
+        return qdp_py_from_buffer(matrix);
+    }
+    qdp_gram_report r;
+    if (!QDP_PY_CALL(qdp_gram_to_file(encoder, x, y, job, &r, &err))) return NULL;
+    PyObject *report = Py_BuildValue("NLLLLd", PyUnicode_DecodeFSDefault(r.output),
+                                     (long long)r.first, (long long)r.rows, (long long)r.columns,
+                                     (long long)r.resumed_rows, r.seconds);
+    free(r.output);
+    return report;
 }
 
 static PyObject *gram(PyObject *Py_UNUSED(module), PyObject *args) {
-    gram_call g;
-    qdp_call call;
-    qdp_buffer *result;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, GRAM_FORMAT CALL_FORMAT, GRAM_ARGUMENTS(g), CALL_ARGUMENTS(call)) ||
-        !find_encoder(&g) || !QDP_PY_CALL(qdp_gram(g.encoder, g.x, g.y, &call, &result, &err)))
-        return NULL;
-    return qdp_py_from_buffer(result);
-}
-
-static PyObject *gram_to_file(PyObject *Py_UNUSED(module), PyObject *args) {
-    gram_call g;
+    qdp_recipe *recipe;
+    qdp_device *device;
+    qdp_buffer *x, *y;
+    PyObject *given;
     qdp_gram_job job = {0};
-    long long index, count;
-    int resume;
-    if (!PyArg_ParseTuple(args, GRAM_FORMAT "y(LL)p", GRAM_ARGUMENTS(g), &job.output, &index,
-                          &count, &resume))
+    qdp_call call;
+    Py_ssize_t name_bytes; /* with a size, the format takes a path's bytes as well as None */
+    if (!PyArg_ParseTuple(args, "O&O&O&O&z#z#O" CALL_FORMAT, qdp_py_recipe, &recipe, qdp_py_device,
+                          &device, qdp_py_buffer, &x, qdp_py_maybe_buffer, &y, &job.x_name,
+                          &name_bytes, &job.y_name, &name_bytes, &given, CALL_ARGUMENTS(call)))
         return NULL;
-    job.shard = (qdp_shard){index, count};
-    job.resume = resume;
-    qdp_gram_report r;
+    qdp_arena arena = {0};
+    qdp_encoder *encoder;
     qdp_error err;
-    if (!find_encoder(&g) || !QDP_PY_CALL(qdp_gram_to_file(g.encoder, g.x, g.y, &job, &r, &err)))
-        return NULL;
-    PyObject *report = Py_BuildValue("yLLLLd", r.output, (long long)r.first, (long long)r.rows,
-                                     (long long)r.columns, (long long)r.resumed_rows, r.seconds);
-    free(r.output);
-    return report;
+    PyObject *result = NULL;
+    if (qdp_py_read_options(given, &qdp_gram_option_table, &job, &arena) &&
+        QDP_PY_CALL(
+            qdp_py_encoder_for(recipe, device, qdp_buffer_layout(x)->shape, &encoder, &err)))
+        result = run_gram(encoder, x, y, &job, &call);
+    qdp_arena_free(&arena);
+    return result;
 }
 
 static PyObject *alignment(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -140,7 +147,7 @@ static PyObject *alignment(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 PyMethodDef qdp_py_measure_functions[] = {
-    QDP_PY_FUNCTION(expectation),  QDP_PY_FUNCTION(bloch),     QDP_PY_FUNCTION(probabilities),
-    QDP_PY_FUNCTION(sample),       QDP_PY_FUNCTION(fidelity),  QDP_PY_FUNCTION(gram),
-    QDP_PY_FUNCTION(gram_to_file), QDP_PY_FUNCTION(alignment), QDP_PY_END,
+    QDP_PY_FUNCTION(expectation), QDP_PY_FUNCTION(bloch),     QDP_PY_FUNCTION(probabilities),
+    QDP_PY_FUNCTION(sample),      QDP_PY_FUNCTION(fidelity),  QDP_PY_FUNCTION(gram),
+    QDP_PY_FUNCTION(gram_read),   QDP_PY_FUNCTION(alignment), QDP_PY_END,
 };

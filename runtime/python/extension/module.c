@@ -2,10 +2,11 @@
 #include "glue.h"
 
 static PyMethodDef *const tables[] = {
-    qdp_py_device_functions, qdp_py_stream_functions,   qdp_py_event_functions,
-    qdp_py_graph_functions,  qdp_py_buffer_functions,   qdp_py_dlpack_functions,
-    qdp_py_recipe_functions, qdp_py_source_functions,   qdp_py_writer_functions,
-    qdp_py_scaler_functions, qdp_py_pipeline_functions, qdp_py_measure_functions,
+    qdp_py_device_functions,  qdp_py_stream_functions,   qdp_py_event_functions,
+    qdp_py_graph_functions,   qdp_py_buffer_functions,   qdp_py_dlpack_functions,
+    qdp_py_recipe_functions,  qdp_py_source_functions,   qdp_py_writer_functions,
+    qdp_py_scaler_functions,  qdp_py_pipeline_functions, qdp_py_measure_functions,
+    qdp_py_options_functions,
 };
 
 static struct PyModuleDef definition = {

@@ -2,25 +2,19 @@
 #include "glue.h"
 
 #include <stdio.h>
-#include <string.h>
 
-#define FUNCTION_RAISED "a Python function raised an exception"
-
-/* The first fields of a job's tuple, `produce` and `raised`. They may refer to the pipeline, and
- * the collector cannot see into a handle, so each call lends them and the handle keeps only the
- * rest. */
-enum { LENT_FIELDS = 2 };
-
-/* What the hooks of a job work with. It borrows from the job's tuple. */
+/* What the hooks of a job work with. */
 typedef struct {
     qdp_job job;
-    qdp_scale_options scale;
+    qdp_arena arena; /* holds what the job's options point to */
     qdp_recipe *recipe;
     qdp_device *device;
-    PyObject *produce, *map;
-    PyObject *raised; /* a list of one: the latest exception of those two, or None */
     qdp_batches *batches;
-    qdp_py_hold *tuple;
+    qdp_py_hold *inputs; /* keeps the source and the recipe alive between batches */
+    /* These may refer to the pipeline, and the garbage collector cannot see into a handle. So they
+     * are only borrowed, and each call passes them again. */
+    PyObject *produce, *map;
+    PyObject *raised; /* a list of one: the latest exception of those two functions, or None */
 } job_context;
 
 /* ---- Hooks ---- */
@@ -62,7 +56,8 @@ static qdp_status end_hook(job_context *job, PyObject *result, qdp_buffer *buffe
     qdp_status status = QDP_OK;
     if (PyErr_Occurred()) {
         status = PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) ? QDP_EINTERRUPT : QDP_EINVAL;
-        qdp_fail(err, status, FUNCTION_RAISED);
+        qdp_fail(err, status, "a Python function raised an exception");
+        if (err) err->cause = QDP_CAUSE_HOOK;
         keep_exception(job);
     } else {
         *out = buffer ? qdp_buffer_retain(buffer) : NULL;
@@ -111,11 +106,11 @@ static void collect_garbage(void *Py_UNUSED(context)) {
     PyGILState_Release(gil);
 }
 
-/* A function's own exception takes the place of the failure that it caused, but not of an earlier
- * batch's. */
+/* Where a hook caused the failure, its own exception is raised instead. One that was raised while
+ * reading ahead is dropped if an earlier batch has failed. */
 static PyObject *fail(job_context *job, const qdp_error *err) {
     PyObject *own = PyList_GetItem(job->raised, 0);
-    if (own && own != Py_None && strstr(err->text, FUNCTION_RAISED))
+    if (own && own != Py_None && err->cause == QDP_CAUSE_HOOK)
         PyErr_Restore(PyObject_Type(own), Py_NewRef(own), PyException_GetTraceback(own));
     PyList_SetItem(job->raised, 0, Py_NewRef(Py_None));
     return NULL;
@@ -123,44 +118,28 @@ static PyObject *fail(job_context *job, const qdp_error *err) {
 
 /* ---- Jobs ---- */
 
-/* The fields are those of _Job in _pipeline.py. */
-static bool read_job(PyObject *tuple, job_context *to) {
+/* `inputs` is (source or None, buffer or None, recipe, device). The functions must be set. */
+static bool read_job(PyObject *inputs, PyObject *options, const qdp_option_table *table,
+                     job_context *to) {
     qdp_job *job = &to->job;
-    PyObject *scale;
-    long long batch;
-    unsigned long long seed;
-    int drop_last, shuffle, follow_launcher, resume;
-    if (!PyArg_ParseTuple(
-            tuple, "OO!O&O&O&O&O&OLippK(ll)pOzO&O&pd", &to->produce, &PyList_Type, &to->raised,
-            qdp_py_maybe_source, &job->source, qdp_py_maybe_buffer, &job->data, qdp_py_recipe,
-            &to->recipe, qdp_py_device, &to->device, qdp_py_maybe_scaler, &job->scaler, &scale,
-            &batch, &job->streams, &drop_last, &shuffle, &seed, &job->shard.index,
-            &job->shard.count, &follow_launcher, &to->map, &job->map_source, qdp_py_maybe_path,
-            &job->output, qdp_py_maybe_path, &job->labels, &resume, &job->checkpoint_seconds))
+    if (!PyArg_ParseTuple(inputs, "O&O&O&O&", qdp_py_maybe_source, &job->source,
+                          qdp_py_maybe_buffer, &job->data, qdp_py_recipe, &to->recipe,
+                          qdp_py_device, &to->device))
         return false;
-    if (scale != Py_None) {
-        if (!qdp_py_scale_options(scale, &to->scale)) return false;
-        job->scale = &to->scale;
-    }
     job->kind = qdp_recipe_kind(to->recipe);
-    job->batch = batch;
-    job->drop_last = drop_last;
-    job->shuffle = shuffle;
-    job->seed = seed;
-    job->follow_launcher = follow_launcher;
-    job->resume = resume;
     job->hooks = (qdp_job_hooks){.context = to,
                                  .encoder = lend_encoder,
                                  .produce = to->produce == Py_None ? NULL : produce,
                                  .map = to->map == Py_None ? NULL : map,
                                  .collect = collect_garbage};
-    return true;
+    return qdp_py_read_options(options, table, job, &to->arena);
 }
 
 static void release(void *context) {
     job_context *job = context;
     qdp_batches_close(job->batches);
-    if (job->tuple) qdp_py_let_go(job->tuple);
+    qdp_arena_free(&job->arena);
+    if (job->inputs) qdp_py_let_go(job->inputs);
     free(job);
 }
 static const qdp_py_kind kind = {"qdp.Batches", release};
@@ -168,16 +147,15 @@ static const qdp_py_kind kind = {"qdp.Batches", release};
 static int to_job(PyObject *object, void *out) { return qdp_py_unwrap(&kind, object, false, out); }
 
 static PyObject *batches_open(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *tuple;
-    if (!PyArg_ParseTuple(args, "O!", &PyTuple_Type, &tuple)) return NULL;
     job_context *job = calloc(1, sizeof *job);
     if (!job) return PyErr_NoMemory();
-    PyObject *handle = qdp_py_handle(&kind, job);
+    PyObject *handle = qdp_py_handle(&kind, job), *inputs, *options;
     if (!handle) return NULL;
-    PyObject *kept = PyTuple_GetSlice(tuple, LENT_FIELDS, PyTuple_Size(tuple));
-    job->tuple = kept ? qdp_py_hold_object(kept) : NULL;
-    Py_XDECREF(kept);
-    if (job->tuple && read_job(tuple, job)) {
+    job->map = Py_None;
+    if (PyArg_ParseTuple(args, "O!OOO!", &PyTuple_Type, &inputs, &options, &job->produce,
+                         &PyList_Type, &job->raised))
+        job->inputs = qdp_py_hold_object(inputs);
+    if (job->inputs && read_job(inputs, options, &qdp_batches_option_table, job)) {
         qdp_error err;
         if (QDP_PY_CALL(qdp_batches_open(&job->job, &job->batches, &err))) return handle;
         fail(job, &err);
@@ -232,17 +210,19 @@ static PyObject *from_report(const qdp_report *report) {
 }
 
 static PyObject *run_job(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *tuple;
+    PyObject *inputs, *options, *result = NULL;
     int dry;
     job_context job = {0};
-    if (!PyArg_ParseTuple(args, "O!p", &PyTuple_Type, &tuple, &dry) || !read_job(tuple, &job))
-        return NULL;
-    qdp_report report;
-    qdp_error err;
-    if (!QDP_PY_CALL(dry ? qdp_dry_run(&job.job, &report, &err) : qdp_run(&job.job, &report, &err)))
-        return fail(&job, &err);
-    PyObject *result = from_report(&report);
-    qdp_report_free(&report);
+    if (PyArg_ParseTuple(args, "O!OOO!Ozp", &PyTuple_Type, &inputs, &options, &job.produce,
+                         &PyList_Type, &job.raised, &job.map, &job.job.map_source, &dry) &&
+        read_job(inputs, options, &qdp_run_option_table, &job)) {
+        qdp_report report = {0};
+        qdp_error err;
+        const bool ok = QDP_PY_CALL((dry ? qdp_dry_run : qdp_run)(&job.job, &report, &err));
+        result = ok ? from_report(&report) : fail(&job, &err);
+        if (ok) qdp_report_free(&report);
+    }
+    qdp_arena_free(&job.arena);
     return result;
 }
 

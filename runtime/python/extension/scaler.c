@@ -5,30 +5,20 @@ static void release(void *scaler) { qdp_scaler_release(scaler); }
 static const qdp_py_kind kind = {"qdp.Scaler", release};
 
 PyObject *qdp_py_from_scaler(qdp_scaler *scaler) { return qdp_py_handle(&kind, scaler); }
-static int to_scaler(PyObject *object, void *out) {
-    return qdp_py_unwrap(&kind, object, false, out);
-}
-int qdp_py_maybe_scaler(PyObject *object, void *out) {
-    return qdp_py_unwrap(&kind, object, true, out);
-}
-
-int qdp_py_scale_options(PyObject *tuple, void *out) {
-    qdp_scale_options *options = out;
-    const char *method;
-    qdp_error err;
-    return PyArg_ParseTuple(tuple, "sdd", &method, &options->range[0], &options->range[1]) &&
-           QDP_PY_CALL(qdp_scale_method_parse(method, &options->method, &err));
-}
+int qdp_py_scaler(PyObject *object, void *out) { return qdp_py_unwrap(&kind, object, false, out); }
 
 static PyObject *scaler_fit(PyObject *Py_UNUSED(module), PyObject *args) {
     qdp_source *source;
-    qdp_scale_options options;
-    qdp_scaler *scaler;
+    PyObject *given;
+    if (!PyArg_ParseTuple(args, "O&O", qdp_py_source, &source, &given)) return NULL;
+    qdp_scale_options options = {0};
+    qdp_arena arena = {0};
+    qdp_scaler *scaler = NULL;
     qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&O&", qdp_py_source, &source, qdp_py_scale_options, &options) ||
-        !QDP_PY_CALL(qdp_scaler_fit(source, &options, &scaler, &err)))
-        return NULL;
-    return qdp_py_from_scaler(scaler);
+    const bool ok = qdp_py_read_options(given, &qdp_scale_option_table, &options, &arena) &&
+                    QDP_PY_CALL(qdp_scaler_fit(source, &options, &scaler, &err));
+    qdp_arena_free(&arena);
+    return ok ? qdp_py_from_scaler(scaler) : NULL;
 }
 
 static PyObject *scaler_load(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -52,7 +42,7 @@ static PyObject *scaler_from_json(PyObject *Py_UNUSED(module), PyObject *args) {
 
 static PyObject *scaler_json(PyObject *Py_UNUSED(module), PyObject *args) {
     qdp_scaler *scaler;
-    if (!PyArg_ParseTuple(args, "O&", to_scaler, &scaler)) return NULL;
+    if (!PyArg_ParseTuple(args, "O&", qdp_py_scaler, &scaler)) return NULL;
     return qdp_py_from_text(qdp_scaler_json(scaler));
 }
 
@@ -61,7 +51,7 @@ static PyObject *scaler_apply(PyObject *Py_UNUSED(module), PyObject *args) {
     qdp_buffer *data, *result;
     qdp_call call;
     qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&O&O&O&", to_scaler, &scaler, qdp_py_buffer, &data,
+    if (!PyArg_ParseTuple(args, "O&O&O&O&", qdp_py_scaler, &scaler, qdp_py_buffer, &data,
                           qdp_py_maybe_stream, &call.stream, qdp_py_maybe_buffer, &call.out) ||
         !QDP_PY_CALL(qdp_scaler_apply(scaler, data, &call, &result, &err)))
         return NULL;

@@ -9,79 +9,32 @@ int qdp_py_maybe_source(PyObject *object, void *out) {
     return qdp_py_unwrap(&kind, object, true, out);
 }
 
-/* Borrows the name, if it is one. */
-static bool read_column(PyObject *object, qdp_column *column) {
-    *column = (qdp_column){0};
-    if (PyUnicode_Check(object)) return PyArg_Parse(object, "s", &column->name);
-    column->index = PyLong_AsLongLong(object);
-    return !PyErr_Occurred();
-}
-
-/* Options that borrow from the tuple they were read from, but for `columns`, which is freed. */
-typedef struct {
-    qdp_source_options options;
-    qdp_column label, *columns;
-} open_options;
-
-static bool read_columns(PyObject *tuple, open_options *to) {
-    const Py_ssize_t count = PyTuple_Size(tuple);
-    if (count < 0) return false;
-    to->columns = calloc((size_t)count + 1, sizeof *to->columns);
-    if (!to->columns) return PyErr_NoMemory() != NULL;
-    to->options.columns = to->columns;
-    to->options.column_count = count;
-    for (Py_ssize_t i = 0; i < count; i++)
-        if (!read_column(PyTuple_GetItem(tuple, i), &to->columns[i])) return false;
-    return true;
-}
-
-static bool read_options(PyObject *tuple, open_options *to) {
-    qdp_source_options *options = &to->options;
-    PyObject *columns, *label, *header, *skip, *missing;
-    const char *decimal;
-    if (!PyArg_ParseTuple(tuple, "zzOOO&OzzOOz", &options->format, &options->key, &columns, &label,
-                          qdp_py_maybe_path, &options->label_path, &header, &options->delimiter,
-                          &decimal, &skip, &missing, &options->storage))
-        return false;
-    if (columns != Py_None && !read_columns(columns, to)) return false;
-    if (label != Py_None) {
-        if (!read_column(label, &to->label)) return false;
-        options->label = &to->label;
-    }
-    if (header != Py_None) options->header = header == Py_True ? QDP_HEADER_YES : QDP_HEADER_NO;
-    if (decimal) options->decimal = decimal[0];
-    options->skip_given = skip != Py_None;
-    if (options->skip_given) options->skip = PyLong_AsLongLong(skip);
-    if (PyErr_Occurred()) return false;
-    options->fill_missing = missing != Py_None;
-    if (options->fill_missing) options->missing = PyFloat_AsDouble(missing);
-    return !PyErr_Occurred();
-}
-
 static PyObject *source_open(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *path;
-    PyObject *tuple;
-    if (!PyArg_ParseTuple(args, "yO!", &path, &PyTuple_Type, &tuple)) return NULL;
-    open_options given = {0};
+    PyObject *given;
+    if (!PyArg_ParseTuple(args, "yO", &path, &given)) return NULL;
+    qdp_source_options options = {0};
+    qdp_arena arena = {0};
     qdp_source *source = NULL;
     qdp_error err;
-    const bool ok = read_options(tuple, &given) &&
-                    QDP_PY_CALL(qdp_source_open(path, &given.options, &source, &err));
-    free(given.columns);
+    const bool ok = qdp_py_read_options(given, &qdp_source_option_table, &options, &arena) &&
+                    QDP_PY_CALL(qdp_source_open(path, &options, &source, &err));
+    qdp_arena_free(&arena);
     return ok ? qdp_py_handle(&kind, source) : NULL;
 }
 
 static PyObject *inspect(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *path;
-    PyObject *tuple;
+    PyObject *given;
     int verify;
-    if (!PyArg_ParseTuple(args, "yO!p", &path, &PyTuple_Type, &tuple, &verify)) return NULL;
-    open_options given = {0};
+    if (!PyArg_ParseTuple(args, "yOp", &path, &given, &verify)) return NULL;
+    qdp_source_options options = {0};
+    qdp_arena arena = {0};
     char *json = NULL;
     qdp_error err;
-    const bool ok = read_options(tuple, &given) &&
-                    QDP_PY_CALL(qdp_inspect(path, &given.options, verify, &json, &err));
-    free(given.columns);
+    const bool ok = qdp_py_read_options(given, &qdp_source_option_table, &options, &arena) &&
+                    QDP_PY_CALL(qdp_inspect(path, &options, verify, &json, &err));
+    qdp_arena_free(&arena);
     return ok ? qdp_py_take_text(json) : NULL;
 }
 

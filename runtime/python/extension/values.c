@@ -83,11 +83,6 @@ int qdp_py_layout(PyObject *tuple, void *out) {
     return !PyErr_Occurred() && read_integers(strides, layout->shape.ndim, layout->strides);
 }
 
-int qdp_py_maybe_path(PyObject *bytes, void *out) {
-    *(char **)out = NULL;
-    return bytes == Py_None || PyBytes_AsStringAndSize(bytes, (char **)out, NULL) == 0;
-}
-
 PyObject *qdp_py_from_integers(const int64_t *values, int64_t count) {
     PyObject *tuple = PyTuple_New(count);
     for (int64_t i = 0; tuple && i < count; i++) {

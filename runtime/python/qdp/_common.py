@@ -1,11 +1,10 @@
-"""What the package's modules share: handles that can be closed, and the checking of options."""
+"""What the package's modules share: handles that can be closed, and small conversions."""
 
 from __future__ import annotations
 
 import json
 import os
 import sys
-from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
@@ -42,17 +41,6 @@ class Resource(Generic[H]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError(f"a qdp.{type(self).__name__} cannot be pickled or copied")
-
-
-def check_options(given: Iterable[str], known: Collection[str]) -> None:
-    """Refuses an unknown option, and suggests the nearest name."""
-    for name in given:
-        if name not in known:
-            import difflib
-
-            nearest = difflib.get_close_matches(str(name), known, n=1)
-            hint = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(sorted(known))}"
-            raise TypeError(f"unknown option {name!r}; {hint}")
 
 
 def callers_level() -> int:

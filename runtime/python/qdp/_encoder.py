@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from qdp import _core
@@ -20,10 +20,10 @@ from qdp._qiskit import spec_of_circuit
 if TYPE_CHECKING:
     from qdp._core import Shape
 
-# An Encoder, an encoding's name, or a dict with `encoding` and the other arguments of Encoder.
+# An Encoder, an encoding's name, or a spec: a dict of the arguments of Encoder.
 EncoderLike: TypeAlias = "Encoder | str | Mapping[str, Any]"
 
-# From here on a result is checked against the device's size before a library is asked for it.
+# A larger result is checked against the device's free memory before a library allocates it.
 _HUGE_BYTES = 2.0**38
 
 
@@ -41,15 +41,32 @@ class Encoder:
     Left out, `qubits` becomes the fewest that fit the first data. The options are `dtype`
     ("complex64"), `order`, `bandwidth`, `bad_rows` ("error" or "nan"), and the encoding's own.
     `device` is where host data is encoded.
+
+    In place of `encoding`, `gates` gives a circuit as data, with features counted from 0:
+
+    >>> Encoder(qubits=2, gates=[{"gate": "ry", "qubits": [0], "feature": 0},
+    ...                          {"gate": "cx", "qubits": [0, 1]}])
     """
 
     def __init__(
-        self, encoding: str, qubits: int | None = None, *, device: DeviceLike = None, **options: Any
+        self,
+        encoding: str | None = None,
+        qubits: int | None = None,
+        *,
+        device: DeviceLike = None,
+        gates: Iterable[Mapping[str, Any]] | None = None,
+        **options: Any,
     ) -> None:
-        if not isinstance(encoding, str):
+        if (encoding is None) == (gates is None):
+            raise TypeError(
+                "an Encoder takes either the name of an `encoding` or a list of `gates`"
+            )
+        if gates is not None:
+            options["gates"] = [dict(gate) for gate in gates]
+        elif not isinstance(encoding, str):
             raise TypeError(
                 f"`encoding` is a name, not a {type(encoding).__name__}; "
-                "for your own use Encoder.from_lua or Encoder.from_qiskit"
+                "for your own use `gates`, Encoder.from_lua or Encoder.from_qiskit"
             )
         self._setup({"encoding": encoding, "qubits": qubits, **options}, None, device)
 

@@ -4,107 +4,26 @@ from __future__ import annotations
 
 import functools
 import json
-import operator
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, overload
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, overload
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, as_buffer
-from qdp._common import Path, Resource, callers_level, check_options, to_json
+from qdp._common import Path, Resource, callers_level, to_json
 from qdp._device import StreamLike, stream_handle
+from qdp._open_options import Label, OpenOptions, ReadOptions
+from qdp._options import option_values
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Unpack
 
 
-# A column or an archive's key; or, for another file, (path, key) or a pathlib.Path.
-Label: TypeAlias = "str | int | tuple[Any, ...] | Mapping[str, Any] | os.PathLike[str]"
-
-
 class GuessWarning(UserWarning):
     """Something about a file's layout was guessed. The option that the text names settles it."""
-
-
-class ReadOptions(TypedDict, total=False):
-    format: str | None
-    """By default it goes by the file's name, and else by its first bytes."""
-    key: str | int | None
-    """The array in an archive."""
-    columns: Iterable[str | int] | None
-    """The features, by name or by place from 0. By default all but the label."""
-    header: bool | None
-    delimiter: str | None
-    decimal: str | None
-    skip: int | None
-    """The lines above a text file's table."""
-    missing: str | float
-    """The word "error", or the number that stands in for an empty cell, a null or a NaN."""
-    storage: Mapping[str, Any] | None
-    """Settings for s3:// and gs://."""
-
-
-class OpenOptions(ReadOptions, total=False):
-    label: Label | None
-
-
-def _column(column: Any) -> str | int | None:
-    if isinstance(column, bool):
-        raise TypeError("a column is a name or a number, not a bool")
-    return column if column is None or isinstance(column, str) else operator.index(column)
-
-
-def _label(label: Any) -> tuple[str | int | None, bytes | None]:
-    """The labels' column or key, and their file if it is another."""
-    if isinstance(label, Mapping):
-        check_options(label, ("path", "key"))
-        label = (label.get("path"), label.get("key"))
-    elif isinstance(label, os.PathLike):
-        label = (label, None)
-    if not isinstance(label, tuple | list):
-        return _column(label), None
-    if len(label) not in (1, 2) or label[0] is None:
-        raise ValueError("`label` in another file is (path,) or (path, key)")
-    return _column(label[1] if len(label) == 2 else None), os.fsencode(label[0])
-
-
-def _pack(options: OpenOptions) -> tuple[object, ...]:
-    """The options in the order that read_options in source.c takes them."""
-    check_options(options, OpenOptions.__annotations__)
-    key, columns, header = options.get("key"), options.get("columns"), options.get("header")
-    decimal, skip = options.get("decimal"), options.get("skip")
-    missing, storage = options.get("missing", "error"), options.get("storage")
-    if columns is not None:
-        columns = [columns] if isinstance(columns, str | int) else list(columns)
-        if not columns:
-            raise ValueError("`columns` is empty")
-    if header is not None and not isinstance(header, bool):
-        raise TypeError(f"`header` is True or False, not {header!r}; `skip` passes over lines")
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"`decimal` is '.' or ',', not {decimal!r}")
-    if skip is not None and skip < 0:
-        raise ValueError("`skip` cannot be negative")
-    if isinstance(missing, str) and missing != "error":
-        raise ValueError(f"`missing` is 'error' or a number, not {missing!r}")
-    label, label_path = _label(options.get("label"))
-    if str(key).isdigit() and label_path is None and str(label).isdigit():
-        label = str(label)  # beside item 0 of a tuple, the label 1 is its next item and no column
-    return (
-        options.get("format"),
-        None if key is None else str(key),
-        None if columns is None else tuple(map(_column, columns)),
-        label,
-        label_path,
-        header,
-        options.get("delimiter"),
-        decimal,
-        skip,
-        None if missing == "error" else missing,
-        None if storage is None else to_json(dict(storage)),
-    )
 
 
 def label_array(labels: _core.Labels | None) -> NDArray[Any] | None:
@@ -136,7 +55,7 @@ class Source(Resource["_core.Source"]):
     )
 
     def __init__(self, path: Path, **options: Unpack[OpenOptions]) -> None:
-        super().__init__(_core.source_open(os.fsencode(path), _pack(options)))
+        super().__init__(_core.source_open(os.fsencode(path), option_values("source", options)))
         self._lock = threading.Lock()
         self.path = os.fspath(path)
         self.format, self.dtype, shape, self.labelled, self._repeatable, names, meta, _ = (
@@ -214,7 +133,8 @@ def load(path: Path, **options: Any) -> object:
 
 def inspect(path: Path, *, verify: bool = False, **options: Unpack[OpenOptions]) -> dict[str, Any]:
     """Describes a file. With `verify` it reads every byte, and checks what checksums there are."""
-    return dict(json.loads(_core.inspect(os.fsencode(path), _pack(options), verify)))
+    values = option_values("source", options)
+    return dict(json.loads(_core.inspect(os.fsencode(path), values, verify)))
 
 
 def save(path: Path, data: Data, *, format: str | None = None) -> None:

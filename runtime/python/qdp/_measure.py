@@ -31,21 +31,25 @@ def answer(
     stream: StreamLike,
     out: Data,
     compute: Callable[[_core.Buffer, _core.Stream | None, _core.Buffer | None], _core.Buffer],
-    place: Device | None = None,
 ) -> Any:
-    """What `compute` makes of `data` on `place`, or else on the data's device."""
+    """What `compute` makes of `data`, on the data's device."""
     rows = as_buffer(data, stream)
-    result = Buffer(compute(rows._live, *call(as_stream(stream, place or rows.device), out)))
-    if isinstance(data, Buffer) or stream is not None or out is not None:
+    result = Buffer(compute(rows._live, *call(as_stream(stream, rows.device), out)))
+    return result if stream is not None or out is not None else same_kind(result, data, rows.device)
+
+
+def same_kind(result: Buffer, data: Data, device: Device) -> Any:
+    """A result as the same kind of array as `data`, which lies on `device`."""
+    if isinstance(data, Buffer):
         return result
     library = library_of(data)
     library.check_result(result.dtype)
     like = library.prepare(data)
     own = library.empty(like, result.shape, result.dtype)
     if own is not None:
-        result.to(rows.device, out=own)
+        result.to(device, out=own)
         return own
-    return library.adopt(result if result.device is rows.device else result.to(rows.device), like)
+    return library.adopt(result if result.device is device else result.to(device), like)
 
 
 def expectation(

@@ -8,11 +8,13 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qdp import _core
-from qdp._buffer import Buffer, Data, as_buffer
+from qdp._buffer import Buffer, Data, as_buffer, call
 from qdp._common import Path
-from qdp._device import StreamLike
-from qdp._libraries import library_of
-from qdp._measure import answer
+from qdp._device import StreamLike, as_stream
+from qdp._files import Source
+from qdp._measure import answer, same_kind
+from qdp._options import option_values
+from qdp._scaler import Scale
 
 if TYPE_CHECKING:
     from qdp._encoder import Encoder
@@ -29,49 +31,75 @@ class GramReport(NamedTuple):
     seconds: float
 
 
-def _second(first: Data, second: Data, stream: StreamLike) -> _core.Buffer | None:
-    return None if second is None or second is first else as_buffer(second, stream)._live
-
-
 def fidelity(a: Data, b: Data = None, *, stream: StreamLike = None, out: Data = None) -> Any:
     """The [len(a), len(b)] squared overlaps of states. Without `b` it is exactly symmetric."""
-    other = _second(a, b, stream)
+    other = None if b is None or b is a else as_buffer(b, stream)._live
     return answer(a, stream, out, lambda rows, q, o: _core.fidelity(rows, other, q, o))
+
+
+def _gram_rows(
+    data: Source | Path | Data, options: _core.Options, stream: StreamLike
+) -> tuple[Buffer, bytes | None]:
+    """All the rows, and the name of their source if they have one."""
+    if isinstance(data, str | os.PathLike):
+        data = Source(data)
+    if not isinstance(data, Source):
+        return as_buffer(data, stream), None
+    reader = data._reader()
+    rows = Buffer(_core.gram_read(reader, options))
+    data._take_notes(reader)
+    return rows, os.fsencode(data.path)
 
 
 def gram(
     self: Encoder,
-    x: Data,
-    y: Data = None,
+    x: Source | Path | Data,
+    y: Source | Path | Data = None,
     *,
     stream: StreamLike = None,
     out: Data = None,
+    scale: Scale = None,
     output: Path | None = None,
-    shard: tuple[int, int] | None = None,
+    shard: tuple[int, int] | bool | None = None,
     resume: bool = False,
+    checkpoint: float | None = None,
 ) -> Any:
     """The [len(x), len(y)] squared overlaps of the rows' states: a kernel for scikit-learn.
 
-    The states are never all in memory at once. With `output` the matrix goes to that file, so that
-    it need not fit either, and the result is a GramReport; `shard` and `resume` are as in a job.
+    The states are never all in memory at once. A Source or a path is read whole, and gives a NumPy
+    array. `scale` is as in a job, and is fitted on `y`, or else on `x`. With `output` the matrix
+    goes to that file, so that it need not fit in memory either, and the result is a GramReport;
+    `shard`, `resume` and `checkpoint` are then as in a job.
     """
-    other = _second(x, y, stream)
-    library = library_of(x)
-    on_gpu = not isinstance(x, Buffer) and library.gpu_index(library.prepare(x)) is not None
-    place = as_buffer(x).device if on_gpu and stream is None else self.device
-    recipe, device = self._recipe, place._handle
-    if output is None:
-        if shard or resume:
-            raise ValueError("`shard` and `resume` need an `output`")
-        return answer(
-            x, stream, out, lambda rows, q, o: _core.gram(recipe, device, rows, other, q, o), place
-        )
-    if stream is not None or out is not None:
+    if output is not None and (stream is not None or out is not None):
         raise ValueError("`stream` and `out` cannot go with `output`")
-    path, first, rows, columns, resumed, seconds = _core.gram_to_file(
-        recipe, device, as_buffer(x)._live, other, os.fsencode(output), shard or (0, 0), resume
+    options = option_values(
+        "gram",
+        {
+            "scale": scale,
+            "output": output,
+            "shard": shard,
+            "resume": resume,
+            "checkpoint": checkpoint,
+        },
     )
-    return GramReport(os.fsdecode(path), first, rows, columns, resumed, seconds)
+    rows, x_name = _gram_rows(x, options, stream)
+    other, y_name = None, None
+    if y is not None and y is not x:
+        columns, y_name = _gram_rows(y, options, stream)
+        other = columns._live
+    # Another library's array is used on the GPU where it lies, as in `Encoder.__call__`.
+    in_place = rows.device.index is not None and not isinstance(x, Buffer) and stream is None
+    place = rows.device if in_place else self.device
+    stream_and_out = call(as_stream(stream, place), out)
+    result = _core.gram(
+        self._recipe, place._handle, rows._live, other, x_name, y_name, options, *stream_and_out
+    )
+    if output is not None:
+        return GramReport(*result)
+    if stream is not None or out is not None:
+        return Buffer(result)
+    return same_kind(Buffer(result), x if x_name is None else [], rows.device)
 
 
 def alignment(gram: Data, labels: Any, *, center: bool = False) -> float:

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
-import operator
 import os
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict, cast, overload
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, cast, overload
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, as_buffer
-from qdp._common import Path, Resource, check_options
+from qdp._common import Path, Resource
 from qdp._device import Device, Stream
-from qdp._encoder import EncoderLike
+from qdp._encoder import Encoder, EncoderLike
 from qdp._encoder import encoder as as_encoder
-from qdp._files import OpenOptions, Source, label_array
-from qdp._scaler import Scaler, scale_options
+from qdp._files import Source, label_array
+from qdp._options import check_names, declared, option_values
+from qdp._scaler import Scale, Scaler
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,7 +31,7 @@ SourceLike: TypeAlias = Any
 
 
 class BatchOptions(TypedDict, total=False):
-    scale: Scaler | Mapping[str, Any] | Path | None
+    scale: Scale
     """A method or options to fit first, a fitted scaler, or a .dlpack file that holds one."""
     batch: int | None
     """Rows in a batch. Chosen if left out."""
@@ -111,32 +112,6 @@ class Report:
         return self.text
 
 
-class _Job(NamedTuple):
-    """The fields in the order that read_job in pipeline.c takes them."""
-
-    produce: Callable[[], object] | None
-    raised: list[BaseException | None]  # one place, where a function's exception waits for its turn
-    source: _core.Source | None
-    data: _core.Buffer | None
-    recipe: _core.Recipe
-    device: _core.Device
-    scaler: _core.Scaler | None
-    scale: tuple[str, float, float] | None
-    batch: int
-    streams: int
-    drop_last: bool
-    shuffle: bool
-    seed: int
-    shard: tuple[int, int]
-    follow_launcher: bool
-    map: Callable[[_core.Batch], object] | None = None
-    map_source: str | None = None
-    output: bytes | None = None
-    labels: bytes | None = None
-    resume: bool = False
-    checkpoint: float = 0  # 0: chosen; negative: after every batch
-
-
 def _producer(source: Iterator[Any] | Callable[[], Any]) -> Callable[[], object]:
     def produce() -> tuple[_core.Buffer | None, list[Any]]:
         item = next(source, None) if isinstance(source, Iterator) else source()
@@ -150,66 +125,23 @@ def _producer(source: Iterator[Any] | Callable[[], Any]) -> Callable[[], object]
     return produce
 
 
-def _scale(scale: Any) -> tuple[_core.Scaler | None, tuple[str, float, float] | None]:
-    if isinstance(scale, Mapping):
-        check_options(scale, ("method", "range"))
-        return None, scale_options(**scale)
-    if scale is None:
-        return None, None
-    if isinstance(scale, str) and "." not in scale and "/" not in scale:
-        return None, scale_options(scale)
-    return (scale if isinstance(scale, Scaler) else Scaler.load(scale))._handle, None
-
-
-def _positive(name: str, value: int | None) -> int:
-    if value is not None and value < 1:
-        raise ValueError(f"`{name}` is at least 1, not {value}")
-    return value or 0
-
-
-def _shard(shard: Any) -> tuple[int, int]:
-    if shard is None or isinstance(shard, bool):
-        return 0, 0
-    if not isinstance(shard, tuple | list) or len(shard) != 2 or not 0 <= shard[0] < shard[1]:
-        raise ValueError(f"`shard` is (index, count) with the index from 0, not {shard!r}")
-    return shard[0], shard[1]
-
-
-def _check_job(options: Mapping[str, Any], known: Collection[str]) -> None:
-    for name in options.keys() & OpenOptions.__annotations__:
+def _refuse_source_options(options: Mapping[str, Any]) -> None:
+    for name in options.keys() & declared("source"):
         raise TypeError(f"`{name}` belongs to the source: give qdp.open(path, {name}=...)")
-    check_options(options, known)
 
 
-def _job(source: SourceLike, spec: EncoderLike, options: BatchOptions) -> tuple[_Job, Device]:
-    encoder = as_encoder(spec)
-    seed, shard = options.get("shuffle"), options.get("shard")
-    if seed is True:
-        raise TypeError("`shuffle` is a seed, such as the epoch's number, not True")
-    shuffle = seed is not None and seed is not False
+def _inputs(
+    source: SourceLike, encoder: Encoder
+) -> tuple[_core.Inputs, Callable[[], object] | None]:
+    """A job's handles, and the function that produces its rows if it has one."""
+    encoding = encoder._recipe, encoder.device._handle
     if isinstance(source, str | os.PathLike):
         source = Source(source)
-    is_file, is_function = (
-        isinstance(source, Source),
-        isinstance(source, Iterator) or callable(source),
-    )
-    job = _Job(
-        _producer(source) if is_function else None,
-        [None],
-        source._reader() if is_file else None,
-        None if is_file or is_function else as_buffer(source)._live,
-        encoder._recipe,
-        encoder.device._handle,
-        *_scale(options.get("scale")),
-        _positive("batch", options.get("batch")),
-        _positive("streams", options.get("streams")),
-        options.get("drop_last", False),
-        shuffle,
-        operator.index(seed or 0),
-        _shard(shard),
-        shard is True,
-    )
-    return job, encoder.device
+    if isinstance(source, Source):
+        return (source._reader(), None, *encoding), None
+    if isinstance(source, Iterator) or callable(source):
+        return (None, None, *encoding), _producer(source)
+    return (None, as_buffer(source)._live, *encoding), None
 
 
 def _unpack(batch: _core.Batch, place: Device) -> tuple[Buffer, Batch]:
@@ -225,11 +157,12 @@ class Batches(Resource["_core.Batches"]):
 
     __slots__ = ("_device", "_lock", "_produce", "_raised")
 
-    def __init__(self, job: _Job, place: Device) -> None:
-        super().__init__(_core.batches_open(job))
-        self._device = place
+    def __init__(self, source: SourceLike, encoder: Encoder, options: _core.Options) -> None:
+        inputs, self._produce = _inputs(source, encoder)
+        self._raised: _core.Raised = [None]
+        super().__init__(_core.batches_open(inputs, options, self._produce, self._raised))
+        self._device = encoder.device
         self._lock = threading.Lock()
-        self._produce, self._raised = job.produce, job.raised
 
     def close(self) -> None:
         """Ends the pipeline now, and drops what was read ahead. Harmless twice."""
@@ -259,8 +192,8 @@ def batches(source: SourceLike, encoder: EncoderLike, **options: Unpack[BatchOpt
 
     The states are a Buffer on the encoder's device, and stay valid while they are referred to.
     """
-    _check_job(options, BatchOptions.__annotations__)
-    return Batches(*_job(source, encoder, options))
+    _refuse_source_options(options)
+    return Batches(source, as_encoder(encoder), option_values("batches", options))
 
 
 def _source_text(function: Callable[..., object]) -> str:
@@ -277,29 +210,23 @@ def _source_text(function: Callable[..., object]) -> str:
         return repr((code.co_code, code.co_names, constants))
 
 
-def _run_job(source: SourceLike, encoder: EncoderLike, options: RunOptions, dry: bool) -> Report:
-    _check_job(options, RunOptions.__annotations__)
-    job, place = _job(source, encoder, options)
-    function, output, labels = options.get("map"), options.get("output"), options.get("labels")
-    checkpoint = options.get("checkpoint")
-    if checkpoint is not None and not checkpoint >= 0:
-        raise ValueError(f"`checkpoint` is at least 0 seconds, not {checkpoint}")
-    job = job._replace(
-        follow_launcher=job.follow_launcher or options.get("shard") is None,
-        checkpoint=0 if checkpoint is None else checkpoint or -1,
-        output=None if output is None else os.fsencode(output),
-        labels=None if labels is None else os.fsencode(labels),
-        resume=options.get("resume", False),
-    )
+def _map(
+    function: Callable[[Buffer, Batch], Data], place: Device, packed: _core.Batch
+) -> _core.Buffer | None:
+    states, batch = _unpack(packed, place)
+    result = function(states, batch)
+    return None if result is None else as_buffer(result, batch.stream)._live
+
+
+def _run_job(source: SourceLike, spec: EncoderLike, options: RunOptions, dry: bool) -> Report:
+    _refuse_source_options(options)
+    values = {"shard": True, **option_values("run", options, others=["map"])}
+    encoder, function = as_encoder(spec), options.get("map")
+    place, map_batch, map_source = encoder.device, None, None
     if function is not None:
-
-        def map_batch(packed: _core.Batch) -> _core.Buffer | None:
-            states, batch = _unpack(packed, place)
-            result = function(states, batch)
-            return None if result is None else as_buffer(result, batch.stream)._live
-
-        job = job._replace(map=map_batch, map_source=_source_text(function))
-    report = _core.run_job(job, dry)
+        map_batch, map_source = functools.partial(_map, function, place), _source_text(function)
+    inputs, produce = _inputs(source, encoder)
+    report = _core.run_job(inputs, values, produce, [None], map_batch, map_source, dry)
     report.update(
         bad_rows=list(report["bad_rows"]),
         stages=dict(report["stages"]),
@@ -326,7 +253,7 @@ def run(source: SourceLike, encoder: EncoderLike | None = None, **options: Any) 
         raise TypeError("run takes a source and an encoder, or a .lua or .yaml file and its `args`")
     if encoder is not None:
         return _run_job(source, encoder, cast(RunOptions, options), dry=False)
-    check_options(options, ("args",))
+    check_names(options, ("args",))
     arguments = options.get("args", ())
     if isinstance(arguments, str):
         raise TypeError("`args` is a list of strings")

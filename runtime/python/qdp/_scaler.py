@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, as_buffer, call
 from qdp._common import Path
 from qdp._device import StreamLike, as_stream
 from qdp._files import Source
+from qdp._options import option_values
+
+# A method or options to fit first, a fitted scaler, or a .dlpack file that holds one.
+Scale: TypeAlias = "Scaler | Mapping[str, Any] | Path | None"
 
 
 class Scaler:
@@ -32,6 +36,9 @@ class Scaler:
     def __reduce__(self) -> tuple[Callable[[str], Scaler], tuple[str]]:
         return self._from_json, (_core.scaler_json(self._handle),)
 
+    def _as_option(self) -> _core.Scaler:
+        return self._handle
+
     @property
     def spec(self) -> dict[str, Any]:
         """The method, with `range`, `min` and `max`, or with `mean` and `std`."""
@@ -47,24 +54,11 @@ class Scaler:
         return f"<qdp.Scaler {self.spec['method']}>"
 
 
-def scale_options(
-    method: str = "minmax", range: Sequence[float] | None = None
-) -> tuple[str, float, float]:
-    """The options in the form that the C extension takes."""
-    if range is None:
-        return method, 0, 0
-    if method != "minmax":
-        raise ValueError("`range` goes with the method 'minmax' alone")
-    if len(range) != 2 or not range[0] < range[1]:
-        raise ValueError(f"`range` is (low, high) with low below high, not {range!r}")
-    return method, range[0], range[1]
-
-
 def scaler(
     data: Source | Path | Data, method: str = "minmax", *, range: Sequence[float] | None = None
 ) -> Scaler:
     """Fits "minmax", onto `range` or 0 to 1, or "standard" to each column, in one pass."""
-    options = scale_options(method, range)
+    options = option_values("scale", {"method": method, "range": range})
     if isinstance(data, str | os.PathLike):
         data = Source(data)
     if isinstance(data, Source):

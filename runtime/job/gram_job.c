@@ -1,16 +1,57 @@
-/* A Gram matrix written to a file as its rows are finished, with shards and checkpoints. */
+/* Gram jobs: reading and scaling the rows, and writing the matrix to a file as its rows are
+ * finished, with shards and checkpoints. */
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "base/errors.h"
 #include "base/hash.h"
 #include "core/device.h"
 #include "engine/gram/tiles.h"
 #include "job/disk.h"
 #include "job/metadata.h"
+#include "job/scaler.h"
 #include "qdp/gram_job.h"
 #include "qdp/trace.h"
 
 static const double CHECKPOINT_SECONDS = 30;
+
+qdp_status qdp_gram_read(qdp_source *source, const qdp_gram_job *job, qdp_buffer **rows,
+                         qdp_error *err) {
+    if (job->output && qdp_source_reads(source, job->output))
+        return qdp_fail(err, QDP_EINVAL, "%s is also the job's input: write to another file",
+                        job->output);
+    QDP_TRY(qdp_source_seek(source, 0, err));
+    return qdp_source_load(source, -1, NULL, rows, err);
+}
+
+/* Gives new references to the rows of x and y, scaled as the job says, on failure too. The second
+ * is NULL where the matrix is of x against itself. */
+static qdp_status scale_rows(const qdp_gram_job *job, qdp_buffer *x, qdp_buffer *y,
+                             qdp_buffer *out[2], qdp_error *err) {
+    qdp_buffer *const given[2] = {x, y == x ? NULL : y};
+    qdp_scaler *scaler = job->scaler ? qdp_scaler_retain(job->scaler) : NULL;
+    if (!scaler && job->scale) QDP_TRY(qdp_scaler_fit_buffer(y ? y : x, job->scale, &scaler, err));
+    qdp_status status = QDP_OK;
+    for (int i = 0; i < 2 && given[i] && status == QDP_OK; i++) {
+        if (scaler) status = qdp_scaler_apply(scaler, given[i], NULL, &out[i], err);
+        else out[i] = qdp_buffer_retain(given[i]);
+    }
+    qdp_scaler_release(scaler);
+    return status;
+}
+
+qdp_status qdp_gram_to_buffer(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
+                              const qdp_gram_job *job, const qdp_call *call, qdp_buffer **out,
+                              qdp_error *err) {
+    qdp_buffer *rows[2] = {0};
+    qdp_status status = scale_rows(job, x, y, rows, err);
+    if (status == QDP_OK) status = qdp_gram(encoder, rows[0], rows[1], call, out, err);
+    qdp_buffer_release(rows[0]);
+    qdp_buffer_release(rows[1]);
+    return status;
+}
+
+/* ---- To a file. A strip is one row of tiles. ---- */
 
 typedef struct {
     const qdp_gram_job *job;
@@ -21,7 +62,7 @@ typedef struct {
     qdp_sink *sink;
     qdp_checkpoint done;
     int64_t saved_rows; /* in the checkpoint on disk */
-    qdp_buffer *held;   /* a row of tiles, or all that are left so that each is computed once */
+    qdp_buffer *held;   /* one strip, or all that are left, so that symmetry saves half the work */
 } gram_file;
 
 static qdp_status fingerprint(qdp_buffer *data, uint64_t *hash, qdp_error *err) {
@@ -47,7 +88,8 @@ static qdp_status identify(qdp_identity *identity, const qdp_encoder_config *con
     return QDP_OK;
 }
 
-/* The encoder's spec is not at the top, where it would make the matrix pass for states. */
+/* The encoder's spec goes under a key of its own. At the top of the metadata it would make the
+ * matrix pass for states. */
 static qdp_status describe(gram_file *file, const qdp_encoder_config *config, qdp_error *err) {
     const qdp_shard shard = file->shard;
     json_t *meta = json_pack("{sb so?}", "gram", true, "encoder",
@@ -78,7 +120,7 @@ static qdp_status resume(gram_file *file, qdp_error *err) {
     qdp_error cause;
     const qdp_status status = begin_sink(file, &cause);
     if (status == QDP_EDATA) qdp_checkpoint_abandon(done, &cause);
-    else if (status != QDP_OK) return qdp_fail(err, status, "%s", cause.text);
+    else if (status != QDP_OK) return qdp_fail_again(err, &cause);
     file->saved_rows = done->rows;
     file->tiles.tile = done->batch; /* the same tiles give the same bits */
     return QDP_OK;
@@ -130,7 +172,7 @@ static qdp_status write_strip(gram_file *file, int64_t start, qdp_error *err) {
     return status;
 }
 
-/* A sink that holds a part of a strip refuses the sync. */
+/* If a failure left part of a strip in the sink, the sync fails and no checkpoint is written. */
 static qdp_status save(gram_file *file, qdp_error *err) {
     QDP_TRY(qdp_sink_sync(file->sink, &file->done.output, err));
     QDP_TRY(qdp_checkpoint_save(&file->done, file->checkpoint_path, err));
@@ -155,7 +197,7 @@ static qdp_status write_rows(gram_file *file, qdp_error *err) {
     if (status == QDP_OK) status = qdp_sink_commit(file->sink, err);
     if (status == QDP_OK) {
         qdp_checkpoint_remove(file->checkpoint_path);
-    } else if (status != QDP_EDATA) { /* bad data must be mended, and is then another input */
+    } else if (status != QDP_EDATA) { /* corrected data would be another input: nothing to resume */
         if (file->done.rows > file->saved_rows) (void)save(file, NULL);
         qdp_announce_kept(file->saved_rows, file->path);
     }
@@ -171,7 +213,7 @@ static qdp_status take_shard(gram_file *file, qdp_error *err) {
     if (!file->shard.count) return QDP_OK;
     QDP_TRY(qdp_shard_check(file->shard, err));
     qdp_shard_range(file->shard, file->tiles.rows, &file->first, &file->rows);
-    file->tiles.symmetric = false; /* most of an entry's twins are another shard's */
+    file->tiles.symmetric = false; /* most mirror images of its entries lie in other shards */
     qdp_announce_shard(launcher, file->rows, file->tiles.rows, qdp_device_name(file->tiles.device));
     return QDP_OK;
 }
@@ -198,9 +240,13 @@ static qdp_status run(gram_file *file, qdp_encoder *encoder, qdp_buffer *x, qdp_
 qdp_status qdp_gram_to_file(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
                             const qdp_gram_job *job, qdp_gram_report *report, qdp_error *err) {
     gram_file file = {.job = job};
-    const qdp_status status = run(&file, encoder, x, y == x ? NULL : y, report, err);
+    qdp_buffer *rows[2] = {0};
+    qdp_status status = scale_rows(job, x, y, rows, err);
+    if (status == QDP_OK) status = run(&file, encoder, rows[0], rows[1], report, err);
     qdp_buffer_release(file.held);
     qdp_tiles_close(&file.tiles);
+    qdp_buffer_release(rows[0]);
+    qdp_buffer_release(rows[1]);
     qdp_sink_close(file.sink);
     qdp_checkpoint_free(&file.done);
     free(file.checkpoint_path);

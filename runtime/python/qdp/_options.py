@@ -1,0 +1,58 @@
+"""The options that the runtime declares. It checks their values, and this module their names."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Literal, TypeAlias
+
+from qdp import _core
+
+TableName: TypeAlias = Literal["source", "scale", "batches", "run", "gram"]
+
+
+@functools.cache
+def declared(table: TableName) -> dict[str, dict[str, Any]]:
+    """A table's rows by name, as qdp_options_describe gives them."""
+    return {row["name"]: row for row in json.loads(_core.describe_options(table))}
+
+
+def check_names(given: Iterable[str], known: Collection[str]) -> None:
+    """Refuses an unknown option, and suggests the nearest name."""
+    for name in given:
+        if name not in known:
+            import difflib
+
+            nearest = difflib.get_close_matches(str(name), known, n=1)
+            hint = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(sorted(known))}"
+            raise TypeError(f"unknown option {name!r}; {hint}")
+
+
+def _plain(value: Any) -> object:
+    """A value in the few types that options.c in the extension converts."""
+    if hasattr(value, "_as_option"):
+        return value._as_option()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fsencode(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [_plain(item) for item in value]
+    return value
+
+
+def option_values(
+    table: TableName, given: Mapping[str, Any], others: Collection[str] = ()
+) -> dict[str, object]:
+    """The table's options for the extension. The caller handles those named in `others`."""
+    rows = declared(table)
+    check_names(given, [*rows, *others])
+    return {
+        name: os.fsencode(value) if rows[name]["path"] and isinstance(value, str) else _plain(value)
+        for name, value in given.items()
+        if name in rows and value is not None
+    }
