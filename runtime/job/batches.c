@@ -7,12 +7,10 @@
  * stream never waits for prefetched work. */
 #include "job/batches.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/errors.h"
-#include "base/threads.h"
 #include "job/chunker.h"
 #include "job/worker.h"
 #include "qdp/trace.h"
@@ -29,37 +27,29 @@ typedef struct {
     qdp_labels labels;
 } slot;
 
-typedef struct {
-    qdp_error error; /* its status is QDP_OK on success */
-    bool can_retry;  /* no rows were lost */
-} outcome;
-
 struct qdp_batches {
     qdp_setup *setup, own_setup;
     qdp_stage_timer *timer, *own_timer;
     qdp_outputs *outputs; /* NULL unless qdp_run takes the batches */
+    slot *slots;          /* one for each stream */
 
     /* Used by the producer alone. */
     qdp_chunker chunker;
     qdp_chunk chunk;
     int64_t chunk_used;
-    bool has_ahead; /* the next chunk has been read, or that has failed */
-    qdp_chunk ahead;
-    outcome ahead_read;
+    qdp_error stopped_by; /* once `ended` is set, the caller reads this and `lost_rows` */
+    bool lost_rows;
 
     /* Guarded by the worker's lock. */
     qdp_worker worker;
     int64_t launched, released;
     bool ended;
-    outcome end; /* set together with `ended` */
 
     /* Used by the caller alone. */
     bool holding;       /* batch `released` has been given out */
     int64_t retried_at; /* the batch for which room was last made */
     qdp_error failure;  /* once it is set, every later call raises it */
     qdp_batch current;
-
-    slot slots[];
 };
 
 static slot *slot_of(qdp_batches *batches, int64_t batch) {
@@ -77,27 +67,17 @@ static void empty_slot(slot *s) {
 
 /* ---- The producer ---- */
 
-static void read_ahead(qdp_batches *batches) {
-    qdp_chunk *chunk = &batches->ahead;
-    outcome *read = &batches->ahead_read;
-    batches->has_ahead = read->can_retry = true;
-    read->error.status = qdp_chunker_reserve(&batches->chunker, chunk, &read->error);
-    if (read->error.status != QDP_OK || chunk->capacity == 0) return;
+static qdp_status read_chunk(qdp_batches *batches, qdp_error *err) {
+    qdp_chunk *chunk = &batches->chunk;
+    batches->chunk_used = 0;
+    QDP_TRY(qdp_chunker_reserve(&batches->chunker, chunk, err));
+    if (chunk->capacity == 0) return QDP_OK;
     qdp_lap lap = qdp_lap_start(batches->timer, QDP_STAGE_READ, NULL, chunk->position, 0);
-    read->error.status = qdp_chunker_fill(&batches->chunker, chunk, &read->error);
+    const qdp_status status = qdp_chunker_fill(&batches->chunker, chunk, err);
     lap.rows = chunk->count;
     qdp_lap_stop(batches->timer, &lap);
-    read->can_retry = read->error.status == QDP_OK;
-}
-
-static outcome next_chunk(qdp_batches *batches) {
-    qdp_chunk_free(&batches->chunk);
-    if (!batches->has_ahead) read_ahead(batches);
-    batches->chunk = batches->ahead;
-    batches->chunk_used = 0;
-    batches->ahead = (qdp_chunk){0};
-    batches->has_ahead = false;
-    return batches->ahead_read;
+    batches->lost_rows = status != QDP_OK;
+    return status;
 }
 
 static qdp_status take_from_chunk(qdp_batches *batches, slot *s, qdp_error *err) {
@@ -162,63 +142,24 @@ static bool wait_for_slot(qdp_batches *batches) {
     return !worker->stop;
 }
 
-static void launch_next(qdp_batches *batches, outcome *result) {
-    slot *s = slot_of(batches, batches->launched);
-    result->error.status = launch(batches, s, &result->error);
-    if (result->error.status != QDP_OK) {
-        empty_slot(s);
-        return;
-    }
-    batches->chunk_used += s->rows;
-    pthread_mutex_lock(&batches->worker.lock);
-    batches->launched++;
-    qdp_worker_announce(&batches->worker);
-}
-
-typedef struct {
-    qdp_batches *batches;
-    outcome *launch;
-    atomic_bool reading, launching;
-} overlap;
-
-/* Runs twice. The producer prefers to read, and a thread of the pool to launch. */
-static void read_or_launch(void *context, int64_t index, int pool_slot) {
-    (void)index;
-    overlap *both = context;
-    const bool producer = pool_slot == 0;
-    if (!producer) qdp_thread_watch(&both->batches->worker.stop);
-    if (producer ? !atomic_exchange(&both->reading, true) : atomic_exchange(&both->launching, true))
-        read_ahead(both->batches);
-    else launch_next(both->batches, both->launch);
-    if (!producer) qdp_thread_watch(NULL);
-}
-
-/* A launch takes a fifth as long as reading a cached file's chunk, and all the readers would be
- * idle for it. A pipe is left out, since a batch must not wait for input that may be long in
- * coming. */
-static bool reads_during_launch(const qdp_batches *batches) {
-    const qdp_setup *setup = batches->setup;
-    return setup->source && qdp_source_describe(setup->source)->repeatable &&
-           qdp_thread_count() > 1 && !batches->has_ahead && !getenv("QDP_READ_IN_TURN") &&
-           batches->chunk.count - batches->chunk_used <= setup->batch;
-}
-
 /* Launches one batch, and returns whether there may be more. */
 static bool produce(qdp_batches *batches) {
-    outcome result = {.can_retry = true};
-    if (batches->chunk_used == batches->chunk.count) result = next_chunk(batches);
-    if (result.error.status == QDP_OK && batches->chunk.count > 0) {
+    qdp_error *err = &batches->stopped_by;
+    err->status = batches->chunk_used < batches->chunk.count ? QDP_OK : read_chunk(batches, err);
+    bool launched = false;
+    if (err->status == QDP_OK && batches->chunk.count > 0) {
         if (!wait_for_slot(batches)) return false;
-        if (reads_during_launch(batches))
-            qdp_parallel_for(2, read_or_launch, &(overlap){.batches = batches, .launch = &result});
-        else launch_next(batches, &result);
-        if (result.error.status == QDP_OK) return true;
+        slot *s = slot_of(batches, batches->launched);
+        err->status = launch(batches, s, err);
+        launched = err->status == QDP_OK;
+        if (launched) batches->chunk_used += s->rows;
+        else empty_slot(s);
     }
     pthread_mutex_lock(&batches->worker.lock);
-    batches->ended = true;
-    batches->end = result;
+    if (launched) batches->launched++;
+    else batches->ended = true;
     qdp_worker_announce(&batches->worker);
-    return false;
+    return launched;
 }
 
 static void produce_all(void *context) {
@@ -233,47 +174,40 @@ static qdp_status start_producer(qdp_batches *batches, qdp_error *err) {
 
 /* ---- The caller ---- */
 
-static qdp_batches *allocate(int streams) {
-    qdp_batches *batches = calloc(1, sizeof *batches + (size_t)streams * sizeof(slot));
-    if (batches) qdp_worker_init(&batches->worker);
-    return batches;
+static qdp_status start(qdp_batches *batches, int64_t position, qdp_error *err) {
+    batches->chunker = (qdp_chunker){.setup = batches->setup, .position = position};
+    batches->retried_at = -1;
+    batches->slots = calloc((size_t)batches->setup->streams, sizeof(slot));
+    if (!batches->slots) return qdp_no_host_memory(err);
+    for (int i = 0; i < batches->setup->streams; i++)
+        QDP_TRY(qdp_stream_open(batches->setup->device, 0, &batches->slots[i].stream, err));
+    return start_producer(batches, err);
 }
 
-static qdp_status start(qdp_batches *batches, int64_t position, qdp_batches **out, qdp_error *err) {
-    batches->chunker = qdp_chunker_open(batches->setup, position);
-    batches->retried_at = -1;
-    qdp_status status = QDP_OK;
-    for (int i = 0; status == QDP_OK && i < batches->setup->streams; i++)
-        status = qdp_stream_open(batches->setup->device, 0, &batches->slots[i].stream, err);
-    if (status == QDP_OK) status = start_producer(batches, err);
+qdp_status qdp_batches_start(qdp_setup *setup, int64_t position, qdp_stage_timer *timer,
+                             qdp_outputs *outputs, qdp_batches **out, qdp_error *err) {
+    qdp_batches *batches = malloc(sizeof *batches);
+    if (!batches) return qdp_no_host_memory(err);
+    *batches = (qdp_batches){.setup = setup, .timer = timer, .outputs = outputs};
+    qdp_worker_init(&batches->worker);
+    const qdp_status status = start(batches, position, err);
     if (status == QDP_OK) *out = batches;
     else qdp_batches_close(batches);
     return status;
 }
 
-qdp_status qdp_batches_start(qdp_setup *setup, int64_t position, qdp_stage_timer *timer,
-                             qdp_outputs *outputs, qdp_batches **out, qdp_error *err) {
-    qdp_batches *batches = allocate(setup->streams);
-    if (!batches) return qdp_no_host_memory(err);
-    batches->setup = setup;
-    batches->timer = timer;
-    batches->outputs = outputs;
-    return start(batches, position, out, err);
-}
-
 qdp_status qdp_batches_open(const qdp_job *job, qdp_batches **out, qdp_error *err) {
-    qdp_setup setup;
-    qdp_status status = qdp_setup_open(&setup, job, err);
-    if (status == QDP_OK) status = qdp_setup_fit(&setup, job, err);
-    qdp_batches *batches = status == QDP_OK ? allocate(setup.streams) : NULL;
-    if (!batches) {
-        qdp_setup_close(&setup);
-        return status == QDP_OK ? qdp_no_host_memory(err) : status;
-    }
-    batches->own_setup = setup;
-    batches->setup = &batches->own_setup;
+    qdp_batches *batches = calloc(1, sizeof *batches);
+    if (!batches) return qdp_no_host_memory(err);
+    qdp_worker_init(&batches->worker);
+    qdp_setup *setup = batches->setup = &batches->own_setup;
     batches->timer = batches->own_timer = qdp_tracing() ? qdp_stage_timer_open() : NULL;
-    return start(batches, setup.first, out, err);
+    qdp_status status = qdp_setup_open(setup, job, err);
+    if (status == QDP_OK) status = qdp_setup_fit(setup, job, err);
+    if (status == QDP_OK) status = start(batches, setup->first, err);
+    if (status == QDP_OK) *out = batches;
+    else qdp_batches_close(batches);
+    return status;
 }
 
 qdp_status qdp_batches_synchronize(qdp_batches *batches, qdp_error *err) {
@@ -288,9 +222,8 @@ static qdp_status recover(qdp_batches *batches, qdp_error *err) {
     qdp_setup *setup = batches->setup;
     const bool first_try = batches->retried_at != batches->released;
     const bool shrinks = setup->may_shrink && setup->batch > 1;
-    const outcome *end = &batches->end;
-    if (end->error.status != QDP_ENOMEM || !end->can_retry || !(first_try || shrinks))
-        return qdp_fail_again(err, &end->error);
+    if (batches->stopped_by.status != QDP_ENOMEM || batches->lost_rows || !(first_try || shrinks))
+        return qdp_fail_again(err, &batches->stopped_by);
     qdp_worker_stop(&batches->worker);
     batches->retried_at = batches->released;
     if (first_try) {
@@ -322,43 +255,31 @@ static qdp_status await_slot(qdp_batches *batches, slot **out, qdp_error *err) {
         const bool launched = batches->launched > batches->released;
         pthread_mutex_unlock(&batches->worker.lock);
         *out = launched ? slot_of(batches, batches->released) : NULL;
-        if (launched || batches->end.error.status == QDP_OK) return QDP_OK;
+        if (launched || batches->stopped_by.status == QDP_OK) return QDP_OK;
         QDP_TRY(recover(batches, err));
     }
 }
 
-static qdp_status encode_again(const qdp_setup *setup, const slot *s, int64_t first, int64_t count,
-                               qdp_error *err) {
-    qdp_encode_options options = {.first_row = s->indices[first], .origin = setup->origin};
-    qdp_buffer *input = NULL, *states = NULL;
-    qdp_status status = qdp_buffer_rows(s->input, first, count, &input, err);
-    if (status == QDP_OK) status = qdp_buffer_rows(s->states, first, count, &options.call.out, err);
-    if (status == QDP_OK) status = qdp_encode(setup->encoder, input, &options, &states, err);
-    qdp_buffer_release(states);
-    qdp_buffer_release(options.call.out);
+/* An encode numbers its rows consecutively, which gives a shuffled row the wrong number. So the row
+ * that `err` names is encoded again, alone and under its number in the source. */
+static qdp_status renumber_bad_row(const qdp_setup *setup, const slot *s, qdp_error *err) {
+    const int64_t row = err->row - s->position;
+    const qdp_encode_options options = {.first_row = s->indices[row], .origin = setup->origin};
+    qdp_buffer *input = NULL, *state = NULL;
+    QDP_TRY(qdp_buffer_rows(s->input, row, 1, &input, err));
+    const qdp_status status = qdp_encode(setup->encoder, input, &options, &state, err);
+    qdp_buffer_release(state);
     qdp_buffer_release(input);
-    return status;
-}
-
-/* An encode numbers its rows consecutively, which gives a shuffled row the wrong number. So the bad
- * row is found by bisection, and encoded alone under its number in the source. */
-static qdp_status name_shuffled_bad_row(const qdp_setup *setup, const slot *s, qdp_error *err) {
-    int64_t first = 0, count = s->rows;
-    while (count > 1) {
-        const int64_t half = count / 2;
-        const qdp_status status = encode_again(setup, s, first, half, err);
-        if (status != QDP_OK && status != QDP_EDATA) return status;
-        if (status == QDP_OK) first += half;
-        count = status == QDP_OK ? count - half : half;
-    }
-    QDP_TRY(encode_again(setup, s, first, 1, err));
+    QDP_TRY(status);
     return qdp_fail(err, QDP_EDATA, "the source held a bad row, and changed while it was read");
 }
 
 static qdp_status give_out(qdp_batches *batches, slot *s, qdp_error *err) {
     const qdp_setup *setup = batches->setup;
     const qdp_status status = qdp_buffer_wait(s->states, err);
-    if (status == QDP_EDATA && s->indices) return name_shuffled_bad_row(setup, s, err);
+    if (status == QDP_EDATA && s->indices && err->row >= s->position &&
+        err->row < s->position + s->rows)
+        return renumber_bad_row(setup, s, err);
     QDP_TRY(status);
 
     int64_t bad_count = 0;
@@ -406,15 +327,15 @@ qdp_status qdp_batches_next(qdp_batches *batches, const qdp_batch **batch, qdp_e
 void qdp_batches_close(qdp_batches *batches) {
     if (!batches || qdp_worker_forked(&batches->worker)) return;
     qdp_worker_stop(&batches->worker);
-    for (int i = 0; i < batches->setup->streams; i++) {
+    for (int i = 0; batches->slots && i < batches->setup->streams; i++) {
         empty_slot(&batches->slots[i]);
         qdp_stream_release(batches->slots[i].stream);
     }
     qdp_chunk_free(&batches->chunk);
-    qdp_chunk_free(&batches->ahead);
     qdp_chunker_close(&batches->chunker);
     qdp_stage_timer_close(batches->own_timer);
     qdp_setup_close(&batches->own_setup);
     qdp_worker_destroy(&batches->worker);
+    free(batches->slots);
     free(batches);
 }

@@ -19,10 +19,6 @@ void qdp_chunk_free(qdp_chunk *chunk) {
     *chunk = (qdp_chunk){0};
 }
 
-qdp_chunker qdp_chunker_open(qdp_setup *setup, int64_t position) {
-    return (qdp_chunker){.setup = setup, .position = position};
-}
-
 void qdp_chunker_close(qdp_chunker *chunker) {
     qdp_stream_release(chunker->uploads);
     qdp_buffer_release(chunker->window);

@@ -15,6 +15,7 @@ typedef struct {
 
 void qdp_chunk_free(qdp_chunk *chunk);
 
+/* The owner sets the first two fields and leaves the rest zero. */
 typedef struct {
     qdp_setup *setup;
     int64_t position;    /* of the next row */
@@ -27,7 +28,6 @@ typedef struct {
     int64_t window_first, window_rows;
 } qdp_chunker;
 
-qdp_chunker qdp_chunker_open(qdp_setup *setup, int64_t position);
 void qdp_chunker_close(qdp_chunker *chunker);
 
 /* Empties the chunk and gives it room for the next batch. After a failure it may be tried again. */

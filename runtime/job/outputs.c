@@ -114,14 +114,12 @@ static qdp_status resume(qdp_outputs *outputs, qdp_error *err) {
     QDP_TRY(qdp_checkpoint_load(done, outputs->checkpoint_path, err));
     if (done->rows == 0)
         return qdp_checkpoint_check_shards(outputs->setup->shard, main_path(outputs->job), err);
-    outputs->bad_row_capacity = (size_t)done->bad_row_count;
 
     qdp_error cause;
     cause.status = begin(outputs, &cause);
     if (cause.status == QDP_OK) return QDP_OK;
     if (cause.status != QDP_EDATA) return qdp_fail_again(err, &cause);
     qdp_checkpoint_abandon(done, &cause);
-    outputs->bad_row_capacity = 0;
     unlock(outputs);
     return qdp_outputs_lock(outputs, err);
 }
@@ -171,12 +169,9 @@ static qdp_status save(qdp_outputs *outputs, qdp_error *err) {
 static qdp_status add_bad_rows(qdp_outputs *outputs, const qdp_batch *batch, qdp_error *err) {
     qdp_checkpoint *done = &outputs->done;
     const size_t needed = (size_t)(done->bad_row_count + batch->bad_row_count);
-    if (needed > outputs->bad_row_capacity) {
-        int64_t *larger = reallocarray(done->bad_rows, 2 * needed, sizeof *larger);
-        if (!larger) return qdp_no_host_memory(err);
-        done->bad_rows = larger;
-        outputs->bad_row_capacity = 2 * needed;
-    }
+    int64_t *larger = reallocarray(done->bad_rows, needed, sizeof *larger);
+    if (!larger) return qdp_no_host_memory(err);
+    done->bad_rows = larger;
     for (int64_t i = 0; i < batch->bad_row_count; i++)
         done->bad_rows[done->bad_row_count++] = batch->bad_rows[i];
     return QDP_OK;
@@ -195,7 +190,7 @@ qdp_status qdp_outputs_add(qdp_outputs *outputs, const qdp_batch *batch, qdp_buf
     }
     if (outputs->label_sink)
         QDP_TRY(qdp_label_sink_append(outputs->label_sink, batch->labels, err));
-    QDP_TRY(add_bad_rows(outputs, batch, err));
+    if (batch->bad_row_count) QDP_TRY(add_bad_rows(outputs, batch, err));
     outputs->done.rows += batch->rows;
     outputs->torn = false;
     return outputs->resumable && qdp_now() >= outputs->next_save ? save(outputs, err) : QDP_OK;

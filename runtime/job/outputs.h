@@ -23,7 +23,6 @@ typedef struct {
     bool torn;          /* the files hold a part of a batch */
     int64_t saved_rows; /* in the checkpoint on disk */
     double next_save;
-    size_t bad_row_capacity;
 } qdp_outputs;
 
 /* Names the files and refuses what cannot work, without touching them. The job and the setup are
