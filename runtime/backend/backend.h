@@ -70,8 +70,6 @@ typedef struct {
 
 extern const qdp_backend qdp_cpu_backend;
 extern const qdp_backend qdp_cuda_backend; /* only where QDP_WITH_CUDA */
-/* Stands in for a GPU in a child of the process that opened it: it refuses all work. */
-extern const qdp_backend qdp_forked_backend;
 
 QDP_END_C
 #endif

@@ -18,6 +18,9 @@ void bind_push_stream(lua_State *L, qdp_stream *stream); /* takes a reference of
 qdp_buffer *bind_check_buffer(lua_State *L, int index);
 qdp_buffer **bind_new_buffer(lua_State *L);
 void bind_push_buffer(lua_State *L, qdp_buffer *buffer); /* takes a reference of its own */
+/* Pushes a host Buffer with the nested tables at `real`, and at `imag` unless that is 0. Both
+ * indices are positive. A ragged row, a hole or a value that is no number is an error. */
+qdp_buffer *bind_push_from_tables(lua_State *L, int real, int imag, qdp_dtype dtype, bool pinned);
 /* A Buffer as it is. A table of numbers or rows is replaced, on the stack, by a float64 Buffer. */
 qdp_buffer *bind_check_data(lua_State *L, int index);
 

@@ -1,7 +1,7 @@
 /* qdp.buffer, qdp.empty, qdp.zeros and qdp.random. Each takes its options as argument 2. */
 #include <string.h>
 
-#include "bind/buffer_tables.h"
+#include "bind/bind.h"
 
 #define PLACEMENT_OPTIONS "dtype", "device", "pinned", "stream", "out"
 enum { OPTIONS = 2 };

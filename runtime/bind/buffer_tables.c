@@ -1,8 +1,8 @@
 /* Values between buffers and Lua: nested tables in, and :totable and :get out. */
-#include "bind/buffer_tables.h"
-
 #include <math.h>
 #include <stdio.h>
+
+#include "bind/bind.h"
 
 /* A walk over nested tables, in the order of a compact buffer's elements. */
 typedef struct {

@@ -10,7 +10,7 @@
 
 static pthread_mutex_t core_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
-static const qdp_backend *gpu_backend = QDP_IF_CUDA(&qdp_cuda_backend);
+static const qdp_backend *const gpu_backend = QDP_IF_CUDA(&qdp_cuda_backend);
 static qdp_device cpu, gpus[QDP_MAX_GPUS];
 static atomic_bool gpu_is_open[QDP_MAX_GPUS];
 static qdp_device *_Atomic chosen_default;
@@ -18,13 +18,9 @@ static qdp_device *_Atomic chosen_default;
 void qdp_lock(void) { pthread_mutex_lock(&core_lock); }
 void qdp_unlock(void) { pthread_mutex_unlock(&core_lock); }
 
-/* A CUDA context does not survive a fork, and its handles may hang or crash the child. */
+/* The parent's GPUs are of no use to a child, whose back end refuses to open them again. */
 static void after_fork_in_child(void) {
-    for (int i = 0; i < QDP_MAX_GPUS; i++) {
-        if (!gpu_is_open[i]) continue;
-        gpus[i].backend = gpu_backend = &qdp_forked_backend;
-        gpu_is_open[i] = false;
-    }
+    for (int i = 0; i < QDP_MAX_GPUS; i++) gpu_is_open[i] = false;
     qdp_unlock();
 }
 

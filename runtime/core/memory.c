@@ -8,10 +8,10 @@
 #include "core/buffer.h"
 
 typedef struct {
-    _Atomic uint64_t live_bytes; /* may be read without the lock */
-    uint64_t held_bytes;         /* the live ones, and those that are released but not yet freed */
-    uint64_t peak_bytes, pinned_bytes, limit_bytes;
-    int captures;
+    _Atomic uint64_t live_bytes, limit_bytes; /* the atomic fields need no lock */
+    atomic_int captures;
+    uint64_t held_bytes; /* the live ones, and those that are released but not yet freed */
+    uint64_t peak_bytes, pinned_bytes;
 } device_memory;
 
 /* Guarded by the core's lock. */
@@ -29,11 +29,7 @@ static device_memory *memory_of(const qdp_device *device) { return &devices[devi
 
 void qdp_count_held_streams(int change) { held_streams += change; }
 
-void qdp_count_captures(qdp_device *device, int change) {
-    qdp_lock();
-    memory_of(device)->captures += change;
-    qdp_unlock();
-}
+void qdp_count_captures(qdp_device *device, int change) { memory_of(device)->captures += change; }
 
 static void push(qdp_allocation **list, qdp_allocation *allocation) {
     allocation->next = *list;
@@ -153,15 +149,14 @@ void qdp_allocation_release(qdp_allocation *allocation) {
 }
 
 qdp_status qdp_drain(qdp_device *device, qdp_error *err) {
-    qdp_fence_set pending = {0};
-    qdp_lock();
-    const bool capturing = memory_of(device)->captures > 0;
-    const uint64_t this_drain = ++drains_begun;
-    if (!capturing) qdp_fence_set_add_device_locked(&pending, device);
-    qdp_unlock();
-    if (capturing)
+    if (memory_of(device)->captures)
         return qdp_fail(err, QDP_EINVAL, "cannot wait for %s while a stream captures",
                         device->name);
+    qdp_fence_set pending = {0};
+    qdp_lock();
+    const uint64_t this_drain = ++drains_begun;
+    qdp_fence_set_add_device_locked(&pending, device);
+    qdp_unlock();
     QDP_TRY(qdp_fence_set_wait(&pending, NULL, err)); /* Ctrl-C can end only this wait */
     QDP_TRY(device->backend->drain(device->context, err));
     qdp_lock();
@@ -202,9 +197,7 @@ void qdp_memory_reset_peak(qdp_device *device) {
 }
 
 void qdp_device_set_memory_limit(qdp_device *device, uint64_t bytes) {
-    qdp_lock();
     memory_of(device)->limit_bytes = bytes;
-    qdp_unlock();
 }
 
 qdp_status qdp_out_of_memory(qdp_device *device, double bytes, qdp_error *err) {

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <memory>
 #include <thread>
+#include <tuple>
 
 #include "backend/backend.h"
 #include "backend/cache.h"
@@ -52,13 +53,34 @@ class Entered {
     }
     Entered(const Entered &) = delete;
     Entered &operator=(const Entered &) = delete;
-    Gpu *operator->() const { return gpu_; }
 
   private:
     Gpu *gpu_;
     CUcontext before_ = nullptr;
     cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
+
+// Set in a child that was forked after a GPU was opened. A CUDA context does not survive a fork,
+// and its handles may hang or crash the child. So all work is refused there, and nothing is freed.
+bool forked;
+
+qdp_status refuse_in_child(qdp_error *err) {
+    return qdp_fail(err, QDP_EDEVICE,
+                    "a GPU cannot be used in a process that was forked after its parent used it: "
+                    "use the CPU here, or start the process by spawning it");
+}
+
+// Turns a function of a Gpu into an entry of the table, which runs it with that GPU current.
+template <auto function, typename Result, typename... Args>
+Result entry(void *context, Args... args) {
+    if (!forked) {
+        const Entered entered(context);
+        return function(static_cast<Gpu *>(context), args...);
+    }
+    if constexpr (std::is_same_v<Result, qdp_status>)
+        return refuse_in_child(std::get<qdp_error *>(std::tuple(args...)));
+    else return Result();
+}
 
 cudaStream_t as_stream(void *queue) { return static_cast<cudaStream_t>(queue); }
 cudaEvent_t as_event(void *event) { return static_cast<cudaEvent_t>(event); }
@@ -67,6 +89,7 @@ cudaEvent_t as_event(void *event) { return static_cast<cudaEvent_t>(event); }
 void ignore(cudaError_t result) { check(result, "", nullptr); }
 
 int count(qdp_error *why) {
+    if (forked) return 1; // with 0, the default device would silently become the CPU
     int gpus = 0;
     const cudaError_t result = cudaGetDeviceCount(&gpus);
     if (result == cudaSuccess && gpus > 0) return gpus;
@@ -80,17 +103,13 @@ int count(qdp_error *why) {
     return 0;
 }
 
-void *pin(void *context, size_t bytes) {
-    const Entered gpu(context);
+void *pin(Gpu * /*gpu*/, size_t bytes) {
     void *memory = nullptr;
     const auto flags = cudaHostAllocPortable | cudaHostAllocMapped;
     return check(cudaHostAlloc(&memory, bytes, flags), "", nullptr) == QDP_OK ? memory : nullptr;
 }
 
-void unpin(void *context, void *memory) {
-    const Entered gpu(context);
-    ignore(cudaFreeHost(memory));
-}
+void unpin(Gpu * /*gpu*/, void *memory) { ignore(cudaFreeHost(memory)); }
 
 qdp_traits traits_of(int ordinal, const cudaDeviceProp &card) {
     qdp_traits traits{};
@@ -153,6 +172,7 @@ qdp_status find_context(Gpu &gpu, int ordinal, qdp_error *err) {
 }
 
 qdp_status open_gpu(int ordinal, qdp_hardware *out, qdp_error *err) {
+    if (forked) return refuse_in_child(err);
     std::unique_ptr<Gpu> gpu(new (std::nothrow) Gpu{});
     if (!gpu) return qdp_no_host_memory(err);
     QDP_TRY(find_context(*gpu, ordinal, err));
@@ -164,49 +184,45 @@ qdp_status open_gpu(int ordinal, qdp_hardware *out, qdp_error *err) {
         QDP_TRY(load_kernels(gpu->traits, err));
         QDP_TRY(make_pool(*gpu, err));
     }
-    gpu->pinned.obtain = pin;
-    gpu->pinned.surrender = unpin;
+    gpu->pinned.obtain = entry<pin>;
+    gpu->pinned.surrender = entry<unpin>;
     gpu->pinned.context = gpu.get();
     static_cast<void>(snprintf(out->model, sizeof out->model, "%.127s", card.name));
     out->traits = gpu->traits;
     out->context = gpu.release();
+    pthread_atfork(nullptr, nullptr, [] { forked = true; });
     return QDP_OK;
 }
 
-qdp_status drain(void *context, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status drain(Gpu * /*gpu*/, qdp_error *err) {
     return check(cudaDeviceSynchronize(), "work on the device", err);
 }
 
-qdp_status allocate(void *context, size_t bytes, void *queue, void **out, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status allocate(Gpu *gpu, size_t bytes, void *queue, void **out, qdp_error *err) {
     cudaStream_t stream = queue ? as_stream(queue) : gpu->side;
     QDP_TRY(check(cudaMallocFromPoolAsync(out, bytes, gpu->pool, stream), "an allocation", err));
     return queue ? QDP_OK : check(cudaStreamSynchronize(stream), "an allocation", err);
 }
 
-void deallocate(void *context, void *memory, size_t /*bytes*/, void *queue) {
-    const Entered gpu(context);
+void deallocate(Gpu *gpu, void *memory, size_t /*bytes*/, void *queue) {
     ignore(cudaFreeAsync(memory, queue ? as_stream(queue) : gpu->side));
 }
 
 void *host_allocate(void *context, size_t bytes) {
-    return qdp_cache_take(&static_cast<Gpu *>(context)->pinned, bytes);
+    return forked ? nullptr : qdp_cache_take(&static_cast<Gpu *>(context)->pinned, bytes);
 }
 
 void host_deallocate(void *context, void *memory, size_t bytes) {
-    qdp_cache_give(&static_cast<Gpu *>(context)->pinned, memory, bytes);
+    if (!forked) qdp_cache_give(&static_cast<Gpu *>(context)->pinned, memory, bytes);
 }
 
-void trim(void *context) {
-    const Entered gpu(context);
+void trim(Gpu *gpu) {
     ignore(cudaStreamSynchronize(gpu->side)); // the pool keeps what it has not seen freed
     ignore(cudaMemPoolTrimTo(gpu->pool, 0));
     qdp_cache_shrink(&gpu->pinned, 0);
 }
 
-qdp_memory_info memory_info(void *context) {
-    const Entered gpu(context);
+qdp_memory_info memory_info(Gpu *gpu) {
     size_t free_bytes = 0, total_bytes = 0;
     uint64_t reserved = 0, used = 0;
     ignore(cudaMemGetInfo(&free_bytes, &total_bytes));
@@ -215,8 +231,7 @@ qdp_memory_info memory_info(void *context) {
     return {free_bytes + (reserved > used ? reserved - used : 0), total_bytes};
 }
 
-qdp_status queue_open(void *context, int priority, void **out, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status queue_open(Gpu * /*gpu*/, int priority, void **out, qdp_error *err) {
     cudaStream_t stream = nullptr;
     QDP_TRY(check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority),
                   "making a stream", err));
@@ -224,13 +239,9 @@ qdp_status queue_open(void *context, int priority, void **out, qdp_error *err) {
     return QDP_OK;
 }
 
-void queue_close(void *context, void *queue) {
-    const Entered gpu(context);
-    ignore(cudaStreamDestroy(as_stream(queue)));
-}
+void queue_close(Gpu * /*gpu*/, void *queue) { ignore(cudaStreamDestroy(as_stream(queue))); }
 
-qdp_status queue_state(void *context, void *queue, qdp_queue_state *out, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status queue_state(Gpu * /*gpu*/, void *queue, qdp_queue_state *out, qdp_error *err) {
     cudaStreamCaptureStatus capture{};
     QDP_TRY(check(cudaStreamIsCapturing(as_stream(queue), &capture), "a stream's state", err));
     unsigned long long id = 0;
@@ -245,23 +256,17 @@ qdp_status answer(cudaError_t query, bool *done, qdp_error *err) {
     return query == cudaErrorNotReady ? QDP_OK : check(query, "work on the device", err);
 }
 
-qdp_status queue_idle(void *context, void *queue, bool *idle, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status queue_idle(Gpu * /*gpu*/, void *queue, bool *idle, qdp_error *err) {
     return answer(cudaStreamQuery(as_stream(queue)), idle, err);
 }
 
-void queue_drain(void *context, void *queue) {
-    const Entered gpu(context);
-    ignore(cudaStreamSynchronize(as_stream(queue)));
-}
+void queue_drain(Gpu * /*gpu*/, void *queue) { ignore(cudaStreamSynchronize(as_stream(queue))); }
 
-qdp_status queue_wait(void *context, void *queue, void *event, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status queue_wait(Gpu * /*gpu*/, void *queue, void *event, qdp_error *err) {
     return check(cudaStreamWaitEvent(as_stream(queue), as_event(event)), "a stream's wait", err);
 }
 
-qdp_status event_open(void *context, bool timing, void **out, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status event_open(Gpu * /*gpu*/, bool timing, void **out, qdp_error *err) {
     cudaEvent_t event = nullptr;
     QDP_TRY(check(cudaEventCreateWithFlags(&event, timing ? 0 : cudaEventDisableTiming),
                   "making an event", err));
@@ -269,16 +274,14 @@ qdp_status event_open(void *context, bool timing, void **out, qdp_error *err) {
     return QDP_OK;
 }
 
-qdp_status event_record(void *context, void *event, void *queue, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status event_record(Gpu * /*gpu*/, void *event, void *queue, qdp_error *err) {
     return check(cudaEventRecord(as_event(event), as_stream(queue)), "recording an event", err);
 }
 
 // Polls, since Ctrl-C cannot end cudaEventSynchronize. A user's thread spins through a short wait.
 // qdp's own threads sleep: they have work queued ahead, and would only contend for the driver's
 // lock.
-qdp_status event_wait(void *context, void *event, double seconds, bool *done, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status event_wait(Gpu * /*gpu*/, void *event, double seconds, bool *done, qdp_error *err) {
     const double spin_seconds = qdp_on_own_thread() ? 0 : 2e-3, start = qdp_now();
     for (;;) {
         QDP_TRY(answer(cudaEventQuery(as_event(event)), done, err));
@@ -289,8 +292,7 @@ qdp_status event_wait(void *context, void *event, double seconds, bool *done, qd
     }
 }
 
-qdp_status event_elapsed(void *context, void *start, void *stop, double *ms, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status event_elapsed(Gpu * /*gpu*/, void *start, void *stop, double *ms, qdp_error *err) {
     float elapsed = 0;
     QDP_TRY(check(cudaEventElapsedTime(&elapsed, as_event(start), as_event(stop)),
                   "timing two events", err));
@@ -298,28 +300,24 @@ qdp_status event_elapsed(void *context, void *start, void *stop, double *ms, qdp
     return QDP_OK;
 }
 
-qdp_status launch(void *context, void *queue, const qdp_kernel *kernel, const void *args,
+qdp_status launch(Gpu *gpu, void *queue, const qdp_kernel *kernel, const void *args,
                   qdp_error *err) {
-    const Entered gpu(context);
     const qdp_status status = kernel->cuda(args, {queue, &gpu->traits}, err);
     return status == QDP_OK ? status : qdp_fail_within(err, status, "%s", kernel->name);
 }
 
-qdp_status transfer(void *context, void *queue, void *to, const void *from, size_t bytes,
+qdp_status transfer(Gpu * /*gpu*/, void *queue, void *to, const void *from, size_t bytes,
                     qdp_error *err) {
-    const Entered gpu(context);
     return check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, as_stream(queue)), "a copy",
                  err);
 }
 
-qdp_status capture_begin(void *context, void *queue, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status capture_begin(Gpu * /*gpu*/, void *queue, qdp_error *err) {
     return check(cudaStreamBeginCapture(as_stream(queue), cudaStreamCaptureModeRelaxed),
                  "starting a capture", err);
 }
 
-qdp_status capture_end(void *context, void *queue, void **out, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status capture_end(Gpu * /*gpu*/, void *queue, void **out, qdp_error *err) {
     cudaGraph_t graph = nullptr;
     QDP_TRY(check(cudaStreamEndCapture(as_stream(queue), &graph), "ending a capture", err));
     cudaGraphExec_t executable = nullptr;
@@ -329,14 +327,12 @@ qdp_status capture_end(void *context, void *queue, void **out, qdp_error *err) {
     return check(result, "building a graph", err);
 }
 
-qdp_status graph_launch(void *context, void *graph, void *queue, qdp_error *err) {
-    const Entered gpu(context);
+qdp_status graph_launch(Gpu * /*gpu*/, void *graph, void *queue, qdp_error *err) {
     return check(cudaGraphLaunch(static_cast<cudaGraphExec_t>(graph), as_stream(queue)),
                  "a graph's launch", err);
 }
 
-void graph_close(void *context, void *graph) {
-    const Entered gpu(context);
+void graph_close(Gpu * /*gpu*/, void *graph) {
     ignore(cudaGraphExecDestroy(static_cast<cudaGraphExec_t>(graph)));
 }
 
@@ -345,27 +341,27 @@ void graph_close(void *context, void *graph) {
 extern "C" const qdp_backend qdp_cuda_backend = {
     .count = count,
     .open = open_gpu,
-    .drain = drain,
-    .allocate = allocate,
-    .deallocate = deallocate,
+    .drain = entry<drain>,
+    .allocate = entry<allocate>,
+    .deallocate = entry<deallocate>,
     .host_allocate = host_allocate,
     .host_deallocate = host_deallocate,
-    .trim = trim,
-    .memory_info = memory_info,
-    .queue_open = queue_open,
-    .queue_close = queue_close,
-    .queue_state = queue_state,
-    .queue_idle = queue_idle,
-    .queue_drain = queue_drain,
-    .queue_wait = queue_wait,
-    .event_open = event_open,
-    .event_record = event_record,
-    .event_wait = event_wait,
-    .event_elapsed = event_elapsed,
-    .launch = launch,
-    .transfer = transfer,
-    .capture_begin = capture_begin,
-    .capture_end = capture_end,
-    .graph_launch = graph_launch,
-    .graph_close = graph_close,
+    .trim = entry<trim>,
+    .memory_info = entry<memory_info>,
+    .queue_open = entry<queue_open>,
+    .queue_close = entry<queue_close>,
+    .queue_state = entry<queue_state>,
+    .queue_idle = entry<queue_idle>,
+    .queue_drain = entry<queue_drain>,
+    .queue_wait = entry<queue_wait>,
+    .event_open = entry<event_open>,
+    .event_record = entry<event_record>,
+    .event_wait = entry<event_wait>,
+    .event_elapsed = entry<event_elapsed>,
+    .launch = entry<launch>,
+    .transfer = entry<transfer>,
+    .capture_begin = entry<capture_begin>,
+    .capture_end = entry<capture_end>,
+    .graph_launch = entry<graph_launch>,
+    .graph_close = entry<graph_close>,
 };

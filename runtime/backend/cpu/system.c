@@ -1,4 +1,4 @@
-/* How much memory Linux lets this process have. */
+/* What Linux says about the machine: its processor, and the memory that this process may have. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -98,4 +98,17 @@ qdp_memory_info qdp_system_memory(const char *root) {
     if (groups) (void)fclose(groups);
     if (info.free_bytes > info.total_bytes) info.free_bytes = info.total_bytes;
     return info;
+}
+
+void qdp_system_model(char *model, size_t size) {
+    (void)snprintf(model, size, "CPU");
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    if (!file) return;
+    for (char line[256]; fgets(line, sizeof line, file);) {
+        const char *name = strstr(line, ": ");
+        if (!name || strncmp(line, "model name", strlen("model name")) != 0) continue;
+        (void)snprintf(model, size, "%.*s", (int)strcspn(name + 2, "\n"), name + 2);
+        break;
+    }
+    (void)fclose(file);
 }
