@@ -17,7 +17,7 @@ local INSPECT_RULES = option_tables.rules("source", { verify = "boolean" })
 ---@type table<qdp.Source, integer>
 local reported = setmetatable({}, { __mode = "k" })
 
----Prints what was guessed about a source, unless it was printed before. Reading may add to it.
+---Prints the guesses about a source that have not been printed yet. Reading may add new ones.
 ---@param source qdp.Source
 function files.report_guesses(source)
   local notes = source.notes

@@ -12,7 +12,7 @@ local option_tables = {}
 ---@class qdp.DeclaredOption
 ---@field name string
 ---@field type string
----@field forms string what a word may stand for, as in a rule; with `list`, what each item may
+---@field forms string the types that a word may stand for, as in a rule; with `list`, a list of such words
 ---@field help string
 ---@field path boolean
 ---@field identity boolean
@@ -25,7 +25,7 @@ local option_tables = {}
 ---@param name qdp.OptionTableName
 ---@return qdp.DeclaredOption[]
 function option_tables.rows(name)
-  return (json.decode(native.describe_options(name)))
+  return (json.decode(native.options_describe(name)))
 end
 
 ---Rules for `options.check` that let a table's options through, beside the rules in `more`.

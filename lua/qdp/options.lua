@@ -25,6 +25,9 @@ local options = {}
 
 ---@alias qdp.Rule string|qdp.FullRule
 
+---The words that stand for a boolean in YAML and after a flag.
+options.SWITCHES = { ["true"] = true, ["false"] = false, yes = true, no = false, on = true, off = false }
+
 ---Raises an error at the line of the user's script that called the library.
 ---@param format string used as it is when nothing follows it
 ---@param ... any

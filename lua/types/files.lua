@@ -14,7 +14,7 @@ local qdp = {}
 ---@field path? string the file, directory or glob
 ---@field key? qdp.ColumnRef the column, or an archive's array; not needed where there is only one
 
--- scripts/option_stubs writes the next class from the table in runtime/io/options.c.
+-- scripts/option_stubs.py writes the next class from the table in runtime/io/options.c.
 
 ---@class qdp.OpenOptions
 ---@field format? string such as npy or csv; by the file's name and first bytes if left out

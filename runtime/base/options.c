@@ -20,9 +20,9 @@ static const qdp_value *value_for(const qdp_option *option, const qdp_value *giv
 }
 
 qdp_status qdp_options_read(const qdp_option_table *table, const qdp_value *given,
-                            const qdp_dialect *dialect, void *options, qdp_arena *arena,
+                            const qdp_dialect *dialect, qdp_arena *arena, void **out,
                             qdp_error *err) {
-    char *base = options ? options : qdp_arena_allocate(arena, table->size);
+    char *base = qdp_arena_allocate(arena, table->size);
     if (!base) return qdp_no_host_memory(err);
     for (const qdp_option *option = table->rows; option->name; option++) {
         const qdp_value *value = value_for(option, given);
@@ -31,7 +31,9 @@ qdp_status qdp_options_read(const qdp_option_table *table, const qdp_value *give
         const qdp_reading reading = {option, 0, dialect, base, base + option->offset, arena, err};
         QDP_TRY(qdp_with_option(err, option->type->read(reading, value), option->name));
     }
-    return table->check ? table->check(base, err) : QDP_OK;
+    if (table->check) QDP_TRY(table->check(base, err));
+    *out = base;
+    return QDP_OK;
 }
 
 bool qdp_option_is_set(const qdp_option *option, const void *options) {

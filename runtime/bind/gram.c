@@ -19,21 +19,13 @@ static int native_fidelity(lua_State *L) {
     return bind_result(L, 3);
 }
 
-/* Leaves an arena on the stack. */
-static qdp_gram_job check_job(lua_State *L, int index) {
-    qdp_gram_job job = {.x_name = bind_string_option(L, index, "x_name", NULL),
-                        .y_name = bind_string_option(L, index, "y_name", NULL)};
-    bind_read_options(L, index, &qdp_gram_option_table, &job, bind_new_arena(L));
-    return job;
-}
-
 /* (Source, options) -> all its rows */
 static int native_gram_read(lua_State *L) {
     lua_settop(L, 2);
-    const qdp_gram_job job = check_job(L, 2);
+    const qdp_gram_job *job = bind_read_options(L, 2, &qdp_gram_option_table);
     qdp_buffer **result = bind_new_buffer(L);
     bind_pace_collector(L, qdp_cpu());
-    BIND_CALL(L, qdp_gram_read(bind_check_source(L, 1), &job, result, &err));
+    BIND_CALL(L, qdp_gram_read(bind_check_source(L, 1), job, result, &err));
     return 1;
 }
 
@@ -49,12 +41,12 @@ static qdp_encoder *encoder_for_gram(lua_State *L) {
 
 static int native_gram(lua_State *L) {
     qdp_encoder *encoder = encoder_for_gram(L);
-    const qdp_gram_job job = check_job(L, 4);
+    const qdp_gram_job *job = bind_read_options(L, 4, &qdp_gram_option_table);
     qdp_buffer **result = bind_new_buffer(L);
     const qdp_call call = bind_call_options(L, 4);
     qdp_buffer *x = bind_check_buffer(L, 2), *y = optional_buffer(L, 3);
     BIND_ALLOCATE(L, qdp_encoder_get_config(encoder)->device,
-                  qdp_gram_to_buffer(encoder, x, y, &job, &call, result, &err));
+                  qdp_gram_to_buffer(encoder, x, y, job, &call, result, &err));
     return bind_result(L, 4);
 }
 
@@ -62,11 +54,13 @@ static int native_gram(lua_State *L) {
 static int native_gram_to_file(lua_State *L) {
     qdp_encoder *encoder = encoder_for_gram(L);
     char **output = (char **)bind_new_malloced(L);
-    const qdp_gram_job job = check_job(L, 4);
+    qdp_gram_job *job = bind_read_options(L, 4, &qdp_gram_option_table);
+    job->x_name = bind_string_option(L, 4, "x_name", NULL);
+    job->y_name = bind_string_option(L, 4, "y_name", NULL);
     qdp_buffer *x = bind_check_buffer(L, 2), *y = optional_buffer(L, 3);
     qdp_gram_report report;
     BIND_ALLOCATE(L, qdp_encoder_get_config(encoder)->device,
-                  qdp_gram_to_file(encoder, x, y, &job, &report, &err));
+                  qdp_gram_to_file(encoder, x, y, job, &report, &err));
     *output = report.output;
     lua_pushstring(L, report.output);
     lua_pushnumber(L, (double)report.first + 1);

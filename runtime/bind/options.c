@@ -21,11 +21,6 @@ static void *allocated(lua_State *L, void *memory) {
     return memory;
 }
 
-qdp_arena *bind_new_arena(lua_State *L) {
-    qdp_arena **slot = bind_new(L, &arena_type);
-    return *slot = allocated(L, calloc(1, sizeof **slot));
-}
-
 static void convert(lua_State *L, int depth, qdp_value *out, qdp_arena *arena);
 
 static void convert_table(lua_State *L, int depth, qdp_value *out, qdp_arena *arena) {
@@ -71,8 +66,10 @@ static void convert(lua_State *L, int depth, qdp_value *out, qdp_arena *arena) {
 }
 
 /* Only the table's own keys are converted, since another may hold a whole data set. */
-static qdp_status read_options(lua_State *L, int index, const qdp_option_table *table,
-                               void *options, qdp_arena *arena, qdp_error *err) {
+static qdp_status read_options(lua_State *L, int index, const qdp_option_table *table, void **out,
+                               qdp_error *err) {
+    qdp_arena **slot = bind_new(L, &arena_type);
+    qdp_arena *arena = *slot = allocated(L, calloc(1, sizeof **slot));
     int count = 0;
     while (table->rows[count].name) count++;
     qdp_value *items = allocated(L, qdp_arena_allocate(arena, (size_t)count * sizeof *items));
@@ -81,12 +78,13 @@ static qdp_status read_options(lua_State *L, int index, const qdp_option_table *
         if (bind_push_option(L, index, items[i].name)) convert(L, 1, &items[i], arena);
     }
     const qdp_value given = {QDP_VALUE_TABLE, .items = items, .count = count};
-    return qdp_options_read(table, &given, &LUA_DIALECT, options, arena, err);
+    return qdp_options_read(table, &given, &LUA_DIALECT, arena, out, err);
 }
 
-void bind_read_options(lua_State *L, int index, const qdp_option_table *table, void *options,
-                       qdp_arena *arena) {
-    BIND_CALL(L, read_options(L, index, table, options, arena, &err));
+void *bind_read_options(lua_State *L, int index, const qdp_option_table *table) {
+    void *options = NULL;
+    BIND_CALL(L, read_options(L, index, table, &options, &err));
+    return options;
 }
 
 static const qdp_option_table *check_table(lua_State *L) {
@@ -96,7 +94,7 @@ static const qdp_option_table *check_table(lua_State *L) {
 }
 
 /* (the table's name) -> its rows as JSON */
-static int describe_options(lua_State *L) {
+static int options_describe(lua_State *L) {
     char **json = bind_new_malloced(L);
     *json = allocated(L, qdp_options_describe(check_table(L)));
     lua_pushstring(L, *json);
@@ -106,8 +104,9 @@ static int describe_options(lua_State *L) {
 /* (the table's name, options) -> nothing, or what is wrong and the option at fault */
 static int options_problem(lua_State *L) {
     lua_settop(L, 2);
+    void *options;
     qdp_error err;
-    const qdp_status status = read_options(L, 2, check_table(L), NULL, bind_new_arena(L), &err);
+    const qdp_status status = read_options(L, 2, check_table(L), &options, &err);
     if (status == QDP_OK) return 0;
     if (status != QDP_EINVAL) bind_raise(L, status, &err);
     lua_pushstring(L, err.text);
@@ -123,7 +122,7 @@ static int failed_option(lua_State *L) {
 
 BIND_MODULE(options) {
     static const luaL_Reg functions[] = {
-        {"describe_options", describe_options},
+        {"options_describe", options_describe},
         {"options_problem", options_problem},
         {"failed_option", failed_option},
         {NULL, NULL},

@@ -4,11 +4,8 @@
 
 #include "bind/bind.h"
 
-/* Pushes an empty arena, which lasts while it stays on the stack. */
-qdp_arena *bind_new_arena(lua_State *L);
-/* `index` is positive, and holds a table or nil. The struct then points into the arena. Keys that
- * the option table does not have are ignored: lua/qdp/option_tables.lua refuses unknown ones. */
-void bind_read_options(lua_State *L, int index, const qdp_option_table *table, void *options,
-                       qdp_arena *arena);
+/* Gives the table's struct, which lasts while the userdata that this pushes is alive. `index` is
+ * positive, and holds a table or nil. Unknown keys are ignored, since Lua has refused them. */
+void *bind_read_options(lua_State *L, int index, const qdp_option_table *table);
 
 #endif

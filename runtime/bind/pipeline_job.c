@@ -134,6 +134,8 @@ static void read_source(lua_State *L, int table, bind_job *self) {
 void bind_job_read(lua_State *L, int table, const qdp_option_table *options, bind_job *self) {
     if (!lua_istable(L, table)) bind_wrong_value(L, table, "a job", "a table");
     qdp_job *job = &self->job;
+    *job = *(const qdp_job *)bind_read_options(L, table, options);
+    lua_setfield(L, table, "options"); /* the job's table keeps alive what they point to */
     const int top = lua_gettop(L);
     job->hooks = (qdp_job_hooks){.context = self, .encoder = encoder_hook, .collect = collect_hook};
     if (bind_push_option(L, table, "data"))
@@ -143,14 +145,12 @@ void bind_job_read(lua_State *L, int table, const qdp_option_table *options, bin
     if (bind_push_option(L, table, "encoder")) job->kind = qdp_check_encoder_kind(L, lua_gettop(L));
     lua_settop(L, top);
     job->map_source = bind_string_option(L, table, "map_source", NULL);
-    bind_read_options(L, table, options, job, &self->arena);
     read_source(L, table, self);
 }
 
 void bind_job_release_inputs(bind_job *job) {
     qdp_source_close(job->taken_source);
     qdp_buffer_release(job->job.data);
-    qdp_arena_free(&job->arena);
     qdp_encoder_release(job->encoder);
     job->job = (qdp_job){0};
     job->encoder = NULL;

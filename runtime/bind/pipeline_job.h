@@ -8,12 +8,11 @@
  * free any of it. */
 typedef struct {
     qdp_job job;
-    qdp_arena arena; /* holds what the job's options point to */
     qdp_encoder *encoder;
     qdp_source *taken_source;
     lua_State *state; /* between bind_job_enter and bind_job_leave, else NULL */
     int top;
-    size_t given_bytes; /* of states, since garbage was last collected */
+    size_t given_bytes; /* of the states handed to Lua since the last collection */
     double next_collection;
 } bind_job;
 

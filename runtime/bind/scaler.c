@@ -13,14 +13,13 @@ const bind_type bind_scaler_type = {"Scaler", "freed", release_scaler};
 static int scaler_fit(lua_State *L) {
     lua_settop(L, 2);
     qdp_scaler **result = bind_new(L, &bind_scaler_type);
-    qdp_scale_options options = {0};
-    bind_read_options(L, 2, &qdp_scale_option_table, &options, bind_new_arena(L));
+    const qdp_scale_options *options = bind_read_options(L, 2, &qdp_scale_option_table);
     if (lua_istable(L, 1) || bind_is(L, 1, &bind_buffer_type)) {
         qdp_buffer *data = bind_check_data(L, 1);
-        BIND_CALL(L, qdp_scaler_fit_buffer(data, &options, result, &err));
+        BIND_CALL(L, qdp_scaler_fit_buffer(data, options, result, &err));
     } else {
         const qdp_source *source = bind_check_source(L, 1);
-        BIND_CALL(L, qdp_scaler_fit(source, &options, result, &err));
+        BIND_CALL(L, qdp_scaler_fit(source, options, result, &err));
     }
     lua_settop(L, 3);
     return 1;

@@ -62,14 +62,13 @@ static int open_source(lua_State *L) {
     lua_gc(L, LUA_GCSTEP, SOURCE_KILOBYTES);
     qdp_source **result = bind_new(L, &bind_source_type);
     const char *path = bind_check_string(L, 1, "the path");
-    qdp_source_options options = {0};
-    bind_read_options(L, 2, &qdp_source_option_table, &options, bind_new_arena(L));
+    const qdp_source_options *options = bind_read_options(L, 2, &qdp_source_option_table);
     qdp_error first;
-    const qdp_status status = qdp_source_open(path, &options, result, &first);
+    const qdp_status status = qdp_source_open(path, options, result, &first);
     if (status != QDP_OK) {
         if (first.system_error != EMFILE) bind_raise(L, status, &first);
         lua_gc(L, LUA_GCCOLLECT, 0); /* sources that were dropped may hold the descriptors */
-        BIND_CALL(L, qdp_source_open(path, &options, result, &err));
+        BIND_CALL(L, qdp_source_open(path, options, result, &err));
     }
     lua_settop(L, 3);
     return 1;
@@ -117,9 +116,8 @@ static int inspect(lua_State *L) {
     lua_settop(L, 3);
     char **json = bind_new_malloced(L);
     const char *path = bind_check_string(L, 1, "the path");
-    qdp_source_options options = {0};
-    bind_read_options(L, 2, &qdp_source_option_table, &options, bind_new_arena(L));
-    BIND_CALL(L, qdp_inspect(path, &options, lua_toboolean(L, 3), json, &err));
+    const qdp_source_options *options = bind_read_options(L, 2, &qdp_source_option_table);
+    BIND_CALL(L, qdp_inspect(path, options, lua_toboolean(L, 3), json, &err));
     lua_pushstring(L, *json);
     return 1;
 }

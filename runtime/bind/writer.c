@@ -10,7 +10,7 @@ static int writer_open(lua_State *L) {
     const char *path = bind_check_string(L, 1, "the path");
     qdp_writer **result = bind_new(L, &writer_type);
     if (qdp_writer_open(path, NULL, result, NULL) == QDP_OK) return 1;
-    /* A writer that was dropped, by an error for one, holds its file until it is collected. */
+    /* A writer that was dropped, as after an error, keeps its file locked until it is collected. */
     lua_gc(L, LUA_GCCOLLECT, 0);
     BIND_CALL(L, qdp_writer_open(path, NULL, result, &err));
     return 1;

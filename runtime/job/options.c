@@ -1,12 +1,12 @@
 /* The options of scalers, pipelines and Gram jobs. A row in a table here makes an option known to
  * Lua, Python, YAML and the command line. */
-#include "job/options.h"
-
 #include <math.h>
 #include <string.h>
 
 #include "base/errors.h"
+#include "base/options.h"
 #include "job/scaler.h"
+#include "job/setup.h"
 #include "qdp/gram_job.h"
 #include "qdp/pipeline.h"
 
@@ -81,11 +81,8 @@ static qdp_status read_scale(qdp_reading r, const qdp_value *value) {
     }
     const qdp_value method = {QDP_VALUE_TEXT, "method", .text = value->text};
     const qdp_value method_alone = {QDP_VALUE_TABLE, .items = &method, .count = 1};
-    qdp_scale_options *options = qdp_arena_allocate(r.arena, sizeof *options);
-    if (!options) return qdp_no_host_memory(r.err);
-    *(const qdp_scale_options **)r.field = options;
     return qdp_options_read(&qdp_scale_option_table, text ? &method_alone : value, r.dialect,
-                            options, r.arena, r.err);
+                            r.arena, (void **)r.field, r.err);
 }
 static const qdp_option_type scale_type = {"scale", "string", .read = read_scale};
 

@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/options.h"
 #include "base/threads.h"
 #include "core/staging.h"
 #include "io/source.h"
-#include "job/options.h"
 #include "job/scaler.h"
 #include "qdp/trace.h"
 

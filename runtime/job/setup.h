@@ -7,6 +7,8 @@
 #include "job/callback_source.h"
 #include "job/stage_timer.h"
 
+enum { QDP_DEFAULT_STREAMS = 3 };
+
 typedef struct {
     qdp_job_hooks hooks;
     qdp_source *source; /* NULL if the rows come from `callback` */

@@ -1,4 +1,4 @@
-/* A shard's rows and the name of its file. */
+/* Which rows a shard takes, and what its file is called. */
 #include "qdp/shard.h"
 
 #include <inttypes.h>

@@ -168,3 +168,19 @@ def test_explain_and_draw():
     assert "diagonal" in encoder.explain().lower()
     assert len(encoder.draw().splitlines()) >= 3
     assert "product" in qdp.Encoder("angle").explain(4).lower()
+
+
+def test_an_encoder_from_gates(device):
+    gates = [
+        {"gate": "ry", "qubits": [0], "angle": ["mul", 2, ["x", 0]]},
+        {"gate": "ry", "qubits": (1,), "feature": np.int64(1)},
+    ]
+    encoder = qdp.Encoder(qubits=2, gates=iter(gates), device=device)
+    x = rows(5, 2)
+    for same in (encoder, pickle.loads(pickle.dumps(encoder)), qdp.encoder(encoder.spec)):
+        assert_states(same(x), angle(x * [1, 0.5]))
+    for wrong in ({}, {"encoding": "angle", "gates": gates}):
+        with pytest.raises((TypeError, ValueError), match="gates"):
+            qdp.Encoder(**wrong)
+    with pytest.raises(ValueError, match="gate 1"):
+        qdp.Encoder(qubits=2, gates=[{"gate": "ry", "qubit": 0}])([1.0])

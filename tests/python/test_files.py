@@ -1,7 +1,9 @@
 """Files, labels and scalers, as Python reaches them."""
 
+import errno
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -149,3 +151,34 @@ def test_a_jobs_scaler_serves_the_test_set(folder):
     assert qdp.run(train, "angle", scale="standard").scaler.spec["method"] == "standard"
     qdp.run(test, "angle", scale="train.dlpack", output="test.dlpack")
     assert_states(qdp.load("test.dlpack"), angle(report.scaler.apply(test)))
+
+
+def test_an_oserror_goes_by_its_errno(folder):
+    Path("No such file or directory").touch()
+    with pytest.raises(NotADirectoryError) as raised:
+        qdp.save("No such file or directory/x.npy", rows(1, 1))
+    assert raised.value.errno == errno.ENOTDIR
+    Path("job.yaml").write_text("{ source: absent.npy, encoder: angle, output: x.npy }")
+    with pytest.raises(FileNotFoundError, match=r"job\.yaml:1: absent\.npy"):
+        qdp.run("job.yaml")
+
+
+def test_a_data_error_has_its_row_and_column(folder):
+    Path("t.csv").write_text("a,b\n1,2\n3,4\n5,6x\n")
+    with pytest.raises(qdp.DataError, match="row 3") as raised:
+        qdp.load("t.csv")
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.row, error.column) == (2, 1)
+    with pytest.raises(qdp.DataError) as raised:
+        qdp.run([[1, 1], [0, 0]], "amplitude")
+    assert (raised.value.row, raised.value.column) == (1, None)
+
+
+@pytest.mark.parametrize("text", ["M,4,3\nF,5,2\n", "4,M,3\n5,F,2\n"])
+def test_a_text_column_is_answered_with_a_label_that_works(folder, text):
+    Path("t.csv").write_text(text)
+    with pytest.raises(qdp.DataError) as raised:
+        qdp.load("t.csv")
+    label = int(re.search(r"label=(\d+)", str(raised.value))[1])
+    values, labels = qdp.load("t.csv", label=label, header=False)
+    assert (values.tolist(), labels.tolist()) == ([[4, 3], [5, 2]], ["M", "F"])

@@ -75,3 +75,35 @@ def test_gram_is_a_kernel_for_scikit_learn(device):
     encoder = qdp.Encoder("qiskit.zz", bandwidth=0.1, device=device)
     scores = cross_val_score(svm.SVC(kernel=encoder.gram), np.asarray(data), labels, cv=3)
     assert scores.mean() > 0.9
+
+
+def test_gram_of_sources_equals_that_of_their_scaled_rows(device, folder):
+    train, test = rows(9, 3, dtype="float64"), rows(4, 3, seed=1, dtype="float64")
+    qdp.save("train.csv", train)
+    np.save("test.npy", test)
+    encoder, scaler = qdp.Encoder("qiskit.zz", device=device), qdp.scaler(train, range=(0, 2))
+    expected = encoder.gram(scaler.apply(test).numpy(), scaler.apply(train).numpy())
+    for scale in ({"range": (0, 2)}, scaler):  # one that is not fitted yet is fitted on y
+        matrix = encoder.gram(folder / "test.npy", qdp.open("train.csv"), scale=scale)
+        assert isinstance(matrix, np.ndarray) and np.array_equal(matrix, expected)
+    close(encoder.gram("train.csv"), encoder.gram(train))
+
+    with pytest.raises(ValueError, match="also the job's input"):
+        encoder.gram("test.npy", output="./test.npy")
+    with pytest.raises(ValueError, match="checkpoint needs `output`"):
+        encoder.gram(train, checkpoint=1)
+    test[2, 0] = np.nan
+    np.save("test.npy", test)
+    with pytest.raises(qdp.DataError, match=r"test\.npy: row 3") as raised:
+        encoder.gram("test.npy", output="k.npy")
+    assert raised.value.row == 2
+
+
+def test_gram_follows_a_launcher_only_when_asked(folder, monkeypatch):
+    for name, value in {"RANK": "1", "SIZE": "3", "LOCAL_RANK": "0"}.items():
+        monkeypatch.setenv(f"OMPI_COMM_WORLD_{name}", value)
+    encoder = qdp.Encoder("qiskit.zz", device="cpu")
+    assert encoder.gram(X, output="k.npy").rows == 15
+    report = encoder.gram(X, output="k.npy", shard=True)
+    assert (report.output, report.first, report.rows) == ("k-00001-of-00003.npy", 5, 5)
+    close(np.load(report.output), np.load("k.npy")[5:10])

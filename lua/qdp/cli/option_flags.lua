@@ -7,8 +7,6 @@ local parse = require "qdp.cli.parse"
 
 local option_flags = {}
 
-local SWITCHES = { ["true"] = true, ["false"] = false, yes = true, no = false, on = true, off = false }
-
 ---@param row qdp.DeclaredOption
 ---@return qdp.CommandFlag
 local function flag_for(row)
@@ -49,7 +47,7 @@ local function read_word(text, forms)
     local is_json, value = pcall(json.decode, text)
     return is_json and value or text
   end
-  if forms:find("boolean") and SWITCHES[text] ~= nil then return SWITCHES[text] end
+  if forms:find("boolean") and options.SWITCHES[text] ~= nil then return options.SWITCHES[text] end
   -- Where a name may stand, only digits make a number, since a column may be called "nan" or "1e3".
   local may_be_number = forms:find("number") or forms:find("integer")
   if forms:find("string") and not text:find("^%-?%d+$") then return text end

@@ -112,7 +112,8 @@ function parse.command_name(words)
   return words[at], { unpack(words, at + 1) }, args
 end
 
----Gives the plain words to the command's arguments. Optional ones get those that are to spare.
+---Assigns the plain words to the command's arguments. An optional one gets a word only if enough are
+---left for the required ones.
 ---@param arguments qdp.CommandArgument[]
 ---@param plain string[]
 ---@param args table<string, any>

@@ -16,7 +16,7 @@ local function find_specs()
   return specs
 end
 
----busted unloads what a spec file loads. The library keeps state, so it must be there before.
+---busted unloads the modules that a spec file loads. The library keeps state, so it is loaded first.
 local function load_library()
   for _, path in ipairs(native.files()) do
     local name = path:match("^(qdp.*)/init%.lua$") or path:match("^(qdp/.*)%.lua$")

@@ -97,16 +97,16 @@ function job.encoding_in(path)
   return run_lua(path) or definitions.latest or error(path .. " must call qdp.define, or return a circuit function", 0)
 end
 
+---A column, or a file with a key, which is a list or a mapping.
 ---@param node qdp.YamlNode
 ---@return string|integer|table
 local function read_label(node)
-  if node.kind == "scalar" then return values.checked(node, "string|integer", "label") end
   if node.kind == "mapping" then
     return values.mapping(node, { path = path_reader "path", key = "string|integer" }, "label", { "path" })
   end
-  local listed = values.checked(node, { "list", of = "string|integer" }, "label")
-  if #listed < 1 or #listed > 2 then yaml.fail(node, 'a list for "label" holds a path and a key') end
-  return { path = path_in(node.items[1], "path"), key = listed[2] }
+  local label = values.convert(node, { "string|integer", of = "string|integer" })
+  if node.items and node.items[1] then label[1] = path_in(node.items[1], "path") end
+  return label
 end
 
 ---@param node qdp.YamlNode
@@ -132,8 +132,9 @@ end
 local function read_scale(node)
   if node.kind ~= "scalar" then return read_options(node, "scale", "scale", {}) end
   if node.text:find("[./]") then return at(node, scaler.load, path_in(node, "scale")) end
-  local method = option_tables.rows("scale")[1]
-  return { method = values.checked(node, { "string", choices = method.choices }, "scale") }
+  local scale = { method = node.text }
+  local problem = option_tables.problem("scale", scale)
+  return problem and values.refuse(node, problem, option_tables.rows("scale")[1].choices) or scale
 end
 
 ---A name, or a Lua file.
@@ -186,7 +187,7 @@ function job.load(path)
   local kept = {}
   for _, key in ipairs(document.keys or {}) do
     if pipeline.misplaced(key.text) then yaml.fail(key, "%s", pipeline.misplaced(key.text)) end
-    if not key.text:find("^x%-") then kept[#kept + 1] = key end -- `x-` keys only hold anchors
+    if not key.text:find("^x%-") then kept[#kept + 1] = key end -- `x-` keys are only a place for anchors
   end
   document.keys = kept
   local loaded = read_options(document, "run", "the job", READERS, { "source", "encoder" })

@@ -8,7 +8,6 @@ local values = {}
 
 local SPECIAL_NUMBERS = { [".inf"] = math.huge, ["+.inf"] = math.huge, ["-.inf"] = -math.huge, [".nan"] = 0 / 0 }
 local BOOLEANS = { ["true"] = true, ["false"] = false }
-local SWITCHES = { ["true"] = true, ["false"] = false, yes = true, no = false, on = true, off = false }
 
 ---@param text string
 ---@return number?
@@ -26,7 +25,7 @@ local function scalar(node, rule)
   if node.quoted and takes.string then return node.text end
   local number = (takes.number or takes.integer or takes.any) and number_in(node.text)
   if number then return number end
-  local truth = (takes.boolean and SWITCHES or takes.any and BOOLEANS or {})[node.text:lower()]
+  local truth = (takes.boolean and options.SWITCHES or takes.any and BOOLEANS or {})[node.text:lower()]
   if truth ~= nil then return truth end
   return node.text
 end

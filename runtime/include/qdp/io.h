@@ -18,7 +18,8 @@ typedef union {
     size_t text; /* where a UTF-8 string, ended by a zero, starts in the list's `text` */
 } qdp_label;
 
-/* A growing list, empty when zeroed. Adding a label of a later kind turns all into that kind. */
+/* A growing list, empty when zeroed. All its labels are of one kind: adding a real to integers
+ * turns them into reals, and adding a text turns all into texts. */
 typedef struct {
     qdp_label_kind kind;
     int64_t count;
@@ -38,7 +39,7 @@ void qdp_labels_free(qdp_labels *labels);  /* leaves an empty list */
 
 /* ---- Sources ---- */
 
-/* By name or, where that is NULL, by its place from 0. Place -1 is the last. */
+/* A column by its name or, if that is NULL, by its index from 0. Index -1 is the last column. */
 typedef struct {
     const char *name;
     int64_t index;
@@ -46,14 +47,14 @@ typedef struct {
 
 typedef enum { QDP_HEADER_GUESS, QDP_HEADER_YES, QDP_HEADER_NO } qdp_header;
 
-/* All zero, like a NULL pointer, means the defaults. A source keeps its own copy. */
+/* A zeroed struct gives the defaults, and so does a NULL pointer. A source keeps its own copy. */
 typedef struct {
     const char *format;        /* NULL: by the name, else by the first bytes */
     const char *key;           /* the array in an archive */
     const qdp_column *columns; /* the features, in this order; NULL: all but the label */
     int64_t column_count;
     const qdp_column *label; /* a column, or by its name an archive's key */
-    const char *label_path;  /* the labels' own file; `label` may be NULL if it holds no more */
+    const char *label_path;  /* a file of labels; `label` may be NULL if that has one column */
     qdp_header header;
     const char *delimiter; /* NULL: guessed */
     char decimal;          /* '.' or ','; 0: guessed */
@@ -78,7 +79,7 @@ typedef struct {
     const char *column_names; /* the features' names as a JSON array, or NULL */
     bool random_access;       /* qdp_source_gather works, and a seek costs nothing */
     bool repeatable;          /* it can be read again: not standard input or a pipe */
-    int64_t block_rows;       /* if not 0, a read keeps one thread busy for each so many rows */
+    int64_t block_rows;       /* if not 0, a read uses one thread for each block of this size */
     const char *meta;         /* the JSON object stored with the data, or NULL */
     const char *notes;        /* what was guessed, a line each, or NULL */
     const char *const *files; /* every file that it reads, the labels' too */
@@ -98,12 +99,13 @@ void qdp_source_close(qdp_source *source);
 
 /* Valid until the source is closed. Reads may fill in the number of rows, and add notes. */
 const qdp_source_info *qdp_source_describe(const qdp_source *source);
-/* Makes one-dimensional data a single row [1, n], or a row a file where there are several files.
+/* Makes one-dimensional data a single row [1, n]. With several files, each file becomes a row.
  * Other sources stay as they are. */
 qdp_status qdp_source_as_one_row(qdp_source *source, qdp_error *err);
-/* Reads the data once, on the side, where the format does not say how many rows it holds. */
+/* If the format does not state the number of rows, a second reader goes through the data once. */
 qdp_status qdp_source_count_rows(qdp_source *source, int64_t *rows, qdp_error *err);
-/* Changes with the options and with any file's name, size or time; a buffer's, with its values. */
+/* A hash of the options and of each file's name, size and time. For a buffer it is of the values.
+ */
 qdp_status qdp_source_fingerprint(qdp_source *source, uint64_t *out, qdp_error *err);
 /* Whether `path`, under whatever name, is one of the source's files. */
 bool qdp_source_reads(const qdp_source *source, const char *path);

@@ -55,10 +55,10 @@ typedef struct {
 
 typedef struct qdp_option_table qdp_option_table;
 
-/* Sets the table's options in `options` from the mapping `given`, whose other keys are ignored.
- * The struct then points into `given` and `arena`. With NULL for `options` it only checks. */
+/* Makes the table's struct in the arena, from the mapping `given`. Keys that the table does not
+ * have are ignored. The struct also points into `given`. */
 qdp_status qdp_options_read(const qdp_option_table *table, const qdp_value *given,
-                            const qdp_dialect *dialect, void *options, qdp_arena *arena,
+                            const qdp_dialect *dialect, qdp_arena *arena, void **out,
                             qdp_error *err);
 /* The table as a JSON list, which the caller frees; NULL when out of memory. Each item has `name`,
  * `type`, `forms`, `help`, `path` and `identity`, and may have `value_name`, `default`, `choices`,

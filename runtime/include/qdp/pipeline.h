@@ -1,5 +1,6 @@
-/* Pipelines: source -> upload -> scale -> encode -> map -> download -> sink, a batch at a time and
- * all at once. Memory depends on the batch, never on the size of the data. */
+/* A pipeline takes batches through the stages read, upload, scale, encode, map, download and write.
+ * The stages run at the same time, on different batches. Memory depends on the size of a batch,
+ * and never on that of the data. */
 #ifndef QDP_PIPELINE_H
 #define QDP_PIPELINE_H
 
@@ -15,10 +16,10 @@ QDP_BEGIN_API
 /* Borrowed until the next batch is asked for: retain the states or the stream to keep them. */
 typedef struct {
     qdp_buffer *states; /* [rows, 2^qubits], encoded and checked */
-    qdp_stream *stream; /* holds no work of a later batch until the next one is asked for */
+    qdp_stream *stream; /* later batches put no work on it before the next is asked for */
     int64_t rows;
     int64_t first;            /* the number of its first row in the whole source */
-    const int64_t *indices;   /* that of each row; NULL where they count on from `first` */
+    const int64_t *indices;   /* each row's number; NULL if they are consecutive from `first` */
     const qdp_labels *labels; /* NULL where the source has none */
     const int64_t *bad_rows;  /* with bad_rows = "nan": the source's rows that became NaN */
     int64_t bad_row_count;
@@ -27,7 +28,7 @@ typedef struct {
 /* What a job asks of its caller. Each runs on the thread that called qdp, with no lock held. */
 typedef struct {
     void *context;
-    /* Lends the encoder for rows of `width` values. Width 0: a function gave no rows at all. */
+    /* Lends the encoder for rows of `width` values. The width is 0 if `produce` gave no rows. */
     qdp_status (*encoder)(void *context, int64_t width, qdp_encoder **out, qdp_error *err);
     /* A source that is a function: gives a new reference to the next rows, or NULL at the end, and
      * may add a label for each row. The rows are copied before it is called again. */
@@ -39,15 +40,16 @@ typedef struct {
     void (*collect)(void *context);
 } qdp_job_hooks;
 
-/* Zero is the default of every field. A pipeline copies or retains what it needs, but for
- * hooks.context and a source that is not repeatable, which must outlive it. */
+/* Zero is the default of every field. A pipeline copies or retains what it needs. The exceptions
+ * are hooks.context and a source that is not repeatable, which must outlive the pipeline. */
 typedef struct {
-    qdp_source *source; /* reopened before any hook runs, if it is repeatable; else */
-    qdp_buffer *data;   /* on any device; else hooks.produce */
+    /* The rows come from the first that is set of `source`, `data` and hooks.produce. */
+    qdp_source *source; /* if it is repeatable, it is reopened before any hook runs */
+    qdp_buffer *data;   /* on any device */
     qdp_job_hooks hooks;
     qdp_encoder_kind kind; /* of the encoder, since it decides how a shape is read */
 
-    qdp_scaler *scaler;             /* a fitted one; or */
+    qdp_scaler *scaler;             /* a fitted scaler, or else */
     const qdp_scale_options *scale; /* one to fit on the whole source first */
 
     int64_t batch; /* rows; 0: chosen, and made smaller if memory runs out */
@@ -132,8 +134,8 @@ void qdp_report_free(qdp_report *report);
 
 typedef struct qdp_writer qdp_writer; /* serves one thread at a time */
 
-/* Downloads and writes in the background. `meta` is a JSON object, or NULL for the first buffer's.
- */
+/* A writer downloads and writes in the background. `meta` is a JSON object. With NULL the file gets
+ * the metadata of the first buffer. */
 qdp_status qdp_writer_open(const char *path, const char *meta, qdp_writer **out, qdp_error *err);
 /* Takes the buffer's values as of now, so it may be reused at once. Waits only when the disk is
  * behind. A bad row or a failed write is raised by a later call, and then by every call. */

@@ -21,7 +21,7 @@ extern const qdp_option_table qdp_scale_option_table;
 
 qdp_status qdp_scale_method_parse(const char *name, qdp_scale_method *out, qdp_error *err);
 
-/* One streaming pass over every row, on the side: the source keeps its position. Values that are
+/* Reads every row once, through a second reader, so the source keeps its position. Values that are
  * not finite are left out. The result depends on the values alone, not on their format or device.
  * A constant column is only shifted, to range[0] or to 0. */
 qdp_status qdp_scaler_fit(const qdp_source *source, const qdp_scale_options *options,
@@ -38,7 +38,7 @@ qdp_status qdp_scaler_from_json(const char *json, qdp_scaler **out, qdp_error *e
 qdp_status qdp_scaler_load(const char *path, qdp_scaler **out, qdp_error *err);
 
 /* Gives float64 in the data's shape, on the stream's device, else on `out`'s, else on the data's.
- * One-dimensional data is one row, or for a scaler of one column a value a row. */
+ * One-dimensional data is a single row. For a scaler of one column, each value is a row instead. */
 qdp_status qdp_scaler_apply(qdp_scaler *scaler, qdp_buffer *data, const qdp_call *call,
                             qdp_buffer **out, qdp_error *err);
 

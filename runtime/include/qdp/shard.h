@@ -14,10 +14,9 @@ typedef struct {
 } qdp_shard;
 
 typedef struct {
-    const char
-        *name;       /* "mpirun", "mpiexec" or "srun"; NULL where no launcher started the process */
-    qdp_shard shard; /* the rank and the number of ranks; not sharded where there is one rank */
-    int local_rank;  /* among the ranks of this host */
+    const char *name; /* "mpirun", "mpiexec" or "srun"; NULL without a launcher */
+    qdp_shard shard;  /* the rank and the number of ranks; not sharded where there is one rank */
+    int local_rank;   /* among the ranks of this host */
 } qdp_launcher;
 
 /* Reads the environment. The task variables of a plain sbatch script do not count. */

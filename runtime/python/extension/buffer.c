@@ -1,4 +1,4 @@
-/* Buffers. */
+/* Making, viewing, copying and filling buffers. */
 #include "glue.h"
 
 static void release(void *buffer) {
@@ -13,14 +13,13 @@ int qdp_py_maybe_buffer(PyObject *object, void *out) {
     return qdp_py_unwrap(&kind, object, true, out);
 }
 
-static PyObject *buffer_empty(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_empty) {
     qdp_device *device;
     qdp_dtype dtype;
     qdp_shape shape;
     int pinned;
     qdp_stream *stream;
     qdp_buffer *buffer;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&O&O&pO&", qdp_py_device, &device, qdp_py_dtype, &dtype,
                           qdp_py_shape, &shape, &pinned, qdp_py_maybe_stream, &stream) ||
         !QDP_PY_CALL(qdp_buffer_empty(device, dtype, shape, pinned, stream, &buffer, &err)))
@@ -28,8 +27,8 @@ static PyObject *buffer_empty(PyObject *Py_UNUSED(module), PyObject *args) {
     return qdp_py_from_buffer(buffer);
 }
 
-/* Shares memory that `owner` keeps alive, and that is ready on the stream. */
-static PyObject *buffer_wrap(PyObject *Py_UNUSED(module), PyObject *args) {
+/* A buffer over foreign memory. `owner` keeps it alive, and its values are ready on the stream. */
+QDP_PY_FUNCTION(buffer_wrap) {
     qdp_layout layout;
     qdp_stream *stream;
     PyObject *owner;
@@ -38,13 +37,12 @@ static PyObject *buffer_wrap(PyObject *Py_UNUSED(module), PyObject *args) {
     layout.device = qdp_stream_device(stream);
     qdp_py_hold *hold = qdp_py_hold_object(owner);
     qdp_buffer *buffer;
-    qdp_error err;
     if (!hold || !QDP_PY_CALL(qdp_buffer_wrap(&layout, qdp_py_let_go, hold, stream, &buffer, &err)))
         return NULL;
     return qdp_py_from_buffer(buffer);
 }
 
-static PyObject *buffer_layout(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_layout) {
     qdp_buffer *buffer;
     if (!PyArg_ParseTuple(args, "O&", qdp_py_buffer, &buffer)) return NULL;
     const qdp_layout *layout = qdp_buffer_layout(buffer);
@@ -56,16 +54,15 @@ static PyObject *buffer_layout(PyObject *Py_UNUSED(module), PyObject *args) {
                          PyBool_FromLong(layout->read_only));
 }
 
-static PyObject *buffer_meta(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_meta) {
     qdp_buffer *buffer;
     if (!PyArg_ParseTuple(args, "O&", qdp_py_buffer, &buffer)) return NULL;
     return qdp_py_from_text(qdp_buffer_meta(buffer));
 }
 
-static PyObject *buffer_text(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_text) {
     qdp_buffer *buffer;
     char *text;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&", qdp_py_buffer, &buffer) ||
         !QDP_PY_CALL(qdp_buffer_text(buffer, &text, &err)))
         return NULL;
@@ -77,44 +74,34 @@ typedef qdp_status view_function(qdp_buffer *, int64_t, int64_t, qdp_buffer **, 
 static PyObject *slice(PyObject *args, view_function *view_of) {
     qdp_buffer *buffer, *view;
     long long first, count;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&LL", qdp_py_buffer, &buffer, &first, &count) ||
         !QDP_PY_CALL(view_of(buffer, first, count, &view, &err)))
         return NULL;
     return qdp_py_from_buffer(view);
 }
 
-static PyObject *buffer_rows(PyObject *Py_UNUSED(module), PyObject *args) {
-    return slice(args, qdp_buffer_rows);
-}
+QDP_PY_FUNCTION(buffer_rows) { return slice(args, qdp_buffer_rows); }
 
-static PyObject *buffer_columns(PyObject *Py_UNUSED(module), PyObject *args) {
-    return slice(args, qdp_buffer_columns);
-}
+QDP_PY_FUNCTION(buffer_columns) { return slice(args, qdp_buffer_columns); }
 
-static PyObject *buffer_reshape(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_reshape) {
     qdp_buffer *buffer, *view;
     qdp_shape shape;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&O&", qdp_py_buffer, &buffer, qdp_py_shape, &shape) ||
         !QDP_PY_CALL(qdp_buffer_reshape(buffer, shape, &view, &err)))
         return NULL;
     return qdp_py_from_buffer(view);
 }
 
-static PyObject *buffer_wait(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_wait) {
     qdp_buffer *buffer;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&", qdp_py_buffer, &buffer) ||
-        !QDP_PY_CALL(qdp_buffer_wait(buffer, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(PyArg_ParseTuple(args, "O&", qdp_py_buffer, &buffer) &&
+                          QDP_PY_CALL(qdp_buffer_wait(buffer, &err)));
 }
 
-static PyObject *buffer_bad_rows(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_bad_rows) {
     qdp_buffer *buffer;
     int64_t *rows, count;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&", qdp_py_buffer, &buffer) ||
         !QDP_PY_CALL(qdp_buffer_bad_rows(buffer, &rows, &count, &err)))
         return NULL;
@@ -123,50 +110,43 @@ static PyObject *buffer_bad_rows(PyObject *Py_UNUSED(module), PyObject *args) {
     return result;
 }
 
-static PyObject *buffer_copy(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_copy) {
     qdp_buffer *to, *from;
     qdp_stream *stream;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&O&O&", qdp_py_buffer, &to, qdp_py_buffer, &from,
-                          qdp_py_maybe_stream, &stream) ||
-        !QDP_PY_CALL(qdp_buffer_copy(to, from, stream, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(PyArg_ParseTuple(args, "O&O&O&", qdp_py_buffer, &to, qdp_py_buffer, &from,
+                                           qdp_py_maybe_stream, &stream) &&
+                          QDP_PY_CALL(qdp_buffer_copy(to, from, stream, &err)));
 }
 
-static PyObject *buffer_to(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_to) {
     qdp_buffer *buffer, *result;
     qdp_device *device;
     qdp_dtype dtype;
     qdp_call call;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&O&O&O&O&", qdp_py_buffer, &buffer, qdp_py_device, &device,
-                          qdp_py_dtype, &dtype, qdp_py_maybe_stream, &call.stream,
-                          qdp_py_maybe_buffer, &call.out) ||
+    if (!PyArg_ParseTuple(args, "O&O&O&" CALL_FORMAT, qdp_py_buffer, &buffer, qdp_py_device,
+                          &device, qdp_py_dtype, &dtype, CALL_ARGUMENTS(call)) ||
         !QDP_PY_CALL(qdp_buffer_to(buffer, device, dtype, &call, &result, &err)))
         return NULL;
     return qdp_py_from_buffer(result);
 }
 
-static PyObject *buffer_take(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_take) {
     qdp_buffer *buffer, *result;
     const char *rows; /* int64 values; the data of a bytes object is aligned for them */
     Py_ssize_t bytes;
     qdp_call call;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&y#O&O&", qdp_py_buffer, &buffer, &rows, &bytes,
-                          qdp_py_maybe_stream, &call.stream, qdp_py_maybe_buffer, &call.out) ||
+    if (!PyArg_ParseTuple(args, "O&y#" CALL_FORMAT, qdp_py_buffer, &buffer, &rows, &bytes,
+                          CALL_ARGUMENTS(call)) ||
         !QDP_PY_CALL(
             qdp_buffer_take(buffer, (const int64_t *)rows, bytes / 8, &call, &result, &err)))
         return NULL;
     return qdp_py_from_buffer(result);
 }
 
-static PyObject *buffer_concat(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_concat) {
     PyObject *tuple;
     qdp_call call;
-    if (!PyArg_ParseTuple(args, "O!O&O&", &PyTuple_Type, &tuple, qdp_py_maybe_stream, &call.stream,
-                          qdp_py_maybe_buffer, &call.out))
+    if (!PyArg_ParseTuple(args, "O!" CALL_FORMAT, &PyTuple_Type, &tuple, CALL_ARGUMENTS(call)))
         return NULL;
     const int count = (int)PyTuple_Size(tuple);
     qdp_buffer **parts = (qdp_buffer **)calloc((size_t)count + 1, sizeof(qdp_buffer *));
@@ -175,53 +155,26 @@ static PyObject *buffer_concat(PyObject *Py_UNUSED(module), PyObject *args) {
     for (int i = 0; ok && i < count; i++)
         ok = qdp_py_buffer(PyTuple_GetItem(tuple, i), (void *)&parts[i]);
     qdp_buffer *result = NULL;
-    qdp_error err;
     ok = ok && QDP_PY_CALL(qdp_buffer_concat(parts, count, &call, &result, &err));
     free((void *)parts);
     return ok ? qdp_py_from_buffer(result) : NULL;
 }
 
-static PyObject *buffer_fill(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_fill) {
     qdp_buffer *buffer;
     double real, imag;
     qdp_stream *stream;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&ddO&", qdp_py_buffer, &buffer, &real, &imag, qdp_py_maybe_stream,
-                          &stream) ||
-        !QDP_PY_CALL(qdp_buffer_fill(buffer, real, imag, stream, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(PyArg_ParseTuple(args, "O&ddO&", qdp_py_buffer, &buffer, &real, &imag,
+                                           qdp_py_maybe_stream, &stream) &&
+                          QDP_PY_CALL(qdp_buffer_fill(buffer, real, imag, stream, &err)));
 }
 
-static PyObject *buffer_random(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(buffer_random) {
     qdp_buffer *buffer;
     unsigned long long seed;
     double low, high;
     qdp_stream *stream;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&KddO&", qdp_py_buffer, &buffer, &seed, &low, &high,
-                          qdp_py_maybe_stream, &stream) ||
-        !QDP_PY_CALL(qdp_buffer_random(buffer, seed, low, high, stream, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(PyArg_ParseTuple(args, "O&KddO&", qdp_py_buffer, &buffer, &seed, &low,
+                                           &high, qdp_py_maybe_stream, &stream) &&
+                          QDP_PY_CALL(qdp_buffer_random(buffer, seed, low, high, stream, &err)));
 }
-
-PyMethodDef qdp_py_buffer_functions[] = {
-    QDP_PY_FUNCTION(buffer_empty),
-    QDP_PY_FUNCTION(buffer_wrap),
-    QDP_PY_FUNCTION(buffer_layout),
-    QDP_PY_FUNCTION(buffer_meta),
-    QDP_PY_FUNCTION(buffer_text),
-    QDP_PY_FUNCTION(buffer_rows),
-    QDP_PY_FUNCTION(buffer_columns),
-    QDP_PY_FUNCTION(buffer_reshape),
-    QDP_PY_FUNCTION(buffer_wait),
-    QDP_PY_FUNCTION(buffer_bad_rows),
-    QDP_PY_FUNCTION(buffer_copy),
-    QDP_PY_FUNCTION(buffer_to),
-    QDP_PY_FUNCTION(buffer_take),
-    QDP_PY_FUNCTION(buffer_concat),
-    QDP_PY_FUNCTION(buffer_fill),
-    QDP_PY_FUNCTION(buffer_random),
-    QDP_PY_END,
-};

@@ -40,7 +40,7 @@ static void drop_given_up(void) {
 
 /* ---- The GIL and signals ---- */
 
-/* A call nested in a callback or a deleter stores the same value again, so no stack is needed. */
+/* One slot is enough: a nested call, from a callback or a deleter, saves the same thread state. */
 static _Thread_local PyThreadState *thread_state;
 /* What a signal's handler raised during the call that is under way. */
 static _Thread_local qdp_py_exception interruption;
@@ -66,7 +66,8 @@ static void take_gil(void) {
 void qdp_py_acquire_gil(void) {
     take_gil();
     if (!qdp_py_raise(&interruption)) return;
-    /* The call went on to its end. Ctrl-C is delivered again, so that it is not lost. */
+    /* A signal's handler raised, but the call still ran to its end. Ctrl-C is delivered again, so
+     * that it is not lost. */
     if (PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
         PyErr_Clear();
         PyErr_SetInterrupt();

@@ -5,7 +5,7 @@ static const qdp_py_kind kind = {"qdp.Device", NULL};
 
 int qdp_py_device(PyObject *object, void *out) { return qdp_py_unwrap(&kind, object, false, out); }
 
-static PyObject *gpu_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+QDP_PY_FUNCTION(gpu_count) {
     qdp_error why;
     qdp_py_release_gil();
     const int count = qdp_gpu_count(&why);
@@ -13,17 +13,16 @@ static PyObject *gpu_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args
     return PyLong_FromLong(count);
 }
 
-static PyObject *device_open(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(device_open) {
     const char *name;
     qdp_device *device;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "z", &name) || !QDP_PY_CALL(qdp_device_open(name, &device, &err)))
         return NULL;
     return Py_BuildValue("Nssi", qdp_py_handle(&kind, device), qdp_device_name(device),
                          qdp_device_model(device), qdp_device_gpu_index(device));
 }
 
-static PyObject *device_stats(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(device_stats) {
     qdp_device *device;
     if (!PyArg_ParseTuple(args, "O&", qdp_py_device, &device)) return NULL;
     qdp_py_release_gil();
@@ -37,25 +36,19 @@ static PyObject *device_stats(PyObject *Py_UNUSED(module), PyObject *args) {
 #undef FIELD
 }
 
-static PyObject *device_synchronize(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(device_synchronize) {
     qdp_device *device;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&", qdp_py_device, &device) ||
-        !QDP_PY_CALL(qdp_device_synchronize(device, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(PyArg_ParseTuple(args, "O&", qdp_py_device, &device) &&
+                          QDP_PY_CALL(qdp_device_synchronize(device, &err)));
 }
 
-static PyObject *device_trim(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(device_trim) {
     qdp_device *device;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&", qdp_py_device, &device) ||
-        !QDP_PY_CALL(qdp_device_trim(device, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(PyArg_ParseTuple(args, "O&", qdp_py_device, &device) &&
+                          QDP_PY_CALL(qdp_device_trim(device, &err)));
 }
 
-static PyObject *device_set_memory_limit(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(device_set_memory_limit) {
     qdp_device *device;
     long long bytes;
     if (!PyArg_ParseTuple(args, "O&L", qdp_py_device, &device, &bytes)) return NULL;
@@ -65,13 +58,3 @@ static PyObject *device_set_memory_limit(PyObject *Py_UNUSED(module), PyObject *
     qdp_py_acquire_gil();
     Py_RETURN_NONE;
 }
-
-PyMethodDef qdp_py_device_functions[] = {
-    QDP_PY_FUNCTION(gpu_count),
-    QDP_PY_FUNCTION(device_open),
-    QDP_PY_FUNCTION(device_stats),
-    QDP_PY_FUNCTION(device_synchronize),
-    QDP_PY_FUNCTION(device_trim),
-    QDP_PY_FUNCTION(device_set_memory_limit),
-    QDP_PY_END,
-};

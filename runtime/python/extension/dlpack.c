@@ -1,4 +1,4 @@
-/* DLPack's capsules. */
+/* Importing and exporting DLPack capsules, both legacy and versioned. */
 #include "glue.h"
 
 #include "qdp/dlpack.h"
@@ -11,7 +11,7 @@ typedef struct DLManagedTensorVersioned versioned;
 
 /* ---- Import ---- */
 
-static PyObject *dlpack_import(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(dlpack_import) {
     PyObject *capsule;
     qdp_stream *stream;
     if (!PyArg_ParseTuple(args, "OO&", &capsule, qdp_py_maybe_stream, &stream)) return NULL;
@@ -26,7 +26,6 @@ static PyObject *dlpack_import(PyObject *Py_UNUSED(module), PyObject *args) {
     if (PyCapsule_SetName(capsule, legacy ? used_legacy_name : used_versioned_name) < 0)
         return NULL;
     qdp_buffer *buffer;
-    qdp_error err;
     if (!QDP_PY_CALL(legacy ? qdp_buffer_import_legacy(tensor, stream, &buffer, &err)
                             : qdp_buffer_import(tensor, stream, &buffer, &err)))
         return NULL;
@@ -97,7 +96,7 @@ static void delete_tensor(void *tensor, bool legacy) {
     qdp_py_raise(&exception);
 }
 
-/* A consumer renames the capsule, and then the deleter is its to call. */
+/* A consumer that takes the tensor renames the capsule, and must call the deleter itself. */
 static void destroy_capsule(PyObject *capsule) {
     if (PyCapsule_IsValid(capsule, legacy_name))
         delete_tensor(PyCapsule_GetPointer(capsule, legacy_name), true);
@@ -105,7 +104,7 @@ static void destroy_capsule(PyObject *capsule) {
         delete_tensor(PyCapsule_GetPointer(capsule, versioned_name), false);
 }
 
-static PyObject *dlpack_export(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(dlpack_export) {
     qdp_buffer *buffer;
     qdp_consumer consumer;
     int unordered, legacy, copied;
@@ -117,7 +116,6 @@ static PyObject *dlpack_export(PyObject *Py_UNUSED(module), PyObject *args) {
     const qdp_consumer *to = consumer.stream || unordered ? &consumer : NULL;
     DLManagedTensor *old_tensor = NULL;
     versioned *new_tensor = NULL;
-    qdp_error err;
     if (!QDP_PY_CALL(legacy ? qdp_buffer_export_legacy(buffer, to, &old_tensor, &err)
                             : qdp_buffer_export(buffer, to, &new_tensor, &err)))
         return NULL;
@@ -129,9 +127,3 @@ static PyObject *dlpack_export(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!capsule) delete_tensor(tensor, legacy);
     return capsule;
 }
-
-PyMethodDef qdp_py_dlpack_functions[] = {
-    QDP_PY_FUNCTION(dlpack_import),
-    QDP_PY_FUNCTION(dlpack_export),
-    QDP_PY_END,
-};

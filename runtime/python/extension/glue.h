@@ -19,8 +19,19 @@
 /* ---- Calls ---- */
 
 /* Runs a qdp call without the GIL, and gives whether it succeeded; if not, an exception is set.
- * The call writes its message to a variable `err`, and its arguments touch no Python object. */
-#define QDP_PY_CALL(call) (qdp_py_release_gil(), qdp_py_finish_call((call), &err))
+ * The call may use the name `err`, and its arguments must touch no Python object. */
+#define QDP_PY_CALL(call) QDP_PY_WITHOUT_GIL(qdp_py_finish_call((call), &err))
+#define QDP_PY_WITHOUT_GIL(finished_call)                                                          \
+    __extension__({                                                                                \
+        qdp_error err;                                                                             \
+        qdp_py_release_gil();                                                                      \
+        finished_call;                                                                             \
+    })
+
+/* The result of a function that gives nothing: None, or NULL where an exception is set. */
+static inline PyObject *qdp_py_none_if(bool succeeded) {
+    return succeeded ? Py_NewRef(Py_None) : NULL;
+}
 
 void qdp_py_release_gil(void);
 void qdp_py_acquire_gil(void);
@@ -65,9 +76,14 @@ int qdp_py_event(PyObject *object, void *out);
 int qdp_py_buffer(PyObject *object, void *out);
 int qdp_py_maybe_buffer(PyObject *object, void *out);
 int qdp_py_recipe(PyObject *object, void *out);
+int qdp_py_options(PyObject *object, void *out); /* a struct from options_read */
 int qdp_py_source(PyObject *object, void *out);
 int qdp_py_maybe_source(PyObject *object, void *out);
 int qdp_py_scaler(PyObject *object, void *out);
+
+/* The format and the converters of the two last arguments of many calls, `stream` and `out`. */
+#define CALL_FORMAT "O&O&"
+#define CALL_ARGUMENTS(call) qdp_py_maybe_stream, &(call).stream, qdp_py_maybe_buffer, &(call).out
 
 /* Lends the encoder for data of this shape. It may run Lua, so call it without the GIL. */
 qdp_status qdp_py_encoder_for(qdp_recipe *recipe, qdp_device *device, qdp_shape shape,
@@ -79,9 +95,6 @@ int qdp_py_dtype(PyObject *name, void *out);
 int qdp_py_shape(PyObject *tuple, void *out);
 /* From (address, dtype, shape, strides in elements); the device is left to the caller. */
 int qdp_py_layout(PyObject *tuple, void *out);
-/* Reads a dict from _options.py into `options`, which then points into the arena. */
-bool qdp_py_read_options(PyObject *dict, const qdp_option_table *table, void *options,
-                         qdp_arena *arena);
 
 PyObject *qdp_py_from_integers(const int64_t *values, int64_t count);
 /* None for NULL. Bytes that are not UTF-8 are replaced. */
@@ -90,24 +103,22 @@ PyObject *qdp_py_take_text(char *text); /* and frees it */
 /* (dtype, bytearray) for numbers, ("str", list) for text, None for NULL. */
 PyObject *qdp_py_from_labels(const qdp_labels *labels);
 
-/* ---- The functions of each file, which module.c gathers ---- */
+/* ---- The module's functions ---- */
 
-extern PyMethodDef qdp_py_device_functions[];
-extern PyMethodDef qdp_py_stream_functions[];
-extern PyMethodDef qdp_py_event_functions[];
-extern PyMethodDef qdp_py_graph_functions[];
-extern PyMethodDef qdp_py_buffer_functions[];
-extern PyMethodDef qdp_py_dlpack_functions[];
-extern PyMethodDef qdp_py_recipe_functions[];
-extern PyMethodDef qdp_py_options_functions[];
-extern PyMethodDef qdp_py_source_functions[];
-extern PyMethodDef qdp_py_writer_functions[];
-extern PyMethodDef qdp_py_scaler_functions[];
-extern PyMethodDef qdp_py_pipeline_functions[];
-extern PyMethodDef qdp_py_measure_functions[];
+typedef struct qdp_py_function {
+    PyMethodDef table[2]; /* the function, and the zeros that end a table */
+    struct qdp_py_function *next;
+} qdp_py_function;
+void qdp_py_register(qdp_py_function *function);
 
-/* One row of such a table. _core.pyi has the signatures. */
-#define QDP_PY_FUNCTION(name) {#name, name, METH_VARARGS, NULL}
-#define QDP_PY_END {NULL, NULL, 0, NULL}
+/* Starts a function of the module, whose arguments are the tuple `args`. It is added to the module
+ * as it is loaded. _core.pyi has the signatures. */
+#define QDP_PY_FUNCTION(name)                                                                      \
+    static PyObject *name(PyObject *module, PyObject *args);                                       \
+    __attribute__((constructor)) static void register_##name(void) {                               \
+        static qdp_py_function function = {{{#name, name, METH_VARARGS, NULL}}, NULL};             \
+        qdp_py_register(&function);                                                                \
+    }                                                                                              \
+    static PyObject *name(PyObject *Py_UNUSED(module), __attribute__((unused)) PyObject *args)
 
 #endif

@@ -1,14 +1,10 @@
 /* Measurements, and matrices of overlaps. */
 #include "glue.h"
 
-#define CALL_FORMAT "O&O&"
-#define CALL_ARGUMENTS(call) qdp_py_maybe_stream, &(call).stream, qdp_py_maybe_buffer, &(call).out
-
-static PyObject *expectation(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(expectation) {
     qdp_buffer *states, *result = NULL;
     PyObject *tuple;
     qdp_measure_options options;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&O!i" CALL_FORMAT, qdp_py_buffer, &states, &PyTuple_Type, &tuple,
                           &options.order, CALL_ARGUMENTS(options.call)))
         return NULL;
@@ -23,10 +19,9 @@ static PyObject *expectation(PyObject *Py_UNUSED(module), PyObject *args) {
     return fine ? qdp_py_from_buffer(result) : NULL;
 }
 
-static PyObject *bloch(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(bloch) {
     qdp_buffer *states, *result;
     qdp_measure_options options;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&i" CALL_FORMAT, qdp_py_buffer, &states, &options.order,
                           CALL_ARGUMENTS(options.call)) ||
         !QDP_PY_CALL(qdp_bloch(states, &options, &result, &err)))
@@ -34,15 +29,14 @@ static PyObject *bloch(PyObject *Py_UNUSED(module), PyObject *args) {
     return qdp_py_from_buffer(result);
 }
 
-static PyObject *probabilities(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(probabilities) {
     qdp_buffer *states, *result;
     PyObject *tuple;
     qdp_measure_options options;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&Oi" CALL_FORMAT, qdp_py_buffer, &states, &tuple, &options.order,
                           CALL_ARGUMENTS(options.call)))
         return NULL;
-    int qubits[64]; /* more than any state has, so the core finds the fault in a longer list */
+    int qubits[64]; /* no state has so many, so a list that is cut short here is still refused */
     const int *listed = tuple == Py_None ? NULL : qubits;
     int count = 0;
     for (; listed && count < PyTuple_Size(tuple) && count < 64; count++)
@@ -52,12 +46,11 @@ static PyObject *probabilities(PyObject *Py_UNUSED(module), PyObject *args) {
     return qdp_py_from_buffer(result);
 }
 
-static PyObject *sample(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(sample) {
     qdp_buffer *states, *result;
     long long shots, first;
     unsigned long long seed;
     qdp_measure_options options = {0};
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&LKL" CALL_FORMAT, qdp_py_buffer, &states, &shots, &seed, &first,
                           CALL_ARGUMENTS(options.call)) ||
         !QDP_PY_CALL(qdp_sample(states, shots, seed, first, &options, &result, &err)))
@@ -65,10 +58,9 @@ static PyObject *sample(PyObject *Py_UNUSED(module), PyObject *args) {
     return qdp_py_from_buffer(result);
 }
 
-static PyObject *fidelity(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(fidelity) {
     qdp_buffer *a, *b, *result;
     qdp_call call;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&O&" CALL_FORMAT, qdp_py_buffer, &a, qdp_py_maybe_buffer, &b,
                           CALL_ARGUMENTS(call)) ||
         !QDP_PY_CALL(qdp_fidelity(a, b, &call, &result, &err)))
@@ -76,29 +68,38 @@ static PyObject *fidelity(PyObject *Py_UNUSED(module), PyObject *args) {
     return qdp_py_from_buffer(result);
 }
 
-static PyObject *gram_read(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(gram_read) {
     qdp_source *source;
-    PyObject *given;
-    if (!PyArg_ParseTuple(args, "O&O", qdp_py_source, &source, &given)) return NULL;
-    qdp_gram_job job = {0};
-    qdp_arena arena = {0};
-    qdp_buffer *rows = NULL;
-    qdp_error err;
-    const bool ok = qdp_py_read_options(given, &qdp_gram_option_table, &job, &arena) &&
-                    QDP_PY_CALL(qdp_gram_read(source, &job, &rows, &err));
-    qdp_arena_free(&arena);
-    return ok ? qdp_py_from_buffer(rows) : NULL;
+    const qdp_gram_job *job;
+    qdp_buffer *rows;
+    if (!PyArg_ParseTuple(args, "O&O&", qdp_py_source, &source, qdp_py_options, &job) ||
+        !QDP_PY_CALL(qdp_gram_read(source, job, &rows, &err)))
+        return NULL;
+    return qdp_py_from_buffer(rows);
 }
 
 /* Gives the matrix, or the fields of the report where the job has an output. */
-static PyObject *run_gram(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
-                          const qdp_gram_job *job, const qdp_call *call) {
-    qdp_error err;
+QDP_PY_FUNCTION(gram) {
+    qdp_recipe *recipe;
+    qdp_device *device;
+    qdp_encoder *encoder;
+    qdp_buffer *x, *y, *matrix;
+    qdp_gram_job *job;
+    const char *x_name, *y_name;
+    Py_ssize_t name_bytes; /* with a size, the format takes a path's bytes as well as None */
+    qdp_call call;
+    if (!PyArg_ParseTuple(args, "O&O&O&O&z#z#O&" CALL_FORMAT, qdp_py_recipe, &recipe, qdp_py_device,
+                          &device, qdp_py_buffer, &x, qdp_py_maybe_buffer, &y, &x_name, &name_bytes,
+                          &y_name, &name_bytes, qdp_py_options, &job, CALL_ARGUMENTS(call)) ||
+        !QDP_PY_CALL(
+            qdp_py_encoder_for(recipe, device, qdp_buffer_layout(x)->shape, &encoder, &err)))
+        return NULL;
     if (!job->output) {
-        qdp_buffer *matrix;
-        if (!QDP_PY_CALL(qdp_gram_to_buffer(encoder, x, y, job, call, &matrix, &err))) return NULL;
+        if (!QDP_PY_CALL(qdp_gram_to_buffer(encoder, x, y, job, &call, &matrix, &err))) return NULL;
         return qdp_py_from_buffer(matrix);
     }
+    job->x_name = x_name;
+    job->y_name = y_name;
     qdp_gram_report r;
     if (!QDP_PY_CALL(qdp_gram_to_file(encoder, x, y, job, &r, &err))) return NULL;
     PyObject *report = Py_BuildValue("NLLLLd", PyUnicode_DecodeFSDefault(r.output),
@@ -108,46 +109,15 @@ static PyObject *run_gram(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
     return report;
 }
 
-static PyObject *gram(PyObject *Py_UNUSED(module), PyObject *args) {
-    qdp_recipe *recipe;
-    qdp_device *device;
-    qdp_buffer *x, *y;
-    PyObject *given;
-    qdp_gram_job job = {0};
-    qdp_call call;
-    Py_ssize_t name_bytes; /* with a size, the format takes a path's bytes as well as None */
-    if (!PyArg_ParseTuple(args, "O&O&O&O&z#z#O" CALL_FORMAT, qdp_py_recipe, &recipe, qdp_py_device,
-                          &device, qdp_py_buffer, &x, qdp_py_maybe_buffer, &y, &job.x_name,
-                          &name_bytes, &job.y_name, &name_bytes, &given, CALL_ARGUMENTS(call)))
-        return NULL;
-    qdp_arena arena = {0};
-    qdp_encoder *encoder;
-    qdp_error err;
-    PyObject *result = NULL;
-    if (qdp_py_read_options(given, &qdp_gram_option_table, &job, &arena) &&
-        QDP_PY_CALL(
-            qdp_py_encoder_for(recipe, device, qdp_buffer_layout(x)->shape, &encoder, &err)))
-        result = run_gram(encoder, x, y, &job, &call);
-    qdp_arena_free(&arena);
-    return result;
-}
-
-static PyObject *alignment(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(alignment) {
     qdp_buffer *matrix;
     const int64_t *labels;
     Py_ssize_t bytes;
     int center;
     double value;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&y#p", qdp_py_buffer, &matrix, &labels, &bytes, &center) ||
         !QDP_PY_CALL(qdp_alignment(matrix, labels, bytes / (Py_ssize_t)sizeof *labels, center,
                                    &value, &err)))
         return NULL;
     return PyFloat_FromDouble(value);
 }
-
-PyMethodDef qdp_py_measure_functions[] = {
-    QDP_PY_FUNCTION(expectation), QDP_PY_FUNCTION(bloch),     QDP_PY_FUNCTION(probabilities),
-    QDP_PY_FUNCTION(sample),      QDP_PY_FUNCTION(fidelity),  QDP_PY_FUNCTION(gram),
-    QDP_PY_FUNCTION(gram_read),   QDP_PY_FUNCTION(alignment), QDP_PY_END,
-};

@@ -1,13 +1,12 @@
 /* The module qdp._core. */
 #include "glue.h"
 
-static PyMethodDef *const tables[] = {
-    qdp_py_device_functions,  qdp_py_stream_functions,   qdp_py_event_functions,
-    qdp_py_graph_functions,   qdp_py_buffer_functions,   qdp_py_dlpack_functions,
-    qdp_py_recipe_functions,  qdp_py_source_functions,   qdp_py_writer_functions,
-    qdp_py_scaler_functions,  qdp_py_pipeline_functions, qdp_py_measure_functions,
-    qdp_py_options_functions,
-};
+static qdp_py_function *functions;
+
+void qdp_py_register(qdp_py_function *function) {
+    function->next = functions;
+    functions = function;
+}
 
 static struct PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,
@@ -23,8 +22,8 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (!module) return NULL;
     bool ok = qdp_py_init_calls(module) &&
               PyModule_AddStringConstant(module, "version", qdp_version()) == 0;
-    for (size_t i = 0; ok && i < sizeof tables / sizeof tables[0]; i++)
-        ok = PyModule_AddFunctions(module, tables[i]) == 0;
+    for (qdp_py_function *function = functions; ok && function; function = function->next)
+        ok = PyModule_AddFunctions(module, function->table) == 0;
     if (!ok) Py_CLEAR(module);
     return module;
 }

@@ -62,21 +62,50 @@ static bool convert(PyObject *object, int depth, qdp_value *out, qdp_arena *aren
     return convert_text(type_name, QDP_VALUE_OTHER, out, arena);
 }
 
-bool qdp_py_read_options(PyObject *dict, const qdp_option_table *table, void *options,
-                         qdp_arena *arena) {
-    qdp_value given = {0};
-    qdp_error err;
-    return convert(dict, 0, &given, arena) &&
-           QDP_PY_CALL(qdp_options_read(table, &given, &PYTHON_DIALECT, options, arena, &err));
+/* An options struct, with the memory that it lies in. */
+typedef struct {
+    void *options;
+    qdp_arena arena;
+} held_options;
+
+static void release(void *held) {
+    qdp_arena_free(&((held_options *)held)->arena);
+    free(held);
+}
+static const qdp_py_kind kind = {"qdp.Options", release};
+
+int qdp_py_options(PyObject *object, void *out) {
+    held_options *held;
+    if (!qdp_py_unwrap(&kind, object, false, (void *)&held)) return 0;
+    *(void **)out = held->options;
+    return 1;
 }
 
-static PyObject *describe_options(PyObject *Py_UNUSED(module), PyObject *args) {
-    const char *name;
-    if (!PyArg_ParseTuple(args, "s", &name)) return NULL;
-    const qdp_option_table *table = qdp_find_option_table(name);
-    if (!table) return PyErr_Format(PyExc_KeyError, "%s", name);
+static int to_table(PyObject *name, void *out) {
+    const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+    const qdp_option_table *table = text ? qdp_find_option_table(text) : NULL;
+    if (text && !table) PyErr_SetObject(PyExc_KeyError, name);
+    *(const qdp_option_table **)out = table;
+    return table != NULL;
+}
+
+QDP_PY_FUNCTION(options_read) {
+    const qdp_option_table *table;
+    PyObject *dict;
+    if (!PyArg_ParseTuple(args, "O&O", to_table, &table, &dict)) return NULL;
+    held_options *held = calloc(1, sizeof *held);
+    PyObject *handle = held ? qdp_py_handle(&kind, held) : PyErr_NoMemory();
+    qdp_value given = {0};
+    if (handle && !(convert(dict, 0, &given, &held->arena) &&
+                    QDP_PY_CALL(qdp_options_read(table, &given, &PYTHON_DIALECT, &held->arena,
+                                                 &held->options, &err))))
+        Py_CLEAR(handle);
+    return handle;
+}
+
+QDP_PY_FUNCTION(options_describe) {
+    const qdp_option_table *table;
+    if (!PyArg_ParseTuple(args, "O&", to_table, &table)) return NULL;
     char *json = qdp_options_describe(table);
     return json ? qdp_py_take_text(json) : PyErr_NoMemory();
 }
-
-PyMethodDef qdp_py_options_functions[] = {QDP_PY_FUNCTION(describe_options), QDP_PY_END};

@@ -6,11 +6,10 @@
 /* What the hooks of a job work with. */
 typedef struct {
     qdp_job job;
-    qdp_arena arena; /* holds what the job's options point to */
     qdp_recipe *recipe;
     qdp_device *device;
     qdp_batches *batches;
-    qdp_py_hold *inputs; /* keeps the source and the recipe alive between batches */
+    qdp_py_hold *inputs; /* keeps the options, the source and the recipe alive between batches */
     /* These may refer to the pipeline, and the garbage collector cannot see into a handle. So they
      * are only borrowed, and each call passes them again. */
     PyObject *produce, *map;
@@ -108,37 +107,44 @@ static void collect_garbage(void *Py_UNUSED(context)) {
 
 /* Where a hook caused the failure, its own exception is raised instead. One that was raised while
  * reading ahead is dropped if an earlier batch has failed. */
-static PyObject *fail(job_context *job, const qdp_error *err) {
+static bool finish_job_call(job_context *job, qdp_status status, const qdp_error *err) {
+    if (qdp_py_finish_call(status, err)) return true;
     PyObject *own = PyList_GetItem(job->raised, 0);
     if (own && own != Py_None && err->cause == QDP_CAUSE_HOOK)
         PyErr_Restore(PyObject_Type(own), Py_NewRef(own), PyException_GetTraceback(own));
     PyList_SetItem(job->raised, 0, Py_NewRef(Py_None));
-    return NULL;
+    return false;
 }
+/* QDP_PY_CALL for a call that runs the job's hooks. */
+#define JOB_CALL(job, call) QDP_PY_WITHOUT_GIL(finish_job_call((job), (call), &err))
 
 /* ---- Jobs ---- */
 
-/* `inputs` is (source or None, buffer or None, recipe, device). The functions must be set. */
-static bool read_job(PyObject *inputs, PyObject *options, const qdp_option_table *table,
-                     job_context *to) {
-    qdp_job *job = &to->job;
-    if (!PyArg_ParseTuple(inputs, "O&O&O&O&", qdp_py_maybe_source, &job->source,
-                          qdp_py_maybe_buffer, &job->data, qdp_py_recipe, &to->recipe,
+/* `inputs` is (options, source or None, buffer or None, recipe, device). */
+static bool read_job(PyObject *inputs, job_context *to) {
+    const qdp_job *options;
+    qdp_source *source;
+    qdp_buffer *data;
+    if (!PyArg_ParseTuple(inputs, "O&O&O&O&O&", qdp_py_options, &options, qdp_py_maybe_source,
+                          &source, qdp_py_maybe_buffer, &data, qdp_py_recipe, &to->recipe,
                           qdp_py_device, &to->device))
         return false;
+    qdp_job *job = &to->job;
+    *job = *options;
+    job->source = source;
+    job->data = data;
     job->kind = qdp_recipe_kind(to->recipe);
     job->hooks = (qdp_job_hooks){.context = to,
                                  .encoder = lend_encoder,
                                  .produce = to->produce == Py_None ? NULL : produce,
                                  .map = to->map == Py_None ? NULL : map,
                                  .collect = collect_garbage};
-    return qdp_py_read_options(options, table, job, &to->arena);
+    return true;
 }
 
 static void release(void *context) {
     job_context *job = context;
     qdp_batches_close(job->batches);
-    qdp_arena_free(&job->arena);
     if (job->inputs) qdp_py_let_go(job->inputs);
     free(job);
 }
@@ -146,25 +152,23 @@ static const qdp_py_kind kind = {"qdp.Batches", release};
 
 static int to_job(PyObject *object, void *out) { return qdp_py_unwrap(&kind, object, false, out); }
 
-static PyObject *batches_open(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(batches_open) {
     job_context *job = calloc(1, sizeof *job);
     if (!job) return PyErr_NoMemory();
-    PyObject *handle = qdp_py_handle(&kind, job), *inputs, *options;
+    PyObject *handle = qdp_py_handle(&kind, job), *inputs;
     if (!handle) return NULL;
     job->map = Py_None;
-    if (PyArg_ParseTuple(args, "O!OOO!", &PyTuple_Type, &inputs, &options, &job->produce,
-                         &PyList_Type, &job->raised))
+    if (PyArg_ParseTuple(args, "O!OO!", &PyTuple_Type, &inputs, &job->produce, &PyList_Type,
+                         &job->raised))
         job->inputs = qdp_py_hold_object(inputs);
-    if (job->inputs && read_job(inputs, options, &qdp_batches_option_table, job)) {
-        qdp_error err;
-        if (QDP_PY_CALL(qdp_batches_open(&job->job, &job->batches, &err))) return handle;
-        fail(job, &err);
-    }
+    if (job->inputs && read_job(inputs, job) &&
+        JOB_CALL(job, qdp_batches_open(&job->job, &job->batches, &err)))
+        return handle;
     Py_DECREF(handle);
     return NULL;
 }
 
-static PyObject *batches_next(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(batches_next) {
     job_context *job;
     PyObject *function, *raised;
     if (!PyArg_ParseTuple(args, "O&OO!", to_job, &job, &function, &PyList_Type, &raised))
@@ -172,8 +176,7 @@ static PyObject *batches_next(PyObject *Py_UNUSED(module), PyObject *args) {
     job->produce = function;
     job->raised = raised;
     const qdp_batch *batch;
-    qdp_error err;
-    if (!QDP_PY_CALL(qdp_batches_next(job->batches, &batch, &err))) return fail(job, &err);
+    if (!JOB_CALL(job, qdp_batches_next(job->batches, &batch, &err))) return NULL;
     return batch ? from_batch(batch) : Py_NewRef(Py_None);
 }
 
@@ -209,20 +212,20 @@ static PyObject *from_report(const qdp_report *report) {
 #undef REAL
 }
 
-static PyObject *run_job(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *inputs, *options, *result = NULL;
+QDP_PY_FUNCTION(run_job) {
+    PyObject *inputs;
+    const char *map_source;
     int dry;
     job_context job = {0};
-    if (PyArg_ParseTuple(args, "O!OOO!Ozp", &PyTuple_Type, &inputs, &options, &job.produce,
-                         &PyList_Type, &job.raised, &job.map, &job.job.map_source, &dry) &&
-        read_job(inputs, options, &qdp_run_option_table, &job)) {
-        qdp_report report = {0};
-        qdp_error err;
-        const bool ok = QDP_PY_CALL((dry ? qdp_dry_run : qdp_run)(&job.job, &report, &err));
-        result = ok ? from_report(&report) : fail(&job, &err);
-        if (ok) qdp_report_free(&report);
-    }
-    qdp_arena_free(&job.arena);
+    if (!PyArg_ParseTuple(args, "O!OO!Ozp", &PyTuple_Type, &inputs, &job.produce, &PyList_Type,
+                          &job.raised, &job.map, &map_source, &dry) ||
+        !read_job(inputs, &job))
+        return NULL;
+    job.job.map_source = map_source;
+    qdp_report report;
+    if (!JOB_CALL(&job, (dry ? qdp_dry_run : qdp_run)(&job.job, &report, &err))) return NULL;
+    PyObject *result = from_report(&report);
+    qdp_report_free(&report);
     return result;
 }
 
@@ -235,7 +238,7 @@ static qdp_status run_and_flush(const char *path, int count, const char *const *
     return status;
 }
 
-static PyObject *run_script(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(run_script) {
     const char *path;
     PyObject *tuple;
     if (!PyArg_ParseTuple(args, "yO!", &path, &PyTuple_Type, &tuple)) return NULL;
@@ -246,16 +249,7 @@ static PyObject *run_script(PyObject *Py_UNUSED(module), PyObject *args) {
     for (int i = 0; ok && i < count; i++)
         ok = PyArg_Parse(PyTuple_GetItem(tuple, i), "y", &arguments[i]);
     char *json = NULL;
-    qdp_error err;
     ok = ok && QDP_PY_CALL(run_and_flush(path, count, arguments, &json, &err));
     free((void *)arguments);
     return ok ? qdp_py_take_text(json) : NULL;
 }
-
-PyMethodDef qdp_py_pipeline_functions[] = {
-    QDP_PY_FUNCTION(batches_open),
-    QDP_PY_FUNCTION(batches_next),
-    QDP_PY_FUNCTION(run_job),
-    QDP_PY_FUNCTION(run_script),
-    QDP_PY_END,
-};

@@ -1,4 +1,4 @@
-/* Recipes, which are what Python calls encoders, and encoding. */
+/* Encoding. Python's Encoder holds a recipe, which lends an encoder for each width and device. */
 #include "glue.h"
 
 static void release(void *recipe) { qdp_recipe_release(recipe); }
@@ -6,16 +6,14 @@ static const qdp_py_kind kind = {"qdp.Encoder", release};
 
 int qdp_py_recipe(PyObject *object, void *out) { return qdp_py_unwrap(&kind, object, false, out); }
 
-static PyObject *encodings(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+QDP_PY_FUNCTION(encodings) {
     char *json;
-    qdp_error err;
     return QDP_PY_CALL(qdp_encodings(&json, &err)) ? qdp_py_take_text(json) : NULL;
 }
 
-static PyObject *recipe_create(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(recipe_create) {
     const char *spec, *source;
     qdp_recipe *recipe;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "sz", &spec, &source) ||
         !QDP_PY_CALL(qdp_recipe_create(spec, source, &recipe, &err)))
         return NULL;
@@ -23,39 +21,36 @@ static PyObject *recipe_create(PyObject *Py_UNUSED(module), PyObject *args) {
                          qdp_dtype_name(qdp_recipe_dtype(recipe)));
 }
 
-static PyObject *recipe_qubits(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(recipe_qubits) {
     qdp_recipe *recipe;
     if (!PyArg_ParseTuple(args, "O&", qdp_py_recipe, &recipe)) return NULL;
     return PyLong_FromLong(qdp_recipe_qubits(recipe));
 }
 
-static PyObject *recipe_spec(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(recipe_spec) {
     qdp_recipe *recipe;
     char *json;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&", qdp_py_recipe, &recipe) ||
         !QDP_PY_CALL(qdp_recipe_spec(recipe, &json, &err)))
         return NULL;
     return qdp_py_take_text(json);
 }
 
-static PyObject *recipe_explain(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(recipe_explain) {
     qdp_recipe *recipe;
     qdp_device *device;
     long long width;
     char *text;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&O&L", qdp_py_recipe, &recipe, qdp_py_device, &device, &width) ||
         !QDP_PY_CALL(qdp_recipe_explain(recipe, device, width, &text, &err)))
         return NULL;
     return qdp_py_take_text(text);
 }
 
-static PyObject *recipe_draw(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(recipe_draw) {
     qdp_recipe *recipe;
     long long width;
     char *text;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&L", qdp_py_recipe, &recipe, &width) ||
         !QDP_PY_CALL(qdp_recipe_draw(recipe, width, &text, &err)))
         return NULL;
@@ -76,13 +71,12 @@ static int64_t widest_row(const qdp_encoder_config *config) {
 }
 
 /* The rows that data of this shape has, the qubits, and the bytes of input, output and scratch. */
-static PyObject *recipe_estimate(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(recipe_estimate) {
     qdp_recipe *recipe;
     qdp_device *device;
     qdp_shape shape;
     qdp_dtype dtype;
     qdp_encoder *encoder;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&O&O&O&", qdp_py_recipe, &recipe, qdp_py_device, &device,
                           qdp_py_shape, &shape, qdp_py_dtype, &dtype) ||
         !QDP_PY_CALL(qdp_py_encoder_for(recipe, device, shape, &encoder, &err)))
@@ -113,13 +107,12 @@ static qdp_status encode_checked(qdp_recipe *recipe, qdp_device *device, qdp_buf
     return status;
 }
 
-static PyObject *encode(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(encode) {
     qdp_recipe *recipe;
     qdp_device *device;
     qdp_buffer *data, *states = NULL;
     qdp_encode_options options = {0};
     int check;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&O&O&O&O&p", qdp_py_recipe, &recipe, qdp_py_device, &device,
                           qdp_py_buffer, &data, qdp_py_maybe_stream, &options.call.stream,
                           qdp_py_maybe_buffer, &options.call.out, &check) ||
@@ -134,7 +127,7 @@ typedef struct {
     qdp_device *device;
     unsigned long long stream;
     qdp_layout data, states, scratch; /* no scratch where its address is 0 */
-    qdp_py_hold *data_owner;          /* or NULL where the library's allocator follows the stream */
+    qdp_py_hold *data_owner;          /* NULL if the library's allocator keeps the data */
     int check;
 } borrowed_call;
 
@@ -168,8 +161,8 @@ static qdp_status run_borrowed(borrowed_call *call, qdp_error *err) {
     return status;
 }
 
-/* One crossing for the whole call, since a small encode takes only microseconds. */
-static PyObject *encode_borrowed(PyObject *Py_UNUSED(module), PyObject *args) {
+/* It does everything in one call from Python, since a small encode takes only microseconds. */
+QDP_PY_FUNCTION(encode_borrowed) {
     borrowed_call call = {0};
     PyObject *states, *scratch, *owner;
     long long rows, amplitudes, scratch_bytes;
@@ -190,15 +183,5 @@ static PyObject *encode_borrowed(PyObject *Py_UNUSED(module), PyObject *args) {
         call.data_owner = qdp_py_hold_object(owner);
         if (!call.data_owner) return NULL;
     }
-    qdp_error err;
-    if (!QDP_PY_CALL(run_borrowed(&call, &err))) return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(QDP_PY_CALL(run_borrowed(&call, &err)));
 }
-
-PyMethodDef qdp_py_recipe_functions[] = {
-    QDP_PY_FUNCTION(encodings),       QDP_PY_FUNCTION(recipe_create),
-    QDP_PY_FUNCTION(recipe_qubits),   QDP_PY_FUNCTION(recipe_spec),
-    QDP_PY_FUNCTION(recipe_explain),  QDP_PY_FUNCTION(recipe_draw),
-    QDP_PY_FUNCTION(recipe_estimate), QDP_PY_FUNCTION(encode),
-    QDP_PY_FUNCTION(encode_borrowed), QDP_PY_END,
-};

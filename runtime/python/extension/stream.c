@@ -13,29 +13,27 @@ int qdp_py_maybe_stream(PyObject *object, void *out) {
     return qdp_py_unwrap(&kind, object, true, out);
 }
 
-static PyObject *stream_open(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(stream_open) {
     qdp_device *device;
     int priority;
     qdp_stream *stream;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&i", qdp_py_device, &device, &priority) ||
         !QDP_PY_CALL(qdp_stream_open(device, priority, &stream, &err)))
         return NULL;
     return qdp_py_from_stream(stream);
 }
 
-static PyObject *stream_wrap(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(stream_wrap) {
     qdp_device *device;
     unsigned long long handle;
     qdp_stream *stream;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&K", qdp_py_device, &device, &handle) ||
         !QDP_PY_CALL(qdp_stream_wrap(device, (uintptr_t)handle, &stream, &err)))
         return NULL;
     return qdp_py_from_stream(stream);
 }
 
-static PyObject *stream_capturing(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(stream_capturing) {
     qdp_stream *stream;
     if (!PyArg_ParseTuple(args, "O&", qdp_py_stream, &stream)) return NULL;
     qdp_py_release_gil();
@@ -44,68 +42,47 @@ static PyObject *stream_capturing(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyBool_FromLong(capturing);
 }
 
-static PyObject *stream_wait_stream(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(stream_wait_stream) {
     qdp_stream *stream, *other;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&O&", qdp_py_stream, &stream, qdp_py_stream, &other) ||
-        !QDP_PY_CALL(qdp_stream_wait_stream(stream, other, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(
+        PyArg_ParseTuple(args, "O&O&", qdp_py_stream, &stream, qdp_py_stream, &other) &&
+        QDP_PY_CALL(qdp_stream_wait_stream(stream, other, &err)));
 }
 
-static PyObject *stream_wait_event(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(stream_wait_event) {
     qdp_stream *stream;
     qdp_event *event;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&O&", qdp_py_stream, &stream, qdp_py_event, &event) ||
-        !QDP_PY_CALL(qdp_stream_wait_event(stream, event, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(
+        PyArg_ParseTuple(args, "O&O&", qdp_py_stream, &stream, qdp_py_event, &event) &&
+        QDP_PY_CALL(qdp_stream_wait_event(stream, event, &err)));
 }
 
-static PyObject *stream_record(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(stream_record) {
     qdp_stream *stream;
     qdp_event *event;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&O&", qdp_py_stream, &stream, qdp_py_event, &event) ||
-        !QDP_PY_CALL(qdp_stream_record(stream, event, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(
+        PyArg_ParseTuple(args, "O&O&", qdp_py_stream, &stream, qdp_py_event, &event) &&
+        QDP_PY_CALL(qdp_stream_record(stream, event, &err)));
 }
 
-static PyObject *stream_done(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(stream_done) {
     qdp_stream *stream;
     bool done;
-    qdp_error err;
     if (!PyArg_ParseTuple(args, "O&", qdp_py_stream, &stream) ||
         !QDP_PY_CALL(qdp_stream_done(stream, &done, &err)))
         return NULL;
     return PyBool_FromLong(done);
 }
 
-static PyObject *stream_synchronize(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(stream_synchronize) {
     qdp_stream *stream;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&", qdp_py_stream, &stream) ||
-        !QDP_PY_CALL(qdp_stream_synchronize(stream, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(PyArg_ParseTuple(args, "O&", qdp_py_stream, &stream) &&
+                          QDP_PY_CALL(qdp_stream_synchronize(stream, &err)));
 }
 
-static PyObject *stream_delay(PyObject *Py_UNUSED(module), PyObject *args) {
+QDP_PY_FUNCTION(stream_delay) {
     qdp_stream *stream;
     double milliseconds;
-    qdp_error err;
-    if (!PyArg_ParseTuple(args, "O&d", qdp_py_stream, &stream, &milliseconds) ||
-        !QDP_PY_CALL(qdp_stream_delay(stream, milliseconds, &err)))
-        return NULL;
-    Py_RETURN_NONE;
+    return qdp_py_none_if(PyArg_ParseTuple(args, "O&d", qdp_py_stream, &stream, &milliseconds) &&
+                          QDP_PY_CALL(qdp_stream_delay(stream, milliseconds, &err)));
 }
-
-PyMethodDef qdp_py_stream_functions[] = {
-    QDP_PY_FUNCTION(stream_open),       QDP_PY_FUNCTION(stream_wrap),
-    QDP_PY_FUNCTION(stream_capturing),  QDP_PY_FUNCTION(stream_wait_stream),
-    QDP_PY_FUNCTION(stream_wait_event), QDP_PY_FUNCTION(stream_record),
-    QDP_PY_FUNCTION(stream_done),       QDP_PY_FUNCTION(stream_synchronize),
-    QDP_PY_FUNCTION(stream_delay),      QDP_PY_END,
-};

@@ -185,7 +185,7 @@ class Buffer(Resource["_core.Buffer"]):
         stream = as_stream(stream, self.device)
         return Buffer(_core.buffer_take(self._live, packed, *call(stream, out)))
 
-    # Host access, which waits for pending work and raises a bad row behind it
+    # Host access. It waits for pending work, and raises DataError if that work met a bad row.
 
     def wait(self) -> Buffer:
         """Waits for all pending work on the buffer, and returns it."""
@@ -220,7 +220,7 @@ class Buffer(Resource["_core.Buffer"]):
         """One value, with an index for each axis."""
         if len(index) != self.ndim:
             raise IndexError(f"{len(index)} indices for a buffer with {self.ndim} axes")
-        # Only this much leaves the device.
+        # The view keeps the copy from the device small.
         starts = [range(size)[at] for at, size in zip(index[:2], self.shape, strict=False)]
         view = self.rows(starts[0], starts[0] + 1)
         if len(starts) == 2:
@@ -267,7 +267,8 @@ class Buffer(Resource["_core.Buffer"]):
     def _copy_for_export(self, place: Device, consumer: Stream | None) -> Buffer:
         if consumer is None and place.index is not None:
             return self.to(place)  # the consumer has no way to order itself after a copy of ours
-        # On a stream, since a call that waits would raise a bad row, and an export never does.
+        # The copy goes on a stream. Without one it would wait, and so raise for a bad row, which an
+        # export must never do.
         return self.to(place, stream=consumer or own_stream(self.device))
 
 
@@ -315,7 +316,7 @@ def import_array(library: Library, array: Any, stream: StreamLike = None) -> Buf
         return Buffer(_core.dlpack_import(library.capsule(array, None), None))
     place = gpu(index)
     stream = as_stream(stream, place)
-    # The buffer remembers the stream it is ready on, and any other that uses it waits for that one.
+    # The buffer remembers the stream on which it is ready. Other streams that use it wait for that.
     if isinstance(library, StreamLibrary):
         current = library.current_stream(index) or LEGACY_STREAM
         if stream is None or stream.device is not place or stream.handle != current:

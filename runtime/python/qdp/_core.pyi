@@ -11,6 +11,7 @@ Recipe = NewType("Recipe", object)
 Source = NewType("Source", object)
 Writer = NewType("Writer", object)
 Scaler = NewType("Scaler", object)
+Options = NewType("Options", object)
 Batches = NewType("Batches", object)
 
 Shape: TypeAlias = tuple[int, ...]
@@ -20,9 +21,8 @@ Layout: TypeAlias = tuple[int, str, Shape, Shape]
 Labels: TypeAlias = tuple[str, bytearray | list[str]]
 # States, stream, first row, the rows' numbers as int64, labels and bad rows.
 Batch: TypeAlias = tuple[Buffer, tuple[int, Stream], int, bytearray | None, Labels | None, Shape]
-# A job's source or buffer, its recipe and its device.
-Inputs: TypeAlias = tuple[Source | None, Buffer | None, Recipe, Device]
-Options: TypeAlias = dict[str, object]
+# A job's options, its source or buffer, its recipe and its device.
+Inputs: TypeAlias = tuple[Options, Source | None, Buffer | None, Recipe, Device]
 # One place, where the exception of a source function or a map waits until its batch is due.
 Raised: TypeAlias = list[BaseException | None]
 
@@ -139,7 +139,8 @@ def encode_borrowed(
 ) -> None: ...
 
 # options.c
-def describe_options(table: str, /) -> str: ...
+def options_read(table: str, given: dict[str, object], /) -> Options: ...
+def options_describe(table: str, /) -> str: ...
 
 # source.c
 def source_open(path: bytes, options: Options, /) -> Source: ...
@@ -167,13 +168,10 @@ def scaler_apply(
 ) -> Buffer: ...
 
 # pipeline.c
-def batches_open(
-    inputs: Inputs, options: Options, produce: object, raised: Raised, /
-) -> Batches: ...
+def batches_open(inputs: Inputs, produce: object, raised: Raised, /) -> Batches: ...
 def batches_next(batches: Batches, produce: object, raised: Raised, /) -> Batch | None: ...
 def run_job(
     inputs: Inputs,
-    options: Options,
     produce: object,
     raised: Raised,
     map: object,

@@ -33,7 +33,7 @@ class Device:
         return Stream(self, *_core.stream_open(self._handle, priority))
 
     def wrap_stream(self, stream: StreamLike) -> Stream:
-        """Borrows another library's stream, or a raw handle. It stays its owner's."""
+        """Borrows another library's stream, or a raw handle. Its owner must keep it open."""
         handle = _handle_of(stream)
         if handle < 0:
             raise ValueError(f"{handle} is not the handle of a stream")
@@ -226,7 +226,7 @@ _thread_streams = _ThreadStreams()
 
 
 def own_stream(place: Device) -> Stream:
-    """This thread's stream, for a call that needs one where neither caller nor data has any."""
+    """This thread's own stream, for when neither the caller nor the data brings one."""
     streams = _thread_streams.of
     if place not in streams:
         streams[place] = place.stream()

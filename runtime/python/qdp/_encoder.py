@@ -57,15 +57,11 @@ class Encoder:
         gates: Iterable[Mapping[str, Any]] | None = None,
         **options: Any,
     ) -> None:
-        if (encoding is None) == (gates is None):
-            raise TypeError(
-                "an Encoder takes either the name of an `encoding` or a list of `gates`"
-            )
         if gates is not None:
             options["gates"] = [dict(gate) for gate in gates]
         elif not isinstance(encoding, str):
             raise TypeError(
-                f"`encoding` is a name, not a {type(encoding).__name__}; "
+                f"`encoding` is a name, not {encoding!r}; "
                 "for your own use `gates`, Encoder.from_lua or Encoder.from_qiskit"
             )
         self._setup({"encoding": encoding, "qubits": qubits, **options}, None, device)
@@ -175,7 +171,7 @@ class Encoder:
         if stream is None:
             stream = _current_stream(data, place) or _current_stream(out, place)
             if stream is not None and out is None and stream.capturing():
-                return as_buffer(self(data))  # a library's graph can hold its own memory alone
+                return as_buffer(self(data))  # a library's graph may use only its own memory
         else:
             stream = as_stream(stream, place)
         if stream is None and not check:

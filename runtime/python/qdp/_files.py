@@ -15,7 +15,7 @@ from qdp._buffer import Buffer, Data, as_buffer
 from qdp._common import Path, Resource, callers_level, to_json
 from qdp._device import StreamLike, stream_handle
 from qdp._open_options import Label, OpenOptions, ReadOptions
-from qdp._options import option_values
+from qdp._options import read_options
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -55,7 +55,7 @@ class Source(Resource["_core.Source"]):
     )
 
     def __init__(self, path: Path, **options: Unpack[OpenOptions]) -> None:
-        super().__init__(_core.source_open(os.fsencode(path), option_values("source", options)))
+        super().__init__(_core.source_open(os.fsencode(path), read_options("source", options)))
         self._lock = threading.Lock()
         self.path = os.fspath(path)
         self.format, self.dtype, shape, self.labelled, self._repeatable, names, meta, _ = (
@@ -133,7 +133,7 @@ def load(path: Path, **options: Any) -> object:
 
 def inspect(path: Path, *, verify: bool = False, **options: Unpack[OpenOptions]) -> dict[str, Any]:
     """Describes a file. With `verify` it reads every byte, and checks what checksums there are."""
-    values = option_values("source", options)
+    values = read_options("source", options)
     return dict(json.loads(_core.inspect(os.fsencode(path), values, verify)))
 
 

@@ -228,7 +228,7 @@ class Torch(StreamLibrary):
         return array.data_ptr(), self._names[array.dtype], array.shape, array.stride()
 
     def owner(self, array: Any) -> object:
-        return array.untyped_storage()  # the tensor could be given another
+        return array.untyped_storage()  # the tensor itself could be given another storage
 
     def lend(self, array: Any, index: int, stream: int) -> None:
         known = self._streams.get((index, stream))
@@ -291,11 +291,11 @@ class CuPy(StreamLibrary):
 
 @functools.cache
 def _dtype_name(dtype: Any) -> str:
-    return str(dtype.name)  # which NumPy works out anew each time, in microseconds
+    return str(dtype.name)  # NumPy takes microseconds to work the name out each time
 
 
 def owner_of_stream(index: int, handle: int) -> object:
-    """The object behind a consumer's stream, where that stream would end with the object.
+    """The object that must be kept alive for a consumer's stream to stay valid, or None.
 
     CuPy destroys a stream that nobody refers to. Those of torch and JAX last for good.
     """

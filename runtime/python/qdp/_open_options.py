@@ -1,6 +1,6 @@
 """The types of the options of `qdp.open`.
 
-scripts/option_stubs writes this file from the table in runtime/io/options.c.
+scripts/option_stubs.py writes this file from the table in runtime/io/options.c.
 """
 
 from __future__ import annotations

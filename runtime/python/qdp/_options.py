@@ -16,7 +16,7 @@ TableName: TypeAlias = Literal["source", "scale", "batches", "run", "gram"]
 @functools.cache
 def declared(table: TableName) -> dict[str, dict[str, Any]]:
     """A table's rows by name, as qdp_options_describe gives them."""
-    return {row["name"]: row for row in json.loads(_core.describe_options(table))}
+    return {row["name"]: row for row in json.loads(_core.options_describe(table))}
 
 
 def check_names(given: Iterable[str], known: Collection[str]) -> None:
@@ -45,14 +45,15 @@ def _plain(value: Any) -> object:
     return value
 
 
-def option_values(
+def read_options(
     table: TableName, given: Mapping[str, Any], others: Collection[str] = ()
-) -> dict[str, object]:
-    """The table's options for the extension. The caller handles those named in `others`."""
+) -> _core.Options:
+    """Checks the table's options. The caller sees to those that are named in `others`."""
     rows = declared(table)
     check_names(given, [*rows, *others])
-    return {
+    values = {
         name: os.fsencode(value) if rows[name]["path"] and isinstance(value, str) else _plain(value)
         for name, value in given.items()
-        if name in rows and value is not None
+        if name in rows
     }
+    return _core.options_read(table, values)

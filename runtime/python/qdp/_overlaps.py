@@ -13,7 +13,7 @@ from qdp._common import Path
 from qdp._device import StreamLike, as_stream
 from qdp._files import Source
 from qdp._measure import answer, same_kind
-from qdp._options import option_values
+from qdp._options import read_options
 from qdp._scaler import Scale
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def gram(
     """
     if output is not None and (stream is not None or out is not None):
         raise ValueError("`stream` and `out` cannot go with `output`")
-    options = option_values(
+    options = read_options(
         "gram",
         {
             "scale": scale,

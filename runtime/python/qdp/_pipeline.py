@@ -18,7 +18,7 @@ from qdp._device import Device, Stream
 from qdp._encoder import Encoder, EncoderLike
 from qdp._encoder import encoder as as_encoder
 from qdp._files import Source, label_array
-from qdp._options import check_names, declared, option_values
+from qdp._options import check_names, declared, read_options
 from qdp._scaler import Scale, Scaler
 
 if TYPE_CHECKING:
@@ -131,17 +131,17 @@ def _refuse_source_options(options: Mapping[str, Any]) -> None:
 
 
 def _inputs(
-    source: SourceLike, encoder: Encoder
+    options: _core.Options, source: SourceLike, encoder: Encoder
 ) -> tuple[_core.Inputs, Callable[[], object] | None]:
     """A job's handles, and the function that produces its rows if it has one."""
     encoding = encoder._recipe, encoder.device._handle
     if isinstance(source, str | os.PathLike):
         source = Source(source)
     if isinstance(source, Source):
-        return (source._reader(), None, *encoding), None
+        return (options, source._reader(), None, *encoding), None
     if isinstance(source, Iterator) or callable(source):
-        return (None, None, *encoding), _producer(source)
-    return (None, as_buffer(source)._live, *encoding), None
+        return (options, None, None, *encoding), _producer(source)
+    return (options, None, as_buffer(source)._live, *encoding), None
 
 
 def _unpack(batch: _core.Batch, place: Device) -> tuple[Buffer, Batch]:
@@ -158,9 +158,9 @@ class Batches(Resource["_core.Batches"]):
     __slots__ = ("_device", "_lock", "_produce", "_raised")
 
     def __init__(self, source: SourceLike, encoder: Encoder, options: _core.Options) -> None:
-        inputs, self._produce = _inputs(source, encoder)
+        inputs, self._produce = _inputs(options, source, encoder)
         self._raised: _core.Raised = [None]
-        super().__init__(_core.batches_open(inputs, options, self._produce, self._raised))
+        super().__init__(_core.batches_open(inputs, self._produce, self._raised))
         self._device = encoder.device
         self._lock = threading.Lock()
 
@@ -193,7 +193,7 @@ def batches(source: SourceLike, encoder: EncoderLike, **options: Unpack[BatchOpt
     The states are a Buffer on the encoder's device, and stay valid while they are referred to.
     """
     _refuse_source_options(options)
-    return Batches(source, as_encoder(encoder), option_values("batches", options))
+    return Batches(source, as_encoder(encoder), read_options("batches", options))
 
 
 def _source_text(function: Callable[..., object]) -> str:
@@ -220,13 +220,14 @@ def _map(
 
 def _run_job(source: SourceLike, spec: EncoderLike, options: RunOptions, dry: bool) -> Report:
     _refuse_source_options(options)
-    values = {"shard": True, **option_values("run", options, others=["map"])}
+    follow_launcher = {"shard": True} if options.get("shard") is None else {}
+    checked = read_options("run", {**options, **follow_launcher}, others=["map"])
     encoder, function = as_encoder(spec), options.get("map")
     place, map_batch, map_source = encoder.device, None, None
     if function is not None:
         map_batch, map_source = functools.partial(_map, function, place), _source_text(function)
-    inputs, produce = _inputs(source, encoder)
-    report = _core.run_job(inputs, values, produce, [None], map_batch, map_source, dry)
+    inputs, produce = _inputs(checked, source, encoder)
+    report = _core.run_job(inputs, produce, [None], map_batch, map_source, dry)
     report.update(
         bad_rows=list(report["bad_rows"]),
         stages=dict(report["stages"]),

@@ -12,7 +12,7 @@ from qdp._buffer import Buffer, Data, as_buffer, call
 from qdp._common import Path
 from qdp._device import StreamLike, as_stream
 from qdp._files import Source
-from qdp._options import option_values
+from qdp._options import read_options
 
 # A method or options to fit first, a fitted scaler, or a .dlpack file that holds one.
 Scale: TypeAlias = "Scaler | Mapping[str, Any] | Path | None"
@@ -58,7 +58,7 @@ def scaler(
     data: Source | Path | Data, method: str = "minmax", *, range: Sequence[float] | None = None
 ) -> Scaler:
     """Fits "minmax", onto `range` or 0 to 1, or "standard" to each column, in one pass."""
-    options = option_values("scale", {"method": method, "range": range})
+    options = read_options("scale", {"method": method, "range": range})
     if isinstance(data, str | os.PathLike):
         data = Source(data)
     if isinstance(data, Source):

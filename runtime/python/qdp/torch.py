@@ -17,7 +17,7 @@ __all__ = ["Encode"]
 
 
 def _describe(encoder: Encoder) -> str:
-    """All that it takes to make the encoder again: compiled graphs outlive it, on disk too."""
+    """JSON from which to make the encoder again, since compiled graphs outlive the object."""
     named = encoder._named_device
     return to_json([encoder.spec, encoder._source, None if named is None else named.name])
 
@@ -30,7 +30,7 @@ def _encoder(description: str, width: tuple[int, ...]) -> Encoder:
 
 @functools.lru_cache(maxsize=256)
 def _is_basis(description: str) -> bool:
-    """Whether data with one axis is an index a row, and not one row."""
+    """Whether data with one axis holds an index for each row, instead of being one row."""
     return _encoder(description, ()).encoding == "basis"
 
 
@@ -48,8 +48,8 @@ def _encoder_for(description: str, x: torch.Tensor) -> tuple[Encoder, tuple[int,
 @torch.library.custom_op("qdp::encode", mutates_args=())
 def _encode(x: torch.Tensor, description: str) -> torch.Tensor:
     encoder, _ = _encoder_for(description, x)
-    # It never waits, so that a warm-up and a replay do the same. And it treats its input as torch's
-    # own operators do: the memory of a graph's pool cannot be recorded for other streams.
+    # It never waits, so that a warm-up and a replay behave alike. Like torch's own operators, it
+    # does not call record_stream on its input: memory from a graph's pool cannot be recorded.
     states: torch.Tensor = encoder._apply(x.detach(), check=False, lend=False)
     return states
 

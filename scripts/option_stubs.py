@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes the type stubs of qdp.open's options, for Lua and Python, from the runtime's table.
 
-Run it after changing runtime/io/options.c and building: scripts/option_stubs [--check]
+Run it after changing runtime/io/options.c and building: scripts/option_stubs.py [--check]
 With --check it writes nothing, and fails if a stub is out of date. QDP_BUILD names the build.
 """
 
@@ -31,7 +31,7 @@ ANNOTATIONS = {
 
 PYTHON = '''"""The types of the options of `qdp.open`.
 
-scripts/option_stubs writes this file from the table in runtime/io/options.c.
+scripts/option_stubs.py writes this file from the table in runtime/io/options.c.
 """
 
 from __future__ import annotations
@@ -52,8 +52,9 @@ class OpenOptions(ReadOptions, total=False):
 
 
 def source_options() -> list[dict[str, Any]]:
-    program = Path(os.environ.get("QDP_BUILD", ROOT / "build"), "qdp")
-    script = 'io.write(require("qdp.native").describe_options("source"))'
+    built = Path(os.environ.get("BUNDLE") or os.environ.get("QDP_BUILD") or ROOT / "build")
+    program = built / "bin" / "qdp" if "BUNDLE" in os.environ else built / "qdp"
+    script = 'io.write(require("qdp.native").options_describe("source"))'
     text = subprocess.check_output([program, "run", "/dev/stdin"], input=script.encode())
     return list(json.loads(text))
 
@@ -91,7 +92,7 @@ def main() -> int:
         if "--check" not in sys.argv:
             path.write_text(text)
         elif path.read_text() != text:
-            print(f"{path} is out of date: run scripts/option_stubs", file=sys.stderr)
+            print(f"{path} is out of date: run scripts/option_stubs.py", file=sys.stderr)
             return 1
     return 0
 
