@@ -15,7 +15,7 @@
 #include "io/file_limits.h"
 #include "io/formats.h"
 
-static qdp_status add_file(qdp_listing *listing, const char *path, int64_t size, int64_t time,
+qdp_status qdp_listing_add(qdp_listing *listing, const char *path, int64_t size, int64_t time,
                            qdp_error *err) {
     if (listing->count == QDP_MOST_FILES)
         return qdp_fail(err, QDP_EINVAL, "more than the limit of %d files", QDP_MOST_FILES);
@@ -32,8 +32,8 @@ static int64_t time_of(const struct stat *about) {
 
 static qdp_status add_local(qdp_listing *listing, const char *path, const struct stat *about,
                             qdp_error *err) {
-    return add_file(listing, path, S_ISREG(about->st_mode) ? about->st_size : -1, time_of(about),
-                    err);
+    return qdp_listing_add(listing, path, S_ISREG(about->st_mode) ? about->st_size : -1,
+                           time_of(about), err);
 }
 
 /* Matches hidden files, Spark's _SUCCESS and _metadata, and outputs still being written. */
@@ -176,14 +176,9 @@ static qdp_status list_local(const char *path, bool pattern, qdp_listing *out, b
     return *directory ? add_directory(out, path, 0, err) : add_local(out, path, &about, err);
 }
 
-static qdp_status add_object(void *listing, const char *uri, int64_t size, int64_t time,
-                             qdp_error *err) {
-    return add_file(listing, uri, size, time, err);
-}
-
 static qdp_status list_remote(const char *uri, const char *storage, bool pattern, qdp_listing *out,
                               bool *directory, qdp_error *err) {
-    QDP_TRY(qdp_remote_list(uri, storage, add_object, out, err));
+    QDP_TRY(qdp_remote_list(uri, storage, out, err));
     out->several = out->count != 1 || strcmp(out->files[0].path, uri) != 0;
     *directory = out->several && !pattern;
     return QDP_OK;
@@ -191,7 +186,7 @@ static qdp_status list_remote(const char *uri, const char *storage, bool pattern
 
 qdp_status qdp_list_files(const char *path, const qdp_source_options *options, qdp_listing *out,
                           qdp_error *err) {
-    if (strcmp(path, "-") == 0) return add_file(out, path, -1, 0, err);
+    if (strcmp(path, "-") == 0) return qdp_listing_add(out, path, -1, 0, err);
     const bool pattern = strpbrk(path, "*?[") != NULL;
     bool directory = false;
     QDP_TRY(qdp_is_remote(path) ? list_remote(path, options->storage, pattern, out, &directory, err)
@@ -215,7 +210,7 @@ qdp_status qdp_listing_copy(const qdp_listing *listing, qdp_listing *out, qdp_er
     out->ignored = listing->ignored;
     for (int64_t i = 0; i < listing->count; i++) {
         const qdp_listed_file *file = &listing->files[i];
-        QDP_TRY(add_file(out, file->path, file->size, file->time, err));
+        QDP_TRY(qdp_listing_add(out, file->path, file->size, file->time, err));
     }
     return QDP_OK;
 }

@@ -74,30 +74,18 @@ const qdp_format *qdp_format_of_path(const char *path) {
     return NULL;
 }
 
-static qdp_status refuse_compression(const uint8_t *start, size_t size, qdp_error *err) {
-    static const struct {
-        const char *tool, *magic;
-    } kinds[] = {{"zstd", "\x28\xb5\x2f\xfd"},
-                 {"xz", "\xfd\x37\x7a\x58\x5a"},
-                 {"lz4", "\x04\x22\x4d\x18"},
-                 {"bzip2", "BZh91AY&SY"}};
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        if (qdp_starts_with(start, size, kinds[i].magic))
-            return qdp_fail(err, QDP_EDATA,
-                            "it is compressed with %s, and only gzip is read: unpack it, or pipe "
-                            "it to standard input",
-                            kinds[i].tool);
-    }
-    return QDP_OK;
-}
-
 /* Refuses files that would otherwise be tried as CSV, and be misread or get a confusing error. */
 static qdp_status refuse_foreign(const uint8_t *start, size_t size, qdp_error *err) {
     static const char resave[] = "save the array as .npy, Parquet or CSV";
+    static const char unpack[] = "only gzip is read, so unpack it, or pipe it to standard input";
     static const struct {
         const char *what, *advice, *magics[6];
         bool text;
     } kinds[] = {
+        {"compressed with zstd", unpack, {"\x28\xb5\x2f\xfd"}, false},
+        {"compressed with xz", unpack, {"\xfd\x37\x7a\x58\x5a"}, false},
+        {"compressed with lz4", unpack, {"\x04\x22\x4d\x18"}, false},
+        {"compressed with bzip2", unpack, {"BZh91AY&SY"}, false},
         {"an HDF5 file", resave, {"\x89HDF\r\n"}, false},
         {"a MATLAB file", resave, {"MATLAB 5.0 MAT-file", "MATLAB 7.3 MAT-file"}, false},
         {"a Matrix Market file", resave, {"%%MatrixMarket"}, true},
@@ -129,7 +117,6 @@ qdp_status qdp_format_of_file(const char *path, qdp_bytes *bytes, const qdp_form
     const uint8_t *start;
     size_t size;
     QDP_TRY(qdp_bytes_peek(bytes, SNIFFED_BYTES, &start, &size, err));
-    QDP_TRY(refuse_compression(start, size, err));
     QDP_TRY(refuse_foreign(start, size, err));
     const qdp_format *named = qdp_format_of_path(path);
     if (size == 0 && !(named && named->text)) return qdp_fail(err, QDP_EDATA, "the file is empty");

@@ -101,7 +101,8 @@ static qdp_status describe_archive(qdp_input *input, json_t **out, qdp_error *er
     qdp_status status = qdp_input_request(input, 0, &request, err);
     if (status == QDP_OK && input->format->holds == QDP_HOLDS_ARCHIVE)
         status = input->format->open_archive(&request, &archive, err);
-    if (archive && archive->keys.count > 1) status = describe_arrays(input, archive, out, err);
+    if (status == QDP_OK && archive && archive->keys.count > 1)
+        status = describe_arrays(input, archive, out, err);
     qdp_archive_close(archive);
     qdp_bytes_release(request.bytes);
     return status;

@@ -17,7 +17,8 @@ qdp_status qdp_meta_parse(const char *text, size_t size, json_t **out, qdp_error
     json_error_t fault;
     json_t *value = json_loadb(text, size, JSON_REJECT_DUPLICATES, &fault);
     if (json_is_object(value)) {
-        *out = value;
+        if (out) *out = value;
+        else json_decref(value);
         return QDP_OK;
     }
     if (!value && json_error_code(&fault) == json_error_out_of_memory)

@@ -8,7 +8,7 @@
 
 #define QDP_VERSION_KEY "qdp_version"
 
-/* Parses a JSON object. The caller releases *out with json_decref. */
+/* Parses a JSON object. The caller releases *out, or passes NULL only to check the text. */
 qdp_status qdp_meta_parse(const char *text, size_t size, json_t **out, qdp_error *err);
 /* Parses the next `size` bytes of a stream in the same way. */
 qdp_status qdp_meta_read(qdp_bytes *bytes, uint64_t size, json_t **out, qdp_error *err);

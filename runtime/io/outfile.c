@@ -13,10 +13,11 @@
 
 #include "base/errors.h"
 #include "base/paths.h"
+#include "io/bytes/bytes.h"
 #include "io/crc32.h"
 #include "io/parallel.h"
 
-enum { PENDING_BYTES = 256 << 10, WRITEBACK_BYTES = 8 << 20, CHECKED_BYTES = 8 << 20 };
+enum { PENDING_BYTES = 256 << 10, WRITEBACK_BYTES = 8 << 20 };
 
 struct qdp_outfile {
     char *name; /* as given, for messages */
@@ -123,34 +124,19 @@ static qdp_status check_room(const qdp_outfile *file, double bytes, qdp_error *e
                     file->name, qdp_format_size(bytes).text);
 }
 
-/* Returns how many bytes it could read. */
-static size_t read_body(const qdp_outfile *file, uint64_t offset, char *into, size_t size) {
-    size_t done = 0;
-    while (done < size) {
-        const off_t at = (off_t)(file->header_bytes + offset + done);
-        const ssize_t got = pread(file->fd, into + done, size - done, at);
-        if (got > 0) done += (size_t)got;
-        else if (got == 0 || errno != EINTR) break;
-    }
-    return done;
-}
-
 static qdp_status check_body(const qdp_outfile *file, const qdp_sink_mark *mark, qdp_error *err) {
-    char *block = malloc(CHECKED_BYTES);
-    if (!block) return qdp_no_host_memory(err);
-    qdp_status status = QDP_OK;
-    uint64_t done = 0;
+    qdp_bytes *whole = NULL, *body = NULL;
     uint32_t crc = 0;
-    for (size_t got = 1; status == QDP_OK && got > 0; done += got) {
-        const uint64_t left = mark->bytes - done;
-        got = read_body(file, done, block, left < CHECKED_BYTES ? left : CHECKED_BYTES);
-        crc = qdp_crc32(crc, block, got);
-        status = qdp_check_interrupt(err);
-    }
-    free(block);
-    if (status != QDP_OK || (done == mark->bytes && crc == mark->crc)) return status;
-    return qdp_fail(err, QDP_EDATA, "%s.partial: the rows written before are gone or changed",
-                    file->name);
+    qdp_status status = mark->bytes ? qdp_bytes_open_file(file->partial, &whole, err) : QDP_OK;
+    if (whole)
+        status =
+            qdp_bytes_slice(whole, (int64_t)file->header_bytes, (int64_t)mark->bytes, &body, err);
+    if (body) status = qdp_bytes_crc(body, &crc, err);
+    qdp_bytes_release(body);
+    qdp_bytes_release(whole);
+    if (status == QDP_EDATA || (status == QDP_OK && crc != mark->crc))
+        status = qdp_fail(err, QDP_EDATA, "the rows written before are gone or changed");
+    return status == QDP_OK ? QDP_OK : qdp_fail_within(err, status, "%s.partial", file->name);
 }
 
 qdp_status qdp_outfile_begin(qdp_outfile *file, size_t header_bytes, double body_bytes,
@@ -167,18 +153,18 @@ qdp_status qdp_outfile_begin(qdp_outfile *file, size_t header_bytes, double body
     return QDP_OK;
 }
 
-static qdp_status write_at(qdp_outfile *file, int64_t offset, const char *data, size_t size,
-                           qdp_error *err) {
+bool qdp_write_at(int fd, int64_t offset, const void *data, size_t size) {
     if (over_size_limit((double)offset + (double)size)) { /* the write would raise SIGXFSZ */
         errno = EFBIG;
-        return refused(file, "write", err);
+        return false;
     }
     for (size_t done = 0; done < size;) {
-        const ssize_t put = pwrite(file->fd, data + done, size - done, offset + (off_t)done);
+        const ssize_t put =
+            pwrite(fd, (const char *)data + done, size - done, offset + (off_t)done);
         if (put >= 0) done += (size_t)put;
-        else if (errno != EINTR) return refused(file, "write", err);
+        else if (errno != EINTR) return false;
     }
-    return QDP_OK;
+    return true;
 }
 
 /* Writeback is started as the data comes, so that the last fsync has little left to do. */
@@ -186,7 +172,8 @@ static qdp_status extend(qdp_outfile *file, const char *data, size_t size, qdp_e
     for (size_t done = 0; done < size;) {
         const int64_t piece = qdp_least((int64_t)(size - done), WRITEBACK_BYTES);
         if (done > 0) QDP_TRY(qdp_check_interrupt(err));
-        QDP_TRY(write_at(file, file->end, data + done, (size_t)piece, err));
+        if (!qdp_write_at(file->fd, file->end, data + done, (size_t)piece))
+            return refused(file, "write", err);
         done += (size_t)piece;
         file->end += piece;
         const int64_t settled = file->end / WRITEBACK_BYTES * WRITEBACK_BYTES;
@@ -236,12 +223,11 @@ qdp_status qdp_outfile_append(qdp_outfile *file, const void *data, size_t size, 
 
 qdp_sink_mark qdp_outfile_mark(const qdp_outfile *file) { return file->body; }
 
-qdp_status qdp_outfile_read(qdp_outfile *file, uint64_t offset, void *into, size_t size,
-                            qdp_error *err) {
+qdp_status qdp_outfile_read_back(qdp_outfile *file, FILE **out, qdp_error *err) {
     QDP_TRY(require_writable(file, err));
     QDP_TRY(flush(file, err));
-    if (read_body(file, offset, into, size) == size) return QDP_OK;
-    return qdp_fail(err, QDP_EIO, "%s: cannot read back what was written", file->name);
+    *out = fopen(file->partial, "rbe");
+    return *out ? QDP_OK : refused(file, "read back what was written", err);
 }
 
 /* Makes a new name durable. Not every file system can, and the data is safe either way. */
@@ -266,7 +252,7 @@ qdp_status qdp_outfile_sync(qdp_outfile *file, qdp_error *err) {
 qdp_status qdp_outfile_commit(qdp_outfile *file, const void *header, qdp_error *err) {
     QDP_TRY(require_writable(file, err));
     QDP_TRY(flush(file, err));
-    QDP_TRY(write_at(file, 0, header, file->header_bytes, err));
+    if (!qdp_write_at(file->fd, 0, header, file->header_bytes)) return refused(file, "write", err);
     if (fsync(file->fd) != 0) return refused(file, "sync", err);
     if (rename(file->partial, file->path) != 0) return refused(file, "rename", err);
     sync_directory(file);

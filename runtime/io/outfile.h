@@ -4,6 +4,8 @@
 #ifndef QDP_IO_OUTFILE_H
 #define QDP_IO_OUTFILE_H
 
+#include <stdio.h>
+
 #include "base/common.h"
 #include "qdp/io.h"
 
@@ -19,9 +21,8 @@ qdp_status qdp_outfile_begin(qdp_outfile *file, size_t header_bytes, double body
 qdp_status qdp_outfile_append(qdp_outfile *file, const void *data, size_t size, qdp_error *err);
 /* Returns the body's size and CRC so far. The caller counts the rows. */
 qdp_sink_mark qdp_outfile_mark(const qdp_outfile *file);
-/* Reads back a part of the body. */
-qdp_status qdp_outfile_read(qdp_outfile *file, uint64_t offset, void *into, size_t size,
-                            qdp_error *err);
+/* Opens what has been written so far. The caller closes *out. */
+qdp_status qdp_outfile_read_back(qdp_outfile *file, FILE **out, qdp_error *err);
 qdp_status qdp_outfile_sync(qdp_outfile *file, qdp_error *err);
 /* `header` holds the `header_bytes` given to qdp_outfile_begin. */
 qdp_status qdp_outfile_commit(qdp_outfile *file, const void *header, qdp_error *err);
@@ -29,6 +30,8 @@ qdp_status qdp_outfile_commit(qdp_outfile *file, const void *header, qdp_error *
 void qdp_outfile_discard(qdp_outfile *file);
 void qdp_outfile_close(qdp_outfile *file);
 
+/* Writes all the bytes with pwrite, or returns false and sets errno. */
+bool qdp_write_at(int fd, int64_t offset, const void *data, size_t size);
 /* Replaces a small file, atomically and durably. */
 qdp_status qdp_write_whole_file(const char *path, const void *data, size_t size, qdp_error *err);
 

@@ -1,6 +1,5 @@
 #include "io/parallel.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #include "base/errors.h"
@@ -9,26 +8,32 @@
 typedef struct {
     qdp_task *task;
     void *context;
-    atomic_int status;
-    qdp_error *err; /* written by the thread that sets `status` */
+    _Atomic int64_t first_failed; /* the lowest index so far */
+    pthread_mutex_t lock;         /* guards changes to `first_failed`, and the fields below */
+    qdp_status status;
+    qdp_error *err;
 } attempt;
 
 static void run_task(void *context, int64_t index, int slot) {
     (void)slot;
     attempt *a = context;
-    if (atomic_load_explicit(&a->status, memory_order_relaxed) != QDP_OK) return;
     qdp_error err;
-    const qdp_status status = a->task(a->context, index, &err);
-    int none = QDP_OK;
-    if (status != QDP_OK && atomic_compare_exchange_strong(&a->status, &none, status))
+    const qdp_status status = index < a->first_failed ? a->task(a->context, index, &err) : QDP_OK;
+    if (status == QDP_OK) return;
+    pthread_mutex_lock(&a->lock);
+    if (index < a->first_failed) {
+        a->first_failed = index;
+        a->status = status;
         qdp_fail_again(a->err, &err);
+    }
+    pthread_mutex_unlock(&a->lock);
 }
 
 qdp_status qdp_parallel_try(int64_t count, qdp_task *task, void *context, qdp_error *err) {
     if (count == 1) return task(context, 0, err);
-    attempt a = {.task = task, .context = context, .status = QDP_OK, .err = err};
+    attempt a = {task, context, count, PTHREAD_MUTEX_INITIALIZER, QDP_OK, err};
     qdp_parallel_for(count, run_task, &a);
-    return (qdp_status)atomic_load(&a.status);
+    return a.status;
 }
 
 enum { COPIED_PIECE = 256 << 10 };

@@ -7,7 +7,7 @@
 
 QDP_BEGIN_C
 
-/* Runs task(context, i, err) for each i in [0, count), and returns the first failure to occur. */
+/* Runs task(context, i, err) for each i in [0, count), and returns the failure of lowest i. */
 typedef qdp_status qdp_task(void *context, int64_t index, qdp_error *err);
 qdp_status qdp_parallel_try(int64_t count, qdp_task *task, void *context, qdp_error *err);
 

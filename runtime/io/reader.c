@@ -38,25 +38,46 @@ size_t qdp_reader_row_bytes(const qdp_reader *reader) {
     return (size_t)qdp_reader_width(reader) * qdp_dtype_size(reader->dtype);
 }
 
-void qdp_reader_wrap(qdp_reader *outer, const qdp_reader_ops *ops, qdp_reader *inner) {
-    *outer = *inner;
-    outer->ops = ops;
-    outer->path = NULL;
-    inner->label_name = inner->column_names = inner->meta = NULL;
-    inner->notes = (qdp_names){0};
+void *qdp_reader_new(size_t size, const qdp_reader_ops *ops, qdp_bytes *bytes, qdp_reader **out) {
+    qdp_reader *reader = calloc(1, size);
+    if (!reader) return NULL;
+    reader->ops = ops;
+    reader->bytes = bytes ? qdp_bytes_retain(bytes) : NULL;
+    return *out = reader;
 }
 
-qdp_status qdp_reader_follow(qdp_reader *outer, qdp_reader *inner, qdp_error *err) {
-    outer->shape.dims[0] = inner->shape.dims[0];
-    return qdp_reader_take_notes(outer, inner, NULL, err);
+static void free_strings(qdp_reader *reader) {
+    free(reader->label_name);
+    free(reader->column_names);
+    free(reader->meta);
+    qdp_names_free(&reader->notes);
 }
 
-qdp_status qdp_reader_skip_later(qdp_reader *reader, int64_t rows, int64_t *skipped,
+void qdp_reader_take_description(qdp_reader *reader, qdp_reader *from) {
+    qdp_reader described = *from;
+    described.ops = reader->ops;
+    described.inner = reader->inner;
+    described.bytes = reader->bytes;
+    described.path = reader->path;
+    free_strings(reader);
+    *reader = described;
+    from->label_name = from->column_names = from->meta = NULL;
+    from->notes = (qdp_names){0};
+}
+
+void *qdp_reader_wrap(size_t size, const qdp_reader_ops *ops, qdp_reader **reader) {
+    qdp_reader *inner = *reader, *outer = qdp_reader_new(size, ops, NULL, reader);
+    if (!outer) return NULL;
+    outer->inner = inner;
+    qdp_reader_take_description(outer, inner);
+    return outer;
+}
+
+qdp_status qdp_reader_read_inner(qdp_reader *outer, const qdp_read *rows, int64_t *count,
                                  qdp_error *err) {
-    (void)reader;
-    (void)err;
-    *skipped = rows;
-    return QDP_OK;
+    QDP_TRY(qdp_reader_read(outer->inner, rows, count, err));
+    outer->shape.dims[0] = outer->inner->shape.dims[0];
+    return qdp_reader_take_notes(outer, outer->inner, NULL, err);
 }
 
 /* Reads from `rows->first`, which is the position unless there is random access. */
@@ -87,12 +108,13 @@ static qdp_status read_all(qdp_reader *reader, const qdp_read *rows, int64_t *co
 
 /* Moves the position to `row`, or to the end if that comes first. */
 static qdp_status skip_to(qdp_reader *reader, int64_t row, qdp_error *err) {
+    if (reader->ops->can_jump) reader->position = row;
     if (reader->ops->skip) {
         int64_t skipped = 0;
         QDP_TRY(reader->ops->skip(reader, row - reader->position, &skipped, err));
         reader->position += skipped;
-        if (reader->position == row) return QDP_OK;
     }
+    if (reader->position == row) return QDP_OK;
     const int64_t row_bytes = qdp_most(1, (int64_t)qdp_reader_row_bytes(reader));
     const int64_t step = qdp_least(qdp_least(SKIP_ROWS, row - reader->position),
                                    qdp_most(1, SKIP_BYTES / row_bytes));
@@ -148,15 +170,16 @@ qdp_status qdp_reader_scan(qdp_reader *reader, void (*visit)(void *, const void 
 
 void qdp_reader_close(qdp_reader *reader) {
     if (!reader) return;
-    free(reader->label_name);
-    free(reader->column_names);
-    free(reader->meta);
-    qdp_names_free(&reader->notes);
-    reader->ops->close(reader);
+    if (reader->ops->close) reader->ops->close(reader);
+    qdp_reader_close(reader->inner);
+    qdp_bytes_release(reader->bytes);
+    free_strings(reader);
+    free(reader);
 }
 
 void qdp_archive_close(qdp_archive *archive) {
     if (!archive) return;
     qdp_names_free(&archive->keys);
     archive->close(archive);
+    free(archive);
 }

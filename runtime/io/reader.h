@@ -26,12 +26,15 @@ typedef struct {
     qdp_status (*read)(qdp_reader *reader, const qdp_read *rows, int64_t *count, qdp_error *err);
     /* Optional. Skips up to `rows` rows more cheaply than by reading. The caller reads the rest. */
     qdp_status (*skip)(qdp_reader *reader, int64_t rows, int64_t *skipped, qdp_error *err);
-    void (*close)(qdp_reader *reader); /* frees the struct too, but not its strings */
+    void (*close)(qdp_reader *reader); /* optional; frees what the format's own fields hold */
+    bool can_jump; /* `read` takes any later `first`, so no rows need be skipped */
 } qdp_reader_ops;
 
 /* Each format's reader has this as the first member of its struct, which starts zeroed. */
 struct qdp_reader {
     const qdp_reader_ops *ops;
+    qdp_reader *inner; /* the reader that it wraps and owns, or NULL */
+    qdp_bytes *bytes;  /* the stream that it retains, or NULL */
     qdp_dtype dtype;
     qdp_shape shape; /* dims[0] is the number of rows, or -1 */
     bool labelled;
@@ -46,7 +49,7 @@ struct qdp_reader {
     int64_t position; /* the next row; kept by qdp_reader_read */
 };
 
-/* What a format is asked to open. Everything that it points to outlives the reader. */
+/* What a format is asked to open. The path and the options outlive the reader. */
 typedef struct {
     const char *path;
     qdp_bytes *bytes; /* at its start, with any gzip undone */
@@ -61,9 +64,9 @@ typedef struct {
 typedef struct qdp_archive qdp_archive;
 struct qdp_archive {
     qdp_names keys;
-    /* The reader may outlive the archive. */
+    /* The reader may outlive the archive. The caller closes *out, even on failure. */
     qdp_status (*open)(qdp_archive *archive, int64_t index, qdp_reader **out, qdp_error *err);
-    void (*close)(qdp_archive *archive); /* frees the struct too, but not `keys` */
+    void (*close)(qdp_archive *archive); /* frees what the format's own fields hold */
 };
 
 typedef enum {
@@ -80,11 +83,19 @@ typedef struct {
     bool needs_seek; /* a pipe or gzip is first copied to a temporary file */
     /* Optional. Says whether a file's first bytes, up to 512, prove that it has this format. */
     bool (*recognises)(const uint8_t *start, size_t size);
+    /* With both of these, the caller sets *out to NULL first and closes it even on failure. */
     qdp_status (*open)(const qdp_open_request *request, qdp_reader **out, qdp_error *err);
     /* A format that holds an archive has this in place of `open`. */
     qdp_status (*open_archive)(const qdp_open_request *request, qdp_archive **out, qdp_error *err);
 } qdp_format;
 
+/* Allocates a format's zeroed struct of `size` bytes, stores it in *out and returns it, or NULL.
+ * The reader retains `bytes` unless that is NULL. */
+void *qdp_reader_new(size_t size, const qdp_reader_ops *ops, qdp_bytes *bytes, qdp_reader **out);
+/* Likewise replaces *reader with a wrapper, which takes over its description and strings. */
+void *qdp_reader_wrap(size_t size, const qdp_reader_ops *ops, qdp_reader **reader);
+/* Moves the description, strings and notes of `from` to the reader. */
+void qdp_reader_take_description(qdp_reader *reader, qdp_reader *from);
 /* Adds a note that tells the user of a guess. */
 qdp_status qdp_reader_note(qdp_reader *reader, qdp_error *err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -102,12 +113,8 @@ qdp_status qdp_reader_scan(qdp_reader *reader, void (*visit)(void *, const void 
                            void *context, qdp_error *err);
 void qdp_reader_close(qdp_reader *reader);    /* accepts NULL */
 void qdp_archive_close(qdp_archive *archive); /* likewise */
-/* Starts a reader that wraps another: it takes over the inner one's description and strings. */
-void qdp_reader_wrap(qdp_reader *outer, const qdp_reader_ops *ops, qdp_reader *inner);
-/* A wrapper calls this after each read, to take over the inner reader's row count and new notes. */
-qdp_status qdp_reader_follow(qdp_reader *outer, qdp_reader *inner, qdp_error *err);
-/* The `skip` of a reader whose `read` can start at any later `first`. It does nothing. */
-qdp_status qdp_reader_skip_later(qdp_reader *reader, int64_t rows, int64_t *skipped,
+/* Reads from the inner reader, and takes over its row count and its new notes. */
+qdp_status qdp_reader_read_inner(qdp_reader *outer, const qdp_read *rows, int64_t *count,
                                  qdp_error *err);
 
 QDP_END_C

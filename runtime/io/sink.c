@@ -17,7 +17,6 @@ struct qdp_sink {
     size_t header_bytes;
     int64_t width, rows;
     int64_t loose; /* elements of a row that is not yet whole */
-    char *row;     /* holds them, for a format that takes whole rows only */
 };
 
 void qdp_sink_close(qdp_sink *sink) {
@@ -25,7 +24,6 @@ void qdp_sink_close(qdp_sink *sink) {
     qdp_outfile_close(sink->file);
     free(sink->path);
     free(sink->meta);
-    free(sink->row);
     free(sink);
 }
 
@@ -88,36 +86,15 @@ static qdp_status require_begun(const qdp_sink *sink, qdp_error *err) {
                     sink->torn ? "an earlier write failed half way" : "nothing was appended to it");
 }
 
-/* Passes whole rows to the format. A row that arrives in pieces is first collected in `row`. */
-static qdp_status format_elements(qdp_sink *sink, const char *data, int64_t count, qdp_error *err) {
-    const size_t item = qdp_dtype_size(sink->layout.dtype);
-    for (int64_t loose = sink->loose; count > 0;) {
-        int64_t used = count - count % sink->width;
-        if (loose == 0 && used > 0) {
-            QDP_TRY(sink->format->append(sink->file, &sink->layout, data, used / sink->width, err));
-        } else {
-            if (!sink->row) sink->row = malloc((size_t)sink->width * item);
-            if (!sink->row) return qdp_no_host_memory(err);
-            used = qdp_least(count, sink->width - loose);
-            memcpy(sink->row + (size_t)loose * item, data, (size_t)used * item);
-            loose = (loose + used) % sink->width;
-            if (loose == 0)
-                QDP_TRY(sink->format->append(sink->file, &sink->layout, sink->row, 1, err));
-        }
-        data += (size_t)used * item;
-        count -= used;
-    }
-    return QDP_OK;
-}
-
 qdp_status qdp_sink_append_elements(qdp_sink *sink, const void *elements, int64_t count,
                                     qdp_error *err) {
     QDP_TRY(require_begun(sink, err));
     if (count <= 0 || sink->width == 0) return QDP_OK;
     const size_t size = (size_t)count * qdp_dtype_size(sink->layout.dtype);
-    const qdp_status status = sink->format->append
-                                  ? format_elements(sink, elements, count, err)
-                                  : qdp_outfile_append(sink->file, elements, size, err);
+    const qdp_status status =
+        sink->format->append
+            ? sink->format->append(sink->file, &sink->layout, elements, sink->loose, count, err)
+            : qdp_outfile_append(sink->file, elements, size, err);
     sink->torn = status != QDP_OK;
     QDP_TRY(status);
     sink->rows += (sink->loose + count) / sink->width;

@@ -14,9 +14,10 @@ typedef struct {
      * times. */
     qdp_status (*header)(const qdp_sink_layout *layout, qdp_sink_mark body, void **header,
                          size_t *size, qdp_error *err);
-    /* NULL if rows are stored just as they lie in memory. */
-    qdp_status (*append)(qdp_outfile *file, const qdp_sink_layout *layout, const void *rows,
-                         int64_t count, qdp_error *err);
+    /* Writes `count` elements, the first of which is in `column` of its row. It is NULL if they are
+     * stored just as they lie in memory. */
+    qdp_status (*append)(qdp_outfile *file, const qdp_sink_layout *layout, const void *elements,
+                         int64_t column, int64_t count, qdp_error *err);
 } qdp_output_format;
 
 QDP_END_C

@@ -46,10 +46,8 @@ static qdp_status read_memory(qdp_bytes *bytes, int64_t offset, void *into, size
     return QDP_OK;
 }
 
-static void close_memory(qdp_bytes *bytes) { free(bytes); }
-
 static qdp_bytes *of_memory(const uint8_t *data, size_t size) {
-    static const qdp_bytes_ops ops = {read_memory, close_memory};
+    static const qdp_bytes_ops ops = {.read = read_memory};
     memory_bytes *memory = malloc(sizeof *memory);
     if (!memory) abort();
     *memory = (memory_bytes){{.ops = &ops, .size = (int64_t)size, .seekable = true}, data};
@@ -65,28 +63,18 @@ static bool open_bytes(const trial *t, qdp_open_request *request) {
 }
 
 /* Hides the size of another stream, and gives its bytes a few at a time. */
-typedef struct {
-    qdp_bytes base;
-    qdp_bytes *inner;
-} pipe_bytes;
-
 static qdp_status read_pipe(qdp_bytes *bytes, int64_t offset, void *into, size_t size, size_t *got,
                             qdp_error *err) {
     (void)offset;
-    return qdp_bytes_read(((pipe_bytes *)bytes)->inner, into, size < 61 ? size : 61, got, err);
-}
-
-static void close_pipe(qdp_bytes *bytes) {
-    qdp_bytes_release(((pipe_bytes *)bytes)->inner);
-    free(bytes);
+    return qdp_bytes_read(bytes->inner, into, size < 61 ? size : 61, got, err);
 }
 
 static qdp_bytes *as_pipe(qdp_bytes *inner) {
-    static const qdp_bytes_ops ops = {read_pipe, close_pipe};
-    pipe_bytes *pipe = malloc(sizeof *pipe);
+    static const qdp_bytes_ops ops = {.read = read_pipe};
+    qdp_bytes *pipe = malloc(sizeof *pipe);
     if (!pipe) abort();
-    *pipe = (pipe_bytes){{.ops = &ops, .size = -1, .bound = PIPE_BOUND}, inner};
-    return &pipe->base;
+    *pipe = (qdp_bytes){&ops, inner, .size = -1, .bound = PIPE_BOUND};
+    return pipe;
 }
 
 /* Whether the rows are small enough to read. The caller closes it either way. */

@@ -100,9 +100,7 @@ static qdp_status open_data(qdp_bytes *bytes, const file_header *header, char *m
     QDP_TRY(qdp_bytes_read_exactly(bytes, meta, header->meta_bytes, err));
     if (header_crc(*header, meta) != header->header_crc)
         return damaged("its checksum does not match", err);
-    json_t *parsed = NULL;
-    if (header->meta_bytes) QDP_TRY(qdp_meta_parse(meta, header->meta_bytes, &parsed, err));
-    json_decref(parsed);
+    if (header->meta_bytes) QDP_TRY(qdp_meta_parse(meta, header->meta_bytes, NULL, err));
     qdp_raw_array array;
     QDP_TRY(describe(header, &array, err));
     QDP_TRY(pass_padding(bytes, header->data_offset, err));

@@ -171,17 +171,11 @@ qdp_status qdp_npy_open(qdp_bytes *bytes, const uint32_t *crc, qdp_reader **out,
         .array = {.ends_stream = true, .has_crc = crc != NULL, .expected_crc = crc ? *crc : 0}};
     QDP_TRY(read_header(bytes, &header, err));
     QDP_TRY(set_layout(&header, err));
-    qdp_reader *reader;
-    QDP_TRY(qdp_raw_array_open(bytes, &header.array, &reader, err));
-    reader->strings = header.characters > 0;
-    qdp_status status = QDP_OK;
-    if (header.array.extended)
-        status = qdp_reader_note(reader, err,
-                                 "long doubles are taken to be this machine's, and read as %s",
-                                 qdp_dtype_name(reader->dtype));
-    if (status == QDP_OK) *out = reader;
-    else qdp_reader_close(reader);
-    return status;
+    QDP_TRY(qdp_raw_array_open(bytes, &header.array, out, err));
+    (*out)->strings = header.characters > 0;
+    if (!header.array.extended) return QDP_OK;
+    return qdp_reader_note(*out, err, "long doubles are taken to be this machine's, and read as %s",
+                           qdp_dtype_name((*out)->dtype));
 }
 
 static qdp_status open_file(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {

@@ -30,7 +30,6 @@ static void close_archive(qdp_archive *archive) {
     npz_archive *self = (npz_archive *)archive;
     qdp_zip_close(self->zip);
     free(self->members);
-    free(self);
 }
 
 static qdp_status list_arrays(npz_archive *self, qdp_error *err) {
@@ -54,11 +53,9 @@ static qdp_status open_archive(const qdp_open_request *request, qdp_archive **ou
     npz_archive *self = malloc(sizeof *self);
     if (!self) return qdp_no_host_memory(err);
     *self = (npz_archive){{.open = open_array, .close = close_archive}, .verify = request->verify};
-    qdp_status status = qdp_zip_open(request->bytes, &self->zip, err);
-    if (status == QDP_OK) status = list_arrays(self, err);
-    if (status == QDP_OK) *out = &self->base;
-    else qdp_archive_close(&self->base);
-    return status;
+    *out = &self->base;
+    QDP_TRY(qdp_zip_open(request->bytes, &self->zip, err));
+    return list_arrays(self, err);
 }
 
 static bool recognises(const uint8_t *start, size_t size) {

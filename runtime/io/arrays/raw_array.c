@@ -17,7 +17,6 @@ enum {
 
 typedef struct {
     qdp_reader base;
-    qdp_bytes *bytes;
     qdp_raw_array array;
     int64_t offset;
     int64_t item_bytes, row_bytes; /* in the file */
@@ -55,11 +54,11 @@ static qdp_status read_range(const raw_reader *self, int64_t first, int64_t coun
                              qdp_error *err) {
     const qdp_raw_array *array = &self->array;
     if (!array->strided)
-        return qdp_bytes_read_at(self->bytes, self->offset + first * self->row_bytes, into,
+        return qdp_bytes_read_at(self->base.bytes, self->offset + first * self->row_bytes, into,
                                  (size_t)(count * self->row_bytes), err);
     qdp_shape shape = array->shape;
     shape.dims[0] = count;
-    return qdp_read_strided(self->bytes,
+    return qdp_read_strided(self->base.bytes,
                             self->offset + first * array->strides[0] * self->item_bytes, &shape,
                             array->strides, (size_t)self->item_bytes, into, err);
 }
@@ -100,12 +99,13 @@ static qdp_status require_end(qdp_bytes *bytes, qdp_error *err) {
 }
 
 static qdp_status read_raw(raw_reader *self, const qdp_read *rows, qdp_error *err) {
-    if (!self->bytes->seekable) {
-        QDP_TRY(qdp_bytes_seek(self->bytes, self->offset + rows->first * self->row_bytes, err));
-        QDP_TRY(qdp_bytes_read_exactly(self->bytes, rows->into,
+    if (!self->base.bytes->seekable) {
+        QDP_TRY(
+            qdp_bytes_seek(self->base.bytes, self->offset + rows->first * self->row_bytes, err));
+        QDP_TRY(qdp_bytes_read_exactly(self->base.bytes, rows->into,
                                        (size_t)(rows->count * self->row_bytes), err));
         const bool last = rows->first + rows->count == self->base.shape.dims[0];
-        return last && self->array.ends_stream ? require_end(self->bytes, err) : QDP_OK;
+        return last && self->array.ends_stream ? require_end(self->base.bytes, err) : QDP_OK;
     }
     tiled_read t = {self, rows, rows->count};
     if (rows->indices) t.tile_rows = GATHERED_ROWS;
@@ -169,7 +169,7 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
     raw_reader *self = (raw_reader *)reader;
     *count = rows->count;
     if (rows->upload)
-        return qdp_bytes_upload(self->bytes, self->offset + rows->first * self->row_bytes,
+        return qdp_bytes_upload(self->base.bytes, self->offset + rows->first * self->row_bytes,
                                 rows->upload, rows->into, (size_t)(*count * self->row_bytes), err);
     if (!self->array.extended) return read_native(self, rows, err);
 
@@ -183,11 +183,6 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
         ((double *)rows->into)[i] = (double)values[i];
     free(values);
     return status;
-}
-
-static void close_reader(qdp_reader *reader) {
-    qdp_bytes_release(((raw_reader *)reader)->bytes);
-    free(reader);
 }
 
 /* Clears strides that are never used, and `strided` if the rest are those of a compact array.
@@ -212,44 +207,46 @@ static double settle_strides(qdp_raw_array *array) {
 static qdp_status check_size(raw_reader *self, qdp_error *err) {
     qdp_raw_array *array = &self->array;
     const double item = (double)self->item_bytes, size = settle_strides(array) * item;
-    QDP_TRY(qdp_bytes_expect(self->bytes, size, err));
+    QDP_TRY(qdp_bytes_expect(self->base.bytes, size, err));
     QDP_TRY(qdp_shape_settle(&array->shape, item, err));
     if (!array->ends_stream) return QDP_OK;
-    if ((double)(self->bytes->size - self->bytes->position) > size) return refuse_more(err);
-    return size == 0 ? require_end(self->bytes, err) : QDP_OK;
+    if ((double)(self->base.bytes->size - self->base.bytes->position) > size)
+        return refuse_more(err);
+    return size == 0 ? require_end(self->base.bytes, err) : QDP_OK;
 }
 
-static qdp_status prepare(raw_reader *self, qdp_error *err) {
+qdp_status qdp_raw_array_open(qdp_bytes *bytes, const qdp_raw_array *described, qdp_reader **out,
+                              qdp_error *err) {
+    static const qdp_reader_ops ops = {read_rows, .can_jump = true};
+    raw_reader *self = qdp_reader_new(sizeof *self, &ops, bytes, out);
+    if (!self) return qdp_no_host_memory(err);
+    self->array = *described;
     qdp_raw_array *array = &self->array;
     self->item_bytes = (int64_t)qdp_dtype_size(array->dtype);
     if (array->extended) self->item_bytes = self->item_bytes / 8 * (int64_t)sizeof(long double);
     QDP_TRY(check_size(self, err));
-    if (array->strided && !self->bytes->seekable) {
-        QDP_TRY(qdp_bytes_make_seekable(&self->bytes, err));
+    if (array->strided && !self->base.bytes->seekable) {
+        QDP_TRY(qdp_bytes_make_seekable(&self->base.bytes, err));
         QDP_TRY(check_size(self, err));
     }
     if (array->strided) array->has_crc = false;
-    self->offset = self->bytes->position;
+    self->offset = self->base.bytes->position;
     self->base.dtype = array->dtype;
     self->base.shape = array->shape;
-    self->base.random_access = self->bytes->seekable;
+    self->base.random_access = self->base.bytes->seekable;
     const bool touched = array->strided || (array->big_endian && self->item_bytes > 1) ||
                          array->extended || array->negated || array->conjugated || array->has_crc;
-    self->base.verbatim = self->bytes->seekable && !self->bytes->remote && !touched;
+    self->base.verbatim = self->base.bytes->seekable && !self->base.bytes->remote && !touched;
     self->row_bytes = qdp_reader_width(&self->base) * self->item_bytes;
     return array->has_crc ? check_crc(self, err) : QDP_OK;
 }
 
-qdp_status qdp_raw_array_open(qdp_bytes *bytes, const qdp_raw_array *array, qdp_reader **out,
-                              qdp_error *err) {
-    static const qdp_reader_ops ops = {read_rows, qdp_reader_skip_later, close_reader};
-    raw_reader *self = calloc(1, sizeof *self);
-    if (!self) return qdp_no_host_memory(err);
-    self->base.ops = &ops;
-    self->bytes = qdp_bytes_retain(bytes);
-    self->array = *array;
-    const qdp_status status = prepare(self, err);
-    if (status == QDP_OK) *out = &self->base;
-    else qdp_reader_close(&self->base);
+qdp_status qdp_raw_array_open_range(qdp_bytes *whole, int64_t begin, int64_t end,
+                                    qdp_raw_array array, qdp_reader **out, qdp_error *err) {
+    qdp_bytes *range;
+    QDP_TRY(qdp_bytes_slice(whole, begin, end - begin, &range, err));
+    array.ends_stream = true;
+    const qdp_status status = qdp_raw_array_open(range, &array, out, err);
+    qdp_bytes_release(range);
     return status;
 }

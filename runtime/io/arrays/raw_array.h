@@ -22,9 +22,12 @@ typedef struct {
     uint32_t crc, expected_crc;
 } qdp_raw_array;
 
-/* The array starts at the stream's position. The reader retains the stream. */
-qdp_status qdp_raw_array_open(qdp_bytes *bytes, const qdp_raw_array *array, qdp_reader **out,
+/* The array starts at the stream's position. The caller closes *out, even on failure. */
+qdp_status qdp_raw_array_open(qdp_bytes *bytes, const qdp_raw_array *described, qdp_reader **out,
                               qdp_error *err);
+/* The same for an array that fills the bytes from `begin` to `end` of a seekable stream. */
+qdp_status qdp_raw_array_open_range(qdp_bytes *whole, int64_t begin, int64_t end,
+                                    qdp_raw_array array, qdp_reader **out, qdp_error *err);
 
 /* Adds an axis, or refuses its size or one axis too many. */
 qdp_status qdp_shape_add(qdp_shape *shape, int64_t size, qdp_error *err);

@@ -57,9 +57,7 @@ static qdp_status attach_meta(const json_t *header, qdp_reader *reader, qdp_erro
     const char *meta =
         json_string_value(json_object_get(json_object_get(header, METADATA), OWN_METADATA));
     if (!meta) return QDP_OK;
-    json_t *parsed;
-    QDP_TRY(qdp_meta_parse(meta, strlen(meta), &parsed, err));
-    json_decref(parsed);
+    QDP_TRY(qdp_meta_parse(meta, strlen(meta), NULL, err));
     reader->meta = strdup(meta);
     return reader->meta ? QDP_OK : qdp_no_host_memory(err);
 }
@@ -68,7 +66,7 @@ static qdp_status open_array(qdp_archive *archive, int64_t index, qdp_reader **o
                              qdp_error *err) {
     const tensor_archive *self = (tensor_archive *)archive;
     json_t *tensor = json_object_get(self->header, archive->keys.items[index]);
-    qdp_raw_array array = {.ends_stream = true};
+    qdp_raw_array array = {0};
     json_int_t begin, end;
     QDP_TRY(describe(tensor, &array, err));
     QDP_TRY(read_offsets(tensor, &begin, &end, err));
@@ -76,34 +74,19 @@ static qdp_status open_array(qdp_archive *archive, int64_t index, qdp_reader **o
         (double)(end - begin))
         return qdp_fail(err, QDP_EDATA, "its shape %s does not fit its %lld bytes",
                         qdp_format_shape(array.shape).text, end - begin);
-    qdp_bytes *bytes;
-    QDP_TRY(qdp_bytes_slice(self->data, begin, end - begin, &bytes, err));
-    qdp_reader *reader = NULL;
-    qdp_status status = qdp_raw_array_open(bytes, &array, &reader, err);
-    qdp_bytes_release(bytes);
-    if (status == QDP_OK) status = attach_meta(self->header, reader, err);
-    if (status == QDP_OK) *out = reader;
-    else qdp_reader_close(reader);
-    return status;
+    QDP_TRY(qdp_raw_array_open_range(self->data, begin, end, array, out, err));
+    return attach_meta(self->header, *out, err);
 }
 
 static void close_archive(qdp_archive *archive) {
     tensor_archive *self = (tensor_archive *)archive;
     qdp_bytes_release(self->data);
     json_decref(self->header);
-    free(self);
 }
 
 static bool recognises(const uint8_t *start, size_t size) {
     return size >= LENGTH_BYTES + 2 && qdp_little_endian(start + 4, 4) == 0 &&
            memcmp(start + LENGTH_BYTES, "{\"", 2) == 0;
-}
-
-static qdp_status read_header(tensor_archive *self, qdp_bytes *bytes, qdp_error *err) {
-    uint64_t length;
-    QDP_TRY(qdp_bytes_read_exactly(bytes, &length, sizeof length, err));
-    QDP_TRY(qdp_meta_read(bytes, length, &self->header, err));
-    return qdp_bytes_slice(bytes, bytes->position, bytes->size - bytes->position, &self->data, err);
 }
 
 static qdp_status list_arrays(tensor_archive *self, qdp_error *err) {
@@ -133,11 +116,14 @@ static qdp_status open_archive(const qdp_open_request *request, qdp_archive **ou
     tensor_archive *self = malloc(sizeof *self);
     if (!self) return qdp_no_host_memory(err);
     *self = (tensor_archive){.base = {.open = open_array, .close = close_archive}};
-    qdp_status status = read_header(self, request->bytes, err);
-    if (status == QDP_OK) status = list_arrays(self, err);
-    if (status == QDP_OK) *out = &self->base;
-    else qdp_archive_close(&self->base);
-    return status;
+    *out = &self->base;
+    qdp_bytes *bytes = request->bytes;
+    uint64_t length;
+    QDP_TRY(qdp_bytes_read_exactly(bytes, &length, sizeof length, err));
+    QDP_TRY(qdp_meta_read(bytes, length, &self->header, err));
+    QDP_TRY(
+        qdp_bytes_slice(bytes, bytes->position, bytes->size - bytes->position, &self->data, err));
+    return list_arrays(self, err);
 }
 
 const qdp_format qdp_format_safetensors = {.name = "safetensors",

@@ -1,7 +1,6 @@
 /* TensorFlow's TensorProto, in the wire format of protocol buffers. The values are either raw bytes
  * in `tensor_content`, or a repeated field for the dtype, packed or not. Both are streamed. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "io/arrays/raw_array.h"
 #include "io/arrays/small_reads.h"
@@ -178,11 +177,6 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
     return QDP_OK;
 }
 
-static void close_reader(qdp_reader *reader) {
-    qdp_bytes_release(((list_reader *)reader)->window.bytes);
-    free(reader);
-}
-
 /* TensorFlow repeats the last value to fill the shape. That is accepted only for a single value,
  * which is how make_tensor_proto writes a small constant. Any other short list has more likely been
  * cut off. */
@@ -204,32 +198,18 @@ static qdp_status prepare_list(list_reader *self, qdp_error *err) {
                     values, qdp_format_shape(*shape).text, expected);
 }
 
-static qdp_status open_content(const list_reader *self, const field *content, qdp_reader **out,
-                               qdp_error *err) {
-    const qdp_raw_array array = {
-        .dtype = self->base.dtype, .shape = self->base.shape, .ends_stream = true};
-    qdp_bytes *bytes;
-    QDP_TRY(qdp_bytes_slice(self->window.bytes, content->start, content->end - content->start,
-                            &bytes, err));
-    const qdp_status status = qdp_raw_array_open(bytes, &array, out, err);
-    qdp_bytes_release(bytes);
-    return status;
-}
-
 static qdp_status open_file(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {
-    static const qdp_reader_ops ops = {.read = read_rows, .close = close_reader};
-    list_reader *self = calloc(1, sizeof *self);
+    static const qdp_reader_ops ops = {.read = read_rows};
+    list_reader *self = qdp_reader_new(sizeof *self, &ops, request->bytes, out);
     if (!self) return qdp_no_host_memory(err);
-    self->base.ops = &ops;
-    self->window.bytes = qdp_bytes_retain(request->bytes);
+    self->window.bytes = request->bytes;
     field content = {0};
-    qdp_status status = read_description(self, &content, err);
-    const bool raw = content.end > content.start;
-    if (status == QDP_OK)
-        status = raw ? open_content(self, &content, out, err) : prepare_list(self, err);
-    if (status == QDP_OK && !raw) *out = &self->base;
-    else qdp_reader_close(&self->base);
-    return status;
+    QDP_TRY(read_description(self, &content, err));
+    if (content.end == content.start) return prepare_list(self, err);
+    const qdp_raw_array array = {.dtype = self->base.dtype, .shape = self->base.shape};
+    qdp_reader_close(&self->base);
+    *out = NULL;
+    return qdp_raw_array_open_range(request->bytes, content.start, content.end, array, out, err);
 }
 
 const qdp_format qdp_format_tensorproto = {

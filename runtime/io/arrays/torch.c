@@ -306,7 +306,6 @@ static void close_archive(qdp_archive *archive) {
     json_decref(self->place);
     free(self->text);
     free((void *)self->tensors);
-    free(self);
 }
 
 static qdp_status open_archive(const qdp_open_request *request, qdp_archive **out, qdp_error *err) {
@@ -316,10 +315,8 @@ static qdp_status open_archive(const qdp_open_request *request, qdp_archive **ou
                             .bytes = qdp_bytes_retain(request->bytes),
                             .place = json_object(),
                             .verify = request->verify};
-    const qdp_status status = self->place ? load(self, err) : qdp_no_host_memory(err);
-    if (status == QDP_OK) *out = &self->base;
-    else qdp_archive_close(&self->base);
-    return status;
+    *out = &self->base;
+    return self->place ? load(self, err) : qdp_no_host_memory(err);
 }
 
 static bool recognises(const uint8_t *start, size_t size) {

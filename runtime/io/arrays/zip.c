@@ -155,7 +155,10 @@ static qdp_status list_member(qdp_zip *zip, qdp_error *err) {
     return qdp_names_add(&zip->names, name, entry.member.name_bytes, err);
 }
 
-static qdp_status list_members(qdp_zip *zip, qdp_error *err) {
+qdp_status qdp_zip_open(qdp_bytes *bytes, qdp_zip **out, qdp_error *err) {
+    qdp_zip *zip = *out = calloc(1, sizeof *zip);
+    if (!zip) return qdp_no_host_memory(err);
+    zip->window.bytes = qdp_bytes_retain(bytes);
     uint64_t count;
     QDP_TRY(find_directory(&zip->window, &count, err));
     if (count > QDP_MOST_ARRAYS)
@@ -166,16 +169,6 @@ static qdp_status list_members(qdp_zip *zip, qdp_error *err) {
     char next[4];
     QDP_TRY(take(&zip->window, next, sizeof next, err));
     return memcmp(next, "PK\1\2", 4) == 0 ? broken(err) : QDP_OK;
-}
-
-qdp_status qdp_zip_open(qdp_bytes *bytes, qdp_zip **out, qdp_error *err) {
-    qdp_zip *zip = calloc(1, sizeof *zip);
-    if (!zip) return qdp_no_host_memory(err);
-    zip->window.bytes = qdp_bytes_retain(bytes);
-    const qdp_status status = list_members(zip, err);
-    if (status == QDP_OK) *out = zip;
-    else qdp_zip_close(zip);
-    return status;
 }
 
 const qdp_names *qdp_zip_names(const qdp_zip *zip) { return &zip->names; }

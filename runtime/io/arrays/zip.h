@@ -8,7 +8,7 @@ typedef struct qdp_zip qdp_zip;
 
 /* Whether these bytes start a zip whose first member's name ends in `suffix`. */
 bool qdp_zip_starts_with(const uint8_t *start, size_t size, const char *suffix);
-/* Retains the stream, which must be seekable. */
+/* Retains the stream, which must be seekable. The caller closes *out, even on failure. */
 qdp_status qdp_zip_open(qdp_bytes *bytes, qdp_zip **out, qdp_error *err);
 const qdp_names *qdp_zip_names(const qdp_zip *zip);
 /* A stored member is seekable, and its CRC is checked here only with `verify`. A deflated one

@@ -78,8 +78,7 @@ typedef struct {
     const char *uri;
     size_t folder_bytes; /* of the path that was listed */
     bool is_glob;
-    qdp_remote_visitor *visit;
-    void *context;
+    qdp_listing *out;
 } listing;
 
 static qdp_status visit_object(void *context, const char *path, int64_t size, int64_t modified,
@@ -90,7 +89,7 @@ static qdp_status visit_object(void *context, const char *path, int64_t size, in
     if (list->is_glob && fnmatch(list->uri + SCHEME_BYTES, path, FNM_PATHNAME) != 0) return QDP_OK;
     char *uri;
     if (asprintf(&uri, "%.*s%s", SCHEME_BYTES, list->uri, path) < 0) return qdp_no_host_memory(err);
-    const qdp_status status = list->visit(list->context, uri, size, modified, err);
+    const qdp_status status = qdp_listing_add(list->out, uri, size, modified, err);
     free(uri);
     return status;
 }
@@ -112,10 +111,9 @@ static qdp_status list_objects(const store *from, listing *list, qdp_error *err)
     return status;
 }
 
-qdp_status qdp_remote_list(const char *uri, const char *storage, qdp_remote_visitor *visit,
-                           void *context, qdp_error *err) {
+qdp_status qdp_remote_list(const char *uri, const char *storage, qdp_listing *out, qdp_error *err) {
     store from;
-    listing list = {uri, .visit = visit, .context = context};
+    listing list = {uri, .out = out};
     qdp_status status = open_store(uri, storage, &from, err);
     if (status == QDP_OK) status = list_objects(&from, &list, err);
     json_decref(from.json);
@@ -173,7 +171,6 @@ static void remote_close(qdp_bytes *bytes) {
     remote_bytes *remote = (remote_bytes *)bytes;
     if (remote->object) remote->plugin->close_object(remote->object);
     pthread_mutex_destroy(&remote->lock);
-    free(remote);
 }
 
 static qdp_status open_object(const store *from, const char *path, qdp_bytes **out,
@@ -187,7 +184,7 @@ static qdp_status open_object(const store *from, const char *path, qdp_bytes **o
     const qdp_status status =
         from->plugin->open_object(&from->settings, path, &remote->object, &remote->base.size, err);
     if (status == QDP_OK) *out = &remote->base;
-    else remote_close(&remote->base);
+    else qdp_bytes_release(&remote->base);
     return status;
 }
 

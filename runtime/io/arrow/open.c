@@ -10,9 +10,9 @@ static qdp_status read_bytes(void *context, int64_t offset, void *into, size_t s
                              qdp_error *err) {
     qdp_arrow_reader *reader = context;
     *got = size;
-    const qdp_status status = reader->bytes->seekable
-                                  ? qdp_bytes_read_at(reader->bytes, offset, into, size, err)
-                                  : qdp_bytes_read(reader->bytes, into, size, got, err);
+    const qdp_status status = reader->base.bytes->seekable
+                                  ? qdp_bytes_read_at(reader->base.bytes, offset, into, size, err)
+                                  : qdp_bytes_read(reader->base.bytes, into, size, got, err);
     if (status != QDP_OK && !atomic_exchange(&reader->input_failed, true))
         reader->input_failure = *err;
     return status;
@@ -20,8 +20,8 @@ static qdp_status read_bytes(void *context, int64_t offset, void *into, size_t s
 
 static qdp_status open_table(qdp_arrow_reader *reader, qdp_arrow_container container,
                              qdp_error *err) {
-    const qdp_arrow_input input = {reader, reader->bytes->seekable ? reader->bytes->size : -1,
-                                   read_bytes};
+    const qdp_arrow_input input = {
+        reader, reader->base.bytes->seekable ? reader->base.bytes->size : -1, read_bytes};
     const qdp_status status =
         reader->plugin->open_table(container, &input, &reader->table, &reader->contents, err);
     if (status == QDP_OK) return QDP_OK;
@@ -94,7 +94,7 @@ static qdp_status measure_lists(qdp_arrow_reader *reader, qdp_arrow_container co
         int64_t row = 0;
         QDP_TRY(measure_feature(reader, feature, &row, err));
         if (row == 0) continue;
-        if (!reader->bytes->seekable) {
+        if (!reader->base.bytes->seekable) {
             qdp_fail(err, QDP_EDATA,
                      "the first batch has only null or empty lists, so the width is unknown: read "
                      "the stream from a file");
@@ -111,7 +111,8 @@ static qdp_status start_reading(qdp_arrow_reader *reader, qdp_arrow_container co
                                 const qdp_open_request *request, qdp_error *err) {
     qdp_reader *base = &reader->base;
     QDP_TRY(qdp_arrow_load(&reader->plugin, err));
-    if (container != QDP_ARROW_IPC_STREAM) QDP_TRY(qdp_bytes_make_seekable(&reader->bytes, err));
+    if (container != QDP_ARROW_IPC_STREAM)
+        QDP_TRY(qdp_bytes_make_seekable(&reader->base.bytes, err));
     QDP_TRY(open_table(reader, container, err));
     QDP_TRY(qdp_arrow_layout_init(&reader->layout, &reader->contents, request, base, err));
     QDP_TRY(choose_columns(reader, err));
@@ -129,24 +130,18 @@ static void close_reader(qdp_reader *base) {
     free(reader->lanes);
     if (reader->table) reader->plugin->close_table(reader->table);
     qdp_arrow_layout_free(&reader->layout);
-    qdp_bytes_release(reader->bytes);
-    free(reader);
 }
 
 static qdp_status open_reader(qdp_arrow_container container, const qdp_open_request *request,
                               qdp_reader **out, qdp_error *err) {
     /* A read finds its own part, so a skip costs nothing. A stream must be read to find its end. */
-    static const qdp_reader_ops of_parts = {qdp_arrow_read, qdp_reader_skip_later, close_reader};
-    static const qdp_reader_ops of_stream = {qdp_arrow_read, NULL, close_reader};
-    qdp_arrow_reader *reader = calloc(1, sizeof *reader);
+    static const qdp_reader_ops of_parts = {qdp_arrow_read, .close = close_reader,
+                                            .can_jump = true};
+    static const qdp_reader_ops of_stream = {qdp_arrow_read, .close = close_reader};
+    const qdp_reader_ops *ops = container == QDP_ARROW_IPC_STREAM ? &of_stream : &of_parts;
+    qdp_arrow_reader *reader = qdp_reader_new(sizeof *reader, ops, request->bytes, out);
     if (!reader) return qdp_no_host_memory(err);
-    reader->base.ops = container == QDP_ARROW_IPC_STREAM ? &of_stream : &of_parts;
-    reader->bytes = qdp_bytes_retain(request->bytes);
-    const qdp_status status =
-        qdp_arrow_blame(reader, start_reading(reader, container, request, err), err);
-    if (status == QDP_OK) *out = &reader->base;
-    else qdp_reader_close(&reader->base);
-    return status;
+    return qdp_arrow_blame(reader, start_reading(reader, container, request, err), err);
 }
 
 static bool is_parquet(const uint8_t *start, size_t size) {

@@ -18,16 +18,12 @@ typedef struct {
     int64_t next, end; /* the rows still to copy; `end` comes down to a stream's last row */
     qdp_arrow_cursor *lanes;
     qdp_labels labels;
-    qdp_status status;
-    qdp_error err;
 } span;
 
 /* Some of the rows that a span's lanes have decoded, for one thread to copy. */
 typedef struct {
     qdp_arrow_copy copy;
     qdp_labels labels;
-    qdp_status status;
-    qdp_error err;
 } slice;
 
 typedef struct {
@@ -79,11 +75,9 @@ static qdp_arrow_copy copy_of(const span *s, int64_t first, int64_t end, qdp_lab
     return (qdp_arrow_copy){s->lanes, first, end - first, into, s->read->labels ? labels : NULL};
 }
 
-static void copy_slice(void *context, int64_t index, int slot) {
-    (void)slot;
+static qdp_status copy_slice(void *context, int64_t index, qdp_error *err) {
     const slicing *all = context;
-    slice *s = &all->slices[index];
-    s->status = qdp_arrow_copy_rows(all->layout, &s->copy, &s->err);
+    return qdp_arrow_copy_rows(all->layout, &all->slices[index].copy, err);
 }
 
 /* The threads split the copy by rows, since by lanes several would write to each cache line. */
@@ -97,11 +91,8 @@ static qdp_status copy_in_slices(span *s, int64_t end, qdp_error *err) {
     for (int64_t i = 0; i < count; i++)
         all.slices[i].copy = copy_of(s, s->next + rows * i / count,
                                      s->next + rows * (i + 1) / count, &all.slices[i].labels);
-    qdp_parallel_for(count, copy_slice, &all);
-
-    qdp_status status = QDP_OK;
+    qdp_status status = qdp_parallel_try(count, copy_slice, &all, err);
     for (slice *one = all.slices; one < all.slices + count; one++) {
-        if (status == QDP_OK && one->status != QDP_OK) status = qdp_fail_again(err, &one->err);
         if (status == QDP_OK)
             status = qdp_labels_add_from(&s->labels, &one->labels, 0, one->labels.count, err);
         qdp_labels_free(&one->labels);
@@ -134,12 +125,12 @@ static void close_span(span *s) {
         qdp_arrow_cursor_close(&s->lanes[lane]);
 }
 
-static void run_span(void *spans, int64_t index, int slot) {
-    (void)slot;
+static qdp_status run_span(void *spans, int64_t index, qdp_error *err) {
     span *s = (span *)spans + index;
-    s->status = read_span(s, &s->err);
+    QDP_TRY(read_span(s, err));
     /* A finished part is closed at once, so that memory does not grow with the parts. */
     if (s->end == part_end(s->reader, s->part, s->part_first)) close_span(s);
+    return QDP_OK;
 }
 
 /* The lanes of a wide table keep every thread busy, so fewer of its parts are decoded at a time. */
@@ -169,15 +160,6 @@ static int plan_spans(const qdp_arrow_reader *reader, const qdp_read *rows, int 
     return count;
 }
 
-/* Returns the first failure, or else collects the labels in order. */
-static qdp_status gather(const span *spans, int count, qdp_labels *labels, qdp_error *err) {
-    for (const span *s = spans; s < spans + count; s++)
-        if (s->status != QDP_OK) return qdp_fail_again(err, &s->err);
-    for (const span *s = spans; labels && s < spans + count; s++)
-        QDP_TRY(qdp_labels_add_from(labels, &s->labels, 0, s->labels.count, err));
-    return QDP_OK;
-}
-
 static void swap_cursors(qdp_arrow_reader *reader, span *s) {
     for (int lane = 0; lane < reader->lane_count; lane++) {
         const qdp_arrow_cursor kept = reader->lanes[lane];
@@ -194,13 +176,14 @@ static qdp_status read_spans(qdp_arrow_reader *reader, span *spans, int count, q
         reader->plugin->expect_rows(reader->table,
                                     qdp_least(last->end - spans->next, most_rows) / count);
     swap_cursors(reader, spans);
-    qdp_parallel_for(count, run_span, spans);
+    qdp_status status = qdp_parallel_try(count, run_span, spans, err);
     reader->part = last->part;
     reader->part_first = last->part_first;
     swap_cursors(reader, last);
 
-    const qdp_status status = gather(spans, count, last->read->labels, err);
     for (span *s = spans; s <= last; s++) {
+        if (status == QDP_OK && s->read->labels)
+            status = qdp_labels_add_from(s->read->labels, &s->labels, 0, s->labels.count, err);
         close_span(s);
         qdp_labels_free(&s->labels);
     }

@@ -12,7 +12,6 @@
 
 typedef struct {
     qdp_reader base;
-    qdp_bytes *bytes;
     atomic_bool input_failed;
     qdp_error input_failure; /* the first failed read of `bytes` */
 

@@ -20,8 +20,10 @@ qdp_bytes *qdp_bytes_retain(qdp_bytes *bytes) {
 
 void qdp_bytes_release(qdp_bytes *bytes) {
     if (!bytes || bytes->other_owners-- > 0) return;
+    if (bytes->ops->close) bytes->ops->close(bytes);
+    qdp_bytes_release(bytes->inner);
     free(bytes->ahead);
-    bytes->ops->close(bytes);
+    free(bytes);
 }
 
 static qdp_status cut_short(qdp_error *err) {

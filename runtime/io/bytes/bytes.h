@@ -19,17 +19,18 @@ typedef struct {
      * `size`, from several threads at once. Any other stream is read in order. */
     qdp_status (*read)(qdp_bytes *bytes, int64_t offset, void *into, size_t size, size_t *got,
                        qdp_error *err);
-    void (*close)(qdp_bytes *bytes); /* frees the struct too */
+    void (*close)(qdp_bytes *bytes); /* optional; frees what the kind's own fields hold */
 } qdp_bytes_ops;
 
 /* Each kind of stream starts its own struct with this, and sets the first group of fields. */
 struct qdp_bytes {
     const qdp_bytes_ops *ops;
-    int64_t size;  /* -1 if unknown */
-    bool seekable; /* implies a known size */
-    bool inflated; /* it is decompressed on the way */
-    bool remote;   /* each read is a request over a network */
-    int64_t bound; /* if not 0, the most that a stream of unknown size can hold */
+    qdp_bytes *inner; /* the stream that it reads and retains, or NULL */
+    int64_t size;     /* -1 if unknown */
+    bool seekable;    /* implies a known size */
+    bool inflated;    /* it is decompressed on the way */
+    bool remote;      /* each read is a request over a network */
+    int64_t bound;    /* if not 0, the most that a stream of unknown size can hold */
 
     int64_t position; /* of the next qdp_bytes_read */
     int other_owners;

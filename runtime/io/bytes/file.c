@@ -1,6 +1,7 @@
 /* Byte streams of local files and pipes, and temporary copies of streams that cannot seek. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "io/bytes/bytes.h"
+#include "io/outfile.h"
 
 typedef struct {
     qdp_bytes base;
@@ -38,10 +40,7 @@ static qdp_status read_file(qdp_bytes *bytes, int64_t offset, void *into, size_t
     }
 }
 
-static void close_file(qdp_bytes *bytes) {
-    close(((file_bytes *)bytes)->fd);
-    free(bytes);
-}
+static void close_file(qdp_bytes *bytes) { close(((file_bytes *)bytes)->fd); }
 
 /* Takes over the descriptor, even on failure. A negative size makes a stream that cannot seek. */
 static qdp_status of_descriptor(int fd, int64_t size, qdp_bytes **out, qdp_error *err) {
@@ -68,42 +67,33 @@ qdp_status qdp_bytes_open_file(const char *path, qdp_bytes **out, qdp_error *err
     return of_descriptor(fd, regular ? about.st_size : -1, out, err);
 }
 
-static qdp_status copy_to_file(qdp_bytes *bytes, FILE *file, int64_t *size, qdp_error *err) {
+static qdp_status open_unnamed_file(int *fd, qdp_error *err) {
+    const char *folder = getenv("TMPDIR");
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/qdp-XXXXXX", folder && *folder ? folder : "/tmp");
+    *fd = mkostemp(path, O_CLOEXEC);
+    if (*fd < 0) return qdp_fail_system(err, errno, "cannot make a temporary copy (see TMPDIR)");
+    unlink(path);
+    return QDP_OK;
+}
+
+static qdp_status copy_to_file(qdp_bytes *bytes, file_bytes *file, qdp_error *err) {
     uint8_t block[64 << 10];
-    for (size_t got = sizeof block; got == sizeof block; *size += (int64_t)got) {
+    for (size_t got = sizeof block; got == sizeof block; file->base.size += (int64_t)got) {
         QDP_TRY(qdp_bytes_read(bytes, block, sizeof block, &got, err));
-        if (fwrite(block, 1, got, file) != got || fflush(file) != 0)
+        if (!qdp_write_at(file->fd, file->base.size, block, got))
             return qdp_fail_system(err, errno, "cannot write a temporary copy (see TMPDIR)");
     }
     return QDP_OK;
 }
 
-static FILE *open_unnamed_file(void) {
-    const char *folder = getenv("TMPDIR");
-    char *path;
-    if (asprintf(&path, "%s/qdp-XXXXXX", folder && *folder ? folder : "/tmp") < 0) return NULL;
-    const int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0) unlink(path);
-    free(path);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "w+");
-    if (fd >= 0 && !file) close(fd);
-    return file;
-}
-
 qdp_status qdp_bytes_make_seekable(qdp_bytes **bytes, qdp_error *err) {
     if ((*bytes)->seekable) return QDP_OK;
-    FILE *file = open_unnamed_file();
-    if (!file) return qdp_fail_system(err, errno, "cannot make a temporary copy (see TMPDIR)");
-    int64_t size = 0;
-    const qdp_status status = copy_to_file(*bytes, file, &size, err);
-    const int fd = status == QDP_OK ? fcntl(fileno(file), F_DUPFD_CLOEXEC, 3) : -1;
-    const int reason = errno;
-    (void)fclose(file);
-    QDP_TRY(status);
-    if (fd < 0) return qdp_fail_system(err, reason, "cannot make a temporary copy");
-    qdp_bytes *copy;
-    QDP_TRY(of_descriptor(fd, size, &copy, err));
-    qdp_bytes_release(*bytes);
-    *bytes = copy;
-    return QDP_OK;
+    int fd;
+    qdp_bytes *original = *bytes;
+    QDP_TRY(open_unnamed_file(&fd, err));
+    QDP_TRY(of_descriptor(fd, 0, bytes, err));
+    const qdp_status status = copy_to_file(original, (file_bytes *)*bytes, err);
+    qdp_bytes_release(original);
+    return status;
 }

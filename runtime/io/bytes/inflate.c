@@ -10,7 +10,6 @@ enum { MOST_STEP = 1 << 20, GZIP_WINDOW = MAX_WBITS + 16, RAW_WINDOW = -MAX_WBIT
 
 typedef struct {
     qdp_bytes base;
-    qdp_bytes *packed;
     z_stream z;
     bool gzip, between_members, ended;
     uint32_t crc, expected_crc; /* for raw deflate; zlib checks gzip's own */
@@ -32,7 +31,7 @@ static qdp_status step(inflater *self, qdp_error *err) {
     if (z->avail_in == 0) {
         size_t got;
         QDP_TRY(qdp_check_interrupt(err));
-        QDP_TRY(qdp_bytes_read(self->packed, self->input, sizeof self->input, &got, err));
+        QDP_TRY(qdp_bytes_read(self->base.inner, self->input, sizeof self->input, &got, err));
         z->next_in = self->input;
         z->avail_in = (uInt)got;
         self->ended = got == 0 && self->between_members;
@@ -77,16 +76,11 @@ static qdp_status read_inflated(qdp_bytes *bytes, int64_t offset, void *into, si
     while (!self->ended && self->z.avail_out == room) QDP_TRY(step(self, err));
     *got = room - self->z.avail_out;
     const int64_t total = offset + (int64_t)*got;
-    if (self->gzip) return qdp_refuse_bomb(total, self->packed->position, err);
+    if (self->gzip) return qdp_refuse_bomb(total, self->base.inner->position, err);
     return check_member(self, into, *got, total, err);
 }
 
-static void close_inflater(qdp_bytes *bytes) {
-    inflater *self = (inflater *)bytes;
-    inflateEnd(&self->z);
-    qdp_bytes_release(self->packed);
-    free(self);
-}
+static void close_inflater(qdp_bytes *bytes) { inflateEnd(&((inflater *)bytes)->z); }
 
 static inflater *new_inflater(qdp_bytes *packed, int window) {
     static const qdp_bytes_ops ops = {read_inflated, close_inflater};
@@ -96,7 +90,7 @@ static inflater *new_inflater(qdp_bytes *packed, int window) {
         return NULL;
     }
     self->base = (qdp_bytes){.ops = &ops, .size = -1, .inflated = true};
-    self->packed = qdp_bytes_retain(packed);
+    self->base.inner = qdp_bytes_retain(packed);
     self->gzip = window == GZIP_WINDOW;
     return self;
 }

@@ -1,7 +1,6 @@
 /* Reads CSV and other delimited text. One thread finds the records in a window of the file, which
  * needs only a search for line ends and quotes. All threads then parse them straight into place. */
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/threads.h"
@@ -9,6 +8,7 @@
 #include "io/csv/sample.h"
 #include "io/csv/window.h"
 #include "io/formats.h"
+#include "io/parallel.h"
 
 enum {
     SAMPLE_BYTES = 128 << 10,
@@ -114,8 +114,7 @@ static qdp_status find_rows(csv_reader *csv, int64_t first, int64_t most, int64_
 typedef struct {
     const csv_reader *csv;
     double *features;
-    int64_t rows, task_rows;
-    atomic_bool failed;
+    int64_t first, rows, task_rows;
 } batch;
 
 static qdp_status parse_row(const batch *job, int64_t row, qdp_error *err) {
@@ -128,28 +127,21 @@ static qdp_status parse_row(const batch *job, int64_t row, qdp_error *err) {
     return QDP_OK;
 }
 
-static void parse_task(void *context, int64_t task, int slot) {
-    (void)slot;
-    batch *job = context;
+static qdp_status parse_task(void *context, int64_t task, qdp_error *err) {
+    const batch *job = context;
     const int64_t first = task * job->task_rows;
     for (int64_t row = first; row < first + job->task_rows && row < job->rows; row++) {
-        if (parse_row(job, row, NULL) == QDP_OK) continue;
-        atomic_store(&job->failed, true);
-        return;
+        const qdp_status status = parse_row(job, row, err);
+        if (status != QDP_OK)
+            return fail_in_row(err, status, job->first + row, job->csv->records[row].line);
     }
-}
-
-/* Parses the batch again in order, so that the message is the first bad row's. */
-static qdp_status explain_failure(const batch *job, int64_t first, qdp_error *err) {
-    int64_t row = 0;
-    while (row < job->rows - 1 && parse_row(job, row, NULL) == QDP_OK) row++;
-    return fail_in_row(err, parse_row(job, row, err), first + row, job->csv->records[row].line);
+    return QDP_OK;
 }
 
 static qdp_status csv_read(qdp_reader *reader, const qdp_read *rows, int64_t *count,
                            qdp_error *err) {
     csv_reader *csv = (csv_reader *)reader;
-    batch job = {csv, rows->into, .rows = 0};
+    batch job = {csv, rows->into, .first = rows->first};
     QDP_TRY(find_rows(csv, rows->first, rows->count, &job.rows, err));
     *count = job.rows;
     if (job.rows == 0) return QDP_OK;
@@ -157,8 +149,8 @@ static qdp_status csv_read(qdp_reader *reader, const qdp_read *rows, int64_t *co
     const qdp_csv_record *typical = &csv->records[job.rows / 2];
     const int64_t row_bytes = typical->start ? typical->end - typical->start : 0;
     job.task_rows = 1 + TASK_BYTES / (1 + row_bytes);
-    qdp_parallel_for((job.rows + job.task_rows - 1) / job.task_rows, parse_task, &job);
-    if (atomic_load(&job.failed)) return explain_failure(&job, rows->first, err);
+    QDP_TRY(
+        qdp_parallel_try((job.rows + job.task_rows - 1) / job.task_rows, parse_task, &job, err));
 
     for (int64_t i = 0; reader->labelled && rows->labels && i < job.rows; i++)
         QDP_TRY(qdp_csv_add_label(&csv->table, &csv->labels[i], rows->labels, err));
@@ -179,7 +171,6 @@ static void csv_close(qdp_reader *reader) {
     qdp_csv_table_free(&csv->table);
     free(csv->records);
     free(csv->labels);
-    free(csv);
 }
 
 /* Widens the window while the file is being opened, when its lines are not yet told from rows. */
@@ -231,26 +222,18 @@ static qdp_status foresee_empty_rows(csv_reader *csv, qdp_error *err) {
     return QDP_OK;
 }
 
-static qdp_status start_reading(csv_reader *csv, const qdp_open_request *request, qdp_error *err) {
+static qdp_status csv_open(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {
+    static const qdp_reader_ops ops = {csv_read, .skip = csv_skip, .close = csv_close};
+    csv_reader *csv = qdp_reader_new(sizeof *csv, &ops, request->bytes, out);
+    if (!csv) return qdp_no_host_memory(err);
     QDP_TRY(qdp_csv_window_open(&csv->window, request->bytes, request->options->charset, err));
     if (request->options->skip_given)
         QDP_TRY(skip_lines(&csv->window, request->options->skip, err));
     QDP_TRY(show_sample(&csv->window, err));
     QDP_TRY(qdp_csv_table_init(&csv->table, &csv->window.scanner, request, &csv->base, err));
+    csv->base.dtype = QDP_FLOAT64;
     csv->base.shape = (qdp_shape){2, {-1, csv->table.selection.feature_count}};
     return foresee_empty_rows(csv, err);
-}
-
-static qdp_status csv_open(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {
-    static const qdp_reader_ops ops = {csv_read, csv_skip, csv_close};
-    csv_reader *csv = calloc(1, sizeof *csv);
-    if (!csv) return qdp_no_host_memory(err);
-    csv->base.ops = &ops;
-    csv->base.dtype = QDP_FLOAT64;
-    const qdp_status status = start_reading(csv, request, err);
-    if (status == QDP_OK) *out = &csv->base;
-    else qdp_reader_close(&csv->base);
-    return status;
 }
 
 const qdp_format qdp_format_csv = {

@@ -23,6 +23,7 @@ typedef struct {
     qdp_dtype dtype;
     char delimiter;
     int64_t width, first, end;
+    int64_t column; /* that value 0 is in */
     piece *pieces;
 } conversion;
 
@@ -47,7 +48,7 @@ static void format_piece(void *context, int64_t index, int slot) {
     char *at = out->text;
     for (int64_t i = first; i < first + PIECE_VALUES && i < job->end; i++) {
         at = format_value(job->values, job->dtype, i, at);
-        *at++ = (char)((i + 1) % job->width == 0 ? '\n' : job->delimiter);
+        *at++ = (char)((job->column + i + 1) % job->width == 0 ? '\n' : job->delimiter);
     }
     out->size = (size_t)(at - out->text);
 }
@@ -63,11 +64,11 @@ static qdp_status write_pieces(qdp_outfile *file, conversion *job, qdp_error *er
     return QDP_OK;
 }
 
-static qdp_status append(qdp_outfile *file, const qdp_sink_layout *layout, const void *rows,
-                         int64_t count, char delimiter, qdp_error *err) {
-    conversion job = {rows, layout->dtype, delimiter, .width = 1};
+static qdp_status append(qdp_outfile *file, const qdp_sink_layout *layout, const void *elements,
+                         int64_t column, int64_t count, char delimiter, qdp_error *err) {
+    conversion job = {elements,   layout->dtype,    delimiter,
+                      .width = 1, .column = column, .end = count};
     for (int axis = 1; axis < layout->shape.ndim; axis++) job.width *= layout->shape.dims[axis];
-    job.end = count * job.width;
     job.pieces = malloc(PIECES * sizeof *job.pieces);
     if (!job.pieces) return qdp_no_host_memory(err);
     const qdp_status status = write_pieces(file, &job, err);
@@ -75,14 +76,14 @@ static qdp_status append(qdp_outfile *file, const qdp_sink_layout *layout, const
     return status;
 }
 
-static qdp_status append_csv(qdp_outfile *file, const qdp_sink_layout *layout, const void *rows,
-                             int64_t count, qdp_error *err) {
-    return append(file, layout, rows, count, ',', err);
+static qdp_status append_csv(qdp_outfile *file, const qdp_sink_layout *layout, const void *elements,
+                             int64_t column, int64_t count, qdp_error *err) {
+    return append(file, layout, elements, column, count, ',', err);
 }
 
-static qdp_status append_tsv(qdp_outfile *file, const qdp_sink_layout *layout, const void *rows,
-                             int64_t count, qdp_error *err) {
-    return append(file, layout, rows, count, '\t', err);
+static qdp_status append_tsv(qdp_outfile *file, const qdp_sink_layout *layout, const void *elements,
+                             int64_t column, int64_t count, qdp_error *err) {
+    return append(file, layout, elements, column, count, '\t', err);
 }
 
 static qdp_status no_header(const qdp_sink_layout *layout, qdp_sink_mark body, void **header,

@@ -1,8 +1,10 @@
 #include "io/labels/file_forms.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/errors.h"
 #include "base/text.h"
 #include "io/arrays/npy.h"
 #include "io/csv/floats.h"
@@ -34,16 +36,14 @@ void qdp_put_spooled_label(FILE *stream, qdp_label_kind kind, const char *text) 
     (void)fprintf(stream, "%d%s%c", (int)kind, text, '\0');
 }
 
-enum { BLOCK_BYTES = 1 << 16 };
-
 typedef struct {
     qdp_label_kind kind;
     int64_t count;
     size_t characters; /* of the longest label */
     qdp_outfile *npy;
     qdp_converter to_utf32;
-    char *items;
-    size_t item_bytes, used_bytes;
+    char *item;
+    size_t item_bytes;
 } array;
 
 static qdp_status damaged(qdp_error *err) {
@@ -52,34 +52,16 @@ static qdp_status damaged(qdp_error *err) {
 
 typedef qdp_status label_visitor(array *out, qdp_label_kind kind, const char *text, qdp_error *err);
 
-/* Visits the labels that are whole in the next `size` bytes, and moves `*offset` past them. */
-static qdp_status visit_block(qdp_outfile *spool, uint64_t *offset, size_t size,
-                              label_visitor *visit, array *out, qdp_error *err) {
-    char *const block = malloc(size);
-    if (!block) return qdp_no_host_memory(err);
-    qdp_status status = qdp_outfile_read(spool, *offset, block, size, err);
-    const char *at = block, *end;
-    while (status == QDP_OK && (end = memchr(at, '\0', size - (size_t)(at - block)))) {
-        status = visit(out, (qdp_label_kind)(*at - '0'), at + 1, err);
-        at = end + 1;
-    }
-    *offset += (size_t)(at - block);
-    free(block);
+static qdp_status visit_spool(FILE *spool, label_visitor *visit, array *out, qdp_error *err) {
+    char *label = NULL;
+    size_t room = 0;
+    qdp_status status = fseek(spool, 0, SEEK_SET) == 0 ? QDP_OK : damaged(err);
+    while (status == QDP_OK && getdelim(&label, &room, '\0', spool) > 0)
+        status = *label ? visit(out, (qdp_label_kind)(*label - '0'), label + 1, err) : damaged(err);
+    if (status == QDP_OK && !feof(spool))
+        status = qdp_fail_system(err, errno, "cannot read the labels back");
+    free(label);
     return status;
-}
-
-static qdp_status visit_spool(qdp_outfile *spool, label_visitor *visit, array *out,
-                              qdp_error *err) {
-    const uint64_t total = qdp_outfile_mark(spool).bytes;
-    size_t size = BLOCK_BYTES;
-    for (uint64_t offset = 0; offset < total;) {
-        const uint64_t before = offset, left = total - offset;
-        QDP_TRY(visit_block(spool, &offset, size < left ? size : left, visit, out, err));
-        if (offset > before) continue;
-        if (size >= left) return damaged(err);
-        size *= 2;
-    }
-    return QDP_OK;
 }
 
 static qdp_status measure(array *out, qdp_label_kind kind, const char *text, qdp_error *err) {
@@ -98,15 +80,9 @@ static qdp_status measure(array *out, qdp_label_kind kind, const char *text, qdp
     return QDP_OK;
 }
 
-static qdp_status flush(array *out, qdp_error *err) {
-    const size_t size = out->used_bytes;
-    out->used_bytes = 0;
-    return qdp_outfile_append(out->npy, out->items, size, err);
-}
-
 static qdp_status store(array *out, qdp_label_kind kind, const char *text, qdp_error *err) {
     (void)kind;
-    char *item = memset(out->items + out->used_bytes, 0, out->item_bytes);
+    char *item = memset(out->item, 0, out->item_bytes);
     qdp_label number = {0};
     if (out->kind == QDP_LABELS_INTEGER) number.integer = strtoll(text, NULL, 10);
     if (out->kind == QDP_LABELS_REAL)
@@ -114,11 +90,10 @@ static qdp_status store(array *out, qdp_label_kind kind, const char *text, qdp_e
     if (out->kind == QDP_LABELS_TEXT)
         qdp_convert(&out->to_utf32, text, strlen(text), item, out->item_bytes);
     else memcpy(item, &number, sizeof number);
-    out->used_bytes += out->item_bytes;
-    return out->used_bytes < BLOCK_BYTES ? QDP_OK : flush(out, err);
+    return qdp_outfile_append(out->npy, item, out->item_bytes, err);
 }
 
-static qdp_status write_array(qdp_outfile *spool, array *out, qdp_error *err) {
+static qdp_status write_array(FILE *spool, array *out, qdp_error *err) {
     QDP_TRY(qdp_converter_open(&out->to_utf32, "UTF-8", "UTF-32LE", err));
     QDP_TRY(visit_spool(spool, measure, out, err));
     out->item_bytes = out->kind == QDP_LABELS_TEXT ? out->characters * sizeof(uint32_t) : 8;
@@ -128,17 +103,19 @@ static qdp_status write_array(qdp_outfile *spool, array *out, qdp_error *err) {
     const size_t header_bytes = qdp_npy_header(descr, (qdp_shape){1, {out->count}}, header);
     QDP_TRY(qdp_outfile_begin(out->npy, header_bytes, (double)out->count * (double)out->item_bytes,
                               NULL, err));
-    out->items = malloc(BLOCK_BYTES + out->item_bytes);
-    if (!out->items) return qdp_no_host_memory(err);
+    out->item = malloc(out->item_bytes);
+    if (!out->item) return qdp_no_host_memory(err);
     QDP_TRY(visit_spool(spool, store, out, err));
-    QDP_TRY(flush(out, err));
     return qdp_outfile_commit(out->npy, header, err);
 }
 
 qdp_status qdp_unspool_labels(qdp_outfile *spool, qdp_outfile *npy, qdp_error *err) {
+    FILE *labels;
+    QDP_TRY(qdp_outfile_read_back(spool, &labels, err));
     array out = {.characters = 1, .npy = npy};
-    const qdp_status status = write_array(spool, &out, err);
+    const qdp_status status = write_array(labels, &out, err);
+    (void)fclose(labels);
     qdp_converter_close(&out.to_utf32);
-    free(out.items);
+    free(out.item);
     return status;
 }

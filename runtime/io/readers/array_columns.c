@@ -17,7 +17,6 @@ typedef struct {
 
 typedef struct {
     qdp_reader base;
-    qdp_reader *inner;
     bool whole_rows; /* the rows pass as they are, and there are no runs and no label */
     column_run *runs;
     int64_t run_count;
@@ -42,8 +41,9 @@ static qdp_status add_bytes(qdp_labels *labels, const char *row, size_t width, q
 
 static qdp_status add_string(selection *self, qdp_labels *labels, const char *row, int64_t index,
                              qdp_error *err) {
-    const size_t size = qdp_reader_row_bytes(self->inner); /* UTF-8 is never longer than UTF-32 */
-    if (self->inner->dtype == QDP_UINT8) return add_bytes(labels, row, size, err);
+    const size_t size =
+        qdp_reader_row_bytes(self->base.inner); /* UTF-8 is never longer than UTF-32 */
+    if (self->base.inner->dtype == QDP_UINT8) return add_bytes(labels, row, size, err);
     if (!self->utf32.iconv) QDP_TRY(qdp_converter_open(&self->utf32, "UTF-32LE", "UTF-8", err));
     if (!self->text) self->text = malloc(size);
     if (!self->text) return qdp_no_host_memory(err);
@@ -76,7 +76,7 @@ static void fill_missing(const selection *self, void *values, int64_t count) {
 
 static qdp_status read_picked(selection *self, const qdp_read *rows, int64_t *count,
                               qdp_error *err) {
-    qdp_reader *inner = self->inner;
+    qdp_reader *inner = self->base.inner;
     const size_t row_bytes = qdp_reader_row_bytes(inner), item = qdp_dtype_size(inner->dtype);
     const int64_t step = qdp_least(rows->count, qdp_most(1, SCRATCH_BYTES / (int64_t)row_bytes));
     if (step > self->scratch_rows) {
@@ -87,7 +87,7 @@ static qdp_status read_picked(selection *self, const qdp_read *rows, int64_t *co
     if (!self->scratch) return qdp_no_host_memory(err);
     const qdp_read whole = {
         .first = rows->first, .count = step, .indices = rows->indices, .into = self->scratch};
-    QDP_TRY(qdp_reader_read(inner, &whole, count, err));
+    QDP_TRY(qdp_reader_read_inner(&self->base, &whole, count, err));
     char *into = rows->into;
     for (int64_t i = 0; i < *count; i++) {
         char *row = self->scratch + (size_t)i * row_bytes;
@@ -104,32 +104,27 @@ static qdp_status read_picked(selection *self, const qdp_read *rows, int64_t *co
 static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *count,
                             qdp_error *err) {
     selection *self = (selection *)reader;
-    if (self->whole_rows) QDP_TRY(qdp_reader_read(self->inner, rows, count, err));
+    if (self->whole_rows) QDP_TRY(qdp_reader_read_inner(reader, rows, count, err));
     else QDP_TRY(read_picked(self, rows, count, err));
     if (self->fill) fill_missing(self, rows->into, *count * qdp_reader_width(reader));
-    return qdp_reader_follow(reader, self->inner, err);
+    return QDP_OK;
 }
 
 static void close_selection(qdp_reader *reader) {
     selection *self = (selection *)reader;
-    qdp_reader_close(self->inner);
     free(self->runs);
     free(self->scratch);
     qdp_converter_close(&self->utf32);
     free(self->text);
-    free(self);
 }
 
 /* Wraps the reader in a selection that has no columns yet, and room for `runs` runs. */
 static qdp_status wrap(qdp_reader **reader, int64_t runs, qdp_error *err) {
-    static const qdp_reader_ops ops = {read_rows, qdp_reader_skip_later, close_selection};
-    selection *self = calloc(1, sizeof *self);
+    static const qdp_reader_ops ops = {read_rows, .close = close_selection, .can_jump = true};
+    selection *self = qdp_reader_wrap(sizeof *self, &ops, reader);
     if (!self) return qdp_no_host_memory(err);
-    qdp_reader_wrap(&self->base, &ops, *reader);
-    self->inner = *reader;
     self->label = -1;
     self->base.strings = self->base.verbatim = false;
-    *reader = &self->base;
     self->runs = calloc((size_t)runs + 1, sizeof *self->runs);
     return self->runs ? QDP_OK : qdp_no_host_memory(err);
 }
@@ -166,11 +161,11 @@ static qdp_status set_label(selection *self, const qdp_column *column, qdp_error
         return qdp_fail(err, QDP_EINVAL, "labels cannot be complex");
     self->base.labelled = true;
     return qdp_with_option(
-        err, find_column(column, qdp_reader_width(self->inner), &self->label, err), "label");
+        err, find_column(column, qdp_reader_width(self->base.inner), &self->label, err), "label");
 }
 
 static qdp_status pick_columns(selection *self, const qdp_source_options *options, qdp_error *err) {
-    const int64_t width = qdp_reader_width(self->inner);
+    const int64_t width = qdp_reader_width(self->base.inner);
     start_picking(self);
     if (options->label) QDP_TRY(set_label(self, options->label, err));
     if (!options->columns) {

@@ -39,26 +39,24 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
 
 static void close_reader(qdp_reader *reader) {
     qdp_buffer_release(((buffer_reader *)reader)->buffer);
-    free(reader);
 }
 
 qdp_status qdp_buffer_reader_open(qdp_buffer *buffer, qdp_reader **out, qdp_error *err) {
     static const qdp_reader_ops ops = {.read = read_rows, .close = close_reader};
     const qdp_layout *layout = qdp_buffer_layout(buffer);
     const char *meta = qdp_buffer_meta(buffer);
-    buffer_reader *self = malloc(sizeof *self);
-    if (!self) return qdp_no_host_memory(err);
+    char *copy = meta ? strdup(meta) : NULL;
+    buffer_reader *self = meta && !copy ? NULL : qdp_reader_new(sizeof *self, &ops, NULL, out);
+    if (!self) {
+        free(copy);
+        return qdp_no_host_memory(err);
+    }
     self->buffer = qdp_buffer_retain(buffer);
-    self->base = (qdp_reader){.ops = &ops,
+    self->base = (qdp_reader){&ops,
                               .dtype = layout->dtype,
                               .shape = layout->shape,
                               .random_access = true,
                               .verbatim = is_plain(buffer),
-                              .meta = meta ? strdup(meta) : NULL};
-    if (meta && !self->base.meta) {
-        qdp_reader_close(&self->base);
-        return qdp_no_host_memory(err);
-    }
-    *out = &self->base;
+                              .meta = copy};
     return QDP_OK;
 }

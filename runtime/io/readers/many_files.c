@@ -138,17 +138,11 @@ static void close_many_files(qdp_reader *reader) {
     many_files *self = (many_files *)reader;
     for (int i = 0; i < MOST_OPEN; i++) qdp_reader_close(self->open[i].reader);
     free(self->extents);
-    free(self);
 }
 
-static const qdp_reader_ops many_files_ops = {read_rows, qdp_reader_skip_later, close_many_files};
-
+/* Makes the file the model that the others must match, unless it has no rows. */
 static void adopt(many_files *self, qdp_reader *file) {
-    free(self->base.label_name);
-    free(self->base.column_names);
-    free(self->base.meta);
-    qdp_names_free(&self->base.notes);
-    qdp_reader_wrap(&self->base, &many_files_ops, file);
+    qdp_reader_take_description(&self->base, file);
     self->base.file_rows = file->shape.dims[0];
     if (file->shape.dims[0] == 0) return;
     self->model = file->path;
@@ -251,14 +245,15 @@ static qdp_status survey(many_files *self, qdp_shard_survey *shards, qdp_error *
 }
 
 qdp_status qdp_input_open_many(qdp_input *input, qdp_reader **out, qdp_error *err) {
-    many_files *self = calloc(1, sizeof *self);
+    static const qdp_reader_ops ops = {read_rows, .close = close_many_files, .can_jump = true};
+    many_files *self = qdp_reader_new(sizeof *self, &ops, NULL, out);
     if (!self) return qdp_no_host_memory(err);
-    self->base.ops = &many_files_ops;
     self->input = input;
     qdp_shard_survey shards = {0};
     const qdp_status status = survey(self, &shards, err);
     json_decref(shards.first);
-    if (status == QDP_OK) *out = &self->base;
-    else qdp_reader_close(&self->base);
+    if (status == QDP_OK) return QDP_OK;
+    qdp_reader_close(&self->base);
+    *out = NULL;
     return status;
 }

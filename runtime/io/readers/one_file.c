@@ -75,7 +75,6 @@ static qdp_status open_label_array(qdp_archive *archive, int64_t index, const qd
     return (*reader)->label_name ? QDP_OK : qdp_no_host_memory(err);
 }
 
-/* The caller of this function and the next closes *reader, even on failure. */
 static qdp_status read_archive(qdp_archive *archive, const qdp_open_request *request,
                                qdp_reader **reader, qdp_error *err) {
     qdp_source_options options = *request->options;
@@ -100,13 +99,13 @@ static qdp_status read_archive(qdp_archive *archive, const qdp_open_request *req
     return status;
 }
 
-static qdp_status read_file(const qdp_format *format, const qdp_open_request *request,
-                            qdp_reader **reader, qdp_error *err) {
+qdp_status qdp_open_request_as(const qdp_format *format, const qdp_open_request *request,
+                               qdp_reader **reader, qdp_error *err) {
     QDP_TRY(refuse_foreign_options(format, request->options, err));
     if (format->holds == QDP_HOLDS_ARCHIVE) {
-        qdp_archive *archive;
-        QDP_TRY(format->open_archive(request, &archive, err));
-        const qdp_status status = read_archive(archive, request, reader, err);
+        qdp_archive *archive = NULL;
+        qdp_status status = format->open_archive(request, &archive, err);
+        if (status == QDP_OK) status = read_archive(archive, request, reader, err);
         qdp_archive_close(archive);
         return status;
     }
@@ -116,52 +115,20 @@ static qdp_status read_file(const qdp_format *format, const qdp_open_request *re
     return qdp_select_array_columns(reader, request->options, err);
 }
 
-qdp_status qdp_open_request_as(const qdp_format *format, const qdp_open_request *request,
-                               qdp_reader **out, qdp_error *err) {
-    qdp_reader *reader = NULL;
-    const qdp_status status = read_file(format, request, &reader, err);
-    if (status == QDP_OK) *out = reader;
-    else qdp_reader_close(reader);
-    return status;
-}
-
-/* The outermost reader of a file. It keeps the request alive, and names the file in messages. */
-typedef struct {
-    qdp_reader base;
-    qdp_reader *inner;
-    qdp_open_request request;
-} file_reader;
-
-static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *count,
-                            qdp_error *err) {
-    qdp_reader *inner = ((file_reader *)reader)->inner;
-    QDP_TRY(qdp_reader_read(inner, rows, count, err));
-    return qdp_reader_follow(reader, inner, err);
-}
-
-static void close_file(qdp_reader *reader) {
-    file_reader *file = (file_reader *)reader;
-    qdp_reader_close(file->inner);
-    qdp_bytes_release(file->request.bytes);
-    free(file);
-}
-
 qdp_status qdp_input_open_file(qdp_input *input, int64_t index, qdp_reader **out, qdp_error *err) {
-    static const qdp_reader_ops ops = {read_rows, qdp_reader_skip_later, close_file};
     const char *path = input->listing.files[index].path;
     if (strcmp(path, "-") == 0) path = "standard input";
-    file_reader *file = calloc(1, sizeof *file);
-    if (!file) return qdp_no_host_memory(err);
-    qdp_status status = qdp_input_request(input, index, &file->request, err);
-    if (status == QDP_OK)
-        status = qdp_open_request_as(input->format, &file->request, &file->inner, err);
+    qdp_open_request request;
+    qdp_reader *reader = NULL;
+    qdp_status status = qdp_input_request(input, index, &request, err);
+    if (status == QDP_OK) status = qdp_open_request_as(input->format, &request, &reader, err);
+    qdp_bytes_release(request.bytes);
     if (status != QDP_OK) {
-        close_file(&file->base);
+        qdp_reader_close(reader);
         return qdp_fail_within(err, status, "%s", path);
     }
-    qdp_reader_wrap(&file->base, &ops, file->inner);
-    file->base.path = path;
-    *out = &file->base;
+    reader->path = path;
+    *out = reader;
     return QDP_OK;
 }
 

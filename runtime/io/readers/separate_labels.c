@@ -6,14 +6,14 @@
 
 typedef struct {
     qdp_reader base;
-    qdp_reader *features, *labels;
+    qdp_reader *labels; /* the features come from base.inner */
     qdp_input *again;
     bool holding; /* all labels are in `held` */
     qdp_labels held;
 } pair;
 
 static qdp_status mismatch(const pair *self, qdp_error *err) {
-    const int64_t rows = self->features->shape.dims[0], labels = self->labels->shape.dims[0];
+    const int64_t rows = self->base.inner->shape.dims[0], labels = self->labels->shape.dims[0];
     if (rows < 0) qdp_fail(err, QDP_EDATA, "there are %" PRId64 " labels, but more rows", labels);
     else if (labels < 0)
         qdp_fail(err, QDP_EDATA, "there are %" PRId64 " rows, but more labels", rows);
@@ -25,7 +25,7 @@ static qdp_status mismatch(const pair *self, qdp_error *err) {
 
 /* Once the number of rows is known, the labels must end there too. */
 static qdp_status check_end(pair *self, qdp_error *err) {
-    const int64_t rows = self->features->shape.dims[0];
+    const int64_t rows = self->base.inner->shape.dims[0];
     if (self->labels->shape.dims[0] < 0) {
         char none;
         int64_t more;
@@ -71,8 +71,7 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
     pair *self = (pair *)reader;
     qdp_read part = *rows;
     part.labels = NULL;
-    QDP_TRY(qdp_reader_read(self->features, &part, count, err));
-    QDP_TRY(qdp_reader_follow(reader, self->features, err));
+    QDP_TRY(qdp_reader_read_inner(reader, &part, count, err));
     const int64_t total = reader->shape.dims[0];
     part.labels = rows->labels;
     part.upload = NULL; /* labels have no features, so nothing is written there */
@@ -84,22 +83,18 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
 
 static void close_pair(qdp_reader *reader) {
     pair *self = (pair *)reader;
-    qdp_reader_close(self->features);
     qdp_reader_close(self->labels);
     qdp_labels_free(&self->held);
-    free(self);
 }
 
 qdp_status qdp_attach_labels(qdp_reader **reader, qdp_reader *labels, qdp_input *again,
                              qdp_error *err) {
-    static const qdp_reader_ops ops = {read_rows, qdp_reader_skip_later, close_pair};
-    pair *self = calloc(1, sizeof *self);
+    static const qdp_reader_ops ops = {read_rows, .close = close_pair, .can_jump = true};
+    pair *self = qdp_reader_wrap(sizeof *self, &ops, reader);
     if (!self) {
         qdp_reader_close(labels);
         return qdp_no_host_memory(err);
     }
-    qdp_reader_wrap(&self->base, &ops, *reader);
-    self->features = *reader;
     self->labels = labels;
     self->again = again;
     self->base.labelled = true;
@@ -107,7 +102,6 @@ qdp_status qdp_attach_labels(qdp_reader **reader, qdp_reader *labels, qdp_input 
     labels->label_name = NULL;
     if (!labels->random_access && !(again && again->listing.files[0].size >= 0))
         self->base.random_access = false;
-    *reader = &self->base;
 
     QDP_TRY(qdp_reader_take_notes(*reader, labels, "the labels", err));
     const int64_t rows = self->base.shape.dims[0];

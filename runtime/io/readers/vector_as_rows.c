@@ -1,12 +1,5 @@
 /* Reads one-dimensional data as rows of a given width. */
-#include <stdlib.h>
-
 #include "io/readers/readers.h"
-
-typedef struct {
-    qdp_reader base;
-    qdp_reader *inner;
-} vector_reader;
 
 static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *count,
                             qdp_error *err) {
@@ -15,24 +8,16 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
                              .count = (rows->indices ? 1 : rows->count) * width,
                              .into = rows->into,
                              .upload = rows->upload};
-    QDP_TRY(qdp_reader_read(((vector_reader *)reader)->inner, &values, count, err));
+    QDP_TRY(qdp_reader_read(reader->inner, &values, count, err));
     *count /= width;
     return QDP_OK;
 }
 
-static void close_reader(qdp_reader *reader) {
-    qdp_reader_close(((vector_reader *)reader)->inner);
-    free(reader);
-}
-
 qdp_status qdp_vector_as_rows(qdp_reader **reader, int64_t width, qdp_error *err) {
-    static const qdp_reader_ops ops = {read_rows, qdp_reader_skip_later, close_reader};
-    vector_reader *self = calloc(1, sizeof *self);
+    static const qdp_reader_ops ops = {read_rows, .can_jump = true};
+    qdp_reader *self = qdp_reader_wrap(sizeof *self, &ops, reader);
     if (!self) return qdp_no_host_memory(err);
-    qdp_reader_wrap(&self->base, &ops, *reader);
-    self->inner = *reader;
-    self->base.shape = (qdp_shape){2, {self->inner->shape.dims[0] / width, width}};
-    self->base.position = (self->inner->position + width - 1) / width;
-    *reader = &self->base;
+    self->shape = (qdp_shape){2, {self->inner->shape.dims[0] / width, width}};
+    self->position = (self->inner->position + width - 1) / width;
     return QDP_OK;
 }
