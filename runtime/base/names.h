@@ -5,8 +5,6 @@
 #include "base/common.h"
 #include "base/paths.h"
 
-QDP_BEGIN_C
-
 /* A zeroed list is empty. */
 typedef struct {
     char **items;
@@ -17,5 +15,4 @@ qdp_status qdp_names_add(qdp_names *names, const char *text, size_t size, qdp_er
 int64_t qdp_names_find(const qdp_names *names, const char *text); /* -1 if it is not there */
 void qdp_names_free(qdp_names *names);
 
-QDP_END_C
 #endif

@@ -1,5 +1,4 @@
 /* Describes a source, or each array of an archive, as JSON. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"

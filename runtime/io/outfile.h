@@ -9,8 +9,6 @@
 #include "base/common.h"
 #include "qdp/io.h"
 
-QDP_BEGIN_C
-
 typedef struct qdp_outfile qdp_outfile;
 
 /* These behave like the qdp_sink calls of the same names, and their errors name the file. */
@@ -35,5 +33,4 @@ bool qdp_write_at(int fd, int64_t offset, const void *data, size_t size);
 /* Replaces a small file, atomically and durably. */
 qdp_status qdp_write_whole_file(const char *path, const void *data, size_t size, qdp_error *err);
 
-QDP_END_C
 #endif

@@ -5,8 +5,6 @@
 #include "base/common.h"
 #include "io/crc32.h"
 
-QDP_BEGIN_C
-
 /* Runs task(context, i, err) for each i in [0, count), and returns the failure of lowest i. */
 typedef qdp_status qdp_task(void *context, int64_t index, qdp_error *err);
 qdp_status qdp_parallel_try(int64_t count, qdp_task *task, void *context, qdp_error *err);
@@ -14,5 +12,4 @@ qdp_status qdp_parallel_try(int64_t count, qdp_task *task, void *context, qdp_er
 /* Copies in small pieces, which memcpy leaves in the cache, where an upload finds them. */
 void qdp_parallel_copy(void *to, const void *from, size_t size);
 
-QDP_END_C
 #endif

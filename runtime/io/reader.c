@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { SKIP_BYTES = 4 << 20, SKIP_ROWS = 1 << 16, SCAN_BYTES = 16 << 20 };
 

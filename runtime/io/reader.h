@@ -6,8 +6,6 @@
 #include "io/bytes/bytes.h"
 #include "qdp/io.h"
 
-QDP_BEGIN_C
-
 typedef struct qdp_reader qdp_reader;
 
 /* The rows that one read asks for. */
@@ -117,5 +115,4 @@ void qdp_archive_close(qdp_archive *archive); /* likewise */
 qdp_status qdp_reader_read_inner(qdp_reader *outer, const qdp_read *rows, int64_t *count,
                                  qdp_error *err);
 
-QDP_END_C
 #endif

@@ -4,8 +4,6 @@
 
 #include "io/outfile.h"
 
-QDP_BEGIN_C
-
 typedef struct {
     const char *name;
     const char *extensions;
@@ -20,5 +18,4 @@ typedef struct {
                          int64_t column, int64_t count, qdp_error *err);
 } qdp_output_format;
 
-QDP_END_C
 #endif

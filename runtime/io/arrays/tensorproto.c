@@ -1,9 +1,9 @@
 /* TensorFlow's TensorProto, in the wire format of protocol buffers. The values are either raw bytes
  * in `tensor_content`, or a repeated field for the dtype, packed or not. Both are streamed. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "io/arrays/raw_array.h"
-#include "io/arrays/small_reads.h"
 #include "io/file_limits.h"
 #include "io/formats.h"
 
@@ -38,7 +38,6 @@ typedef struct {
     const value_type *type;
     bool constant;   /* one element stands for all */
     int64_t run_end; /* of the field whose values are being read */
-    qdp_small_reads window;
 } list_reader;
 
 static qdp_status malformed(qdp_error *err) {
@@ -46,11 +45,11 @@ static qdp_status malformed(qdp_error *err) {
     return QDP_EDATA;
 }
 
-static qdp_status read_varint(qdp_small_reads *in, uint64_t *value, qdp_error *err) {
+static qdp_status read_varint(qdp_bytes *in, uint64_t *value, qdp_error *err) {
     *value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
         uint8_t byte;
-        QDP_TRY(qdp_small_read(in, &byte, 1, err));
+        QDP_TRY(qdp_bytes_read_small(in, &byte, 1, err));
         *value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) return QDP_OK;
     }
@@ -58,7 +57,7 @@ static qdp_status read_varint(qdp_small_reads *in, uint64_t *value, qdp_error *e
 }
 
 /* Reads the field at the position, which must end by `limit`, and moves past it. */
-static qdp_status next_field(qdp_small_reads *in, int64_t limit, field *f, qdp_error *err) {
+static qdp_status next_field(qdp_bytes *in, int64_t limit, field *f, qdp_error *err) {
     uint64_t tag, size = 0;
     QDP_TRY(read_varint(in, &tag, err));
     *f = (field){.number = tag >> 3, .wire = (int)(tag & 7)};
@@ -75,8 +74,7 @@ static qdp_status next_field(qdp_small_reads *in, int64_t limit, field *f, qdp_e
     return QDP_OK;
 }
 
-static qdp_status read_shape(qdp_small_reads *in, const field *whole, qdp_shape *shape,
-                             qdp_error *err) {
+static qdp_status read_shape(qdp_bytes *in, const field *whole, qdp_shape *shape, qdp_error *err) {
     for (in->position = whole->start; in->position < whole->end;) {
         field dim, part;
         QDP_TRY(next_field(in, whole->end, &dim, err));
@@ -94,11 +92,11 @@ static qdp_status read_shape(qdp_small_reads *in, const field *whole, qdp_shape 
 }
 
 static qdp_status read_description(list_reader *self, field *content, qdp_error *err) {
-    qdp_small_reads *in = &self->window;
+    qdp_bytes *in = self->base.bytes;
     uint64_t code = 0;
-    while (in->position < in->bytes->size) {
+    while (in->position < in->size) {
         field f;
-        QDP_TRY(next_field(in, in->bytes->size, &f, err));
+        QDP_TRY(next_field(in, in->size, &f, err));
         if (f.number == DTYPE) code = f.value;
         if (f.number == CONTENT && f.wire == SIZED) *content = f;
         if (f.number == SHAPE && f.wire == SIZED)
@@ -123,11 +121,11 @@ static int64_t part_bytes(const list_reader *self) {
 
 /* Moves to the next value of the repeated field, and says whether there is one. */
 static qdp_status find_value(list_reader *self, bool *found, qdp_error *err) {
-    qdp_small_reads *in = &self->window;
+    qdp_bytes *in = self->base.bytes;
     if (in->position > self->run_end) return malformed(err);
-    while (in->position == self->run_end && in->position < in->bytes->size) {
+    while (in->position == self->run_end && in->position < in->size) {
         field f;
-        QDP_TRY(next_field(in, in->bytes->size, &f, err));
+        QDP_TRY(next_field(in, in->size, &f, err));
         self->run_end = f.end;
         if (f.number != self->type->field) continue;
         if (f.wire != SIZED && f.wire != self->type->wire) return malformed(err);
@@ -140,7 +138,7 @@ static qdp_status find_value(list_reader *self, bool *found, qdp_error *err) {
 /* Reads up to `most` values, or with no `into` only counts them. */
 static qdp_status read_values(list_reader *self, int64_t most, char *into, int64_t *count,
                               qdp_error *err) {
-    qdp_small_reads *in = &self->window;
+    qdp_bytes *in = self->base.bytes;
     const int64_t part = part_bytes(self);
     for (*count = 0; *count < most;) {
         bool found;
@@ -155,7 +153,7 @@ static qdp_status read_values(list_reader *self, int64_t most, char *into, int64
         }
         if ((self->run_end - in->position) % part) return malformed(err);
         const int64_t run = qdp_least(most - *count, (self->run_end - in->position) / part);
-        if (into) QDP_TRY(qdp_small_read(in, into + *count * part, run * part, err));
+        if (into) QDP_TRY(qdp_bytes_read_small(in, into + *count * part, run * part, err));
         else in->position += run * part;
         *count += run;
     }
@@ -168,7 +166,7 @@ static qdp_status read_rows(qdp_reader *reader, const qdp_read *rows, int64_t *c
     const size_t item = qdp_dtype_size(reader->dtype);
     const size_t size = (size_t)rows->count * qdp_reader_row_bytes(reader);
     const int64_t wanted = (int64_t)(self->constant ? item : size) / part_bytes(self);
-    if (self->constant) self->window.position = self->run_end = 0;
+    if (self->constant) self->base.bytes->position = self->run_end = 0;
     int64_t got;
     QDP_TRY(read_values(self, wanted, rows->into, &got, err));
     for (size_t at = item; self->constant && at < size; at += item)
@@ -186,9 +184,9 @@ static qdp_status prepare_list(list_reader *self, qdp_error *err) {
     const int parts = 1 + qdp_dtype_is_complex(self->base.dtype);
     const int64_t expected = (int64_t)qdp_shape_elements(shape) * parts;
     int64_t values;
-    self->window.position = 0;
+    self->base.bytes->position = 0;
     QDP_TRY(read_values(self, INT64_MAX, NULL, &values, err));
-    self->window.position = self->run_end = 0;
+    self->base.bytes->position = self->run_end = 0;
     if (values == expected) return QDP_OK;
     self->constant = self->base.random_access =
         values == parts && expected > 0 && expected / parts <= QDP_MOST_CONSTANT;
@@ -202,7 +200,6 @@ static qdp_status open_file(const qdp_open_request *request, qdp_reader **out, q
     static const qdp_reader_ops ops = {.read = read_rows};
     list_reader *self = qdp_reader_new(sizeof *self, &ops, request->bytes, out);
     if (!self) return qdp_no_host_memory(err);
-    self->window.bytes = request->bytes;
     field content = {0};
     QDP_TRY(read_description(self, &content, err));
     if (content.end == content.start) return prepare_list(self, err);

@@ -3,9 +3,9 @@
 #include "io/arrays/zip.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/grow.h"
-#include "io/arrays/small_reads.h"
 #include "io/file_limits.h"
 
 typedef struct __attribute__((packed)) {
@@ -61,7 +61,7 @@ typedef struct {
 struct qdp_zip {
     qdp_names names;
     member *members;
-    qdp_small_reads window;
+    qdp_bytes *bytes;
 };
 
 static qdp_status broken(qdp_error *err) {
@@ -69,12 +69,12 @@ static qdp_status broken(qdp_error *err) {
     return QDP_EDATA;
 }
 
-static qdp_status take(qdp_small_reads *in, void *into, int64_t size, qdp_error *err) {
-    const qdp_status status = qdp_small_read(in, into, size, err);
+static qdp_status take(qdp_bytes *in, void *into, int64_t size, qdp_error *err) {
+    const qdp_status status = qdp_bytes_read_small(in, into, size, err);
     return status == QDP_EDATA ? broken(err) : status;
 }
 
-static qdp_status take_record(qdp_small_reads *in, const char *signature, void *into, int64_t size,
+static qdp_status take_record(qdp_bytes *in, const char *signature, void *into, int64_t size,
                               qdp_error *err) {
     QDP_TRY(take(in, into, size, err));
     return memcmp(into, signature, 4) == 0 ? QDP_OK : broken(err);
@@ -103,10 +103,10 @@ static qdp_status find_end_record(qdp_bytes *bytes, end_record *end, int64_t *of
 }
 
 /* Moves to the directory's first entry. */
-static qdp_status find_directory(qdp_small_reads *in, uint64_t *members, qdp_error *err) {
+static qdp_status find_directory(qdp_bytes *in, uint64_t *members, qdp_error *err) {
     end_record end;
     zip64_locator locator = {0};
-    QDP_TRY(find_end_record(in->bytes, &end, &in->position, err));
+    QDP_TRY(find_end_record(in, &end, &in->position, err));
     in->position -= (int64_t)sizeof locator;
     if (in->position >= 0) QDP_TRY(take(in, &locator, sizeof locator, err));
     *members = end.members;
@@ -122,7 +122,7 @@ static qdp_status find_directory(qdp_small_reads *in, uint64_t *members, qdp_err
 }
 
 /* A field of 32 bits that is all ones has its true value in the zip64 extra field. */
-static qdp_status read_wide_fields(qdp_small_reads *in, int64_t end, member *m, qdp_error *err) {
+static qdp_status read_wide_fields(qdp_bytes *in, int64_t end, member *m, qdp_error *err) {
     int64_t *const fields[] = {&m->bytes, &m->packed_bytes, &m->header_offset};
     uint16_t kind_and_size[2];
     while (in->position + (int64_t)sizeof kind_and_size <= end) {
@@ -137,7 +137,7 @@ static qdp_status read_wide_fields(qdp_small_reads *in, int64_t end, member *m, 
 }
 
 static qdp_status list_member(qdp_zip *zip, qdp_error *err) {
-    qdp_small_reads *in = &zip->window;
+    qdp_bytes *in = zip->bytes;
     directory_entry entry;
     char name[QDP_MOST_KEY];
     QDP_TRY(take_record(in, "PK\1\2", &entry, sizeof entry, err));
@@ -158,16 +158,16 @@ static qdp_status list_member(qdp_zip *zip, qdp_error *err) {
 qdp_status qdp_zip_open(qdp_bytes *bytes, qdp_zip **out, qdp_error *err) {
     qdp_zip *zip = *out = calloc(1, sizeof *zip);
     if (!zip) return qdp_no_host_memory(err);
-    zip->window.bytes = qdp_bytes_retain(bytes);
+    zip->bytes = qdp_bytes_retain(bytes);
     uint64_t count;
-    QDP_TRY(find_directory(&zip->window, &count, err));
+    QDP_TRY(find_directory(zip->bytes, &count, err));
     if (count > QDP_MOST_ARRAYS)
         return qdp_fail(err, QDP_EDATA, "it has more than the limit of %d members",
                         QDP_MOST_ARRAYS);
     for (uint64_t i = 0; i < count; i++) QDP_TRY(list_member(zip, err));
     /* The end records follow at once, unless the count is wrong and hides members. */
     char next[4];
-    QDP_TRY(take(&zip->window, next, sizeof next, err));
+    QDP_TRY(take(zip->bytes, next, sizeof next, err));
     return memcmp(next, "PK\1\2", 4) == 0 ? broken(err) : QDP_OK;
 }
 
@@ -175,7 +175,7 @@ const qdp_names *qdp_zip_names(const qdp_zip *zip) { return &zip->names; }
 
 /* The member's bytes as they lie in the archive. Its own header must repeat its name. */
 static qdp_status locate(qdp_zip *zip, int64_t index, qdp_bytes **out, qdp_error *err) {
-    qdp_small_reads *in = &zip->window;
+    qdp_bytes *in = zip->bytes;
     const member *m = &zip->members[index];
     const size_t name_bytes = strlen(zip->names.items[index]);
     local_header header;
@@ -187,8 +187,7 @@ static qdp_status locate(qdp_zip *zip, int64_t index, qdp_bytes **out, qdp_error
         memcmp(name, zip->names.items[index], name_bytes) != 0 ||
         (m->method == STORED && m->packed_bytes != m->bytes))
         return broken(err);
-    return qdp_bytes_slice(in->bytes, in->position + header.member.extra_bytes, m->packed_bytes,
-                           out, err);
+    return qdp_bytes_slice(in, in->position + header.member.extra_bytes, m->packed_bytes, out, err);
 }
 
 static qdp_status open_member(qdp_zip *zip, int64_t index, qdp_bytes **out, qdp_error *err) {
@@ -225,7 +224,7 @@ qdp_status qdp_zip_member(qdp_zip *zip, int64_t index, bool verify, qdp_bytes **
 
 void qdp_zip_close(qdp_zip *zip) {
     if (!zip) return;
-    qdp_bytes_release(zip->window.bytes);
+    qdp_bytes_release(zip->bytes);
     qdp_names_free(&zip->names);
     free(zip->members);
     free(zip);

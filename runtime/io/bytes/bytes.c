@@ -11,7 +11,7 @@
 #include "io/parallel.h"
 
 enum { LEAST_PIECE = 64 << 10, LEAST_REMOTE_PIECE = 1 << 20, MOST_PIECE = 8 << 20 };
-enum { PIECES_A_THREAD = 16 };
+enum { PIECES_A_THREAD = 16, SMALL_READ_BLOCK = 32 << 10 };
 
 qdp_bytes *qdp_bytes_retain(qdp_bytes *bytes) {
     bytes->other_owners++;
@@ -22,7 +22,7 @@ void qdp_bytes_release(qdp_bytes *bytes) {
     if (!bytes || bytes->other_owners-- > 0) return;
     if (bytes->ops->close) bytes->ops->close(bytes);
     qdp_bytes_release(bytes->inner);
-    free(bytes->ahead);
+    free(bytes->peeked);
     free(bytes);
 }
 
@@ -88,23 +88,33 @@ qdp_status qdp_bytes_read_at(qdp_bytes *bytes, int64_t offset, void *into, size_
     return qdp_parallel_try((r.size + r.piece - 1) / r.piece, read_piece, &r, err);
 }
 
-/* Reads what lies after the peeked bytes. */
-static qdp_status read_fresh(qdp_bytes *bytes, uint8_t *into, size_t size, size_t *got,
-                             qdp_error *err) {
-    const int64_t offset = bytes->position + (int64_t)(bytes->ahead_end - bytes->ahead_first);
-    if (!bytes->seekable) return fill(bytes, offset, into, size, got, err);
-    *got = (size_t)qdp_most(0, qdp_least((int64_t)size, bytes->size - offset));
-    return *got ? qdp_bytes_read_at(bytes, offset, into, *got, err) : QDP_OK;
+/* Returns how many of the next bytes have been peeked at. */
+static size_t held_bytes(const qdp_bytes *bytes) {
+    const bool within =
+        bytes->position >= bytes->peeked_first && bytes->position < bytes->peeked_end;
+    return within ? (size_t)(bytes->peeked_end - bytes->position) : 0;
+}
+
+/* Copies the next bytes, first those that were peeked at. It leaves the position alone. */
+static qdp_status copy_next(qdp_bytes *bytes, uint8_t *into, size_t size, size_t *got,
+                            qdp_error *err) {
+    const size_t held = *got = held_bytes(bytes) < size ? held_bytes(bytes) : size;
+    if (held) memcpy(into, bytes->peeked + (bytes->position - bytes->peeked_first), held);
+    const int64_t offset = bytes->position + (int64_t)held;
+    size_t fresh = 0;
+    if (held < size && !bytes->seekable) {
+        QDP_TRY(fill(bytes, offset, into + held, size - held, &fresh, err));
+    } else if (held < size && holds(bytes, offset, 1)) {
+        fresh = (size_t)qdp_least((int64_t)(size - held), bytes->size - offset);
+        QDP_TRY(qdp_bytes_read_at(bytes, offset, into + held, fresh, err));
+    }
+    *got += fresh;
+    return QDP_OK;
 }
 
 qdp_status qdp_bytes_read(qdp_bytes *bytes, void *into, size_t size, size_t *got, qdp_error *err) {
-    size_t held = bytes->ahead_end - bytes->ahead_first, fresh = 0;
-    if (held > size) held = size;
-    if (held) memcpy(into, bytes->ahead + bytes->ahead_first, held);
-    if (held < size) QDP_TRY(read_fresh(bytes, (uint8_t *)into + held, size - held, &fresh, err));
-    bytes->ahead_first += held;
-    bytes->position += (int64_t)(held + fresh);
-    *got = held + fresh;
+    QDP_TRY(copy_next(bytes, into, size, got, err));
+    bytes->position += (int64_t)*got;
     return QDP_OK;
 }
 
@@ -114,29 +124,36 @@ qdp_status qdp_bytes_read_exactly(qdp_bytes *bytes, void *into, size_t size, qdp
     return got == size ? QDP_OK : cut_short(err);
 }
 
+static qdp_status fetch(qdp_bytes *bytes, size_t size, qdp_error *err) {
+    uint8_t *block = malloc(size);
+    if (!block) return qdp_no_host_memory(err);
+    size_t got = 0;
+    const qdp_status status = copy_next(bytes, block, size, &got, err);
+    free(bytes->peeked);
+    bytes->peeked = block;
+    bytes->peeked_first = bytes->position;
+    bytes->peeked_end = bytes->position + (int64_t)got;
+    return status;
+}
+
 qdp_status qdp_bytes_peek(qdp_bytes *bytes, size_t size, const uint8_t **data, size_t *got,
                           qdp_error *err) {
-    size_t held = bytes->ahead_end - bytes->ahead_first;
-    if (held < size) {
-        uint8_t *ahead = malloc(size);
-        if (!ahead) return qdp_no_host_memory(err);
-        if (held) memcpy(ahead, bytes->ahead + bytes->ahead_first, held);
-        free(bytes->ahead);
-        bytes->ahead = ahead;
-        bytes->ahead_first = 0;
-        bytes->ahead_end = held;
-        size_t fresh;
-        QDP_TRY(read_fresh(bytes, ahead + held, size - held, &fresh, err));
-        bytes->ahead_end = held += fresh;
-    }
-    *data = bytes->ahead ? bytes->ahead + bytes->ahead_first : NULL;
-    *got = held < size ? held : size;
+    if (held_bytes(bytes) < size) QDP_TRY(fetch(bytes, size, err));
+    *data = bytes->peeked + (bytes->position - bytes->peeked_first);
+    *got = held_bytes(bytes) < size ? held_bytes(bytes) : size;
     return QDP_OK;
+}
+
+qdp_status qdp_bytes_read_small(qdp_bytes *bytes, void *into, int64_t size, qdp_error *err) {
+    if (held_bytes(bytes) < (size_t)size) {
+        QDP_TRY(qdp_check_interrupt(err));
+        QDP_TRY(fetch(bytes, SMALL_READ_BLOCK, err));
+    }
+    return qdp_bytes_read_exactly(bytes, into, (size_t)size, err);
 }
 
 qdp_status qdp_bytes_seek(qdp_bytes *bytes, int64_t position, qdp_error *err) {
     if (bytes->seekable) {
-        bytes->ahead_first = bytes->ahead_end;
         bytes->position = position;
         return QDP_OK;
     }

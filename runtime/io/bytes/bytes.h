@@ -9,8 +9,6 @@
 
 #include "base/errors.h"
 
-QDP_BEGIN_C
-
 typedef struct qdp_bytes qdp_bytes;
 struct qdp_work;
 
@@ -32,10 +30,10 @@ struct qdp_bytes {
     bool remote;      /* each read is a request over a network */
     int64_t bound;    /* if not 0, the most that a stream of unknown size can hold */
 
-    int64_t position; /* of the next qdp_bytes_read */
+    int64_t position; /* of the next read; that of a seekable stream may simply be set */
     int other_owners;
-    uint8_t *ahead; /* bytes that were peeked at; ahead[ahead_first] is the one at `position` */
-    size_t ahead_first, ahead_end;
+    uint8_t *peeked; /* a copy of the stream's bytes from `peeked_first` to `peeked_end` */
+    int64_t peeked_first, peeked_end;
 };
 
 /* Opens a local file, a pipe, or "-" for standard input. It does not undo gzip. */
@@ -58,6 +56,8 @@ void qdp_bytes_release(qdp_bytes *bytes);
 qdp_status qdp_bytes_read(qdp_bytes *bytes, void *into, size_t size, size_t *got, qdp_error *err);
 /* Like qdp_bytes_read, but an early end is an error. */
 qdp_status qdp_bytes_read_exactly(qdp_bytes *bytes, void *into, size_t size, qdp_error *err);
+/* The same, for a parser that makes many small reads. It fetches a block at a time. */
+qdp_status qdp_bytes_read_small(qdp_bytes *bytes, void *into, int64_t size, qdp_error *err);
 /* Shows the next bytes without using them up. `*data` is valid until the next call. */
 qdp_status qdp_bytes_peek(qdp_bytes *bytes, size_t size, const uint8_t **data, size_t *got,
                           qdp_error *err);
@@ -81,5 +81,4 @@ static inline bool qdp_starts_with(const void *data, size_t size, const char *pr
     return size >= strlen(prefix) && memcmp(data, prefix, strlen(prefix)) == 0;
 }
 
-QDP_END_C
 #endif

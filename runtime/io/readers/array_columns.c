@@ -41,11 +41,10 @@ static qdp_status add_bytes(qdp_labels *labels, const char *row, size_t width, q
 
 static qdp_status add_string(selection *self, qdp_labels *labels, const char *row, int64_t index,
                              qdp_error *err) {
-    const size_t size =
-        qdp_reader_row_bytes(self->base.inner); /* UTF-8 is never longer than UTF-32 */
+    const size_t size = qdp_reader_row_bytes(self->base.inner);
     if (self->base.inner->dtype == QDP_UINT8) return add_bytes(labels, row, size, err);
     if (!self->utf32.iconv) QDP_TRY(qdp_converter_open(&self->utf32, "UTF-32LE", "UTF-8", err));
-    if (!self->text) self->text = malloc(size);
+    if (!self->text) self->text = malloc(size); /* UTF-8 is never longer than UTF-32 */
     if (!self->text) return qdp_no_host_memory(err);
     const qdp_converted done = qdp_convert(&self->utf32, row, size, self->text, size);
     if (!done.stop)

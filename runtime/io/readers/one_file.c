@@ -1,8 +1,6 @@
-/* Opens one file of a source: finds its format, picks an archive's array, and applies the options.
- */
+/* Opens one file of a source: finds its format, picks an archive's array and applies options. */
 #include "io/readers/readers.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "io/bytes/remote.h"

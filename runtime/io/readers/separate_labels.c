@@ -1,6 +1,5 @@
 /* Pairs the features from one reader with the labels from another. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "io/readers/readers.h"
 
