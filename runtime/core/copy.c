@@ -43,6 +43,7 @@ static qdp_status copy_directly(qdp_work *work, qdp_buffer *to, qdp_buffer *from
     return qdp_work_copy(work, &to->layout, &source, NULL, err);
 }
 
+/* Copies in one work if one device can reach both views, and otherwise through a temporary. */
 static qdp_status route(qdp_buffer *to, qdp_buffer *from, qdp_stream *stream, qdp_error *err) {
     qdp_device *source = from->layout.device, *target = to->layout.device;
     const qdp_dtype dtype = from->layout.dtype;

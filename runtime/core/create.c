@@ -32,12 +32,7 @@ qdp_status qdp_buffer_wrap(const qdp_layout *layout, void (*release)(void *), vo
         status = qdp_buffer_ready_on(buffer, stream, err);
     }
     qdp_allocation_release(allocation);
-    if (status == QDP_OK) {
-        *out = buffer;
-    } else {
-        qdp_buffer_release(buffer);
-        qdp_collect(); /* NOLINT(clang-analyzer-unix.Malloc): that was its one reference */
-    }
+    if (qdp_buffer_deliver(status, buffer, out) != QDP_OK) qdp_collect(); /* runs the deleter */
     return status;
 }
 

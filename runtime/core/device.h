@@ -19,7 +19,7 @@ struct qdp_device {
     char name[16];
 };
 
-/* What it takes to queue something on a stream and to order it against other streams. A function
+/* A stream in the form that fences and allocations need: its queue and its identity. A function
  * that takes a pointer to one takes NULL for the host. */
 typedef struct {
     qdp_device *device;

@@ -10,7 +10,7 @@
 #include "qdp/trace.h"
 
 enum { MAX_STREAM_LANES = 64 };
-/* The anchor is renewed this often, since a GPU gives elapsed times only as floats. */
+/* The anchor event is renewed this often, since a GPU gives elapsed times only as floats. */
 static const double ANCHOR_SECONDS = 10;
 
 /* A lap on a stream whose events have not been read yet. */
@@ -28,7 +28,7 @@ struct qdp_stage_timer {
     int lane_count;
     qdp_span_union busy[QDP_STAGE_COUNT], any_busy;
 
-    /* An event at a known moment of the host's clock. Only the driving thread touches these. */
+    /* The anchor is an event whose time on the host's clock is known. Only one thread uses it. */
     qdp_event *anchor;
     double anchor_time;
 };
@@ -110,16 +110,14 @@ void qdp_lap_stop(qdp_stage_timer *timer, const qdp_lap *lap) {
         trace(lap, qdp_on_own_thread() ? own : "calling thread", lap->started, now);
         return;
     }
-    pending *item = lap->start ? malloc(sizeof *item) : NULL;
+    qdp_event *stop = lap->start ? record(lap->stream) : NULL;
+    pending *item = stop ? malloc(sizeof *item) : NULL;
     if (!item) {
         qdp_event_release(lap->start);
+        qdp_event_release(stop);
         return;
     }
-    *item = (pending){.lap = *lap, .stop = record(lap->stream)};
-    if (!item->stop) {
-        drop(item);
-        return;
-    }
+    *item = (pending){.lap = *lap, .stop = stop};
     pthread_mutex_lock(&timer->lock);
     item->lane = lane_of(timer, qdp_stream_handle(lap->stream));
     *timer->end = item;
