@@ -1,3 +1,5 @@
+-- qdp bench: times the encodings and jobs.
+
 local bench = require "qdp.bench"
 local cli = require "qdp.cli"
 local columns = require "qdp.bench.table"

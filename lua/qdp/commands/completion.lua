@@ -1,3 +1,5 @@
+-- qdp completion: tab completion for bash and zsh.
+
 local catalog = require "qdp.cli.catalog"
 local cli = require "qdp.cli"
 local options = require "qdp.options"

@@ -1,3 +1,5 @@
+-- qdp devices: lists the CPU and the GPUs.
+
 local json = require "qdp.json"
 local native = require "qdp.native"
 

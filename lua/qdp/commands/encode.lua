@@ -1,3 +1,5 @@
+-- qdp encode: encodes a data file into a file of states.
+
 local job_flags = require "qdp.cli.job_flags"
 local settings = require "qdp.settings"
 

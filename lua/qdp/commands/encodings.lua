@@ -1,3 +1,5 @@
+-- qdp encodings: lists the encodings and their options.
+
 local definitions = require "qdp.definitions"
 local json = require "qdp.json"
 local options = require "qdp.options"

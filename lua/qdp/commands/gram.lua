@@ -1,3 +1,5 @@
+-- qdp gram: writes a Gram matrix to a file.
+
 local job_flags = require "qdp.cli.job_flags"
 local settings = require "qdp.settings"
 

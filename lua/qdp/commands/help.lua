@@ -1,3 +1,5 @@
+-- qdp help: explains a command, a Lua name or an encoding.
+
 local catalog = require "qdp.cli.catalog"
 local cli = require "qdp.cli"
 local help = require "qdp.cli.help"

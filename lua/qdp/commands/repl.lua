@@ -1,3 +1,5 @@
+-- qdp repl: starts the interactive prompt.
+
 ---@type qdp.Command
 return {
   summary = "start an interactive prompt; `qdp` alone does too",

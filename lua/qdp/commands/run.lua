@@ -1,3 +1,5 @@
+-- qdp run: runs a Lua script or a YAML job.
+
 local job_flags = require "qdp.cli.job_flags"
 local option_flags = require "qdp.cli.option_flags"
 local parse = require "qdp.cli.parse"

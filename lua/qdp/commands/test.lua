@@ -1,3 +1,5 @@
+-- qdp test: runs busted specs.
+
 local cli = require "qdp.cli"
 local native = require "qdp.native"
 local settings = require "qdp.settings"

@@ -15,12 +15,12 @@ from qdp._buffer import Buffer, Data, as_buffer, call
 from qdp._device import Device, StreamLike, as_stream
 from qdp._libraries import library_of
 
-Order: TypeAlias = Literal["little", "big"] | None
+QubitOrder: TypeAlias = Literal["little", "big"] | None
 
 _ORDERS = {None: 0, "little": 1, "big": 2}
 
 
-def _order_code(order: Order) -> int:
+def _order_code(order: QubitOrder) -> int:
     if order not in _ORDERS:
         raise ValueError(f"`order` is 'little' or 'big', not {order!r}")
     return _ORDERS[order]
@@ -56,7 +56,7 @@ def expectation(
     states: Data,
     words: str | Iterable[str],
     *,
-    order: Order = None,
+    order: QubitOrder = None,
     stream: StreamLike = None,
     out: Data = None,
 ) -> Any:
@@ -68,7 +68,9 @@ def expectation(
     return answer(states, stream, out, lambda s, q, o: _core.expectation(s, listed, code, q, o))
 
 
-def bloch(states: Data, *, order: Order = None, stream: StreamLike = None, out: Data = None) -> Any:
+def bloch(
+    states: Data, *, order: QubitOrder = None, stream: StreamLike = None, out: Data = None
+) -> Any:
     """Every qubit's X, Y and Z, as [rows, qubits, 3]."""
     code = _order_code(order)
     return answer(states, stream, out, lambda s, q, o: _core.bloch(s, code, q, o))
@@ -78,7 +80,7 @@ def probabilities(
     states: Data,
     qubits: Iterable[int] | None = None,
     *,
-    order: Order = None,
+    order: QubitOrder = None,
     stream: StreamLike = None,
     out: Data = None,
 ) -> Any:
