@@ -25,6 +25,7 @@ typedef struct {
     int64_t value_bytes, amplitude_bytes;
     bool doubles;  /* tiles hold doubles, since a float cannot hold every input value */
     bool in_place; /* the input is contiguous floats or doubles, so tiles need no copy */
+    bool by_lines; /* the full tiles of good rows can go through tile_stream_lines */
     tile_format format;
     qdp_squares padding;
 } amplitude_job;
@@ -112,10 +113,8 @@ static void encode_rare_row(const amplitude_job *job, int64_t row, tile_view x) 
 
 /* Encodes `rows` rows that lie one after another in a tile. Their square roots have a loop of their
  * own, so that it is vectorised. */
-QDP_INLINE void encode_tile_of_rows(const amplitude_job *job, int64_t row, int64_t rows,
-                                    tile_view x) {
-    const int64_t width = job->args.in.width, size = job->size;
-    const tile_format format = job->format;
+QDP_INLINE void encode_rows_as(const amplitude_job *job, int64_t row, int64_t rows, tile_view x,
+                               int64_t width, int64_t size, tile_format format) {
     const int64_t parts = format.complex_input ? 2 * width : width;
     const int64_t row_bytes = size * (format.complex128 ? 16 : 8);
     const double padding = width < size ? format.pad * format.pad * (double)(size - width) : 0;
@@ -128,6 +127,22 @@ QDP_INLINE void encode_tile_of_rows(const amplitude_job *job, int64_t row, int64
         const qdp_normaliser by = {.power = 1, .inverse = inverses[r], .zero = 0};
         if (in_range(sums[r])) tile_write(x, width, size, by, format, out);
         else encode_rare_row(job, row + r, x);
+    }
+}
+
+/* Passes constant bounds for the shortest rows, which would otherwise spend much of their time
+ * on the loops' tests. */
+QDP_INLINE void encode_tile_of_rows(const amplitude_job *job, int64_t row, int64_t rows,
+                                    tile_view x) {
+    const int64_t width = job->args.in.width, size = job->size;
+    const tile_format any = job->format, usual = {.streaming = any.streaming};
+    switch (width == size && !any.complex_input && !any.complex128 ? size : 0) {
+    case 2: encode_rows_as(job, row, rows, x, 2, 2, usual); break;
+    case 4: encode_rows_as(job, row, rows, x, 4, 4, usual); break;
+    case 8: encode_rows_as(job, row, rows, x, 8, 8, usual); break;
+    case 16: encode_rows_as(job, row, rows, x, 16, 16, usual); break;
+    case 32: encode_rows_as(job, row, rows, x, 32, 32, usual); break;
+    default: encode_rows_as(job, row, rows, x, width, size, any);
     }
 }
 
@@ -182,6 +197,12 @@ QDP_INLINE void write_segment_body(const amplitude_job *job, int64_t row, int64_
             prefetch(job, row, column, values, AHEAD);
         if (values && rows_on) prefetch(job, row + rows_on, column, values, 0);
         char *out = output_at(job, row, column);
+#if QDP_STREAMING_STORES
+        if (job->by_lines && values == TILE && by.zero == 0) {
+            tile_stream_lines(parts, by, out);
+            continue;
+        }
+#endif
         if (job->doubles) tile_write((tile_view){parts, true}, values, TILE, by, format, out);
         else tile_write((tile_view){parts, false}, values, TILE, by, format, out);
     }
@@ -280,6 +301,9 @@ static amplitude_job job_for(const qdp_encode_args *args) {
         .amplitude_bytes = (int64_t)amplitude_bytes,
         .doubles = doubles,
         .in_place = (of_floats || of_doubles) && args->in.column_stride == 1,
+        .by_lines = qdp_simd_level() == QDP_SIMD_AVX512 && streaming && !doubles &&
+                    !complex_input && args->dtype == QDP_COMPLEX64 &&
+                    (uintptr_t)args->out % CACHE_LINE == 0,
         .format = {complex_input, args->dtype == QDP_COMPLEX128, streaming, args->pad},
         .padding = qdp_padding_squares(args),
     };

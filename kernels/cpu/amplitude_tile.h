@@ -115,6 +115,20 @@ QDP_INLINE char *put_four_real(char *out, const qdp_f64x4 *real, double zero, ti
     return put_bytes(out, &high, sizeof high, format.streaming);
 }
 
+#if QDP_STREAMING_STORES
+#include <immintrin.h>
+
+/* tile_write for a full tile of real floats, which it streams as complex64, a whole cache line at a
+ * time. With narrower stores, a large batch on 16 cores takes 20% to 40% longer. */
+QDP_TARGET_AVX512 static void tile_stream_lines(const float *x, qdp_normaliser by, char *out) {
+    for (size_t i = 0; i < TILE; i += 8) {
+        const __m512d real = _mm512_cvtps_pd(_mm256_loadu_ps(x + i)) * by.power * by.inverse;
+        const __m256i narrow = _mm256_castps_si256(_mm512_cvtpd_ps(real));
+        _mm512_stream_si512((void *)(out + 8 * i), _mm512_cvtepu32_epi64(narrow));
+    }
+}
+#endif
+
 /* Writes an even `count` of amplitudes: `values` of them from `x`, and then padding. */
 QDP_INLINE void tile_write(tile_view x, int64_t values, int64_t count, qdp_normaliser by,
                            tile_format format, char *out) {

@@ -39,7 +39,7 @@ end
 
 ---A legend that says which qubit each digit of a ket stands for, such as "|q2 q1 q0⟩".
 ---@param qubits integer
----@param order qdp.Order
+---@param order qdp.QubitOrder
 ---@return string
 function state.reading(qubits, order)
   local names = {}
