@@ -91,3 +91,15 @@ support.each_device("the meta of states", function(device)
     stream:synchronize()
   end)
 end)
+
+describe("the metadata of a job's output", function()
+  it("names the source as text, whether or not the file's name is UTF-8", function()
+    local folder = support.folder()
+    for _, name in ipairs { "caf\195\169.npy", "caf\233.npy" } do
+      local source, output = folder .. "/" .. name, folder .. "/out.dlpack"
+      qdp.save(source, qdp.buffer { { 1, 2 } })
+      qdp.run { source = source, encoder = { encoding = "amplitude", qubits = 1, device = "cpu" }, output = output }
+      assert.equal("caf\195\169.npy", qdp.load(output).meta.source)
+    end
+  end)
+end)
