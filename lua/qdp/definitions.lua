@@ -10,7 +10,7 @@ local definitions = {}
 ---@field name string
 ---@field kind "amplitude"|"basis"|"circuit"
 ---@field summary? string
----@field order qdp.Order
+---@field order qdp.QubitOrder
 ---@field bits boolean
 ---@field needs_qubits boolean the width of a row does not determine the qubits
 ---@field anonymous? boolean

@@ -10,7 +10,7 @@ local embedded = {}
 ---@param source string
 ---@return any encoding what the source returned, else the name that it defined last
 local function run_source(source)
-  local chunk, problem = load(source:gsub("^\239\187\191", "") --[[@as string]], "=source", "t")
+  local chunk, problem = load(source, "=source", "t")
   if not chunk then error(problem, 0) end
   _G.qdp = require "qdp"
   return chunk() or definitions.latest

@@ -71,7 +71,7 @@ end
 ---@return qdp.Encoding
 local function encoding_of(given)
   if given.gates and (given.encoding == nil or given.encoding == "gates") then
-    return require "qdp.circuit.listed"
+    return require "qdp.circuit.gate_list"
   end
   if given.encoding ~= nil then
     return definitions.find(options.value(given.encoding, definitions.SPEC_RULES.encoding, 'option "encoding"'))

@@ -21,12 +21,12 @@ static const qdp_layout *own_layout(lua_State *L) {
     return qdp_buffer_layout(bind_check_buffer(L, 1));
 }
 
-static int buffer_shape(lua_State *L) {
+BIND_FIELD(bind_buffer_type, shape) {
     bind_push_shape(L, own_layout(L)->shape);
     return 1;
 }
 
-static int buffer_strides(lua_State *L) {
+BIND_FIELD(bind_buffer_type, strides) {
     const qdp_layout *layout = own_layout(L);
     qdp_shape strides = {.ndim = layout->shape.ndim};
     for (int axis = 0; axis < strides.ndim; axis++) strides.dims[axis] = layout->strides[axis];
@@ -34,32 +34,32 @@ static int buffer_strides(lua_State *L) {
     return 1;
 }
 
-static int buffer_dtype(lua_State *L) {
+BIND_FIELD(bind_buffer_type, dtype) {
     lua_pushstring(L, qdp_dtype_name(own_layout(L)->dtype));
     return 1;
 }
 
-static int buffer_device(lua_State *L) {
+BIND_FIELD(bind_buffer_type, device) {
     bind_push_device(L, own_layout(L)->device);
     return 1;
 }
 
-static int buffer_pinned(lua_State *L) {
+BIND_FIELD(bind_buffer_type, pinned) {
     lua_pushboolean(L, own_layout(L)->pinned);
     return 1;
 }
 
-static int buffer_read_only(lua_State *L) {
+BIND_FIELD(bind_buffer_type, read_only) {
     lua_pushboolean(L, own_layout(L)->read_only);
     return 1;
 }
 
-static int buffer_nbytes(lua_State *L) {
+BIND_FIELD(bind_buffer_type, nbytes) {
     lua_pushnumber(L, (double)qdp_buffer_nbytes(bind_check_buffer(L, 1)));
     return 1;
 }
 
-static int buffer_meta(lua_State *L) {
+BIND_FIELD(bind_buffer_type, meta) {
     bind_push_library(L, "qdp.json", "decode");
     const char *meta = qdp_buffer_meta(bind_check_buffer(L, 1));
     if (!meta) return 0;
@@ -68,7 +68,7 @@ static int buffer_meta(lua_State *L) {
     return 1;
 }
 
-static int buffer_length(lua_State *L) {
+BIND_METHOD(bind_buffer_type, __len) {
     lua_pushnumber(L, (double)own_layout(L)->shape.dims[0]);
     return 1;
 }
@@ -95,10 +95,10 @@ static int push_slice(lua_State *L, int axis, const char *items, slicer *slice) 
     return 1;
 }
 
-static int buffer_rows(lua_State *L) { return push_slice(L, 0, "rows", qdp_buffer_rows); }
-static int buffer_columns(lua_State *L) { return push_slice(L, 1, "columns", qdp_buffer_columns); }
+BIND_METHOD(bind_buffer_type, rows) { return push_slice(L, 0, "rows", qdp_buffer_rows); }
+BIND_METHOD(bind_buffer_type, columns) { return push_slice(L, 1, "columns", qdp_buffer_columns); }
 
-static int buffer_reshape(lua_State *L) {
+BIND_METHOD(bind_buffer_type, reshape) {
     lua_settop(L, 2);
     qdp_buffer **result = bind_new_buffer(L);
     qdp_buffer *buffer = bind_check_buffer(L, 1);
@@ -106,13 +106,13 @@ static int buffer_reshape(lua_State *L) {
     return 1;
 }
 
-static int buffer_wait(lua_State *L) {
+BIND_METHOD(bind_buffer_type, wait) {
     BIND_CALL(L, qdp_buffer_wait(bind_check_buffer(L, 1), &err));
     lua_settop(L, 1);
     return 1;
 }
 
-static int buffer_pointer(lua_State *L) {
+BIND_METHOD(bind_buffer_type, pointer) {
     qdp_buffer *buffer = bind_check_buffer(L, 1);
     const qdp_layout *layout = qdp_buffer_layout(buffer);
     if (layout->device != qdp_cpu())
@@ -123,7 +123,7 @@ static int buffer_pointer(lua_State *L) {
     return 1;
 }
 
-static int buffer_bad_rows(lua_State *L) {
+BIND_METHOD(bind_buffer_type, bad_rows) {
     int64_t **rows = (int64_t **)bind_new_malloced(L);
     int64_t count = 0;
     BIND_CALL(L, qdp_buffer_bad_rows(bind_check_buffer(L, 1), rows, &count, &err));
@@ -137,9 +137,9 @@ static int buffer_bad_rows(lua_State *L) {
     return 1;
 }
 
-static int buffer_free(lua_State *L) { return bind_close(L, &bind_buffer_type); }
+BIND_METHOD(bind_buffer_type, free) { return bind_close(L, &bind_buffer_type); }
 
-static int buffer_tostring(lua_State *L) {
+BIND_METHOD(bind_buffer_type, __tostring) {
     if (!bind_is_open(L, 1, &bind_buffer_type)) lua_pushliteral(L, "Buffer (freed)");
     else {
         const qdp_layout layout = *own_layout(L);
@@ -147,19 +147,4 @@ static int buffer_tostring(lua_State *L) {
                         qdp_dtype_name(layout.dtype), qdp_device_name(layout.device));
     }
     return 1;
-}
-
-BIND_MODULE(buffer) {
-    static const luaL_Reg methods[] = {
-        {"rows", buffer_rows}, {"columns", buffer_columns}, {"reshape", buffer_reshape},
-        {"wait", buffer_wait}, {"pointer", buffer_pointer}, {"bad_rows", buffer_bad_rows},
-        {"free", buffer_free}, {"__len", buffer_length},    {"__tostring", buffer_tostring},
-        {NULL, NULL},
-    };
-    static const luaL_Reg fields[] = {
-        {"shape", buffer_shape},   {"strides", buffer_strides}, {"dtype", buffer_dtype},
-        {"device", buffer_device}, {"pinned", buffer_pinned},   {"read_only", buffer_read_only},
-        {"nbytes", buffer_nbytes}, {"meta", buffer_meta},       {NULL, NULL},
-    };
-    bind_define(L, &bind_buffer_type, methods, fields);
 }

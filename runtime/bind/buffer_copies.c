@@ -6,7 +6,7 @@ static qdp_device *device_of(const qdp_buffer *buffer) { return qdp_buffer_layou
 /* The GPU, if either device is one. Apart from the host, that is where a copy needs memory. */
 static qdp_device *gpu_of_either(qdp_device *a, qdp_device *b) { return a == qdp_cpu() ? b : a; }
 
-static int buffer_to(lua_State *L) {
+BIND_METHOD(bind_buffer_type, to) {
     lua_settop(L, 3);
     qdp_buffer **result = bind_new_buffer(L);
     qdp_buffer *buffer = bind_check_buffer(L, 1);
@@ -23,7 +23,7 @@ static int buffer_to(lua_State *L) {
     return bind_result(L, 3);
 }
 
-static int buffer_astype(lua_State *L) {
+BIND_METHOD(bind_buffer_type, astype) {
     lua_settop(L, 3);
     qdp_buffer **result = bind_new_buffer(L);
     qdp_buffer *buffer = bind_check_buffer(L, 1);
@@ -35,7 +35,7 @@ static int buffer_astype(lua_State *L) {
     return bind_result(L, 3);
 }
 
-static int buffer_copy_from(lua_State *L) {
+BIND_METHOD(bind_buffer_type, copy_from) {
     lua_settop(L, 3);
     qdp_buffer *from = bind_check_data(L, 2);
     qdp_buffer *to = bind_check_buffer(L, 1);
@@ -47,7 +47,7 @@ static int buffer_copy_from(lua_State *L) {
     return 1;
 }
 
-static int buffer_fill(lua_State *L) {
+BIND_METHOD(bind_buffer_type, fill) {
     qdp_buffer *buffer = bind_check_buffer(L, 1);
     const double real = bind_check_number(L, 2, "the value");
     BIND_ALLOW_OPTIONS(L, 3, "imag", "stream");
@@ -60,7 +60,7 @@ static int buffer_fill(lua_State *L) {
     return 1;
 }
 
-static int buffer_take(lua_State *L) {
+BIND_METHOD(bind_buffer_type, take) {
     lua_settop(L, 3);
     const int count = bind_check_list(L, 2, "the rows to take", "a list of row numbers");
     int64_t *rows = bind_scratch(L, (size_t)count, sizeof *rows);
@@ -78,7 +78,7 @@ static int buffer_take(lua_State *L) {
     return bind_result(L, 3);
 }
 
-static int native_concat(lua_State *L) {
+BIND_FUNCTION(concat) {
     lua_settop(L, 2);
     const int count = bind_check_list(L, 1, "what qdp.concat joins", "a list of buffers");
     if (count == 0) bind_error(L, "qdp.concat needs at least one buffer");
@@ -95,14 +95,4 @@ static int native_concat(lua_State *L) {
     const qdp_call call = bind_call_options(L, 2);
     BIND_ALLOCATE(L, device_of(parts[0]), qdp_buffer_concat(parts, count, &call, result, &err));
     return bind_result(L, 2);
-}
-
-BIND_MODULE(buffer_copies) {
-    static const luaL_Reg methods[] = {
-        {"to", buffer_to},     {"astype", buffer_astype}, {"copy_from", buffer_copy_from},
-        {"fill", buffer_fill}, {"take", buffer_take},     {NULL, NULL},
-    };
-    static const luaL_Reg functions[] = {{"concat", native_concat}, {NULL, NULL}};
-    bind_define(L, &bind_buffer_type, methods, NULL);
-    bind_functions(L, functions);
 }

@@ -57,20 +57,20 @@ static qdp_buffer *push_shaped(lua_State *L) {
     return push_target(L, shape, read_placement(L, QDP_FLOAT64));
 }
 
-static int native_empty(lua_State *L) {
+BIND_FUNCTION(empty) {
     BIND_ALLOW_OPTIONS(L, OPTIONS, PLACEMENT_OPTIONS);
     push_shaped(L);
     return 1;
 }
 
-static int native_zeros(lua_State *L) {
+BIND_FUNCTION(zeros) {
     BIND_ALLOW_OPTIONS(L, OPTIONS, PLACEMENT_OPTIONS);
     qdp_buffer *buffer = push_shaped(L);
     BIND_CALL(L, qdp_buffer_fill(buffer, 0, 0, bind_stream_option(L, OPTIONS), &err));
     return 1;
 }
 
-static int native_random(lua_State *L) {
+BIND_FUNCTION(random) {
     BIND_ALLOW_OPTIONS(L, OPTIONS, PLACEMENT_OPTIONS, "seed", "low", "high");
     const uint64_t seed = bind_seed_option(L, OPTIONS);
     const double low = bind_number_option(L, OPTIONS, "low", 0);
@@ -80,7 +80,7 @@ static int native_random(lua_State *L) {
     return 1;
 }
 
-static int native_buffer(lua_State *L) {
+BIND_FUNCTION(buffer) {
     lua_settop(L, OPTIONS);
     BIND_ALLOW_OPTIONS(L, OPTIONS, PLACEMENT_OPTIONS, "imag");
     const int imag = bind_push_option(L, OPTIONS, "imag") ? lua_gettop(L) : 0;
@@ -95,15 +95,4 @@ static int native_buffer(lua_State *L) {
     BIND_ALLOCATE(L, place.device, qdp_buffer_copy(target, values, stream, &err));
     bind_drop(L, -2);
     return 1;
-}
-
-BIND_MODULE(buffer_new) {
-    static const luaL_Reg functions[] = {
-        {"buffer", native_buffer},
-        {"empty", native_empty},
-        {"zeros", native_zeros},
-        {"random", native_random},
-        {NULL, NULL},
-    };
-    bind_functions(L, functions);
 }

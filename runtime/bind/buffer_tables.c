@@ -162,7 +162,7 @@ static void push_list(lua_State *L, table_walk *walk, int depth) {
     }
 }
 
-static int buffer_totable(lua_State *L) {
+BIND_METHOD(bind_buffer_type, totable) {
     enum { MOST_VALUES = 1 << 26 }; /* LuaJIT's tables end at 2^27 items */
     const qdp_layout layout = *qdp_buffer_layout(bind_check_buffer(L, 1));
     double items = 1;
@@ -201,7 +201,7 @@ static qdp_status read_element(qdp_buffer *buffer, const int64_t *at, void *elem
     return status;
 }
 
-static int buffer_get(lua_State *L) {
+BIND_METHOD(bind_buffer_type, get) {
     qdp_buffer *buffer = bind_check_buffer(L, 1);
     const qdp_layout layout = *qdp_buffer_layout(buffer);
     const int given = lua_gettop(L) - 1;
@@ -222,13 +222,4 @@ static int buffer_get(lua_State *L) {
     if (!qdp_dtype_is_complex(layout.dtype)) return 1;
     lua_pushnumber(L, parts[1]);
     return 2;
-}
-
-BIND_MODULE(buffer_tables) {
-    static const luaL_Reg methods[] = {
-        {"totable", buffer_totable},
-        {"get", buffer_get},
-        {NULL, NULL},
-    };
-    bind_define(L, &bind_buffer_type, methods, NULL);
 }

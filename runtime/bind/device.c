@@ -30,17 +30,21 @@ void bind_push_device(lua_State *L, qdp_device *device) {
 
 static qdp_device *self(lua_State *L) { return bind_check(L, 1, &bind_device_type); }
 
-static int device_name(lua_State *L) {
+static int push_name(lua_State *L) {
     lua_pushstring(L, qdp_device_name(self(L)));
     return 1;
 }
 
-static int device_model(lua_State *L) {
+BIND_METHOD(bind_device_type, __tostring) { return push_name(L); }
+
+BIND_FIELD(bind_device_type, name) { return push_name(L); }
+
+BIND_FIELD(bind_device_type, model) {
     lua_pushstring(L, qdp_device_model(self(L)));
     return 1;
 }
 
-static int device_stream(lua_State *L) {
+BIND_METHOD(bind_device_type, stream) {
     enum { LARGEST_PRIORITY = 1000 };
     lua_settop(L, 2);
     qdp_stream **result = bind_new_stream(L);
@@ -53,7 +57,7 @@ static int device_stream(lua_State *L) {
     return 1;
 }
 
-static int device_wrap_stream(lua_State *L) {
+BIND_METHOD(bind_device_type, wrap_stream) {
     lua_settop(L, 2);
     qdp_stream **result = bind_new_stream(L);
     qdp_device *device = self(L);
@@ -62,7 +66,7 @@ static int device_wrap_stream(lua_State *L) {
     return 1;
 }
 
-static int device_event(lua_State *L) {
+BIND_METHOD(bind_device_type, event) {
     lua_settop(L, 2);
     qdp_event **result = (qdp_event **)bind_new(L, &bind_event_type);
     qdp_device *device = self(L);
@@ -72,19 +76,19 @@ static int device_event(lua_State *L) {
     return 1;
 }
 
-static int device_synchronize(lua_State *L) {
+BIND_METHOD(bind_device_type, synchronize) {
     BIND_CALL(L, qdp_device_synchronize(self(L), &err));
     return 0;
 }
 
-static int device_trim(lua_State *L) {
+BIND_METHOD(bind_device_type, trim) {
     qdp_device *device = self(L);
     bind_collect_garbage(L);
     BIND_CALL(L, qdp_device_trim(device, &err));
     return 0;
 }
 
-static int device_set_memory_limit(lua_State *L) {
+BIND_METHOD(bind_device_type, set_memory_limit) {
     qdp_device *device = self(L);
     const double bytes = lua_isnoneornil(L, 2) ? 0 : bind_check_number(L, 2, "the limit");
     if (!(bytes >= 0)) bind_wrong_value(L, 2, "the limit", "at least 0");
@@ -93,7 +97,7 @@ static int device_set_memory_limit(lua_State *L) {
     return 0;
 }
 
-static int device_stats(lua_State *L) {
+BIND_METHOD(bind_device_type, stats) {
     const qdp_device_stats stats = qdp_device_get_stats(self(L));
     lua_newtable(L);
     bind_set_number(L, "live_bytes", (double)stats.live_bytes);
@@ -108,13 +112,13 @@ static int device_stats(lua_State *L) {
     return 1;
 }
 
-static int native_device(lua_State *L) {
+BIND_FUNCTION(device) {
     bind_push_device(L, bind_check_device(L, 1));
     return 1;
 }
 
 /* The CPU, then the GPUs. */
-static int native_devices(lua_State *L) {
+BIND_FUNCTION(devices) {
     lua_newtable(L);
     bind_push_device(L, qdp_cpu());
     lua_rawseti(L, -2, 1);
@@ -128,14 +132,14 @@ static int native_devices(lua_State *L) {
 }
 
 /* Why there is no GPU, or nil. */
-static int native_why_no_gpu(lua_State *L) {
+BIND_FUNCTION(why_no_gpu) {
     qdp_error why;
     lua_pushstring(L, qdp_gpu_count(&why) == 0 ? why.text : NULL);
     return 1;
 }
 
 /* Returns a message for a malformed name, and raises for a GPU that this machine lacks. */
-static int native_set_default_device(lua_State *L) {
+BIND_FUNCTION(set_default_device) {
     const char *name = bind_check_string(L, 1, "a device's name");
     qdp_error err;
     qdp_device *device = NULL;
@@ -146,32 +150,7 @@ static int native_set_default_device(lua_State *L) {
     return 1;
 }
 
-static int native_synchronize_all(lua_State *L) {
+BIND_FUNCTION(synchronize_all) {
     BIND_CALL(L, qdp_synchronize_all(&err));
     return 0;
-}
-
-BIND_MODULE(device) {
-    static const luaL_Reg methods[] = {
-        {"stream", device_stream},
-        {"wrap_stream", device_wrap_stream},
-        {"event", device_event},
-        {"synchronize", device_synchronize},
-        {"trim", device_trim},
-        {"set_memory_limit", device_set_memory_limit},
-        {"stats", device_stats},
-        {"__tostring", device_name},
-        {NULL, NULL},
-    };
-    static const luaL_Reg fields[] = {{"name", device_name}, {"model", device_model}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {
-        {"device", native_device},
-        {"devices", native_devices},
-        {"why_no_gpu", native_why_no_gpu},
-        {"set_default_device", native_set_default_device},
-        {"synchronize_all", native_synchronize_all},
-        {NULL, NULL},
-    };
-    bind_define(L, &bind_device_type, methods, fields);
-    bind_functions(L, functions);
 }

@@ -10,7 +10,7 @@
 enum { MOST_AMPLITUDES = 4096, USUAL_COLUMNS = 80 };
 
 /* native.largest_amplitudes(states, row, count): a list of qdp.Amplitude, and the total. */
-static int native_largest_amplitudes(lua_State *L) {
+BIND_FUNCTION(largest_amplitudes) {
     lua_settop(L, 3);
     const int64_t row = bind_check_integer(L, 2, "the row", 1, BIND_MAX_INTEGER) - 1;
     const int count = (int)bind_check_integer(L, 3, "the count", 1, MOST_AMPLITUDES);
@@ -34,21 +34,12 @@ static int native_largest_amplitudes(lua_State *L) {
 }
 
 /* native.stdout_columns(): the terminal's width, or nil where standard output is no terminal. */
-static int native_stdout_columns(lua_State *L) {
+BIND_FUNCTION(stdout_columns) {
     if (!isatty(STDOUT_FILENO)) return 0;
     struct winsize size;
     const bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col;
     lua_pushinteger(L, known ? size.ws_col : USUAL_COLUMNS);
     return 1;
-}
-
-BIND_MODULE(display) {
-    static const luaL_Reg functions[] = {
-        {"largest_amplitudes", native_largest_amplitudes},
-        {"stdout_columns", native_stdout_columns},
-        {NULL, NULL},
-    };
-    bind_functions(L, functions);
 }
 
 typedef struct {

@@ -68,7 +68,7 @@ static int64_t widen_empty_data(lua_State *L, int encoder, int data) {
     return width;
 }
 
-static int encoder_encode(lua_State *L) {
+BIND_METHOD(encoder_type, encode) {
     lua_settop(L, 3);
     const encoder_handle *handle = bind_check(L, 1, &encoder_type);
     const qdp_shape shape = qdp_buffer_layout(bind_check_data(L, 2))->shape;
@@ -85,7 +85,7 @@ static int encoder_encode(lua_State *L) {
     return bind_result(L, 3);
 }
 
-static int encoder_estimate(lua_State *L) {
+BIND_METHOD(encoder_type, estimate) {
     lua_settop(L, 4);
     bind_check(L, 1, &encoder_type);
     const int64_t rows = bind_check_integer(L, 2, "the number of rows", 0, BIND_MAX_INTEGER);
@@ -100,20 +100,20 @@ static int encoder_estimate(lua_State *L) {
     return 1;
 }
 
-static int encoder_prepare(lua_State *L) {
+BIND_METHOD(encoder_type, prepare) {
     lua_settop(L, 2);
     encoder_for(L, 1, optional_width(L, 2));
     lua_settop(L, 1);
     return 1;
 }
 
-static int encoder_device(lua_State *L) {
+BIND_FIELD(encoder_type, device) {
     bind_push_device(L, ((encoder_handle *)bind_check(L, 1, &encoder_type))->device);
     return 1;
 }
 
 /* native.new_encoder(recipe, device) */
-static int native_new_encoder(lua_State *L) {
+BIND_FUNCTION(new_encoder) {
     lua_settop(L, 2);
     luaL_checktype(L, 1, LUA_TTABLE);
     const qdp_encoder_kind kind = bind_recipe_kind(L, 1);
@@ -129,33 +129,15 @@ static int native_new_encoder(lua_State *L) {
 }
 
 /* native.encoder_recipe(encoder) */
-static int native_encoder_recipe(lua_State *L) {
+BIND_FUNCTION(encoder_recipe) {
     bind_check(L, 1, &encoder_type);
     lua_getfenv(L, 1);
     return 1;
 }
 
 /* native.encoder_facts(encoder, width) */
-static int native_encoder_facts(lua_State *L) {
+BIND_FUNCTION(encoder_facts) {
     lua_settop(L, 2);
     bind_push_facts(L, encoder_for(L, 1, optional_width(L, 2)));
     return 1;
-}
-
-BIND_MODULE(encoder) {
-    static const luaL_Reg methods[] = {
-        {"encode", encoder_encode},
-        {"estimate", encoder_estimate},
-        {"prepare", encoder_prepare},
-        {NULL, NULL},
-    };
-    static const luaL_Reg fields[] = {{"device", encoder_device}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {
-        {"new_encoder", native_new_encoder},
-        {"encoder_recipe", native_encoder_recipe},
-        {"encoder_facts", native_encoder_facts},
-        {NULL, NULL},
-    };
-    bind_define(L, &encoder_type, methods, fields);
-    bind_functions(L, functions);
 }

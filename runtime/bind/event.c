@@ -8,24 +8,24 @@ static qdp_event *check_event(lua_State *L, int index) {
     return bind_check(L, index, &bind_event_type);
 }
 
-static int event_device(lua_State *L) {
+BIND_FIELD(bind_event_type, device) {
     bind_push_device(L, qdp_event_device(check_event(L, 1)));
     return 1;
 }
 
-static int event_done(lua_State *L) {
+BIND_METHOD(bind_event_type, done) {
     bool done = false;
     BIND_CALL(L, qdp_event_done(check_event(L, 1), &done, &err));
     lua_pushboolean(L, done);
     return 1;
 }
 
-static int event_synchronize(lua_State *L) {
+BIND_METHOD(bind_event_type, synchronize) {
     BIND_CALL(L, qdp_event_synchronize(check_event(L, 1), &err));
     return 0;
 }
 
-static int event_elapsed(lua_State *L) {
+BIND_METHOD(bind_event_type, elapsed) {
     qdp_event *start = check_event(L, 1);
     qdp_event *stop = check_event(L, 2);
     double milliseconds = 0;
@@ -34,22 +34,13 @@ static int event_elapsed(lua_State *L) {
     return 1;
 }
 
-static int event_close(lua_State *L) { return bind_close(L, &bind_event_type); }
+BIND_METHOD(bind_event_type, close) { return bind_close(L, &bind_event_type); }
 
-static int event_tostring(lua_State *L) {
+BIND_METHOD(bind_event_type, __tostring) {
     if (!bind_is_open(L, 1, &bind_event_type)) lua_pushliteral(L, "Event (closed)");
     else {
         qdp_event *event = check_event(L, 1);
         lua_pushfstring(L, "Event %p on %s", event, qdp_device_name(qdp_event_device(event)));
     }
     return 1;
-}
-
-BIND_MODULE(event) {
-    static const luaL_Reg methods[] = {
-        {"done", event_done},   {"synchronize", event_synchronize}, {"elapsed", event_elapsed},
-        {"close", event_close}, {"__tostring", event_tostring},     {NULL, NULL},
-    };
-    static const luaL_Reg fields[] = {{"device", event_device}, {NULL, NULL}};
-    bind_define(L, &bind_event_type, methods, fields);
 }

@@ -1,7 +1,7 @@
 /* DLPack tensors as bare addresses. lua/qdp/exchange.lua gives them their public form. */
 #include "bind/bind.h"
 
-static int native_export(lua_State *L) {
+BIND_FUNCTION(export) {
     qdp_buffer *buffer = bind_check_buffer(L, 1);
     BIND_ALLOW_OPTIONS(L, 2, "stream", "legacy");
     const qdp_consumer *consumer = &(qdp_consumer){.stream = bind_stream_option(L, 2)};
@@ -19,7 +19,7 @@ static int native_export(lua_State *L) {
 
 /* If the core refuses the tensor, it has called the deleter, and this returns nil and the message.
  * A wrong argument raises instead, and the tensor stays the caller's. */
-static int native_import(lua_State *L) {
+BIND_FUNCTION(import) {
     lua_settop(L, 2);
     void *tensor = (void *)bind_check_address(L, 1, "the tensor");
     if (!tensor) bind_error(L, "the tensor is a null pointer");
@@ -34,13 +34,4 @@ static int native_import(lua_State *L) {
     lua_pushnil(L);
     lua_pushstring(L, err.text);
     return 2;
-}
-
-BIND_MODULE(exchange) {
-    static const luaL_Reg functions[] = {
-        {"export", native_export},
-        {"import", native_import},
-        {NULL, NULL},
-    };
-    bind_functions(L, functions);
 }

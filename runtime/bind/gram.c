@@ -7,7 +7,7 @@ static qdp_buffer *optional_buffer(lua_State *L, int index) {
     return lua_isnil(L, index) ? NULL : bind_check_buffer(L, index);
 }
 
-static int native_fidelity(lua_State *L) {
+BIND_FUNCTION(fidelity) {
     lua_settop(L, 3);
     bind_check_data(L, 1);
     if (!lua_isnil(L, 2)) bind_check_data(L, 2);
@@ -20,7 +20,7 @@ static int native_fidelity(lua_State *L) {
 }
 
 /* (Source, options) -> all its rows */
-static int native_gram_read(lua_State *L) {
+BIND_FUNCTION(gram_read) {
     lua_settop(L, 2);
     const qdp_gram_job *job = bind_read_options(L, 2, &qdp_gram_option_table);
     qdp_buffer **result = bind_new_buffer(L);
@@ -39,7 +39,7 @@ static qdp_encoder *encoder_for_gram(lua_State *L) {
     return qdp_check_encoder(L, 1, width ? width : BIND_USUAL_WIDTH);
 }
 
-static int native_gram(lua_State *L) {
+BIND_FUNCTION(gram) {
     qdp_encoder *encoder = encoder_for_gram(L);
     const qdp_gram_job *job = bind_read_options(L, 4, &qdp_gram_option_table);
     qdp_buffer **result = bind_new_buffer(L);
@@ -51,7 +51,7 @@ static int native_gram(lua_State *L) {
 }
 
 /* Gives the report's fields. */
-static int native_gram_to_file(lua_State *L) {
+BIND_FUNCTION(gram_to_file) {
     qdp_encoder *encoder = encoder_for_gram(L);
     char **output = (char **)bind_new_malloced(L);
     qdp_gram_job *job = bind_read_options(L, 4, &qdp_gram_option_table);
@@ -72,7 +72,7 @@ static int native_gram_to_file(lua_State *L) {
 }
 
 /* native.alignment(gram, a list of whole numbers, center) */
-static int native_alignment(lua_State *L) {
+BIND_FUNCTION(alignment) {
     lua_settop(L, 3);
     bind_check_data(L, 1);
     const int count = bind_check_list(L, 2, "the labels", "a list");
@@ -88,13 +88,4 @@ static int native_alignment(lua_State *L) {
                   qdp_alignment(gram, labels, count, lua_toboolean(L, 3), &alignment, &err));
     lua_pushnumber(L, alignment);
     return 1;
-}
-
-BIND_MODULE(overlaps) {
-    static const luaL_Reg functions[] = {
-        {"fidelity", native_fidelity},         {"gram", native_gram},
-        {"gram_to_file", native_gram_to_file}, {"gram_read", native_gram_read},
-        {"alignment", native_alignment},       {NULL, NULL},
-    };
-    bind_functions(L, functions);
 }

@@ -4,7 +4,7 @@
 static void release_graph(void *graph) { qdp_graph_release(graph); }
 static const bind_type graph_type = {"Graph", "closed", release_graph};
 
-static int stream_capture(lua_State *L) {
+BIND_METHOD(bind_stream_type, capture) {
     lua_settop(L, 2);
     qdp_graph **result = (qdp_graph **)bind_new(L, &graph_type);
     qdp_stream **held = bind_new_stream(L); /* the function may close the script's handle */
@@ -26,29 +26,17 @@ static int stream_capture(lua_State *L) {
     return 1;
 }
 
-static int graph_launch(lua_State *L) {
+BIND_METHOD(graph_type, launch) {
     qdp_graph *graph = bind_check(L, 1, &graph_type);
     BIND_ALLOW_OPTIONS(L, 2, "stream");
     BIND_CALL(L, qdp_graph_launch(graph, bind_stream_option(L, 2), &err));
     return 0;
 }
 
-static int graph_close(lua_State *L) { return bind_close(L, &graph_type); }
+BIND_METHOD(graph_type, close) { return bind_close(L, &graph_type); }
 
-static int graph_tostring(lua_State *L) {
+BIND_METHOD(graph_type, __tostring) {
     if (!bind_is_open(L, 1, &graph_type)) lua_pushliteral(L, "Graph (closed)");
     else lua_pushfstring(L, "Graph %p", bind_check(L, 1, &graph_type));
     return 1;
-}
-
-BIND_MODULE(graph) {
-    static const luaL_Reg methods[] = {
-        {"launch", graph_launch},
-        {"close", graph_close},
-        {"__tostring", graph_tostring},
-        {NULL, NULL},
-    };
-    static const luaL_Reg stream_methods[] = {{"capture", stream_capture}, {NULL, NULL}};
-    bind_define(L, &graph_type, methods, NULL);
-    bind_define(L, &bind_stream_type, stream_methods, NULL);
 }

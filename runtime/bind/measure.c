@@ -15,7 +15,7 @@ static qdp_measure_options measure_options(lua_State *L, int index) {
 
 static qdp_device *device_of(const qdp_buffer *buffer) { return qdp_buffer_layout(buffer)->device; }
 
-static int native_expectation(lua_State *L) {
+BIND_FUNCTION(expectation) {
     lua_settop(L, 3);
     bind_check_data(L, 1);
     const bool one = lua_type(L, 2) == LUA_TSTRING;
@@ -37,7 +37,7 @@ static int native_expectation(lua_State *L) {
     return bind_result(L, 3);
 }
 
-static int native_bloch(lua_State *L) {
+BIND_FUNCTION(bloch) {
     lua_settop(L, 2);
     bind_check_data(L, 1);
     qdp_buffer **result = bind_new_buffer(L);
@@ -49,7 +49,7 @@ static int native_bloch(lua_State *L) {
 }
 
 /* native.probabilities(states, qubits or nil, options) */
-static int native_probabilities(lua_State *L) {
+BIND_FUNCTION(probabilities) {
     lua_settop(L, 3);
     bind_check_data(L, 1);
     const bool all = lua_isnil(L, 2);
@@ -69,7 +69,7 @@ static int native_probabilities(lua_State *L) {
     return bind_result(L, 3);
 }
 
-static int native_sample(lua_State *L) {
+BIND_FUNCTION(sample) {
     lua_settop(L, 3);
     bind_check_data(L, 1);
     const int64_t shots = bind_check_integer(L, 2, "the number of shots", 0, BIND_MAX_INTEGER);
@@ -82,15 +82,4 @@ static int native_sample(lua_State *L) {
     BIND_ALLOCATE(L, device_of(states),
                   qdp_sample(states, shots, seed, first, &options, result, &err));
     return bind_result(L, 3);
-}
-
-BIND_MODULE(measure) {
-    static const luaL_Reg functions[] = {
-        {"expectation", native_expectation},
-        {"bloch", native_bloch},
-        {"probabilities", native_probabilities},
-        {"sample", native_sample},
-        {NULL, NULL},
-    };
-    bind_functions(L, functions);
 }

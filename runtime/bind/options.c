@@ -94,7 +94,7 @@ static const qdp_option_table *check_table(lua_State *L) {
 }
 
 /* (the table's name) -> its rows as JSON */
-static int options_describe(lua_State *L) {
+BIND_FUNCTION(options_describe) {
     char **json = bind_new_malloced(L);
     *json = allocated(L, qdp_options_describe(check_table(L)));
     lua_pushstring(L, *json);
@@ -102,7 +102,7 @@ static int options_describe(lua_State *L) {
 }
 
 /* (the table's name, options) -> nothing, or what is wrong and the option at fault */
-static int options_problem(lua_State *L) {
+BIND_FUNCTION(options_problem) {
     lua_settop(L, 2);
     void *options;
     qdp_error err;
@@ -115,18 +115,7 @@ static int options_problem(lua_State *L) {
 }
 
 /* () -> the option at fault in the latest error from the runtime, or nil */
-static int failed_option(lua_State *L) {
+BIND_FUNCTION(failed_option) {
     lua_pushstring(L, bind_state_of(L)->raised.option);
     return 1;
-}
-
-BIND_MODULE(options) {
-    static const luaL_Reg functions[] = {
-        {"options_describe", options_describe},
-        {"options_problem", options_problem},
-        {"failed_option", failed_option},
-        {NULL, NULL},
-    };
-    bind_functions(L, functions);
-    bind_define(L, &arena_type, NULL, NULL);
 }

@@ -99,11 +99,11 @@ static int report_of(lua_State *L, qdp_status (*run)(const qdp_job *, qdp_report
     return 2;
 }
 
-static int native_run(lua_State *L) { return report_of(L, qdp_run); }
-static int native_dry_run(lua_State *L) { return report_of(L, qdp_dry_run); }
+BIND_FUNCTION(run) { return report_of(L, qdp_run); }
+BIND_FUNCTION(dry_run) { return report_of(L, qdp_dry_run); }
 
 /* (job) -> Pipeline */
-static int native_batches(lua_State *L) {
+BIND_FUNCTION(batches) {
     lua_gc(L, LUA_GCSTEP, LOOP_KILOBYTES);
     pipeline *p = new_pipeline(L, &qdp_batches_option_table);
     qdp_error err;
@@ -113,7 +113,7 @@ static int native_batches(lua_State *L) {
 }
 
 /* (Pipeline, its job) -> states, batch. At the end and after a failure it is closed. */
-static int pipeline_next(lua_State *L) {
+BIND_METHOD(pipeline_type, next) {
     lua_settop(L, 2);
     if (!bind_is_open(L, 1, &pipeline_type)) return 0;
     pipeline *p = bind_check(L, 1, &pipeline_type);
@@ -136,20 +136,9 @@ static int pipeline_next(lua_State *L) {
     return 2;
 }
 
-static int pipeline_close(lua_State *L) {
+BIND_METHOD(pipeline_type, close) {
     if (!bind_is_open(L, 1, &pipeline_type)) return 0;
     const pipeline *p = bind_check(L, 1, &pipeline_type);
     if (p->job.state) bind_error(L, "a pipeline cannot be closed by its own source function");
     return bind_close(L, &pipeline_type);
-}
-
-BIND_MODULE(pipeline) {
-    static const luaL_Reg methods[] = {
-        {"next", pipeline_next}, {"close", pipeline_close}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"run", native_run},
-                                         {"dry_run", native_dry_run},
-                                         {"batches", native_batches},
-                                         {NULL, NULL}};
-    bind_define(L, &pipeline_type, methods, NULL);
-    bind_functions(L, functions);
 }

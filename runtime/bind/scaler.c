@@ -10,7 +10,7 @@ static void release_scaler(void *scaler) { qdp_scaler_release(scaler); }
 const bind_type bind_scaler_type = {"Scaler", "freed", release_scaler};
 
 /* (Source or data, options) */
-static int scaler_fit(lua_State *L) {
+BIND_FUNCTION(scaler_fit) {
     lua_settop(L, 2);
     qdp_scaler **result = bind_new(L, &bind_scaler_type);
     const qdp_scale_options *options = bind_read_options(L, 2, &qdp_scale_option_table);
@@ -25,7 +25,7 @@ static int scaler_fit(lua_State *L) {
     return 1;
 }
 
-static int scaler_load(lua_State *L) {
+BIND_FUNCTION(scaler_load) {
     lua_settop(L, 1);
     qdp_scaler **result = bind_new(L, &bind_scaler_type);
     const char *path = bind_check_string(L, 1, "the path");
@@ -33,12 +33,12 @@ static int scaler_load(lua_State *L) {
     return 1;
 }
 
-static int scaler_json(lua_State *L) {
+BIND_FUNCTION(scaler_json) {
     lua_pushstring(L, qdp_scaler_json(bind_check(L, 1, &bind_scaler_type)));
     return 1;
 }
 
-static int scaler_apply(lua_State *L) {
+BIND_METHOD(bind_scaler_type, apply) {
     lua_settop(L, 3);
     BIND_ALLOW_OPTIONS(L, 3, "stream", "out");
     qdp_buffer **result = bind_new_buffer(L);
@@ -50,18 +50,7 @@ static int scaler_apply(lua_State *L) {
     return bind_result(L, 3);
 }
 
-static int scaler_width(lua_State *L) {
+BIND_FIELD(bind_scaler_type, width) {
     lua_pushnumber(L, (double)qdp_scaler_width(bind_check(L, 1, &bind_scaler_type)));
     return 1;
-}
-
-BIND_MODULE(scaler) {
-    static const luaL_Reg methods[] = {{"apply", scaler_apply}, {NULL, NULL}};
-    static const luaL_Reg fields[] = {{"width", scaler_width}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"scaler_fit", scaler_fit},
-                                         {"scaler_load", scaler_load},
-                                         {"scaler_json", scaler_json},
-                                         {NULL, NULL}};
-    bind_define(L, &bind_scaler_type, methods, fields);
-    bind_functions(L, functions);
 }

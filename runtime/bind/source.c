@@ -57,7 +57,7 @@ void bind_push_labels(lua_State *L, const qdp_labels *labels) {
     }
 }
 
-static int open_source(lua_State *L) {
+BIND_FUNCTION(open_source) {
     lua_settop(L, 2);
     lua_gc(L, LUA_GCSTEP, SOURCE_KILOBYTES);
     qdp_source **result = bind_new(L, &bind_source_type);
@@ -82,7 +82,7 @@ static qdp_status load_at(qdp_source *source, int64_t first, int64_t most, qdp_l
 }
 
 /* (Source, first row from 0, most rows or -1) -> a Buffer, and labels if there are any */
-static int read_source(lua_State *L) {
+BIND_FUNCTION(read_source) {
     lua_settop(L, 3);
     qdp_labels **labels = bind_new(L, &labels_type);
     qdp_buffer **result = bind_new_buffer(L);
@@ -103,7 +103,7 @@ static int read_source(lua_State *L) {
     return 1 + labelled;
 }
 
-static int save(lua_State *L) {
+BIND_FUNCTION(save) {
     lua_settop(L, 3);
     qdp_buffer *buffer = bind_check_data(L, 2);
     const char *path = bind_check_string(L, 1, "the path");
@@ -112,7 +112,7 @@ static int save(lua_State *L) {
     return 0;
 }
 
-static int inspect(lua_State *L) {
+BIND_FUNCTION(inspect) {
     lua_settop(L, 3);
     char **json = bind_new_malloced(L);
     const char *path = bind_check_string(L, 1, "the path");
@@ -135,21 +135,21 @@ static void push_copy(lua_State *L, char **slot, const char *text) {
     lua_pushstring(L, *slot);
 }
 
-#define TEXT_FIELD(name, member)                                                                   \
-    static int source_##name(lua_State *L) {                                                       \
+#define TEXT(head, member)                                                                         \
+    head {                                                                                         \
         lua_settop(L, 1);                                                                          \
         char **slot = bind_new_malloced(L);                                                        \
         push_copy(L, slot, info(L)->member);                                                       \
         return 1;                                                                                  \
     }
-TEXT_FIELD(path, name)
-TEXT_FIELD(notes, notes)
-TEXT_FIELD(meta, meta)
-TEXT_FIELD(columns, column_names)
-#undef TEXT_FIELD
+TEXT(BIND_FIELD(bind_source_type, path), name)
+TEXT(BIND_FIELD(bind_source_type, notes), notes)
+TEXT(BIND_FUNCTION(source_meta), meta)
+TEXT(BIND_FUNCTION(source_columns), column_names)
+#undef TEXT
 
 #define FIELD(name, push)                                                                          \
-    static int source_##name(lua_State *L) {                                                       \
+    BIND_FIELD(bind_source_type, name) {                                                           \
         push;                                                                                      \
         return 1;                                                                                  \
     }
@@ -161,7 +161,7 @@ FIELD(labelled, lua_pushboolean(L, info(L)->labelled))
 FIELD(random_access, lua_pushboolean(L, info(L)->random_access))
 #undef FIELD
 
-static int source_files(lua_State *L) {
+BIND_FIELD(bind_source_type, files) {
     lua_settop(L, 1);
     char **slot = bind_new_malloced(L);
     lua_newtable(L);
@@ -172,49 +172,16 @@ static int source_files(lua_State *L) {
     return 1;
 }
 
-static int source_count(lua_State *L) {
+BIND_METHOD(bind_source_type, count) {
     int64_t rows = 0;
     BIND_CALL(L, qdp_source_count_rows(bind_check_source(L, 1), &rows, &err));
     lua_pushnumber(L, (double)rows);
     return 1;
 }
 
-static int source_close(lua_State *L) { return bind_close(L, &bind_source_type); }
+BIND_METHOD(bind_source_type, close) { return bind_close(L, &bind_source_type); }
 
-static int source_is_open(lua_State *L) {
+BIND_FUNCTION(source_is_open) {
     lua_pushboolean(L, bind_is_open(L, 1, &bind_source_type));
     return 1;
-}
-
-BIND_MODULE(files) {
-    static const luaL_Reg functions[] = {
-        {"open_source", open_source},
-        {"read_source", read_source},
-        {"source_meta", source_meta},
-        {"source_columns", source_columns},
-        {"source_is_open", source_is_open},
-        {"save", save},
-        {"inspect", inspect},
-        {NULL, NULL},
-    };
-    static const luaL_Reg methods[] = {
-        {"count", source_count},
-        {"close", source_close},
-        {NULL, NULL},
-    };
-    static const luaL_Reg fields[] = {
-        {"path", source_path},
-        {"format", source_format},
-        {"dtype", source_dtype},
-        {"shape", source_shape},
-        {"width", source_width},
-        {"labelled", source_labelled},
-        {"random_access", source_random_access},
-        {"notes", source_notes},
-        {"files", source_files},
-        {NULL, NULL},
-    };
-    bind_functions(L, functions);
-    bind_define(L, &bind_source_type, methods, fields);
-    bind_define(L, &labels_type, NULL, NULL);
 }

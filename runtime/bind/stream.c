@@ -15,17 +15,17 @@ void bind_push_stream(lua_State *L, qdp_stream *stream) {
     *slot = qdp_stream_retain(stream);
 }
 
-static int stream_device(lua_State *L) {
+BIND_FIELD(bind_stream_type, device) {
     bind_push_device(L, qdp_stream_device(bind_check_stream(L, 1)));
     return 1;
 }
 
-static int stream_handle(lua_State *L) {
+BIND_FIELD(bind_stream_type, handle) {
     lua_pushnumber(L, (double)qdp_stream_handle(bind_check_stream(L, 1))); /* below 2^53 */
     return 1;
 }
 
-static int stream_wait(lua_State *L) {
+BIND_METHOD(bind_stream_type, wait) {
     qdp_stream *stream = bind_check_stream(L, 1);
     if (bind_is(L, 2, &bind_event_type))
         BIND_CALL(L, qdp_stream_wait_event(stream, bind_check(L, 2, &bind_event_type), &err));
@@ -36,7 +36,7 @@ static int stream_wait(lua_State *L) {
     return 1;
 }
 
-static int stream_record(lua_State *L) {
+BIND_METHOD(bind_stream_type, record) {
     lua_settop(L, 2);
     if (lua_isnil(L, 2)) {
         qdp_event **event = (qdp_event **)bind_new(L, &bind_event_type);
@@ -49,19 +49,19 @@ static int stream_record(lua_State *L) {
     return 1;
 }
 
-static int stream_done(lua_State *L) {
+BIND_METHOD(bind_stream_type, done) {
     bool done = false;
     BIND_CALL(L, qdp_stream_done(bind_check_stream(L, 1), &done, &err));
     lua_pushboolean(L, done);
     return 1;
 }
 
-static int stream_synchronize(lua_State *L) {
+BIND_METHOD(bind_stream_type, synchronize) {
     BIND_CALL(L, qdp_stream_synchronize(bind_check_stream(L, 1), &err));
     return 0;
 }
 
-static int stream_delay(lua_State *L) {
+BIND_METHOD(bind_stream_type, delay) {
     qdp_stream *stream = bind_check_stream(L, 1);
     const double milliseconds = bind_check_number(L, 2, "the delay");
     BIND_CALL(L, qdp_stream_delay(stream, milliseconds, &err));
@@ -69,28 +69,13 @@ static int stream_delay(lua_State *L) {
     return 1;
 }
 
-static int stream_close(lua_State *L) { return bind_close(L, &bind_stream_type); }
+BIND_METHOD(bind_stream_type, close) { return bind_close(L, &bind_stream_type); }
 
-static int stream_tostring(lua_State *L) {
+BIND_METHOD(bind_stream_type, __tostring) {
     if (!bind_is_open(L, 1, &bind_stream_type)) lua_pushliteral(L, "Stream (closed)");
     else {
         const qdp_stream *stream = bind_check_stream(L, 1);
         lua_pushfstring(L, "Stream %p on %s", stream, qdp_device_name(qdp_stream_device(stream)));
     }
     return 1;
-}
-
-BIND_MODULE(stream) {
-    static const luaL_Reg methods[] = {
-        {"wait", stream_wait},           {"record", stream_record},
-        {"done", stream_done},           {"synchronize", stream_synchronize},
-        {"delay", stream_delay},         {"close", stream_close},
-        {"__tostring", stream_tostring}, {NULL, NULL},
-    };
-    static const luaL_Reg fields[] = {
-        {"device", stream_device},
-        {"handle", stream_handle},
-        {NULL, NULL},
-    };
-    bind_define(L, &bind_stream_type, methods, fields);
 }

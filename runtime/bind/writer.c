@@ -5,7 +5,7 @@ static void release_writer(void *writer) { qdp_writer_close(writer); }
 
 static const bind_type writer_type = {"Writer", "closed", release_writer};
 
-static int writer_open(lua_State *L) {
+BIND_FUNCTION(writer) {
     lua_settop(L, 1);
     const char *path = bind_check_string(L, 1, "the path");
     qdp_writer **result = bind_new(L, &writer_type);
@@ -16,7 +16,7 @@ static int writer_open(lua_State *L) {
     return 1;
 }
 
-static int writer_append(lua_State *L) {
+BIND_METHOD(writer_type, append) {
     lua_settop(L, 3);
     BIND_ALLOW_OPTIONS(L, 3, "stream");
     qdp_buffer *rows = bind_check_data(L, 2);
@@ -27,21 +27,13 @@ static int writer_append(lua_State *L) {
     return 1;
 }
 
-static int writer_abort(lua_State *L) { return bind_close(L, &writer_type); }
+BIND_METHOD(writer_type, abort) { return bind_close(L, &writer_type); }
 
-static int writer_close(lua_State *L) {
+BIND_METHOD(writer_type, close) {
     if (!bind_is_open(L, 1, &writer_type)) return 0;
     qdp_error err;
     const qdp_status status = qdp_writer_commit(bind_check(L, 1, &writer_type), &err);
     if (status != QDP_EINTERRUPT) bind_close(L, &writer_type);
     if (status != QDP_OK) bind_raise(L, status, &err);
     return 0;
-}
-
-BIND_MODULE(writer) {
-    static const luaL_Reg methods[] = {
-        {"append", writer_append}, {"close", writer_close}, {"abort", writer_abort}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"writer", writer_open}, {NULL, NULL}};
-    bind_define(L, &writer_type, methods, NULL);
-    bind_functions(L, functions);
 }

@@ -104,20 +104,20 @@ bool bind_release_interrupts(void) {
     return interrupted;
 }
 
-static int native_interrupted(lua_State *L) {
+BIND_FUNCTION(interrupted) {
     lua_pushboolean(L, interrupted);
     return 1;
 }
 
 /* native.set_prompt(open): while a prompt is open, Ctrl-C stops only native.run_typed. */
-static int native_set_prompt(lua_State *L) {
+BIND_FUNCTION(set_prompt) {
     has_prompt = at_prompt = lua_toboolean(L, 1);
     return 0;
 }
 
 /* native.run_typed(function): like pcall, but gives only the error, and then whether Ctrl-C was
  * pressed. At a prompt that is then forgotten, so that the next one counts as the first. */
-static int native_run_typed(lua_State *L) {
+BIND_FUNCTION(run_typed) {
     lua_settop(L, 1);
     at_prompt = false;
     if (lua_pcall(L, 0, 0, 0) == 0) lua_pushnil(L);
@@ -128,14 +128,4 @@ static int native_run_typed(lua_State *L) {
     qdp_interrupt_clear();
     interrupted = false;
     return 2;
-}
-
-BIND_MODULE(interrupt) {
-    static const luaL_Reg functions[] = {
-        {"interrupted", native_interrupted},
-        {"set_prompt", native_set_prompt},
-        {"run_typed", native_run_typed},
-        {NULL, NULL},
-    };
-    bind_functions(L, functions);
 }

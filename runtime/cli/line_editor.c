@@ -118,7 +118,7 @@ static const char *optional_path(lua_State *L, int index) {
 }
 
 /* native.line_editor([history file]) returns an editor, or nil if the user is not at a terminal. */
-static int native_line_editor(lua_State *L) {
+BIND_FUNCTION(line_editor) {
     FILE *screen = isatty(STDOUT_FILENO) ? stdout : stderr;
     if (!isatty(STDIN_FILENO) || !isatty(fileno(screen))) return 0;
     const char *path = optional_path(L, 1);
@@ -139,7 +139,7 @@ static int native_line_editor(lua_State *L) {
 }
 
 /* editor:read(prompt, completer): a line, nil at the end of the input, or false after Ctrl-C. */
-static int editor_read(lua_State *L) {
+BIND_METHOD(editor_type, read) {
     editor *self = bind_check(L, 1, &editor_type);
     bind_check_string(L, PROMPT, "the prompt");
     lua_settop(L, COMPLETER);
@@ -163,7 +163,7 @@ static int editor_read(lua_State *L) {
 
 /* editor:remember(text, [history file]). The file is read again first, since other REPLs may have
  * added to it. */
-static int editor_remember(lua_State *L) {
+BIND_METHOD(editor_type, remember) {
     const editor *self = bind_check(L, 1, &editor_type);
     const char *text = luaL_checkstring(L, 2), *path = optional_path(L, 3);
     HistEvent event;
@@ -176,7 +176,7 @@ static int editor_remember(lua_State *L) {
     return 0;
 }
 
-static int editor_close(lua_State *L) { return bind_close(L, &editor_type); }
+BIND_METHOD(editor_type, close) { return bind_close(L, &editor_type); }
 
 static void release_matches(void *matches) {
     globfree(matches);
@@ -185,7 +185,7 @@ static void release_matches(void *matches) {
 static const bind_type matches_type = {"Matches", "freed", release_matches};
 
 /* native.glob(pattern): the paths that match, with a slash after each folder. */
-static int native_glob(lua_State *L) {
+BIND_FUNCTION(glob) {
     const char *pattern = bind_check_string(L, 1, "the pattern");
     glob_t **slot = (glob_t **)bind_new(L, &matches_type);
     glob_t *matches = *slot = calloc(1, sizeof *matches);
@@ -196,21 +196,4 @@ static int native_glob(lua_State *L) {
         lua_rawseti(L, -2, (int)i + 1);
     }
     return 1;
-}
-
-BIND_MODULE(line_editor) {
-    static const luaL_Reg methods[] = {
-        {"read", editor_read},
-        {"remember", editor_remember},
-        {"close", editor_close},
-        {NULL, NULL},
-    };
-    static const luaL_Reg functions[] = {
-        {"line_editor", native_line_editor},
-        {"glob", native_glob},
-        {NULL, NULL},
-    };
-    bind_define(L, &editor_type, methods, NULL);
-    bind_define(L, &matches_type, NULL, NULL);
-    bind_functions(L, functions);
 }

@@ -235,7 +235,7 @@ uint64_t bind_seed_option(lua_State *L, int index) {
 }
 
 /* native.nearest(name, list of names) */
-static int native_nearest(lua_State *L) {
+BIND_FUNCTION(nearest) {
     const char *name = luaL_checkstring(L, 1);
     luaL_checktype(L, 2, LUA_TTABLE);
     const int count = (int)lua_objlen(L, 2);
@@ -247,9 +247,4 @@ static int native_nearest(lua_State *L) {
     }
     lua_pushstring(L, bind_nearest(name, names));
     return 1;
-}
-
-BIND_MODULE(arguments) {
-    static const luaL_Reg functions[] = {{"nearest", native_nearest}, {NULL, NULL}};
-    bind_functions(L, functions);
 }

@@ -1,16 +1,16 @@
-/* How C functions are bound to Lua: modules, errors, userdata types and argument checks.
+/* How C functions are bound to Lua: errors, userdata types and argument checks.
  *
  * Any Lua call may raise, and any Lua allocation may run finalizers. So a binding first makes the
  * empty userdata of its result and its scratch memory, then checks its handles, then calls the core
  * straight into the result's slot:
  *
- *     static int buffer_double(lua_State *L) {
+ *     BIND_METHOD(bind_buffer_type, doubled) {
  *         lua_settop(L, 2);
  *         qdp_buffer **result = bind_new_buffer(L);
  *         qdp_buffer *buffer = bind_check_buffer(L, 1);
  *         const qdp_call call = bind_call_options(L, 2);
  *         BIND_ALLOCATE(L, qdp_buffer_layout(buffer)->device,
- *                       qdp_buffer_double(buffer, &call, result, &err));
+ *                       qdp_buffer_doubled(buffer, &call, result, &err));
  *         return 1;
  *     }
  *
@@ -23,28 +23,6 @@
 #include <lua.h>
 
 #include "qdp.h"
-
-/* ---- Modules ---- */
-
-typedef struct bind_module {
-    void (*open)(lua_State *L);
-    struct bind_module *next;
-} bind_module;
-void bind_register(bind_module *module);
-
-/* Starts the function that adds a file's types and functions to each new state. Modules are opened
- * in no particular order:  BIND_MODULE(graph) { bind_functions(L, functions); } */
-#define BIND_MODULE(name)                                                                          \
-    static void open_##name(lua_State *L);                                                         \
-    __attribute__((constructor)) static void register_##name(void) {                               \
-        static bind_module module = {open_##name, NULL};                                           \
-        bind_register(&module);                                                                    \
-    }                                                                                              \
-    static void open_##name(lua_State *L)
-
-/* Adds functions to the table that `require "qdp.native"` gives. */
-void bind_functions(lua_State *L, const luaL_Reg *functions);
-void bind_push_native(lua_State *L);
 
 /* ---- States ---- */
 
@@ -107,11 +85,6 @@ typedef struct {
     void (*release)(void *handle); /* never given NULL; NULL for a handle that nobody owns */
 } bind_type;
 
-/* `methods` may hold metamethods too. `fields` are called with the userdata when their name is
- * read. Either may be NULL. A second call adds to the type, and so can the Lua library, through
- * require("qdp.native").types[name].methods, .fields and .metatable. */
-void bind_define(lua_State *L, const bind_type *type, const luaL_Reg *methods,
-                 const luaL_Reg *fields);
 /* Pushes an empty userdata and returns its slot (a T **). It owns whatever lands there. */
 void *bind_new(lua_State *L, const bind_type *type);
 bool bind_is(lua_State *L, int index, const bind_type *type);
@@ -125,6 +98,34 @@ void bind_drop(lua_State *L, int index);
 bool bind_is_open(lua_State *L, int index, const bind_type *type);
 /* A userdata's bind_type name, or else Lua's name for the type. */
 const char *bind_type_name(lua_State *L, int index);
+
+/* ---- Bindings ---- */
+
+/* Each of these starts a function of `lua_State *L`, which every new state then has.
+ *
+ * A function goes into the table that `require "qdp.native"` gives. A method may be a metamethod. A
+ * field is called with the userdata when its name is read. The Lua library can add to a type too,
+ * through native.types[name].methods, .fields and .metatable. */
+#define BIND_FUNCTION(name) BIND_ENTRY(native_##name, #name, NULL, false)
+#define BIND_METHOD(type, name) BIND_ENTRY(type##_##name, #name, &(type), false)
+#define BIND_FIELD(type, name) BIND_ENTRY(type##_##name, #name, &(type), true)
+
+typedef struct bind_entry {
+    const char *name;
+    lua_CFunction function;
+    const bind_type *type;
+    bool is_field;
+    const struct bind_entry *next;
+} bind_entry;
+void bind_register(bind_entry *entry);
+
+#define BIND_ENTRY(function, name, type, is_field)                                                 \
+    static int function(lua_State *L);                                                             \
+    __attribute__((constructor)) static void register_##function(void) {                           \
+        static bind_entry entry = {name, function, type, is_field, NULL};                          \
+        bind_register(&entry);                                                                     \
+    }                                                                                              \
+    static int function(lua_State *L)
 
 /* ---- Arguments. `what` names the value in messages. ---- */
 

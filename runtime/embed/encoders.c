@@ -99,13 +99,8 @@ void bind_push_facts(lua_State *L, const bind_cached_encoder *cached) {
 }
 
 /* native.fail_data(message): an error that a C caller sees as QDP_EDATA. */
-static int native_fail_data(lua_State *L) {
+BIND_FUNCTION(fail_data) {
     qdp_error err;
     const char *message = bind_check_string(L, 1, "the message");
     bind_raise(L, qdp_fail(&err, QDP_EDATA, "%s", message), &err);
-}
-
-BIND_MODULE(encoders) {
-    static const luaL_Reg functions[] = {{"fail_data", native_fail_data}, {NULL, NULL}};
-    bind_functions(L, functions);
 }

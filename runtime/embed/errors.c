@@ -100,13 +100,13 @@ void bind_wrong_value(lua_State *L, int index, const char *what, const char *exp
     bind_error(L, "%s must be %s, not %s", what, expected, bind_describe(L, index));
 }
 
-static int native_where(lua_State *L) {
+BIND_FUNCTION(where) {
     bind_push_where(L);
     return 1;
 }
 
 /* native.reworded(problem, message) returns `message`, which takes over the problem's cause. */
-static int native_reworded(lua_State *L) {
+BIND_FUNCTION(reworded) {
     lua_settop(L, 2);
     if (!was_raised(L, 1)) return 1;
     lua_pushvalue(L, 2);
@@ -114,17 +114,7 @@ static int native_reworded(lua_State *L) {
     return 1;
 }
 
-static int native_describe(lua_State *L) {
+BIND_FUNCTION(describe) {
     bind_describe(L, 1);
     return 1;
-}
-
-BIND_MODULE(errors) {
-    static const luaL_Reg functions[] = {
-        {"where", native_where},
-        {"reworded", native_reworded},
-        {"describe", native_describe},
-        {NULL, NULL},
-    };
-    bind_functions(L, functions);
 }

@@ -44,7 +44,7 @@ static void push_value(lua_State *L, json_t *value) {
 }
 
 /* native.json_decode(text, null, metatable of empty arrays) */
-static int native_json_decode(lua_State *L) {
+BIND_FUNCTION(json_decode) {
     if (lua_type(L, 1) != LUA_TSTRING) bind_wrong_value(L, 1, "JSON text", "a string");
     luaL_checktype(L, ARRAY_METATABLE, LUA_TTABLE);
     size_t size = 0;
@@ -125,7 +125,7 @@ static void add_value(lua_State *L, int index, json_t *parent, const char *key, 
 }
 
 /* native.json_encode(value, null, metatable of empty arrays, indent) */
-static int native_json_encode(lua_State *L) {
+BIND_FUNCTION(json_encode) {
     const size_t layout = lua_toboolean(L, 4) ? JSON_INDENT(2) : JSON_COMPACT;
     json_t **root = (json_t **)bind_new(L, &json_value_type);
     char **text = (char **)bind_new_malloced(L);
@@ -136,14 +136,4 @@ static int native_json_encode(lua_State *L) {
     if (!*text) bind_error(L, "no host memory to write JSON");
     lua_pushstring(L, *text);
     return 1;
-}
-
-BIND_MODULE(json) {
-    static const luaL_Reg functions[] = {
-        {"json_decode", native_json_decode},
-        {"json_encode", native_json_encode},
-        {NULL, NULL},
-    };
-    bind_functions(L, functions);
-    bind_define(L, &json_value_type, NULL, NULL);
 }

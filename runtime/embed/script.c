@@ -48,52 +48,39 @@ qdp_status qdp_run_script(const char *path, int count, const char *const *argume
 }
 
 /* native.real_path(path): absolute and free of links, or nil where there is no such file. */
-static int native_real_path(lua_State *L) {
+BIND_FUNCTION(real_path) {
     char path[PATH_MAX];
     lua_pushstring(L, realpath(bind_check_string(L, 1, "the path"), path));
     return 1;
 }
 
 /* The file that libqdp was loaded from. */
-static int native_library_path(lua_State *L) {
+BIND_FUNCTION(library_path) {
     Dl_info library;
     char path[PATH_MAX];
-    const bool found = dladdr((void *)native_library_path, &library);
+    const bool found = dladdr((void *)qdp_run_script, &library);
     lua_pushstring(L, found ? realpath(library.dli_fname, path) : NULL);
     return 1;
 }
 
-static int native_setenv(lua_State *L) {
+BIND_FUNCTION(setenv) {
     const char *name = bind_check_string(L, 1, "the name");
     if (setenv(name, bind_check_string(L, 2, "the value"), 1) != 0)
         bind_error(L, "cannot set %s: %s", name, strerror(errno));
     return 0;
 }
 
-static int native_set_quiet(lua_State *L) {
+BIND_FUNCTION(set_quiet) {
     qdp_set_quiet(lua_toboolean(L, 1));
     return 0;
 }
 
-static int native_trace_start(lua_State *L) {
+BIND_FUNCTION(trace_start) {
     BIND_CALL(L, qdp_trace_start(bind_check_string(L, 1, "the trace's path"), &err));
     return 0;
 }
 
-static int native_trace_stop(lua_State *L) {
+BIND_FUNCTION(trace_stop) {
     BIND_CALL(L, qdp_trace_stop(&err));
     return 0;
-}
-
-BIND_MODULE(script) {
-    static const luaL_Reg functions[] = {
-        {"real_path", native_real_path},
-        {"library_path", native_library_path},
-        {"setenv", native_setenv},
-        {"set_quiet", native_set_quiet},
-        {"trace_start", native_trace_start},
-        {"trace_stop", native_trace_stop},
-        {NULL, NULL},
-    };
-    bind_functions(L, functions);
 }

@@ -5,11 +5,11 @@
 #include <lualib.h>
 #include <string.h>
 
-static bind_module *modules; /* written only while libqdp is being loaded */
+static const bind_entry *entries; /* written only while libqdp is being loaded */
 
-void bind_register(bind_module *module) {
-    module->next = modules;
-    modules = module;
+void bind_register(bind_entry *entry) {
+    entry->next = entries;
+    entries = entry;
 }
 
 bind_state *bind_state_of(lua_State *L) {
@@ -20,12 +20,6 @@ bind_state *bind_state_of(lua_State *L) {
 }
 
 void bind_push_native(lua_State *L) { lua_getfield(L, LUA_REGISTRYINDEX, "qdp.native"); }
-
-void bind_functions(lua_State *L, const luaL_Reg *functions) {
-    bind_push_native(L);
-    luaL_setfuncs(L, functions, 0);
-    lua_pop(L, 1);
-}
 
 void bind_push_library(lua_State *L, const char *module, const char *name) {
     lua_getfield(L, LUA_REGISTRYINDEX, "qdp.require");
@@ -54,7 +48,7 @@ static int find_module(lua_State *L) {
 }
 
 /* native.files(): the paths of the embedded files. */
-static int native_files(lua_State *L) {
+BIND_FUNCTION(files) {
     lua_newtable(L);
     for (int i = 0; bind_files[i].path; i++) {
         lua_pushstring(L, bind_files[i].path);
@@ -64,19 +58,19 @@ static int native_files(lua_State *L) {
 }
 
 /* native.file(path): the text of one, or nil. */
-static int native_file(lua_State *L) {
+BIND_FUNCTION(file) {
     const bind_file *file = find_file(bind_check_string(L, 1, "the path"));
     if (file) lua_pushlstring(L, (const char *)file->text, file->size);
     else lua_pushnil(L);
     return 1;
 }
 
-static int native_now(lua_State *L) {
+BIND_FUNCTION(now) {
     lua_pushnumber(L, qdp_now());
     return 1;
 }
 
-static int native_format_size(lua_State *L) {
+BIND_FUNCTION(format_size) {
     const qdp_size_text size = qdp_format_size(bind_check_number(L, 1, "the size"));
     lua_pushstring(L, size.text);
     return 1;
@@ -96,15 +90,7 @@ static void add_loader(lua_State *L) {
 }
 
 static void add_native(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"files", native_files},
-        {"file", native_file},
-        {"now", native_now},
-        {"format_size", native_format_size},
-        {NULL, NULL},
-    };
     lua_newtable(L);
-    luaL_setfuncs(L, functions, 0);
     lua_pushstring(L, qdp_version());
     lua_setfield(L, -2, "version");
     lua_newtable(L);
@@ -113,7 +99,16 @@ static void add_native(lua_State *L) {
     lua_pushvalue(L, -2);
     lua_setfield(L, -2, "qdp.native");
     lua_pop(L, 1);
+    lua_pushvalue(L, -1);
     lua_setfield(L, LUA_REGISTRYINDEX, "qdp.native");
+    for (const bind_entry *entry = entries; entry; entry = entry->next) {
+        if (entry->type) {
+            bind_add_to_type(L, entry);
+        } else {
+            lua_pushcfunction(L, entry->function);
+            lua_setfield(L, -2, entry->name);
+        }
+    }
 }
 
 static int fill_state(lua_State *L) {
@@ -124,10 +119,6 @@ static int fill_state(lua_State *L) {
     lua_setfield(L, LUA_REGISTRYINDEX, "qdp.require");
     add_loader(L);
     add_native(L);
-    for (const bind_module *module = modules; module; module = module->next) {
-        module->open(L);
-        lua_settop(L, 0);
-    }
     return 0;
 }
 

@@ -28,6 +28,10 @@ bind_state *bind_state_of(lua_State *L);
 void bind_share_lua_symbols(void);
 /* Waits for the devices, and closes the state. */
 void bind_close_state(lua_State *L);
+/* Pushes the table that `require "qdp.native"` gives. */
+void bind_push_native(lua_State *L);
+/* Adds a method or a field to its type. */
+void bind_add_to_type(lua_State *L, const bind_entry *entry);
 /* Pushes a list of strings. */
 void bind_push_words(lua_State *L, int count, const char *const *words);
 

@@ -4,7 +4,7 @@
 
 /* native.to_utf8(bytes, most_bytes?, starts_file?) reads the bytes in the default character set.
  * It returns the text, and whether that is all of them. */
-static int native_to_utf8(lua_State *L) {
+BIND_FUNCTION(to_utf8) {
     size_t size = 0;
     const char *bytes = luaL_checklstring(L, 1, &size);
     const size_t room = (size_t)luaL_optinteger(L, 2, (lua_Integer)(QDP_TEXT_GROWTH * size));
@@ -15,9 +15,4 @@ static int native_to_utf8(lua_State *L) {
     lua_pushlstring(L, text, done.written);
     lua_pushboolean(L, done.read == size);
     return 2;
-}
-
-BIND_MODULE(text) {
-    static const luaL_Reg functions[] = {{"to_utf8", native_to_utf8}, {NULL, NULL}};
-    bind_functions(L, functions);
 }

@@ -10,17 +10,23 @@ typedef struct {
     bool ended;
 } box;
 
-/* The registry maps each type's address to its metatable. */
-static void push_metatable(lua_State *L, const bind_type *type) {
-    lua_pushlightuserdata(L, (void *)type);
-    lua_rawget(L, LUA_REGISTRYINDEX);
-}
-
 /* This tests the userdata's own bytes, since a script can give our metatable to anything. */
 static box *test_box(lua_State *L, int index, const bind_type *type) {
     if (lua_type(L, index) != LUA_TUSERDATA || lua_objlen(L, index) != sizeof(box)) return NULL;
     box *found = lua_touserdata(L, index);
     return found->type == type ? found : NULL;
+}
+
+static void push_metatable(lua_State *L, const bind_type *type);
+
+/* Pushes native.types[type->name][part]. */
+static void push_part(lua_State *L, const bind_type *type, const char *part) {
+    const char *const path[] = {"types", type->name, part};
+    bind_push_native(L);
+    for (int i = 0; i < 3; i++) {
+        lua_getfield(L, -1, path[i]);
+        lua_remove(L, -2);
+    }
 }
 
 /* The name of the running method, if it was called as `buffer.rows(1, 2)`; else NULL. */
@@ -30,13 +36,11 @@ static const char *called_with_dot(lua_State *L, const bind_type *type) {
     const lua_CFunction running = lua_tocfunction(L, -1);
     lua_pop(L, 1);
     if (!call.name || strcmp(call.namewhat, "field") != 0) return NULL;
-    bind_push_native(L);
-    lua_getfield(L, -1, "types");
-    lua_getfield(L, -1, type->name);
-    lua_getfield(L, -1, "methods");
+    push_metatable(L, type); /* makes the type, if nothing has used it yet */
+    push_part(L, type, "methods");
     lua_getfield(L, -1, call.name);
     const bool is_method = lua_tocfunction(L, -1) == running;
-    lua_pop(L, 5);
+    lua_pop(L, 3);
     return is_method ? call.name : NULL;
 }
 
@@ -54,15 +58,6 @@ static void release(box *owner) {
     void *handle = owner->handle;
     owner->handle = NULL; /* first, since a producer's deleter may come back into Lua */
     if (handle && owner->type->release) owner->type->release(handle);
-}
-
-void *bind_new(lua_State *L, const bind_type *type) {
-    luaL_checkstack(L, 2, type->name);
-    box *owner = lua_newuserdata(L, sizeof *owner);
-    *owner = (box){.type = type};
-    push_metatable(L, type);
-    lua_setmetatable(L, -2);
-    return (void *)&owner->handle;
 }
 
 bool bind_is(lua_State *L, int index, const bind_type *type) {
@@ -126,8 +121,9 @@ static int box_newindex(lua_State *L) {
     bind_error(L, "cannot set %s of %s", bind_describe(L, 2), bind_describe(L, 1));
 }
 
-/* Pushes { methods, fields, metatable } of a new type. */
+/* Puts { methods, fields, metatable } of a new type into native.types, and pushes the metatable. */
 static void push_new_type(lua_State *L, const bind_type *type) {
+    luaL_checkstack(L, LUA_MINSTACK, type->name);
     lua_newtable(L);
     const int parts = lua_gettop(L), metatable = parts + 1;
     lua_newtable(L);
@@ -151,45 +147,50 @@ static void push_new_type(lua_State *L, const bind_type *type) {
     lua_pushlightuserdata(L, (void *)type);
     lua_pushvalue(L, metatable);
     lua_rawset(L, LUA_REGISTRYINDEX);
+    lua_pushvalue(L, metatable);
     lua_setfield(L, parts, "metatable");
-}
-
-static void add_function(lua_State *L, const char *part, const luaL_Reg *entry) {
-    lua_getfield(L, -1, part);
-    lua_pushcfunction(L, entry->func);
-    lua_setfield(L, -2, entry->name);
-    lua_pop(L, 1);
-}
-
-void bind_define(lua_State *L, const bind_type *type, const luaL_Reg *methods,
-                 const luaL_Reg *fields) {
     bind_push_native(L);
     lua_getfield(L, -1, "types");
-    lua_getfield(L, -1, type->name);
-    if (lua_isnil(L, -1)) {
-        lua_pop(L, 1);
-        push_new_type(L, type);
-        lua_pushvalue(L, -1);
-        lua_setfield(L, -3, type->name);
-    }
-    for (; methods && methods->name; methods++)
-        add_function(L, strncmp(methods->name, "__", 2) == 0 ? "metatable" : "methods", methods);
-    for (; fields && fields->name; fields++) add_function(L, "fields", fields);
-    lua_pop(L, 3);
+    lua_pushvalue(L, parts);
+    lua_setfield(L, -2, type->name);
+    lua_pop(L, 2);
+    lua_remove(L, parts);
+}
+
+/* The registry maps each type's address to its metatable. A type is made on first use. */
+static void push_metatable(lua_State *L, const bind_type *type) {
+    lua_pushlightuserdata(L, (void *)type);
+    lua_rawget(L, LUA_REGISTRYINDEX);
+    if (!lua_isnil(L, -1)) return;
+    lua_pop(L, 1);
+    push_new_type(L, type);
+}
+
+void bind_add_to_type(lua_State *L, const bind_entry *entry) {
+    const bool metamethod = strncmp(entry->name, "__", 2) == 0;
+    const int top = lua_gettop(L);
+    push_metatable(L, entry->type);
+    if (!metamethod) push_part(L, entry->type, entry->is_field ? "fields" : "methods");
+    lua_pushcfunction(L, entry->function);
+    lua_setfield(L, -2, entry->name);
+    lua_settop(L, top);
+}
+
+void *bind_new(lua_State *L, const bind_type *type) {
+    luaL_checkstack(L, 2, type->name);
+    box *owner = lua_newuserdata(L, sizeof *owner);
+    *owner = (box){.type = type};
+    push_metatable(L, type);
+    lua_setmetatable(L, -2);
+    return (void *)&owner->handle;
 }
 
 static const bind_type malloced_type = {"Memory", "freed", free};
 
 void *bind_new_malloced(lua_State *L) { return bind_new(L, &malloced_type); }
 
-static int native_type_name(lua_State *L) {
+BIND_FUNCTION(type_name) {
     lua_settop(L, 1);
     lua_pushstring(L, bind_type_name(L, 1));
     return 1;
-}
-
-BIND_MODULE(types) {
-    static const luaL_Reg functions[] = {{"type_name", native_type_name}, {NULL, NULL}};
-    bind_functions(L, functions);
-    push_new_type(L, &malloced_type);
 }

@@ -20,7 +20,7 @@ static void release_reader(void *handle) {
 
 static const bind_type reader_type = {"YamlReader", "closed", release_reader};
 
-static int yaml_reader(lua_State *L) {
+BIND_FUNCTION(yaml_reader) {
     lua_settop(L, 1);
     if (lua_type(L, 1) != LUA_TSTRING) bind_wrong_value(L, 1, "the text", "a string");
     size_t size = 0;
@@ -85,7 +85,7 @@ static void describe_event(lua_State *L, const yaml_event_t *e) {
     }
 }
 
-static int reader_next(lua_State *L) {
+BIND_METHOD(reader_type, next) {
     lua_settop(L, 1);
     lua_createtable(L, 0, 6);
     reader *r = bind_check(L, 1, &reader_type);
@@ -93,11 +93,4 @@ static int reader_next(lua_State *L) {
     if (yaml_parser_parse(&r->parser, &r->event)) describe_event(L, &r->event);
     else describe_fault(L, &r->parser);
     return 1;
-}
-
-BIND_MODULE(yaml) {
-    static const luaL_Reg methods[] = {{"next", reader_next}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"yaml_reader", yaml_reader}, {NULL, NULL}};
-    bind_define(L, &reader_type, methods, NULL);
-    bind_functions(L, functions);
 }

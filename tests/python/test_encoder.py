@@ -184,3 +184,8 @@ def test_an_encoder_from_gates(device):
             qdp.Encoder(**wrong)
     with pytest.raises(ValueError, match="gate 1"):
         qdp.Encoder(qubits=2, gates=[{"gate": "ry", "qubit": 0}])([1.0])
+
+
+def test_lua_source_may_start_with_a_byte_order_mark():
+    encoder = qdp.Encoder.from_lua("\ufeffreturn function(c, x) c:ry(0, x[1]) end", qubits=1)
+    assert np.allclose(encoder(np.array([[np.pi]])), [[0, 1]], atol=1e-6)

@@ -45,7 +45,7 @@ end
 ---stand on, and they start on whichever bits lead to the right ones at the end. Loaded amplitudes
 ---fix the starting bits, so there a swap is three `cx`.
 ---@param recording qdp.Recording
----@param order qdp.Order
+---@param order qdp.QubitOrder
 ---@return qdp.Stages
 local function stage_gates(recording, order)
   local bit_of = {}
@@ -217,7 +217,7 @@ local function add_permutation_layer(plan, parities)
 end
 
 ---@param recording qdp.Recording
----@param order qdp.Order
+---@param order qdp.QubitOrder
 ---@param bits boolean whether each feature must be 0 or 1
 ---@return qdp.Plan
 function lower.plan(recording, order, bits)

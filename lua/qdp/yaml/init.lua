@@ -66,11 +66,11 @@ local function refuse_syntax(reading, fault)
     hint = "; remove the Markdown fence"
   elseif line:find("^ *\t") then
     hint = "; indent with spaces, since YAML allows no tabs there"
-  elseif fault.problem:find("escape") or fault.problem:find("hexdecimal") then
+  elseif line:find('"[^"]*\\') then
     hint = "; put a text with backslashes in single quotes"
-  elseif (fault.context or ""):find("an alias") then
+  elseif line:find("[:,[-]%s*%*[^%w_]") then
     hint = "; put a text that starts with * in quotes"
-  elseif fault.problem:find("mapping values are not allowed") then
+  elseif not fault.context and line:find(":") then
     hint = "; check the indentation here, and that each key above has a colon and a space"
   end
   local context = fault.context and (" (%s, from line %d)"):format(fault.context, fault.context_line) or ""

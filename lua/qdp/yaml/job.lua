@@ -153,7 +153,7 @@ local function read_encoder(node)
   local named = node.values and node.values.encoding
   local encoding = named and read_encoding(named)
   local own_rules = encoding and at(named, definitions.find, encoding).rules
-    or node.values and node.values.gates and require("qdp.circuit.listed").rules
+    or node.values and node.values.gates and require("qdp.circuit.gate_list").rules
   local rules = joined(definitions.SPEC_RULES, own_rules or {}, {
     encoding = function() return encoding end,
     device = function(name) return at(name, native.device, values.checked(name, "string", "device")) end,

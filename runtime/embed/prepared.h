@@ -1,1 +1,0 @@
-#include "embed/encoders.h"
