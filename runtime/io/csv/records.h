@@ -29,6 +29,7 @@ typedef struct {
     const char *start, *end; /* without the spaces or quotes around it; `""` is still doubled */
     bool quoted;
     bool broken; /* its quote is never closed, or text follows the closing one */
+    bool ready;  /* set for a label whose bytes are its text, with nothing to undo or convert */
 } qdp_csv_cell;
 
 typedef struct {

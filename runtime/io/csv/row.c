@@ -92,6 +92,13 @@ static qdp_status parse_cell(const qdp_csv_table *table, int64_t column, const q
     return feature < 0 ? QDP_OK : parse_feature(table, cell, &features[feature], err);
 }
 
+/* Checks the label's bytes here, on a worker thread, since one thread later adds all the labels. */
+static qdp_csv_cell as_label(qdp_csv_cell cell) {
+    const size_t size = (size_t)(cell.end - cell.start);
+    cell.ready = !cell.quoted && !memchr(cell.start, '\0', size) && qdp_is_utf8(cell.start, size);
+    return cell;
+}
+
 qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *record,
                              double *features, qdp_csv_cell *label, qdp_error *err) {
     const char decimal = table->notation.decimal;
@@ -105,7 +112,7 @@ qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *r
             if (column == table->columns.count) break;
         }
         if (!qdp_csv_next_cell(&cursor, &cell)) return wrong_length(table, record, err);
-        if (column == table->selection.label) *label = cell;
+        if (column == table->selection.label) *label = as_label(cell);
         if (parse_cell(table, column, &cell, features, err) == QDP_OK) continue;
         /* A missing cell shifts the later ones, so it is the real cause of the failure. */
         if (!cell.broken && qdp_csv_count_cells(record, table->delimiter) < table->columns.count)
@@ -121,8 +128,7 @@ qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *r
 
 static qdp_status add_text(const qdp_csv_cell *cell, qdp_labels *labels, qdp_error *err) {
     const size_t size = (size_t)(cell->end - cell->start);
-    if (!cell->quoted && !memchr(cell->start, '\0', size) && qdp_is_utf8(cell->start, size))
-        return qdp_labels_add_text(labels, cell->start, size, err);
+    if (cell->ready) return qdp_labels_add_text(labels, cell->start, size, err);
     char *text;
     QDP_TRY(qdp_csv_text(cell, &text, err));
     const qdp_status status = qdp_labels_add_text(labels, text, strlen(text), err);
