@@ -62,6 +62,8 @@ local function refuse_syntax(reading, fault)
   end
   if odd_space then
     hint = ("; line %d holds a no-break space, which YAML does not take for a space"):format(odd_space)
+  elseif line:find("\194[\128-\159]") then
+    hint = "; save the file as UTF-8"
   elseif line:find("^```") then
     hint = "; remove the Markdown fence"
   elseif line:find("^ *\t") then

@@ -42,6 +42,11 @@ describe("text that is not UTF-8", function()
     support.assert_fails(function() labels_in(path) end, "y.npy", "row 2", "no Unicode character")
   end)
 
+  it("is refused in YAML where it is no character of Windows-1252 either", function()
+    local path = support.write(support.folder() .. "/a.yaml", "a: 1\n# M\129ller\n")
+    support.assert_fails(function() yaml.read(path) end, "a.yaml:2:", "save the file as UTF-8")
+  end)
+
   it("is refused in a YAML file that is marked as UTF-16, with its line", function()
     local path = support.write(support.folder() .. "/a.yaml", "\255\254a\0:\0\n\0\0\220b\0")
     support.assert_fails(function() yaml.read(path) end, "a.yaml:2:", "UTF-16")
