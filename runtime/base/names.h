@@ -3,7 +3,6 @@
 #define QDP_BASE_NAMES_H
 
 #include "base/common.h"
-#include "base/paths.h"
 
 /* A zeroed list is empty. */
 typedef struct {

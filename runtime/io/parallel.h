@@ -3,7 +3,6 @@
 #define QDP_IO_PARALLEL_H
 
 #include "base/common.h"
-#include "io/crc32.h"
 
 /* Runs task(context, i, err) for each i in [0, count), and returns the failure of lowest i. */
 typedef qdp_status qdp_task(void *context, int64_t index, qdp_error *err);

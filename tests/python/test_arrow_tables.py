@@ -257,3 +257,10 @@ def test_a_shard_reads_only_its_row_groups_and_page_checksums_are_checked(folder
     assert "checksum" in refusal(path)
     batches = qdp.batches(qdp.open(path), qdp.Encoder("angle"), shard=(1, 2))
     assert sum(len(states) for states, _ in batches) == 200
+
+
+def test_an_error_carries_its_row_and_column(write):
+    path = write({"a": [1.0] * 7, "b": [1.0] * 5 + [None, None]})
+    with pytest.raises(qdp.DataError, match='row 6: column "b"') as raised:
+        qdp.load(path, columns=["b"])
+    assert (raised.value.row, raised.value.column) == (5, 1)

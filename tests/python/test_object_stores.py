@@ -8,12 +8,15 @@ import gzip
 import io
 import json
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 from store_mock import Store
-from support import rows
+from support import rows, run_python
 from tabular import needs_plugin, run_program
+
+import qdp
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
@@ -133,6 +136,19 @@ def test_a_refusal_is_not_retried(store, bucket, fetch):
 
 def test_a_missing_object(store, bucket, fetch):
     assert "no such object" in fetch(bucket + "t.npy")
+
+
+def test_a_missing_object_is_a_missing_file_in_python(store, bucket, folder):
+    code = """
+        import sys, qdp
+        try:
+            qdp.load(sys.argv[1], storage={"endpoint": sys.argv[2], "anonymous": True})
+        except FileNotFoundError:
+            print("missing")
+    """
+    env = {"AWS_EC2_METADATA_DISABLED": "true", "HOME": str(folder), "PATH": os.environ["PATH"]}
+    env["PYTHONPATH"] = str(Path(qdp.__file__).parent.parent)
+    assert run_python(code, bucket + "t.npy", store.endpoint, env=env) == "missing\n"
 
 
 @pytest.mark.parametrize(

@@ -89,8 +89,8 @@ qdp_status qdp_csv_window_advance(qdp_csv_window *window, size_t size, qdp_error
     if (size < doubling) size = doubling;
 
     const bool is_first = !window->text;
-    if (kept > 0) memmove(window->text, scanner->at, kept);
-    if (kept + size >= window->capacity) {
+    if (!is_first) memmove(window->text, scanner->at, kept);
+    if (is_first || kept + size >= window->capacity) {
         const size_t capacity = kept + size + size / 16;
         char *text = realloc(window->text, capacity);
         if (!text) return qdp_no_host_memory(err);

@@ -78,7 +78,7 @@ static qdp_status read_archive(qdp_archive *archive, const qdp_open_request *req
     qdp_source_options options = *request->options;
     const char *label_key = options.label ? options.label->name : NULL;
     if (label_key) options.label = NULL;
-    int64_t label_index = -1, index;
+    int64_t label_index = -1, index = 0;
     if (label_key || request->labels_only)
         QDP_TRY(qdp_with_option(err, find_array(&archive->keys, label_key, -1, &label_index, err),
                                 "label"));

@@ -22,9 +22,9 @@ qdp_status qdp_input_open_file(qdp_input *input, int64_t index, qdp_reader **out
 /* Opens a file and finds its format. The caller releases request->bytes, even on failure. */
 qdp_status qdp_input_request(qdp_input *input, int64_t index, qdp_open_request *request,
                              qdp_error *err);
-/* Opens one file's reader, with all options applied. The caller closes *out, even on failure. */
+/* Opens one file's reader, with all options applied. The caller closes it, even on failure. */
 qdp_status qdp_open_request_as(const qdp_format *format, const qdp_open_request *request,
-                               qdp_reader **out, qdp_error *err);
+                               qdp_reader **reader, qdp_error *err);
 qdp_status qdp_input_open_many(qdp_input *input, qdp_reader **out, qdp_error *err);
 
 /* The next four replace *reader with a wrapper. On failure the caller still closes *reader. */
