@@ -12,14 +12,13 @@ template <typename Real, int R>
 __device__ __forceinline__ void load(const Tile<Real, R> &tile, const qdp_round &round,
                                      Registers<Real, R> &x) {
     const auto *from = tile.memory();
-    if (!tile.job.row_bits && tile.job.qubits <= 32) { // a block of one row has no padding
+    const auto last = static_cast<uint32_t>(tile.amplitudes() - 1); // keeps padding in bounds
+    if (tile.job.qubits <= 32)
         tile.template each_index<uint32_t>(
-            round, [&](int i, uint32_t index) { x.at[i] = __ldcg(from + index); });
-        return;
-    }
-    const uint64_t count = tile.amplitudes();
-    tile.template each_index<uint64_t>(
-        round, [&](int i, uint64_t index) { x.at[i] = __ldcg(from + min(index, count - 1)); });
+            round, [&](int i, uint32_t index) { x.at[i] = __ldcg(from + min(index, last)); });
+    else
+        tile.template each_index<uint64_t>(
+            round, [&](int i, uint64_t index) { x.at[i] = __ldcg(from + index); });
 }
 
 // QDP_END_CARRY and QDP_END_STORE. An end is a type, and the kernel is compiled for each, so that
