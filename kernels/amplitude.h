@@ -1,6 +1,5 @@
 /* The amplitude engine's kernel. It fills a row up with `pad`, and divides it by its L2 norm. */
-#ifndef QDP_KERNELS_AMPLITUDE_H
-#define QDP_KERNELS_AMPLITUDE_H
+#pragma once
 
 #include "kernels/encode.h"
 #include "kernels/norm.h"
@@ -16,4 +15,3 @@ static inline qdp_squares qdp_padding_squares(const qdp_encode_args *args) {
 }
 
 QDP_END_C
-#endif

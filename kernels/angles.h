@@ -1,6 +1,5 @@
 /* Computes a plan's angles and 2x2 gate matrices from a row's features, on the host or on a GPU. */
-#ifndef QDP_KERNELS_ANGLES_H
-#define QDP_KERNELS_ANGLES_H
+#pragma once
 
 #include "kernels/kernel.h"
 #include "kernels/sine.h"
@@ -154,5 +153,3 @@ QDP_SHARED bool qdp_fold_matrix(qdp_fold fold, const qdp_gate_tables *tables, co
     *out = folded;
     return finite;
 }
-
-#endif

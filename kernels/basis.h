@@ -1,6 +1,5 @@
 /* The basis engine's kernel. A row's one value is the index of the amplitude that is 1. */
-#ifndef QDP_KERNELS_BASIS_H
-#define QDP_KERNELS_BASIS_H
+#pragma once
 
 #include "kernels/encode.h"
 #include "kernels/kernel.h"
@@ -19,4 +18,3 @@ QDP_SHARED qdp_row_fault qdp_basis_fault(double index, int qubits) {
 }
 
 QDP_END_C
-#endif

@@ -1,6 +1,5 @@
 /* Kernels that copy or fill a view of any dtype and strides. */
-#ifndef QDP_KERNELS_COPY_H
-#define QDP_KERNELS_COPY_H
+#pragma once
 
 #include "kernels/kernel.h"
 #include "kernels/random.h"
@@ -79,4 +78,3 @@ QDP_SHARED void qdp_fill_element(const qdp_fill_args *args, int64_t i) {
 }
 
 QDP_END_C
-#endif

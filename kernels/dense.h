@@ -4,8 +4,7 @@
  * The steps take their matrices and phases from a *record*, an array of words as wide as a real
  * part of the result. A *fill* computes the record from the row's features, for one tile. A word
  * holds a real number, or a phase in fixed point, where the word's whole range is one turn. */
-#ifndef QDP_KERNELS_DENSE_H
-#define QDP_KERNELS_DENSE_H
+#pragma once
 
 #include "kernels/angles.h"
 #include "kernels/encode.h"
@@ -272,5 +271,3 @@ QDP_SHARED int qdp_form_offset(int register_bits, int a) {
     const int head = (register_bits * (register_bits + 1) / 2 + 4) & ~3;
     return head + qdp_padded_triangle(a) - qdp_padded_triangle(register_bits);
 }
-
-#endif

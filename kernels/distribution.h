@@ -1,7 +1,6 @@
 /* Marginal probabilities and sampling. An amplitude's weight is its squared magnitude. The order of
  * every sum depends only on the qubits, so a row gives the same result in any batch. */
-#ifndef QDP_KERNELS_DISTRIBUTION_H
-#define QDP_KERNELS_DISTRIBUTION_H
+#pragma once
 
 #include "kernels/random.h"
 #include "kernels/span.h"
@@ -103,4 +102,3 @@ QDP_SHARED void qdp_draw(const qdp_sample_args *args, int64_t i) {
 }
 
 QDP_END_C
-#endif

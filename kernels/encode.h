@@ -1,6 +1,5 @@
 /* The arguments of every kernel that turns rows into states. */
-#ifndef QDP_KERNELS_ENCODE_H
-#define QDP_KERNELS_ENCODE_H
+#pragma once
 
 #include "kernels/kernel.h"
 #include "qdp/plan.h"
@@ -19,5 +18,3 @@ typedef struct {
     const void *program;        /* the compiled plan, in host memory */
     const void *device_program; /* the same bytes on the kernel's device, aligned to 64 bytes */
 } qdp_encode_args;
-
-#endif

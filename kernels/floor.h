@@ -1,7 +1,6 @@
 /* The floor kernel, against which `qdp bench` times encoders. It does the least that any encoder
  * must do: it reads the input once and writes the output once. */
-#ifndef QDP_KERNELS_FLOOR_H
-#define QDP_KERNELS_FLOOR_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -20,4 +19,3 @@ typedef struct {
 QDP_DECLARE_KERNEL(floor);
 
 QDP_END_C
-#endif

@@ -1,6 +1,5 @@
 /* What the core, the back ends and the kernels agree on. Compiles as C and as CUDA C++. */
-#ifndef QDP_KERNELS_KERNEL_H
-#define QDP_KERNELS_KERNEL_H
+#pragma once
 
 #include "base/element.h"
 
@@ -97,4 +96,3 @@ QDP_SHARED void qdp_report_row(const qdp_row_report *report, int64_t row, qdp_ro
 }
 
 QDP_END_C
-#endif

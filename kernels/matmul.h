@@ -1,7 +1,6 @@
 /* Real matrix products, by cuBLAS and OpenBLAS. Each is loaded on first use: both are large, and
  * OpenBLAS starts threads as it loads. */
-#ifndef QDP_KERNELS_MATMUL_H
-#define QDP_KERNELS_MATMUL_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -25,4 +24,3 @@ QDP_DECLARE_KERNEL(matmul);
 qdp_status qdp_load_cpu_matmul(qdp_error *err);
 
 QDP_END_C
-#endif

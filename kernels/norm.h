@@ -1,6 +1,5 @@
 /* Computes a row's L2 norm without overflow or underflow, on the host or on a GPU. */
-#ifndef QDP_KERNELS_NORM_H
-#define QDP_KERNELS_NORM_H
+#pragma once
 
 #include <math.h>
 #include <string.h>
@@ -84,5 +83,3 @@ QDP_SHARED qdp_normaliser qdp_normaliser_for(qdp_squares row) {
 QDP_SHARED double qdp_normalise(double value, qdp_normaliser by) {
     return value * by.power * by.inverse;
 }
-
-#endif

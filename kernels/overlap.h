@@ -2,8 +2,7 @@
  *
  * Read as real vectors, Re<a|b> is the dot product of a and b, and Im<a|b> up to its sign that of a
  * and i b. So each state is packed as two rows, and one product gives both parts. */
-#ifndef QDP_KERNELS_OVERLAP_H
-#define QDP_KERNELS_OVERLAP_H
+#pragma once
 
 #include "kernels/angles.h"
 
@@ -172,4 +171,3 @@ QDP_SHARED void qdp_store_overlap(const qdp_square_args *args, const qdp_overlap
 }
 
 QDP_END_C
-#endif

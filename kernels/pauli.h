@@ -4,8 +4,7 @@
  * amplitude j with amplitude j ^ x. A tile is a subspace of indices, over GF(2), that contains the
  * lowest bits and the x of each of its words. Both halves of a pair are then in the same tile, so
  * one pass over the states serves all the words that share a tile. */
-#ifndef QDP_KERNELS_PAULI_H
-#define QDP_KERNELS_PAULI_H
+#pragma once
 
 #include "kernels/kernel.h"
 #include "kernels/span.h"
@@ -67,4 +66,3 @@ QDP_SHARED void qdp_store_probe(const qdp_pauli_args *args, const qdp_probe *pro
 }
 
 QDP_END_C
-#endif

@@ -1,7 +1,6 @@
 /* Cuts a state into equal runs of amplitudes, and finds the largest and the total probability in
  * each. The display of a large state uses this to find its peaks without reading all of it. */
-#ifndef QDP_KERNELS_PEAKS_H
-#define QDP_KERNELS_PEAKS_H
+#pragma once
 
 #include "kernels/distribution.h"
 
@@ -32,4 +31,3 @@ QDP_SHARED qdp_peak qdp_peak_of(const qdp_peaks_args *args, int64_t run, int fir
 }
 
 QDP_END_C
-#endif

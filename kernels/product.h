@@ -1,8 +1,7 @@
 /* The program that the product engine's kernels run. A row's state is the tensor product of one
  * factor for each qubit. A factor is a vector of two amplitudes, which starts as a constant and
  * goes through a few steps. */
-#ifndef QDP_KERNELS_PRODUCT_H
-#define QDP_KERNELS_PRODUCT_H
+#pragma once
 
 #include "kernels/encode.h"
 
@@ -81,4 +80,3 @@ static inline qdp_product_tables qdp_product_tables_at(const qdp_product_program
 QDP_DECLARE_KERNEL(product);
 
 QDP_END_C
-#endif

@@ -1,6 +1,5 @@
 /* The words in which an error tells a user why a row is bad. */
-#ifndef QDP_KERNELS_ROW_FAULT_H
-#define QDP_KERNELS_ROW_FAULT_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -17,5 +16,3 @@ static inline const char *qdp_row_fault_text(qdp_row_fault fault) {
     default: return "gives an angle that is NaN or infinite";
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Scaling columns: out = (x - centre) / spread * stretch + low, in double precision. */
-#ifndef QDP_KERNELS_SCALE_H
-#define QDP_KERNELS_SCALE_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -24,4 +23,3 @@ QDP_SHARED void qdp_scale_element(const qdp_scale_args *args, int64_t row, int64
 QDP_DECLARE_KERNEL(scale);
 
 QDP_END_C
-#endif

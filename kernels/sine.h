@@ -8,8 +8,7 @@
  *   swaps and signs, so a gate such as ry(pi) gives exact zeros and ones.
  * - QDP_SINPI and QDP_COSPI cover a half turn, and serve the dense engine's phases, of which every
  *   amplitude has its own. They need no swap, and only a sign is left to restore. */
-#ifndef QDP_KERNELS_SINE_H
-#define QDP_KERNELS_SINE_H
+#pragma once
 
 #include <math.h>
 #include <string.h>
@@ -108,5 +107,3 @@ QDP_SHARED void qdp_sincos_turns(double turns, double *sine, double *cosine) {
     *cosine = quadrant & 2 ? -along : along;
     *sine = quadrant & 2 ? -across : across;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Linear algebra over GF(2). A 64-bit word is a vector, and adding is XOR. */
-#ifndef QDP_KERNELS_SPAN_H
-#define QDP_KERNELS_SPAN_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -82,5 +81,3 @@ static inline uint32_t qdp_extract_bits(uint64_t vector, uint64_t mask) {
         packed |= (uint32_t)(vector >> __builtin_ctzll(mask) & 1) << a;
     return packed;
 }
-
-#endif

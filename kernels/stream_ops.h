@@ -1,6 +1,5 @@
 /* Two small kernels that streams and graphs need: a delay, and moving a report of bad rows. */
-#ifndef QDP_KERNELS_STREAM_OPS_H
-#define QDP_KERNELS_STREAM_OPS_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -32,4 +31,3 @@ QDP_SHARED void qdp_move_report_part(const qdp_move_report_args *args, int64_t r
 }
 
 QDP_END_C
-#endif

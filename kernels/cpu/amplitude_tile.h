@@ -1,7 +1,6 @@
 /* The CPU amplitude kernel's work on one tile, which is a few hundred contiguous floats or doubles.
  * The arithmetic is in double for both. */
-#ifndef QDP_KERNELS_CPU_AMPLITUDE_TILE_H
-#define QDP_KERNELS_CPU_AMPLITUDE_TILE_H
+#pragma once
 
 #include "base/simd.h"
 #include "kernels/kernel.h"
@@ -157,5 +156,3 @@ QDP_INLINE void tile_write(tile_view x, int64_t values, int64_t count, qdp_norma
     const qdp_f64x4 padding = {pad, by.zero, pad, by.zero};
     for (; i < count; i += 2) out = put_two(out, &padding, format);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* One tile of one pass on the CPU. It starts in scratch memory, and each step sweeps over it there.
  */
-#ifndef QDP_KERNELS_CPU_DENSE_TILE_H
-#define QDP_KERNELS_CPU_DENSE_TILE_H
+#pragma once
 
 #include "base/simd.h"
 #include "kernels/dense.h"
@@ -26,5 +25,3 @@ typedef struct {
 void qdp_run_tile_float(const qdp_tile_job *job);
 void qdp_run_tile_double(const qdp_tile_job *job);
 void qdp_run_tile_avx512(const qdp_tile_job *job); /* x86-64 alone */
-
-#endif

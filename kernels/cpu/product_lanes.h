@@ -1,7 +1,6 @@
 /* The vector types of the CPU's product-state kernel. Each lane of a vector works on one row. The
  * file that includes this defines QDP_NARROW as 1 for float, or as 0 for double. */
-#ifndef QDP_KERNELS_CPU_PRODUCT_LANES_H
-#define QDP_KERNELS_CPU_PRODUCT_LANES_H
+#pragma once
 
 #include "base/simd.h"
 #include "kernels/angles.h"
@@ -64,5 +63,3 @@ QDP_INLINE void store(complex_lanes *to, complex_lanes value) {
     to->re = value.re;
     to->im = value.im;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The CPU's tasks for product states, which make their factors in float or in double. */
-#ifndef QDP_KERNELS_CPU_PRODUCT_TASK_H
-#define QDP_KERNELS_CPU_PRODUCT_TASK_H
+#pragma once
 
 #include "base/threads.h"
 #include "kernels/product.h"
@@ -10,5 +9,3 @@ enum { QDP_PRODUCT_TASK_BITS = 15 };
 
 /* The context of a task is a qdp_encode_args. */
 qdp_parallel_body qdp_product_task_float, qdp_product_task_double;
-
-#endif

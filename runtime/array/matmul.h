@@ -1,6 +1,5 @@
 /* Matrix products within a work, through cuBLAS or OpenBLAS. */
-#ifndef QDP_ARRAY_MATMUL_H
-#define QDP_ARRAY_MATMUL_H
+#pragma once
 
 #include "core/work.h"
 #include "kernels/matmul.h"
@@ -11,5 +10,3 @@ qdp_status qdp_matmul_begin(qdp_work *work, qdp_matmul_args *args, qdp_error *er
  * `args->add`, so that the next product is added to this one. */
 qdp_status qdp_matmul_columns(qdp_work *work, qdp_matmul_args *args, int a_first, int b_first,
                               int depth, qdp_error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the core asks of a device. A queue runs what it is given in order, and no entry waits unless
  * its comment says so. Every entry may be called from any thread. */
-#ifndef QDP_BACKEND_H
-#define QDP_BACKEND_H
+#pragma once
 
 #include "kernels/kernel.h"
 
@@ -72,4 +71,3 @@ extern const qdp_backend qdp_cpu_backend;
 extern const qdp_backend qdp_cuda_backend; /* only where QDP_WITH_CUDA */
 
 QDP_END_C
-#endif

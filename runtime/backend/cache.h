@@ -1,7 +1,6 @@
 /* Keeps freed host memory for reuse. The fault on a fresh page takes several times as long as a
  * kernel takes to fill it. Pinning a page takes far longer still, and unpinning stalls the GPU. */
-#ifndef QDP_BACKEND_CACHE_H
-#define QDP_BACKEND_CACHE_H
+#pragma once
 
 #include "base/common.h"
 
@@ -27,4 +26,3 @@ void qdp_cache_shrink(qdp_cache *cache, size_t keep_bytes);
 size_t qdp_cache_bytes(qdp_cache *cache);
 
 QDP_END_C
-#endif

@@ -1,7 +1,6 @@
 /* Named ranges on the calling thread, for Nsight. They nest, and cost next to nothing unless a
  * profiler is attached. A build without CUDA has none. */
-#ifndef QDP_BACKEND_NVTX_H
-#define QDP_BACKEND_NVTX_H
+#pragma once
 
 #if QDP_WITH_CUDA && __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
@@ -11,6 +10,4 @@ static inline void qdp_range_pop(void) { nvtxRangePop(); }
 #else
 static inline void qdp_range_push(const char *name) { (void)name; }
 static inline void qdp_range_pop(void) {}
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* What all of qdp's own headers build on. It compiles as C and as CUDA C++. */
-#ifndef QDP_BASE_COMMON_H
-#define QDP_BASE_COMMON_H
+#pragma once
 
 #include "qdp/base.h"
 
@@ -27,5 +26,3 @@ static inline qdp_status qdp_no_host_memory(qdp_error *err) {
     (void)qdp_fail(err, QDP_ENOMEM, "out of host memory");
     return QDP_ENOMEM;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Converts one element of any dtype to and from double, on the host or on a GPU. */
-#ifndef QDP_BASE_ELEMENT_H
-#define QDP_BASE_ELEMENT_H
+#pragma once
 
 #include <math.h>
 #include <string.h>
@@ -91,5 +90,3 @@ QDP_SHARED void qdp_store(void *data, qdp_dtype dtype, int64_t i, double re, dou
     default: ((double *)data)[2 * i] = re; ((double *)data)[2 * i + 1] = im;
     }
 }
-
-#endif

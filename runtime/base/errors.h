@@ -1,6 +1,5 @@
 /* Ways to fail that give an error its cause. Each returns the status, and takes a NULL `err`. */
-#ifndef QDP_BASE_ERRORS_H
-#define QDP_BASE_ERRORS_H
+#pragma once
 
 #include "base/common.h"
 
@@ -18,4 +17,3 @@ qdp_status qdp_with_row(qdp_error *err, qdp_status code, int64_t row);
 qdp_status qdp_with_column(qdp_error *err, qdp_status code, int64_t column);
 
 QDP_END_C
-#endif

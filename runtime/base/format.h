@@ -1,6 +1,5 @@
 /* Formats counts and durations for a job's report and its progress bar. */
-#ifndef QDP_BASE_FORMAT_H
-#define QDP_BASE_FORMAT_H
+#pragma once
 
 #include "qdp/base.h"
 
@@ -10,5 +9,3 @@ typedef struct {
 
 qdp_short_text qdp_format_count(int64_t count);     /* "1,797" */
 qdp_short_text qdp_format_duration(double seconds); /* "4.2 ms", "12.3 s", "2 h 05 min" */
-
-#endif

@@ -1,6 +1,5 @@
 /* Arrays that grow by one item at a time. */
-#ifndef QDP_BASE_GROW_H
-#define QDP_BASE_GROW_H
+#pragma once
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,5 +17,3 @@ static inline qdp_status qdp_grow(void *array, int64_t count, size_t item_bytes,
     memcpy(array, (void *)&grown, sizeof grown);
     return QDP_OK;
 }
-
-#endif

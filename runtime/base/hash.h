@@ -1,6 +1,5 @@
 /* The one hash function. It gives the same values on every host, and is not cryptographic. */
-#ifndef QDP_BASE_HASH_H
-#define QDP_BASE_HASH_H
+#pragma once
 
 #include <string.h>
 
@@ -32,5 +31,3 @@ static inline uint64_t qdp_hash_bytes(uint64_t hash, const void *bytes, size_t s
 static inline uint64_t qdp_hash_text(uint64_t hash, const char *text) {
     return qdp_hash_bytes(hash, text, text ? strlen(text) : 0);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A growing list of strings, which owns its copies of them. */
-#ifndef QDP_BASE_NAMES_H
-#define QDP_BASE_NAMES_H
+#pragma once
 
 #include "base/common.h"
 
@@ -13,5 +12,3 @@ typedef struct {
 qdp_status qdp_names_add(qdp_names *names, const char *text, size_t size, qdp_error *err);
 int64_t qdp_names_find(const qdp_names *names, const char *text); /* -1 if it is not there */
 void qdp_names_free(qdp_names *names);
-
-#endif

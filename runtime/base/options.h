@@ -1,7 +1,6 @@
 /* How to declare options. A table has a row for each option of a struct, and the row's type says
  * how the option is read, copied and hashed. io/options.c and job/options.c hold the tables. */
-#ifndef QDP_BASE_OPTIONS_H
-#define QDP_BASE_OPTIONS_H
+#pragma once
 
 #include "base/arena.h"
 
@@ -95,5 +94,3 @@ bool qdp_value_pair(const qdp_value *value, const char *first, const char *secon
 struct json_t *qdp_value_json(const qdp_value *value);
 qdp_status qdp_copy_text_option(void *options, void *field, qdp_arena *arena, qdp_error *err);
 uint64_t qdp_hash_text_option(uint64_t hash, const void *options, const void *field);
-
-#endif

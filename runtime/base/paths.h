@@ -1,6 +1,5 @@
 /* The parts of a file's path. */
-#ifndef QDP_BASE_PATHS_H
-#define QDP_BASE_PATHS_H
+#pragma once
 
 #include <stdbool.h>
 #include <string.h>
@@ -16,5 +15,3 @@ static inline const char *qdp_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Text from a user's file, made safe to show in a message. The result is UTF-8, has '?' in place of
  * each control character, and ends in "..." where it was cut short. */
-#ifndef QDP_BASE_PRINTABLE_H
-#define QDP_BASE_PRINTABLE_H
+#pragma once
 
 #include "base/names.h"
 
@@ -15,5 +14,3 @@ qdp_phrase qdp_printable(const char *text, size_t size);
 qdp_phrase qdp_quoted(const char *text, size_t size);
 /* Lists names as "x", "x and y" or "a, b and 7 more". */
 qdp_phrase qdp_names_phrase(const qdp_names *names);
-
-#endif

@@ -11,8 +11,7 @@
  *
  * The test is a branch and not an ifunc, whose resolver would run before a sanitizer has started.
  * It costs a function call, so vectorise a whole task and not a single element. */
-#ifndef QDP_BASE_SIMD_H
-#define QDP_BASE_SIMD_H
+#pragma once
 
 #include <string.h>
 
@@ -84,5 +83,3 @@ QDP_INLINE void qdp_stream_fence(void) {
     _mm_sfence();
 #endif
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Turns bytes into text. All of qdp's text is UTF-8, and iconv does every conversion. */
-#ifndef QDP_BASE_TEXT_H
-#define QDP_BASE_TEXT_H
+#pragma once
 
 #include <iconv.h>
 
@@ -41,5 +40,3 @@ qdp_status qdp_to_utf8(const char *bytes, size_t size, bool starts_file, char *o
 qdp_status qdp_utf8_copy(const char *bytes, char **out, qdp_error *err);
 /* Returns a new JSON string, JSON's null for NULL, or NULL on failure. */
 struct json_t *qdp_json_text(const char *bytes);
-
-#endif

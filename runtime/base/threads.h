@@ -1,7 +1,6 @@
 /* The process's pool of worker threads, which starts on first use and again after a fork, and what
  * qdp's other threads have in common. */
-#ifndef QDP_BASE_THREADS_H
-#define QDP_BASE_THREADS_H
+#pragma once
 
 #include <pthread.h>
 
@@ -37,4 +36,3 @@ void qdp_thread_watch(const _Atomic bool *stop);
 #define QDP_GUARD_OUTER_LOCK __attribute__((constructor(102)))
 
 QDP_END_C
-#endif

@@ -1,7 +1,6 @@
 /* The userdata that every binding takes and gives. embed/binding.h has the rules for writing one.
  */
-#ifndef QDP_BIND_BIND_H
-#define QDP_BIND_BIND_H
+#pragma once
 
 #include "embed/binding.h"
 
@@ -30,5 +29,3 @@ qdp_call bind_call_options(lua_State *L, int index);
 /* Where the options hold `out`, pushes it, so that the call returns the very Buffer it was given.
  * Releases the result on top of the stack first. Returns 1, for `return bind_result(L, 2)`. */
 int bind_result(lua_State *L, int options);
-
-#endif

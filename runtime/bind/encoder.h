@@ -1,6 +1,5 @@
 /* How a binding gets from a script's Encoder, or a spec, to a qdp_encoder. */
-#ifndef QDP_BIND_ENCODER_H
-#define QDP_BIND_ENCODER_H
+#pragma once
 
 #include "bind/bind.h"
 #include "embed/encoders.h"
@@ -13,5 +12,3 @@ qdp_encoder_kind qdp_check_encoder_kind(lua_State *L, int index);
 /* The encoder for rows of `width` values, or of BIND_USUAL_WIDTH. It is borrowed: it lives as long
  * as the Encoder. */
 qdp_encoder *qdp_check_encoder(lua_State *L, int index, int64_t width);
-
-#endif

@@ -1,6 +1,5 @@
 /* A job table, as lua/qdp/pipeline.lua passes it, turned into a qdp_job whose hooks call Lua. */
-#ifndef QDP_BIND_PIPELINE_JOB_H
-#define QDP_BIND_PIPELINE_JOB_H
+#pragma once
 
 #include "bind/bind.h"
 
@@ -31,5 +30,3 @@ void bind_job_leave(lua_State *L, int table, bind_job *job, qdp_status status,
 void bind_push_batch(lua_State *L, bind_job *job, const qdp_batch *batch);
 /* Pushes a list of rows' numbers, counted from 1. */
 void bind_push_row_numbers(lua_State *L, const int64_t *rows, int64_t count);
-
-#endif

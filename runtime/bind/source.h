@@ -1,6 +1,5 @@
 /* Sources and labels, for the bindings that take or give them. */
-#ifndef QDP_BIND_SOURCE_H
-#define QDP_BIND_SOURCE_H
+#pragma once
 
 #include "bind/bind.h"
 
@@ -9,5 +8,3 @@ extern const bind_type bind_source_type;
 qdp_source *bind_check_source(lua_State *L, int index);
 /* Pushes a list of numbers or strings. */
 void bind_push_labels(lua_State *L, const qdp_labels *labels);
-
-#endif

@@ -1,6 +1,5 @@
 /* Compiles plans into the programs that the kernels interpret. */
-#ifndef QDP_CIRCUIT_COMPILE_H
-#define QDP_CIRCUIT_COMPILE_H
+#pragma once
 
 #include "circuit/schedule.h"
 #include "kernels/kernel.h"
@@ -19,5 +18,3 @@ qdp_status qdp_compile_product(const qdp_plan *plan, qdp_dtype dtype, qdp_progra
 qdp_status qdp_compile_dense(const qdp_plan *plan, qdp_dense_start start, qdp_dense_end end,
                              qdp_dtype dtype, const qdp_traits *traits, qdp_program *out,
                              qdp_error *err);
-
-#endif

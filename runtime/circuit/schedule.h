@@ -4,8 +4,7 @@
  * No permutation is ever run. Each amplitude stays where it will end up, and the layers before a
  * permutation are restated in the indices of the finished state. docs/dense-engine.md explains the
  * method. */
-#ifndef QDP_CIRCUIT_SCHEDULE_H
-#define QDP_CIRCUIT_SCHEDULE_H
+#pragma once
 
 #include "kernels/dense.h"
 
@@ -62,5 +61,3 @@ qdp_actions qdp_take_pass(qdp_actions *rest, int qubits, qdp_tile_shape shape, q
 
 /* Counts the passes that tiles of this shape need. Returns 0 when out of memory. */
 int qdp_count_passes(const qdp_schedule *schedule, qdp_tile_shape shape);
-
-#endif

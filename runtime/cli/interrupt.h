@@ -1,6 +1,5 @@
 /* Ctrl-C for the qdp command. */
-#ifndef QDP_CLI_INTERRUPT_H
-#define QDP_CLI_INTERRUPT_H
+#pragma once
 
 #include "embed/binding.h"
 
@@ -13,5 +12,3 @@ void bind_catch_interrupts(lua_State *L);
 void bind_forget_interrupted_state(void);
 /* Puts the earlier handler back, and says whether an interrupt stands. */
 bool bind_release_interrupts(void);
-
-#endif

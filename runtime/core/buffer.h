@@ -1,6 +1,5 @@
 /* A buffer as the runtime sees it, and arithmetic on shapes and strides (layout.c). */
-#ifndef QDP_CORE_BUFFER_H
-#define QDP_CORE_BUFFER_H
+#pragma once
 
 #include "core/device.h"
 #include "core/metadata.h"
@@ -35,5 +34,3 @@ qdp_status qdp_buffer_share_meta(qdp_buffer *buffer, qdp_meta *meta, qdp_error *
 static inline bool qdp_is_pageable(const qdp_buffer *buffer) {
     return !qdp_is_gpu(buffer->layout.device) && !buffer->layout.pinned;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A graph, and what the works on a captured stream record in it. */
-#ifndef QDP_CORE_CAPTURE_H
-#define QDP_CORE_CAPTURE_H
+#pragma once
 
 #include "core/internal.h"
 
@@ -29,5 +28,3 @@ void qdp_graph_adopt(qdp_graph *graph, qdp_use *claims, qdp_pending_row_error *c
  * being captured, each launch sets it again: to what `source` has by then, or else to `meta`. */
 qdp_status qdp_pass_meta(qdp_stream *stream, qdp_buffer *to, qdp_meta *meta, qdp_buffer *source,
                          qdp_error *err);
-
-#endif

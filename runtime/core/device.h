@@ -1,6 +1,5 @@
 /* A device as the runtime sees it, and the lock over the core's bookkeeping. */
-#ifndef QDP_CORE_DEVICE_H
-#define QDP_CORE_DEVICE_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -41,5 +40,3 @@ static inline const qdp_traits *qdp_device_traits(const qdp_device *device) {
 qdp_device *qdp_gpu_if_open(int ordinal);
 /* The GPU through which host memory is pinned, or the CPU where there is none. */
 qdp_device *qdp_pinning_device(void);
-
-#endif

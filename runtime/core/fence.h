@@ -1,8 +1,7 @@
 /* A fence is a point in a stream's work. Every call ends with one, and all ordering is between
  * fences. A fence holds a back-end event only while it is pending, so the number of events follows
  * the amount of work in flight. */
-#ifndef QDP_CORE_FENCE_H
-#define QDP_CORE_FENCE_H
+#pragma once
 
 #include "core/device.h"
 
@@ -68,5 +67,3 @@ void qdp_fence_set_add_locked(qdp_fence_set *set, qdp_fence *fence);
 void qdp_fence_set_add_device_locked(qdp_fence_set *set, qdp_device *device);
 /* Calls qdp_fence_wait for each fence, and frees the set. */
 qdp_status qdp_fence_set_wait(qdp_fence_set *set, const qdp_stream_ref *stream, qdp_error *err);
-
-#endif

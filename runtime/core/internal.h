@@ -1,6 +1,5 @@
 /* What the core's files on buffers and works share, and no later layer needs. */
-#ifndef QDP_CORE_INTERNAL_H
-#define QDP_CORE_INTERNAL_H
+#pragma once
 
 #include "core/stream.h"
 #include "core/work.h"
@@ -50,5 +49,3 @@ qdp_status qdp_work_host_copy(qdp_work *work, const void *host, size_t bytes, vo
                               qdp_error *err);
 /* How often the device's scratch did not fit its stream's arena. */
 uint64_t qdp_scratch_overflows(const qdp_device *device);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A released allocation is kept until its pending work is done. Only the stream that this work is
  * on may reuse it sooner. */
-#ifndef QDP_CORE_MEMORY_H
-#define QDP_CORE_MEMORY_H
+#pragma once
 
 #include "core/metadata.h"
 #include "core/row_errors.h"
@@ -81,5 +80,3 @@ void qdp_memory_reset_peak(qdp_device *device);
  * stream, nor while a stream of its device is captured. `change` is 1 to begin and -1 to end. */
 void qdp_count_held_streams(int change);
 void qdp_count_captures(qdp_device *device, int change);
-
-#endif

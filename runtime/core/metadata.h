@@ -1,7 +1,6 @@
 /* The metadata of buffers. It belongs to rows of memory, so every view of those rows has the same,
  * and a write through one view clears it for all the others. */
-#ifndef QDP_CORE_METADATA_H
-#define QDP_CORE_METADATA_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -31,5 +30,3 @@ qdp_meta *qdp_meta_map_find_locked(const qdp_meta_map *map, const qdp_layout *vi
  * Returns false when out of memory, and then more rows may have lost their metadata. */
 bool qdp_meta_map_set_locked(qdp_meta_map *map, const qdp_layout *view, qdp_meta *meta);
 void qdp_meta_map_free_locked(qdp_meta_map *map);
-
-#endif

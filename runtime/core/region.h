@@ -1,8 +1,7 @@
 /* A region bounds the bytes that a view may touch. They lie in [start, end), and within that range
  * in the first `run` of every `pitch` bytes. This is enough to tell apart both the row ranges and
  * the column ranges of a matrix. */
-#ifndef QDP_CORE_REGION_H
-#define QDP_CORE_REGION_H
+#pragma once
 
 #include "qdp/buffer.h"
 
@@ -17,5 +16,3 @@ qdp_region qdp_region_of(const qdp_layout *layout);
 bool qdp_regions_overlap(const qdp_region *a, const qdp_region *b);
 /* May say false where the pitches differ. */
 bool qdp_region_contains(const qdp_region *outer, const qdp_region *inner);
-
-#endif

@@ -3,8 +3,7 @@
  * A row check is the host memory in which one call's kernels report their bad rows. It is read when
  * the call's fence is done. A pending row error ties a check to the bytes that were computed from
  * its rows, so that the error is raised where the host first looks at any of them. */
-#ifndef QDP_CORE_ROW_ERRORS_H
-#define QDP_CORE_ROW_ERRORS_H
+#pragma once
 
 #include "core/fence.h"
 #include "core/region.h"
@@ -62,5 +61,3 @@ void qdp_row_errors_dismiss(const qdp_pending_row_error *list);
 /* Whether a finished check with `keep_bad_rows` found any bad row, or the one at `row`. */
 bool qdp_any_kept_bad_row_locked(const qdp_pending_row_error *list);
 bool qdp_is_kept_bad_row_locked(const qdp_pending_row_error *list, const qdp_region *row);
-
-#endif

@@ -1,7 +1,6 @@
 /* Copies between pageable host memory and a GPU. One thread cannot keep the link busy, so several
  * fill a ring of pinned slots while the GPU empties it, or the other way round. */
-#ifndef QDP_CORE_STAGING_H
-#define QDP_CORE_STAGING_H
+#pragma once
 
 #include "core/work.h"
 
@@ -24,5 +23,3 @@ qdp_status qdp_stage_down(qdp_work *work, void *host, const void *device, size_t
                           qdp_error *err);
 /* Frees the rings that are not in use. */
 void qdp_staging_trim(qdp_device *device);
-
-#endif

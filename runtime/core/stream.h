@@ -1,6 +1,5 @@
 /* A stream as the core sees it. */
-#ifndef QDP_CORE_STREAM_H
-#define QDP_CORE_STREAM_H
+#pragma once
 
 #include <pthread.h>
 
@@ -28,5 +27,3 @@ qdp_status qdp_stream_new_fence(qdp_stream *stream, const char *purpose, void *t
 /* Makes the stream wait for a fence, which may be NULL, and releases the fence. */
 qdp_status qdp_stream_wait_fence(qdp_stream *stream, qdp_fence *fence, qdp_error *err);
 uint64_t qdp_live_streams_locked(const qdp_device *device);
-
-#endif

@@ -6,8 +6,7 @@
  *     return qdp_work_end(&work, enqueue(&work, ..., err), err);
  *
  * Here `enqueue` declares each buffer before it launches a kernel on it. Works may nest. */
-#ifndef QDP_CORE_WORK_H
-#define QDP_CORE_WORK_H
+#pragma once
 
 #include "core/buffer.h"
 #include "core/row_errors.h"
@@ -77,5 +76,3 @@ qdp_status qdp_work_transfer(qdp_work *work, void *to, const void *from, size_t 
 /* Lends an internal stream for the length of one call. It is an idle one unless many are busy. */
 qdp_status qdp_stream_borrow(qdp_device *device, qdp_stream **out, qdp_error *err);
 void qdp_stream_give_back(qdp_stream *stream);
-
-#endif

@@ -16,8 +16,7 @@
  *
  * Every error raised here begins with the file and line of the user's script, even when the binding
  * was called by the Lua library. The luaL_check and luaL_error functions do not do that. */
-#ifndef QDP_EMBED_BINDING_H
-#define QDP_EMBED_BINDING_H
+#pragma once
 
 #include <lauxlib.h>
 #include <lua.h>
@@ -164,5 +163,3 @@ int64_t bind_integer_option(lua_State *L, int index, const char *name, int64_t l
 bool bind_boolean_option(lua_State *L, int index, const char *name, bool otherwise);
 const char *bind_string_option(lua_State *L, int index, const char *name, const char *otherwise);
 uint64_t bind_seed_option(lua_State *L, int index); /* `seed`, or else a fresh one */
-
-#endif

@@ -1,6 +1,5 @@
 /* The encoders that have been made from one recipe (lua/qdp/recipe.lua), by device and width. */
-#ifndef QDP_EMBED_ENCODERS_H
-#define QDP_EMBED_ENCODERS_H
+#pragma once
 
 #include "embed/binding.h"
 
@@ -33,5 +32,3 @@ void bind_push_facts(lua_State *L, const bind_cached_encoder *cached);
 
 /* Reads the qdp.Plan at the positive index `table`. Its arrays are left on the stack. */
 qdp_plan bind_read_plan(lua_State *L, int table);
-
-#endif

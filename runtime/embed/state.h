@@ -1,6 +1,5 @@
 /* What the files of this folder share about a Lua state. Bindings use binding.h. */
-#ifndef QDP_EMBED_STATE_H
-#define QDP_EMBED_STATE_H
+#pragma once
 
 #include "embed/binding.h"
 
@@ -51,5 +50,3 @@ extern const bind_file bind_files[];
 void bind_push_where(lua_State *L);
 /* The name of which `name` is most likely a misspelling, or NULL if none is close. */
 const char *bind_nearest(const char *name, const char *const *names);
-
-#endif

@@ -1,6 +1,5 @@
 /* The inside of an encoder. */
-#ifndef QDP_ENGINE_ENCODER_H
-#define QDP_ENGINE_ENCODER_H
+#pragma once
 
 #include "core/buffer.h"
 #include "engine/engine.h"
@@ -26,5 +25,3 @@ qdp_status qdp_encoder_accepts(const qdp_encoder *encoder, const qdp_buffer *dat
 qdp_status qdp_report_bad_rows(qdp_work *work, qdp_buffer *result, int64_t rows, bool keep_bad_rows,
                                const qdp_encode_options *options, qdp_row_report *out,
                                qdp_error *err);
-
-#endif

@@ -1,8 +1,7 @@
 /* The engine interface. An engine is one way to hold a state, and it answers questions about a
  * batch of rows: what their states are, and how much those overlap. Code outside an engine's folder
  * asks through this table, and never tests which engine it has. */
-#ifndef QDP_ENGINE_ENGINE_H
-#define QDP_ENGINE_ENGINE_H
+#pragma once
 
 #include "circuit/compile.h"
 #include "engine/gram/overlaps.h"
@@ -42,5 +41,3 @@ const qdp_engine *qdp_choose_engine(const qdp_encoder_config *config);
 
 /* A `check_width` for the encodings that take one width: their plan's, or else one value. */
 qdp_status qdp_check_exact_width(const qdp_encoder_config *config, int64_t width, qdp_error *err);
-
-#endif

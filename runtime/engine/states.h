@@ -1,6 +1,5 @@
 /* A buffer of states as an operand: its qubits, their order, and its memory on a device. */
-#ifndef QDP_ENGINE_STATES_H
-#define QDP_ENGINE_STATES_H
+#pragma once
 
 #include "core/work.h"
 #include "qdp/measure.h"
@@ -27,5 +26,3 @@ qdp_status qdp_states_read(qdp_work *work, qdp_states *states, qdp_error *err);
 static inline qdp_dtype qdp_real_dtype(qdp_dtype complex_dtype) {
     return complex_dtype == QDP_COMPLEX64 ? QDP_FLOAT32 : QDP_FLOAT64;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Limits on what a file may make a reader allocate or do. docs/files.md lists them for users. */
-#ifndef QDP_IO_FILE_LIMITS_H
-#define QDP_IO_FILE_LIMITS_H
+#pragma once
 
 enum {
     QDP_MOST_NPY_HEADER = 1 << 20,
@@ -24,5 +23,3 @@ enum {
 
 /* Below this size a double holds every byte count exactly, and no offset overflows. */
 #define QDP_MOST_ARRAY_BYTES 0x1p53
-
-#endif

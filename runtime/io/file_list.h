@@ -1,6 +1,5 @@
 /* Lists the files that a path stands for: one file, a directory, a glob or a remote folder. */
-#ifndef QDP_IO_FILE_LIST_H
-#define QDP_IO_FILE_LIST_H
+#pragma once
 
 #include "io/reader.h"
 
@@ -28,5 +27,3 @@ qdp_status qdp_listing_add(qdp_listing *listing, const char *path, int64_t size,
                            qdp_error *err);
 qdp_status qdp_listing_copy(const qdp_listing *listing, qdp_listing *out, qdp_error *err);
 void qdp_listing_free(qdp_listing *listing);
-
-#endif

@@ -1,6 +1,5 @@
 /* Lists the file formats, and finds the one to read or write a file in. */
-#ifndef QDP_IO_FORMATS_H
-#define QDP_IO_FORMATS_H
+#pragma once
 
 #include "io/reader.h"
 #include "io/writer.h"
@@ -21,5 +20,3 @@ qdp_status qdp_format_of_file(const char *path, qdp_bytes *bytes, const qdp_form
 /* Goes by `name`, or by the extension if `name` is NULL. */
 qdp_status qdp_output_format_for(const char *path, const char *name, const qdp_output_format **out,
                                  qdp_error *err);
-
-#endif

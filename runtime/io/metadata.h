@@ -1,6 +1,5 @@
 /* The JSON metadata of files, and the check that files which are shards make up one whole job. */
-#ifndef QDP_IO_METADATA_H
-#define QDP_IO_METADATA_H
+#pragma once
 
 #include <jansson.h>
 
@@ -28,5 +27,3 @@ typedef struct {
 qdp_status qdp_shard_survey_add(qdp_shard_survey *check, const char *path, const char *meta,
                                 int64_t rows, qdp_error *err);
 qdp_status qdp_shard_survey_end(const qdp_shard_survey *check, qdp_error *err);
-
-#endif

@@ -1,8 +1,7 @@
 /* An output file that appears under its name only when it is complete. Until then it is
  * PATH.partial, locked against other writers. It has a header of fixed size, which is written last,
  * and a body that only grows. */
-#ifndef QDP_IO_OUTFILE_H
-#define QDP_IO_OUTFILE_H
+#pragma once
 
 #include <stdio.h>
 
@@ -32,5 +31,3 @@ void qdp_outfile_close(qdp_outfile *file);
 bool qdp_write_at(int fd, int64_t offset, const void *data, size_t size);
 /* Replaces a small file, atomically and durably. */
 qdp_status qdp_write_whole_file(const char *path, const void *data, size_t size, qdp_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs tasks that can fail, and large copies, on the process's worker threads. */
-#ifndef QDP_IO_PARALLEL_H
-#define QDP_IO_PARALLEL_H
+#pragma once
 
 #include "base/common.h"
 
@@ -10,5 +9,3 @@ qdp_status qdp_parallel_try(int64_t count, qdp_task *task, void *context, qdp_er
 
 /* Copies in small pieces, which memcpy leaves in the cache, where an upload finds them. */
 void qdp_parallel_copy(void *to, const void *from, size_t size);
-
-#endif

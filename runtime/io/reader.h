@@ -1,6 +1,5 @@
 /* The interface that a file format implements to be read. formats.h lists the formats. */
-#ifndef QDP_IO_READER_H
-#define QDP_IO_READER_H
+#pragma once
 
 #include "base/printable.h"
 #include "io/bytes/bytes.h"
@@ -114,5 +113,3 @@ void qdp_archive_close(qdp_archive *archive); /* likewise */
 /* Reads from the inner reader, and takes over its row count and its new notes. */
 qdp_status qdp_reader_read_inner(qdp_reader *outer, const qdp_read *rows, int64_t *count,
                                  qdp_error *err);
-
-#endif

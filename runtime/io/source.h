@@ -1,6 +1,5 @@
 /* The fields of a source, and the calls on it that only the runtime makes. */
-#ifndef QDP_IO_SOURCE_H
-#define QDP_IO_SOURCE_H
+#pragma once
 
 #include "base/arena.h"
 #include "core/work.h"
@@ -31,5 +30,3 @@ qdp_status qdp_source_upload(qdp_source *source, int64_t most, qdp_work *work, v
                              qdp_labels *labels, int64_t *count, qdp_error *err);
 /* Moves the reader's notes to the source, except those that an earlier reader gave already. */
 qdp_status qdp_source_take_notes(qdp_source *source, qdp_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Applies the options `columns` and `label` to a table of any format. */
-#ifndef QDP_IO_TABLE_COLUMNS_H
-#define QDP_IO_TABLE_COLUMNS_H
+#pragma once
 
 #include "io/reader.h"
 
@@ -36,5 +35,3 @@ qdp_phrase qdp_column_title(const qdp_table_columns *columns, int64_t column);
 /* Names the column in the failure that is in `err` already, whose status is `code`. */
 qdp_status qdp_fail_in_column(qdp_error *err, qdp_status code, const qdp_table_columns *columns,
                               int64_t column);
-
-#endif

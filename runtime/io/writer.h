@@ -1,6 +1,5 @@
 /* The interface that a file format implements to be written. formats.h lists the formats. */
-#ifndef QDP_IO_WRITER_H
-#define QDP_IO_WRITER_H
+#pragma once
 
 #include "io/outfile.h"
 
@@ -17,5 +16,3 @@ typedef struct {
     qdp_status (*append)(qdp_outfile *file, const qdp_sink_layout *layout, const void *elements,
                          int64_t column, int64_t count, qdp_error *err);
 } qdp_output_format;
-
-#endif

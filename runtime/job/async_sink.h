@@ -1,8 +1,7 @@
 /* Writes buffers to a sink in the background. The caller enqueues a buffer's download in pieces,
  * and a thread writes each piece as it arrives. Only a few pieces are held, however large the
  * buffer. */
-#ifndef QDP_JOB_ASYNC_SINK_H
-#define QDP_JOB_ASYNC_SINK_H
+#pragma once
 
 #include "job/stage_timer.h"
 
@@ -28,5 +27,3 @@ qdp_status qdp_async_sink_add(qdp_async_sink *self, qdp_buffer *buffer,
                               qdp_async_sink_options options, qdp_error *err);
 /* Waits until all that was added has been written to the sink. */
 qdp_status qdp_async_sink_flush(qdp_async_sink *self, qdp_error *err);
-
-#endif

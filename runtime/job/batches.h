@@ -1,6 +1,5 @@
 /* What qdp_run needs of the batches beyond their public calls. */
-#ifndef QDP_JOB_BATCHES_H
-#define QDP_JOB_BATCHES_H
+#pragma once
 
 #include "job/outputs.h"
 
@@ -11,5 +10,3 @@ qdp_status qdp_batches_start(qdp_setup *setup, int64_t position, qdp_stage_timer
 
 /* Waits for what the caller put on the batches' streams, and raises its row errors. */
 qdp_status qdp_batches_synchronize(qdp_batches *batches, qdp_error *err);
-
-#endif

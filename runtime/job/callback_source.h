@@ -1,7 +1,6 @@
 /* A source that is a function of the caller's, whose rows are cut to whatever size is asked for.
  * Opening and reading call that function, so they belong on the thread that called qdp. */
-#ifndef QDP_JOB_CALLBACK_SOURCE_H
-#define QDP_JOB_CALLBACK_SOURCE_H
+#pragma once
 
 #include "qdp/pipeline.h"
 
@@ -29,5 +28,3 @@ void qdp_callback_source_close(qdp_callback_source *self);
 qdp_status qdp_callback_source_read(qdp_callback_source *self, qdp_buffer *into, int64_t offset,
                                     int64_t most, qdp_labels *labels, int64_t *count,
                                     qdp_error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The file OUTPUT.checkpoint, which says which job wrote the output, and how far that job had come
  * when its files were last synced. */
-#ifndef QDP_JOB_CHECKPOINT_H
-#define QDP_JOB_CHECKPOINT_H
+#pragma once
 
 #include "job/setup.h"
 
@@ -60,5 +59,3 @@ qdp_status qdp_checkpoint_load(qdp_checkpoint *checkpoint, const char *path, qdp
 char *qdp_checkpoint_path(qdp_shard shard, const char *output);
 /* Refuses where `output` has a checkpoint from a run with another number of shards. */
 qdp_status qdp_checkpoint_check_shards(qdp_shard shard, const char *output, qdp_error *err);
-
-#endif

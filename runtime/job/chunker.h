@@ -1,6 +1,5 @@
 /* Cuts a job's rows into chunks, in order or shuffled, in memory that its device reads quickly. */
-#ifndef QDP_JOB_CHUNKER_H
-#define QDP_JOB_CHUNKER_H
+#pragma once
 
 #include "job/setup.h"
 
@@ -34,5 +33,3 @@ void qdp_chunker_close(qdp_chunker *chunker);
 qdp_status qdp_chunker_reserve(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err);
 /* Fills the chunk, which stays empty only at the end. A failure here cannot be retried. */
 qdp_status qdp_chunker_fill(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The JSON object that a job stores with its output. It holds nothing that differs between two runs
  * of one job: no time, host, folder or batch size. */
-#ifndef QDP_JOB_METADATA_H
-#define QDP_JOB_METADATA_H
+#pragma once
 
 #include "job/checkpoint.h"
 
@@ -11,5 +10,3 @@ qdp_status qdp_job_metadata(const qdp_setup *setup, const qdp_identity *identity
                             const char *rows_meta, char **out, qdp_error *err);
 /* What a shard's metadata holds under "shard"; NULL when out of memory. */
 struct json_t *qdp_shard_json(qdp_shard shard, int64_t first_row, const qdp_identity *identity);
-
-#endif

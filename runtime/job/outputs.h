@@ -1,6 +1,5 @@
 /* A job's files: the output, the labels, and the checkpoint that says how far both have come. */
-#ifndef QDP_JOB_OUTPUTS_H
-#define QDP_JOB_OUTPUTS_H
+#pragma once
 
 #include "job/async_sink.h"
 #include "job/checkpoint.h"
@@ -45,5 +44,3 @@ void qdp_outputs_close(qdp_outputs *outputs);
 
 /* The size of one row of the output, or -1 while a map has not given any. */
 double qdp_outputs_row_bytes(const qdp_outputs *outputs);
-
-#endif

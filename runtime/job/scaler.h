@@ -1,6 +1,5 @@
 /* What scaler.c, scaler_fit.c and the option table share. */
-#ifndef QDP_JOB_SCALER_H
-#define QDP_JOB_SCALER_H
+#pragma once
 
 #include "qdp/scaler.h"
 
@@ -17,5 +16,3 @@ qdp_status qdp_scaler_create(qdp_scale_options options, int64_t width, const dou
                              const double *second, qdp_scaler **out, qdp_error *err);
 qdp_status qdp_scaler_fit_buffer(qdp_buffer *data, const qdp_scale_options *options,
                                  qdp_scaler **out, qdp_error *err);
-
-#endif

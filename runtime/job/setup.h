@@ -1,7 +1,6 @@
 /* What is decided before a job starts: its source, its encoder, its shard's rows and its batch
  * size. */
-#ifndef QDP_JOB_SETUP_H
-#define QDP_JOB_SETUP_H
+#pragma once
 
 #include "core/device.h"
 #include "job/callback_source.h"
@@ -58,5 +57,3 @@ int64_t qdp_setup_window(const qdp_setup *setup);
 /* The device memory that a batch of `rows` holds from its upload until it is given out. */
 double qdp_setup_batch_bytes(const qdp_setup *setup, int64_t rows);
 double qdp_setup_state_bytes(const qdp_setup *setup); /* of one row */
-
-#endif

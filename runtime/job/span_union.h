@@ -1,7 +1,6 @@
 /* The total time that some spans cover, with overlaps counted once. It needs only a fixed amount of
  * memory, provided that the spans arrive roughly in order. */
-#ifndef QDP_JOB_SPAN_UNION_H
-#define QDP_JOB_SPAN_UNION_H
+#pragma once
 
 enum { QDP_REMEMBERED_SPANS = 64 };
 
@@ -17,5 +16,3 @@ typedef struct {
 } qdp_span_union;
 
 void qdp_span_union_add(qdp_span_union *all, double start, double stop);
-
-#endif

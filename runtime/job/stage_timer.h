@@ -1,7 +1,6 @@
 /* Times a pipeline's stages, for its report and the trace. A lap is one stage's work on some rows,
  * and on a stream it is timed by events. Timing never fails a job: such a lap is left out. */
-#ifndef QDP_JOB_STAGE_TIMER_H
-#define QDP_JOB_STAGE_TIMER_H
+#pragma once
 
 #include "qdp/pipeline.h"
 
@@ -30,5 +29,3 @@ void qdp_lap_stop(qdp_stage_timer *timer, const qdp_lap *lap);
 void qdp_stage_timer_collect(qdp_stage_timer *timer, bool wait);
 /* Fills in the stages' times, the overlap and the bound. */
 void qdp_stage_timer_report(qdp_stage_timer *timer, qdp_report *report);
-
-#endif

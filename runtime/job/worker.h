@@ -1,6 +1,5 @@
 /* A pipeline's background thread, with the lock and the condition that it shares with its owner. */
-#ifndef QDP_JOB_WORKER_H
-#define QDP_JOB_WORKER_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -35,5 +34,3 @@ void qdp_worker_announce(qdp_worker *worker);
  * not before the time `patient_until`. */
 qdp_status qdp_worker_await(qdp_worker *worker, bool (*ready)(const void *), const void *context,
                             double patient_until, qdp_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the CPU's back end takes from system.c and heap.c. */
-#ifndef QDP_BACKEND_CPU_H
-#define QDP_BACKEND_CPU_H
+#pragma once
 
 #include "backend/backend.h"
 
@@ -14,5 +13,3 @@ void *qdp_heap_allocate(void *context, size_t bytes);
 void qdp_heap_deallocate(void *context, void *memory, size_t bytes);
 void qdp_heap_trim(void *context);
 qdp_memory_info qdp_heap_info(void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes a dense program. This is what the compilers for the CPU and for a GPU have in common. */
-#ifndef QDP_CIRCUIT_DENSE_BUILDER_H
-#define QDP_CIRCUIT_DENSE_BUILDER_H
+#pragma once
 
 #include "circuit/compile.h"
 
@@ -70,5 +69,3 @@ void qdp_dense_compile_gpu(qdp_builder *builder, const qdp_schedule *schedule, q
 
 /* Packs the program into one block, and frees the builder's lists. */
 qdp_status qdp_builder_finish(qdp_builder *builder, qdp_program *out, qdp_error *err);
-
-#endif

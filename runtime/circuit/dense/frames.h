@@ -1,7 +1,6 @@
 /* How a GPU block shares a tile out among its threads' registers, round after round, and where the
  * amplitudes lie in shared memory in between. */
-#ifndef QDP_CIRCUIT_DENSE_FRAMES_H
-#define QDP_CIRCUIT_DENSE_FRAMES_H
+#pragma once
 
 #include "circuit/schedule.h"
 #include "kernels/dense.h"
@@ -47,5 +46,3 @@ int qdp_register_of(const qdp_frame *frame, const qdp_action *butterfly);
 /* The place in shared memory, counted in amplitudes. The map is linear: the place of a sum is the
  * XOR of the places. */
 uint32_t qdp_place_of(const qdp_block *block, uint64_t vector);
-
-#endif

@@ -1,6 +1,5 @@
 /* The inner products of two tiles of states, by real matrix products. */
-#ifndef QDP_ENGINE_GRAM_INNER_PRODUCTS_H
-#define QDP_ENGINE_GRAM_INNER_PRODUCTS_H
+#pragma once
 
 #include "engine/states.h"
 #include "kernels/overlap.h"
@@ -19,5 +18,3 @@ double qdp_inner_products_scratch(const qdp_device *device, const qdp_states_sha
  * the upper triangle.  */
 qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape, const qdp_states *a,
                               const qdp_states *b, qdp_square_args *square, qdp_error *err);
-
-#endif

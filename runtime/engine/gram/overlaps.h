@@ -1,7 +1,6 @@
 /* How the overlaps of two tiles of rows are found. An engine chooses a method, and tiles.c drives
  * it: each tile of rows becomes an operand, and each pair of operands a tile of the matrix. */
-#ifndef QDP_ENGINE_GRAM_OVERLAPS_H
-#define QDP_ENGINE_GRAM_OVERLAPS_H
+#pragma once
 
 #include "engine/gram/inner_products.h"
 
@@ -49,5 +48,3 @@ struct qdp_overlaps {
 };
 
 extern const qdp_overlap_method qdp_by_given_states, qdp_by_encoded_states, qdp_by_summaries;
-
-#endif

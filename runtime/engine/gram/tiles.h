@@ -1,7 +1,6 @@
 /* A matrix of squared overlaps, computed a tile at a time. It holds the operands of only two tiles
  * of rows, since encoding a tile again costs a small fraction of its matrix products. */
-#ifndef QDP_ENGINE_GRAM_TILES_H
-#define QDP_ENGINE_GRAM_TILES_H
+#pragma once
 
 #include "engine/gram/overlaps.h"
 
@@ -39,5 +38,3 @@ double qdp_tiles_bytes(const qdp_tiles *tiles);
 qdp_status qdp_tiles_fill(qdp_tiles *tiles, int64_t first, qdp_buffer *target, int64_t target_first,
                           qdp_error *err);
 void qdp_tiles_close(qdp_tiles *tiles);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the measurements share: running one as a work, and sums of probabilities. */
-#ifndef QDP_ENGINE_MEASURE_MEASUREMENT_H
-#define QDP_ENGINE_MEASURE_MEASUREMENT_H
+#pragma once
 
 #include "engine/states.h"
 
@@ -16,5 +15,3 @@ qdp_status qdp_sum_parts(qdp_work *work, const double *parts, int64_t count, int
 /* Writes [rows, 2^count] probabilities, with bits[k] of an index as bit k of a column. */
 qdp_status qdp_marginals(qdp_work *work, const qdp_states *states, const uint8_t *bits, int count,
                          void *out, qdp_dtype out_dtype, qdp_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The parts of the .npy format that .npz archives and label files also use. */
-#ifndef QDP_IO_ARRAYS_NPY_H
-#define QDP_IO_ARRAYS_NPY_H
+#pragma once
 
 #include "io/reader.h"
 
@@ -11,5 +10,3 @@ enum { QDP_NPY_HEADER_ROOM = 384 };
 /* Writes the header that numpy.save would for a dtype such as "<f8", and returns its size. That
  * size does not depend on the number of rows. */
 size_t qdp_npy_header(const char *descr, qdp_shape shape, char out[QDP_NPY_HEADER_ROOM]);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads a Python pickle as data. Nothing is imported or called: a call stays a node of the tree. */
-#ifndef QDP_IO_ARRAYS_PICKLE_H
-#define QDP_IO_ARRAYS_PICKLE_H
+#pragma once
 
 #include "io/reader.h"
 
@@ -43,5 +42,3 @@ void qdp_pickle_free(qdp_pickle *pickle);
 /* Never NULL: an item that is not there is of the kind QDP_PICKLE_OTHER. */
 const qdp_pickled *qdp_pickle_item(const qdp_pickled *container, int64_t index);
 const qdp_pickled *qdp_pickle_field(const qdp_pickled *dict, const char *key);
-
-#endif

@@ -1,8 +1,7 @@
 /* Reads an array whose raw elements lie in a byte stream. A format parses its header, and leaves
  * the rest to this reader: strides, byte order, random access, and the checks of size and
  * checksum. */
-#ifndef QDP_IO_ARRAYS_RAW_ARRAY_H
-#define QDP_IO_ARRAYS_RAW_ARRAY_H
+#pragma once
 
 #include "io/reader.h"
 
@@ -48,5 +47,3 @@ static inline uint64_t qdp_big_endian(const uint8_t *bytes, int size) {
     for (int i = 0; i < size; i++) value = value << 8 | bytes[i];
     return value;
 }
-
-#endif

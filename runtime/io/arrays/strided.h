@@ -1,6 +1,5 @@
 /* Reads a block of an array with any strides, such as Fortran's, in a few large pieces. */
-#ifndef QDP_IO_ARRAYS_STRIDED_H
-#define QDP_IO_ARRAYS_STRIDED_H
+#pragma once
 
 #include "io/reader.h"
 
@@ -8,5 +7,3 @@
  * `item_bytes`. The result is row-major and compact. Thread-safe. */
 qdp_status qdp_read_strided(qdp_bytes *bytes, int64_t offset, const qdp_shape *shape,
                             const int64_t *strides, size_t item_bytes, void *into, qdp_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The members of a zip archive, as byte streams. */
-#ifndef QDP_IO_ARRAYS_ZIP_H
-#define QDP_IO_ARRAYS_ZIP_H
+#pragma once
 
 #include "io/reader.h"
 
@@ -16,5 +15,3 @@ const qdp_names *qdp_zip_names(const qdp_zip *zip);
 qdp_status qdp_zip_member(qdp_zip *zip, int64_t index, bool verify, qdp_bytes **out, uint32_t *crc,
                           qdp_error *err);
 void qdp_zip_close(qdp_zip *zip);
-
-#endif

@@ -1,7 +1,6 @@
 /* The structs of Arrow's C data and C stream interfaces, which its specification freezes so that a
  * consumer can declare them and need no Arrow: https://arrow.apache.org/docs/format/ */
-#ifndef QDP_IO_ARROW_ABI_H
-#define QDP_IO_ARROW_ABI_H
+#pragma once
 
 #include <stdint.h>
 
@@ -23,5 +22,3 @@ struct ArrowArrayStream {
     void (*release)(struct ArrowArrayStream *);
     void *private_data;
 };
-
-#endif

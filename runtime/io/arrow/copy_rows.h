@@ -1,6 +1,5 @@
 /* Copies the columns of Arrow batches into rows. */
-#ifndef QDP_IO_ARROW_COPY_ROWS_H
-#define QDP_IO_ARROW_COPY_ROWS_H
+#pragma once
 
 #include "io/arrow/cursor.h"
 #include "io/arrow/layout.h"
@@ -15,5 +14,3 @@ typedef struct {
 /* A failure names the first row that is at fault. */
 qdp_status qdp_arrow_copy_rows(const qdp_arrow_layout *layout, const qdp_arrow_copy *copy,
                                qdp_error *err);
-
-#endif

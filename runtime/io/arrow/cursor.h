@@ -1,6 +1,5 @@
 /* Walks forward through some columns of one part of a table, a batch at a time. */
-#ifndef QDP_IO_ARROW_CURSOR_H
-#define QDP_IO_ARROW_CURSOR_H
+#pragma once
 
 #include "io/arrow/abi.h"
 #include "io/arrow/plugin.h"
@@ -23,5 +22,3 @@ qdp_status qdp_arrow_cursor_reach(qdp_arrow_cursor *cursor, int64_t row, qdp_err
  * decoder then reuses the buffers while they are still in the cache. */
 void qdp_arrow_cursor_finish(qdp_arrow_cursor *cursor);
 void qdp_arrow_cursor_close(qdp_arrow_cursor *cursor);
-
-#endif

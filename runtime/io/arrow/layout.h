@@ -1,6 +1,5 @@
 /* Where each column of an Arrow table goes in a row. */
-#ifndef QDP_IO_ARROW_LAYOUT_H
-#define QDP_IO_ARROW_LAYOUT_H
+#pragma once
 
 #include "io/arrow/abi.h"
 #include "io/arrow/plugin.h"
@@ -49,5 +48,3 @@ static inline bool qdp_arrow_is_null(const struct ArrowArray *array, int64_t i) 
 static inline const int64_t *qdp_arrow_offsets(const struct ArrowArray *array) {
     return (const int64_t *)array->buffers[1] + array->offset;
 }
-
-#endif

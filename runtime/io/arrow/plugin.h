@@ -1,7 +1,6 @@
 /* The boundary between libqdp and the plug-in that wraps Arrow C++. The plug-in calls nothing of
  * libqdp's by name, and no exception crosses. */
-#ifndef QDP_IO_ARROW_PLUGIN_H
-#define QDP_IO_ARROW_PLUGIN_H
+#pragma once
 
 #include "base/common.h"
 #include "qdp/buffer.h"
@@ -107,4 +106,3 @@ __attribute__((visibility("default"))) extern const qdp_arrow_plugin qdp_arrow_p
 qdp_status qdp_arrow_load(const qdp_arrow_plugin **out, qdp_error *err);
 
 QDP_END_C
-#endif

@@ -2,8 +2,7 @@
  *
  * The table is cut into parts (Parquet's row groups) and its columns into lanes. Each lane of each
  * part that a read touches is decoded by one thread, a batch at a time. */
-#ifndef QDP_IO_ARROW_READER_H
-#define QDP_IO_ARROW_READER_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -44,5 +43,3 @@ static inline qdp_status qdp_arrow_blame(qdp_arrow_reader *reader, qdp_status st
     }
     return qdp_with_cause(err, reader->input_failure.status, reader->input_failure.cause);
 }
-
-#endif

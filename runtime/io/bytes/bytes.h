@@ -2,8 +2,7 @@
  * stream, or what another stream inflates to. Nothing is memory-mapped, so a file that shrinks
  * gives an error and not a crash. Messages here and in the readers leave out the file's name, which
  * the source puts in front. */
-#ifndef QDP_IO_BYTES_BYTES_H
-#define QDP_IO_BYTES_BYTES_H
+#pragma once
 
 #include <string.h>
 
@@ -80,5 +79,3 @@ qdp_status qdp_refuse_bomb(int64_t inflated, int64_t packed, qdp_error *err);
 static inline bool qdp_starts_with(const void *data, size_t size, const char *prefix) {
     return size >= strlen(prefix) && memcmp(data, prefix, strlen(prefix)) == 0;
 }
-
-#endif

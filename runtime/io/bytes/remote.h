@@ -1,7 +1,6 @@
 /* Objects at s3:// and gs:// addresses, through the Arrow plug-in. `storage` is the option of that
  * name: a JSON object, or NULL. */
-#ifndef QDP_IO_BYTES_REMOTE_H
-#define QDP_IO_BYTES_REMOTE_H
+#pragma once
 
 #include "io/file_list.h"
 
@@ -13,5 +12,3 @@ qdp_status qdp_remote_open(const char *uri, const char *storage, qdp_bytes **out
 /* Lists, in any order, the object at `uri`, the objects that match it as a glob, or all objects
  * under it as a folder. Names below the folder that start with '.' or '_' are left out. */
 qdp_status qdp_remote_list(const char *uri, const char *storage, qdp_listing *out, qdp_error *err);
-
-#endif

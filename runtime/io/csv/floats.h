@@ -1,6 +1,5 @@
 /* Parses floats with fast_float, and formats them. Both round correctly and ignore the locale. */
-#ifndef QDP_IO_CSV_FLOATS_H
-#define QDP_IO_CSV_FLOATS_H
+#pragma once
 
 #include "base/common.h"
 #include "io/csv/records.h"
@@ -19,4 +18,3 @@ enum { QDP_CSV_MOST_NUMBER_BYTES = 32 };
 char *qdp_csv_format_float(double value, bool single, char *out);
 
 QDP_END_C
-#endif

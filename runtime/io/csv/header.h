@@ -1,7 +1,6 @@
 /* Finds the header, and any titles above it and units below it. Every line that is skipped on a
  * guess gets a note. Where two readings are about as likely, it fails and asks for an option. */
-#ifndef QDP_IO_CSV_HEADER_H
-#define QDP_IO_CSV_HEADER_H
+#pragma once
 
 #include "io/csv/profile.h"
 
@@ -15,5 +14,3 @@ typedef struct {
 qdp_status qdp_csv_find_header(const qdp_csv_sample *sample, const qdp_source_options *options,
                                qdp_csv_profile *scratch, qdp_reader *notes, qdp_csv_header *out,
                                qdp_error *err);
-
-#endif

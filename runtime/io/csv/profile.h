@@ -1,6 +1,5 @@
 /* Counts the kinds of cell in each column of a sample. */
-#ifndef QDP_IO_CSV_PROFILE_H
-#define QDP_IO_CSV_PROFILE_H
+#pragma once
 
 #include "io/csv/sample.h"
 
@@ -24,5 +23,3 @@ static inline bool qdp_csv_counts_rows(const qdp_csv_profile *column, int rows) 
 }
 
 qdp_csv_cell qdp_csv_cell_at(const qdp_csv_sample *sample, int record, int64_t column);
-
-#endif

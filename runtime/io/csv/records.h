@@ -3,8 +3,7 @@
  * A record is a line, or several where a quoted cell holds line breaks. A quote counts only at the
  * start of a cell, so that `5" disk` is plain text. The delimiter ' ' stands for any run of spaces
  * and tabs. */
-#ifndef QDP_IO_CSV_RECORDS_H
-#define QDP_IO_CSV_RECORDS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -46,5 +45,3 @@ int64_t qdp_csv_count_cells(const qdp_csv_record *record, char delimiter);
 bool qdp_csv_is_blank(const qdp_csv_record *record, char delimiter);
 /* Returns the text after a leading '#' or Markdown fence, or NULL if there is no such mark. */
 const char *qdp_csv_after_comment_mark(const qdp_csv_record *record);
-
-#endif

@@ -1,6 +1,5 @@
 /* Parses one record into its features and its label. The caller adds the row's number to errors. */
-#ifndef QDP_IO_CSV_ROW_H
-#define QDP_IO_CSV_ROW_H
+#pragma once
 
 #include "io/csv/table.h"
 
@@ -17,5 +16,3 @@ qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *r
                              double *features, qdp_csv_cell *label, qdp_error *err);
 qdp_status qdp_csv_add_label(const qdp_csv_table *table, const qdp_csv_cell *cell,
                              qdp_labels *labels, qdp_error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Samples a file's first records, and guesses the delimiter and the decimal mark from them. */
-#ifndef QDP_IO_CSV_SAMPLE_H
-#define QDP_IO_CSV_SAMPLE_H
+#pragma once
 
 #include "io/csv/values.h"
 #include "io/reader.h"
@@ -37,5 +36,3 @@ bool qdp_csv_fits(const qdp_csv_sample *sample, const qdp_csv_sampled *record);
 qdp_csv_sampled qdp_csv_survey(const qdp_csv_record *record, char delimiter);
 /* Whether a line that starts like a comment could be a row, as `#ff0000,1,2` could. */
 bool qdp_csv_may_be_row(const qdp_csv_record *comment);
-
-#endif

@@ -1,6 +1,5 @@
 /* The layout of a CSV file, which is worked out once from its first records and the options. */
-#ifndef QDP_IO_CSV_TABLE_H
-#define QDP_IO_CSV_TABLE_H
+#pragma once
 
 #include "io/csv/values.h"
 #include "io/table_columns.h"
@@ -32,5 +31,3 @@ typedef struct {
 qdp_status qdp_csv_table_init(qdp_csv_table *table, qdp_csv_scanner *text,
                               const qdp_open_request *request, qdp_reader *reader, qdp_error *err);
 void qdp_csv_table_free(qdp_csv_table *table);
-
-#endif

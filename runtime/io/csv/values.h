@@ -1,6 +1,5 @@
 /* Reads a cell as a number, a missing value or text. */
-#ifndef QDP_IO_CSV_VALUES_H
-#define QDP_IO_CSV_VALUES_H
+#pragma once
 
 #include "base/common.h"
 #include "io/csv/records.h"
@@ -27,5 +26,3 @@ bool qdp_csv_is_name(const qdp_csv_cell *cell);
 
 /* Gives the cell as UTF-8 with its quotes undone. The caller frees `*out`. */
 qdp_status qdp_csv_text(const qdp_csv_cell *cell, char **out, qdp_error *err);
-
-#endif

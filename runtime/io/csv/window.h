@@ -2,8 +2,7 @@
  *
  * A file in UTF-16 or in a named `charset` is converted to UTF-8 on the way in. Any other passes as
  * it is, which costs nothing, and qdp_csv_text converts the few cells that are kept as text. */
-#ifndef QDP_IO_CSV_WINDOW_H
-#define QDP_IO_CSV_WINDOW_H
+#pragma once
 
 #include "base/text.h"
 #include "io/bytes/bytes.h"
@@ -29,5 +28,3 @@ qdp_status qdp_csv_window_open(qdp_csv_window *window, qdp_bytes *bytes, const c
  * many as it kept if that is more. It fails if the unused text is longer than a line may be. */
 qdp_status qdp_csv_window_advance(qdp_csv_window *window, size_t size, qdp_error *err);
 void qdp_csv_window_close(qdp_csv_window *window);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes the two forms of a label file, .csv and .npy. Numbers arrive here as text too. */
-#ifndef QDP_IO_LABELS_FILE_FORMS_H
-#define QDP_IO_LABELS_FILE_FORMS_H
+#pragma once
 
 #include <stdio.h>
 
@@ -14,5 +13,3 @@ void qdp_put_label_line(FILE *stream, const char *text);
 void qdp_put_spooled_label(FILE *stream, qdp_label_kind kind, const char *text);
 /* Writes the spooled labels as int64, float64 or NumPy's strings, and commits `npy`. */
 qdp_status qdp_unspool_labels(qdp_outfile *spool, qdp_outfile *npy, qdp_error *err);
-
-#endif

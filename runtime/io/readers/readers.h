@@ -1,7 +1,6 @@
 /* The readers that a source stacks on top of a format's reader. Each applies some options, or joins
  * several readers into one. */
-#ifndef QDP_IO_READERS_READERS_H
-#define QDP_IO_READERS_READERS_H
+#pragma once
 
 #include "io/file_list.h"
 #include "io/reader.h"
@@ -42,5 +41,3 @@ qdp_status qdp_attach_labels(qdp_reader **reader, qdp_reader *labels, qdp_input 
 qdp_status qdp_vector_as_rows(qdp_reader **reader, int64_t width, qdp_error *err);
 
 qdp_status qdp_buffer_reader_open(qdp_buffer *buffer, qdp_reader **out, qdp_error *err);
-
-#endif

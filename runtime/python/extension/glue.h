@@ -3,8 +3,7 @@
  * The extension is a flat set of functions over libqdp's public headers. Each handle is a capsule
  * that holds one reference, and the classes of the Python layer hold the capsules. A call keeps its
  * arguments alive, so a `close` on another thread cannot pull a handle from under it. */
-#ifndef QDP_PYTHON_GLUE_H
-#define QDP_PYTHON_GLUE_H
+#pragma once
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -120,5 +119,3 @@ void qdp_py_register(qdp_py_function *function);
         qdp_py_register(&function);                                                                \
     }                                                                                              \
     static PyObject *name(PyObject *Py_UNUSED(module), __attribute__((unused)) PyObject *args)
-
-#endif

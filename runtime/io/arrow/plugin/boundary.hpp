@@ -1,6 +1,5 @@
 // The plug-in's entry points, and the translation of Arrow's errors and exceptions into qdp's.
-#ifndef QDP_IO_ARROW_PLUGIN_BOUNDARY_HPP
-#define QDP_IO_ARROW_PLUGIN_BOUNDARY_HPP
+#pragma once
 
 #include <cstdio>
 #include <exception>
@@ -48,5 +47,3 @@ qdp_status read_object(qdp_arrow_object *object, int64_t offset, void *into, siz
 void close_object(qdp_arrow_object *object);
 
 } // namespace qdp
-
-#endif

@@ -1,6 +1,5 @@
 // Parquet, IPC and Feather behind one interface.
-#ifndef QDP_IO_ARROW_PLUGIN_CONTAINERS_HPP
-#define QDP_IO_ARROW_PLUGIN_CONTAINERS_HPP
+#pragma once
 
 #include <memory>
 #include <vector>
@@ -31,5 +30,3 @@ arrow::Result<std::unique_ptr<Container>>
 open_container(qdp_arrow_container kind, const std::shared_ptr<arrow::io::RandomAccessFile> &file);
 
 } // namespace qdp
-
-#endif

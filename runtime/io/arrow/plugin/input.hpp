@@ -1,6 +1,5 @@
 // Presents a qdp byte stream as an Arrow file, and limits the memory that Arrow takes to read it.
-#ifndef QDP_IO_ARROW_PLUGIN_INPUT_HPP
-#define QDP_IO_ARROW_PLUGIN_INPUT_HPP
+#pragma once
 
 #include <memory>
 
@@ -17,5 +16,3 @@ arrow::MemoryPool *memory_pool();
 std::shared_ptr<arrow::io::RandomAccessFile> as_file(const qdp_arrow_input &input);
 
 } // namespace qdp
-
-#endif

@@ -1,6 +1,5 @@
 // Converts Arrow's many types to the few that libqdp reads.
-#ifndef QDP_IO_ARROW_PLUGIN_TYPES_HPP
-#define QDP_IO_ARROW_PLUGIN_TYPES_HPP
+#pragma once
 
 #include <memory>
 
@@ -21,5 +20,3 @@ arrow::Result<std::shared_ptr<arrow::Array>>
 make_plain(std::shared_ptr<arrow::Array> array, const std::shared_ptr<arrow::DataType> &type);
 
 } // namespace qdp
-
-#endif
