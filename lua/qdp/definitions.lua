@@ -127,10 +127,7 @@ end
 ---`qdp.encodings`.
 ---@return string[]
 function definitions.names()
-  local all = {}
-  for name in pairs(built_in) do all[name] = true end
-  for name in pairs(known) do all[name] = true end
-  return options.names(all)
+  return options.names(options.joined(built_in, known))
 end
 
 ---What a spec's `encoding` stands for.

@@ -46,21 +46,6 @@ function embedded.spec(recipe)
   return json.encode(described)
 end
 
----@param recipe qdp.Recipe
----@param width? integer
----@param facts qdp.EncoderFacts
----@return string
-function embedded.explain(recipe, width, facts)
-  return require("qdp.circuit.explain").text(recipe, recipe:config(width), facts)
-end
-
----@param recipe qdp.Recipe
----@param width? integer
----@return string
-function embedded.draw(recipe, width)
-  return require("qdp.circuit.draw").text(recipe, recipe:config(width))
-end
-
 ---@return string
 function embedded.encodings()
   return json.encode(definitions.names())

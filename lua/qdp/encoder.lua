@@ -8,9 +8,6 @@ local encoder = {}
 
 local Encoder = native.types.Encoder
 
----Other modules add methods here.
-encoder.methods = Encoder.methods
-
 ---@type fun(encoder: qdp.Encoder): qdp.Recipe
 encoder.recipe = native.encoder_recipe
 
@@ -32,8 +29,7 @@ end
 ---@return qdp.Buffer
 function encoder.encode(data, spec, call)
   if type(spec) == "table" and call == nil then
-    local rest = {}
-    for key, value in pairs(spec) do rest[key] = value end
+    local rest = options.joined(spec)
     call = { stream = rest.stream, out = rest.out }
     spec, rest.stream, rest.out = rest, nil, nil
   end
@@ -52,14 +48,12 @@ end
 
 function Encoder.methods.explain(self, width)
   local recipe = encoder.recipe(self)
-  local config = recipe:config(optional_width(width))
-  local facts = native.encoder_facts(self, config.width)
-  return require("qdp.circuit.explain").text(recipe, config, facts)
+  width = recipe:config(optional_width(width)).width
+  return require("qdp.circuit.explain").text(recipe, width, native.encoder_facts(self, width))
 end
 
 function Encoder.methods.draw(self, width)
-  local recipe = encoder.recipe(self)
-  return require("qdp.circuit.draw").text(recipe, recipe:config(optional_width(width)))
+  return require("qdp.circuit.draw").text(encoder.recipe(self), optional_width(width))
 end
 
 function Encoder.fields.encoding(self) return encoder.recipe(self).encoding.name end
@@ -70,7 +64,7 @@ function Encoder.fields.order(self) return encoder.recipe(self).spec.order end
 function Encoder.fields.spec(self) return encoder.recipe(self):copy_spec() end
 
 function Encoder.metatable.__tostring(self)
-  local qubits = self.qubits and ("%d qubit%s"):format(self.qubits, self.qubits == 1 and "" or "s")
+  local qubits = self.qubits and options.counted(self.qubits, "qubit")
   return ("Encoder(%s, %s, %s, %s order, %s)"):format(
     self.encoding, qubits or "qubits from the first data", self.dtype, self.order, self.device.name)
 end

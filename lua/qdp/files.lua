@@ -97,16 +97,11 @@ function Source.metatable.__tostring(source)
     table.concat(source.shape, ", "):gsub("^%-1", "?"), source.labelled and ", labelled" or "")
 end
 
----@param read fun(source: qdp.Source): string?
----@return fun(source: qdp.Source): table?
-local function decoded(read)
-  return function(source)
-    local text = read(source)
+for name, read_json in pairs { meta = native.source_meta, columns = native.source_columns } do
+  Source.fields[name] = function(source)
+    local text = read_json(source)
     return text and json.decode(text)
   end
 end
-
-Source.fields.meta = decoded(native.source_meta)
-Source.fields.columns = decoded(native.source_columns)
 
 return files

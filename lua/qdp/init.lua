@@ -30,7 +30,7 @@ qdp.math = require("qdp.circuit.symbol").math
 
 local pipeline, scaler = require "qdp.pipeline", require "qdp.scaler"
 qdp.run, qdp.dry_run, qdp.batches, qdp.writer = pipeline.run, pipeline.dry_run, pipeline.batches, native.writer
-qdp.scaler, qdp.load_scaler = scaler.fit, scaler.load
+qdp.scaler, qdp.load_scaler = scaler.fit, native.scaler_load
 
 local measure = require "qdp.measure"
 qdp.expectation, qdp.bloch, qdp.probabilities = native.expectation, native.bloch, measure.probabilities

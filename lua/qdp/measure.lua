@@ -1,6 +1,5 @@
 -- The measurements whose arguments come in several forms. lua/types/measure.lua describes them.
 
-local encoder = require "qdp.encoder"
 local files = require "qdp.files"
 local native = require "qdp.native"
 local option_tables = require "qdp.option_tables"
@@ -64,7 +63,7 @@ function Report.__tostring(report)
     :format(report.rows, report.columns, report.device.name, report.seconds, resumed, report.output)
 end
 
-function encoder.methods.gram(self, x, y, given)
+function native.types.Encoder.methods.gram(self, x, y, given)
   options.value(self, "Encoder", "the encoder")
   local job = options.check(given, GRAM_RULES, "gram")
   if type(y) == "table" and y[1] == nil and next(y) ~= nil then

@@ -1,5 +1,5 @@
--- The options that the runtime declares, in runtime/io/options.c and runtime/job/options.c. The
--- runtime checks their values. Lua only refuses unknown names, and reads values out of text.
+-- The options that the runtime declares, in runtime/io/options.c and runtime/job/options.c.
+-- native.options_problem checks their values. Lua only refuses unknown names, and reads values out of text.
 
 local json = require "qdp.json"
 local native = require "qdp.native"
@@ -38,9 +38,5 @@ function option_tables.rules(name, more)
   for key, rule in pairs(more or {}) do rules[key] = rule end
   return rules
 end
-
----What is wrong with the values of a table's options, and which option is at fault. Nil if nothing is.
----@type fun(name: qdp.OptionTableName, given: table): string?, string?
-option_tables.problem = native.options_problem
 
 return option_tables

@@ -44,6 +44,15 @@ options.type = native.type_name
 ---@type fun(value: any): string
 options.describe = native.describe
 
+---A count with its noun, such as "1 qubit" or "2 qubits".
+---@param count number
+---@param noun string
+---@param plural? string
+---@return string
+function options.counted(count, noun, plural)
+  return ("%.0f %s"):format(count, count == 1 and noun or plural or noun .. "s")
+end
+
 ---The string keys of a table, sorted.
 ---@param map table
 ---@return string[]
@@ -54,6 +63,17 @@ function options.names(map)
   end
   table.sort(names)
   return names
+end
+
+---A new table with the entries of all those given. Where a key repeats, the last one wins.
+---@param ... table
+---@return table
+function options.joined(...)
+  local result = {}
+  for _, part in ipairs { ... } do
+    for key, value in pairs(part) do result[key] = value end
+  end
+  return result
 end
 
 ---Whether a value is a table whose keys are 1 to n.

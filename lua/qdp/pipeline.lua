@@ -26,8 +26,7 @@ end
 ---@param described table the path, beside the options of `qdp.open`
 ---@return qdp.Source
 function pipeline.open_described(described)
-  local rest = {}
-  for key, value in pairs(described) do rest[key] = value end
+  local rest = options.joined(described)
   rest.path = nil
   return files.open(described.path, rest)
 end

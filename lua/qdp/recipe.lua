@@ -29,6 +29,8 @@ local options = require "qdp.options"
 local Recipe = {}
 Recipe.__index = Recipe
 
+local counted = options.counted
+
 local DEEPEST_OPTION = 200
 
 ---A deep copy, with each value that is no plain table passed through `convert`.
@@ -93,10 +95,7 @@ function Recipe.new(given)
     values[key] = key == "encoding" and value or copy(value, as_option)
   end
   local encoding = encoding_of(values)
-  local rules = {}
-  for key, rule in pairs(definitions.SPEC_RULES) do rules[key] = rule end
-  for key, rule in pairs(encoding.rules) do rules[key] = rule end
-  local spec = options.check(values, rules, encoding.name)
+  local spec = options.check(values, options.joined(definitions.SPEC_RULES, encoding.rules), encoding.name)
 
   if encoding.kind == "circuit" and not encoding.bits then
     spec.bandwidth = spec.bandwidth or 1
@@ -143,13 +142,6 @@ function Recipe:widths(qubits, settings)
       options.describe(type(least) == "number" and most or least))
   end
   return math.max(least, 1), most
-end
-
----@param count number
----@param noun string
----@return string
-local function counted(count, noun)
-  return ("%.0f %s%s"):format(count, noun, count == 1 and "" or "s")
 end
 
 ---Says which rows fit, such as "1 to 4 values on 2 qubits".

@@ -1,4 +1,4 @@
--- Scalers: fitting or loading one, and the fields that show what it found.
+-- Scalers: fitting one, and the fields that show what it found.
 
 local files = require "qdp.files"
 local json = require "qdp.json"
@@ -9,10 +9,6 @@ local options = require "qdp.options"
 local scaler = {}
 
 local RULES = option_tables.rules("scale")
-
----`qdp.load_scaler`.
----@type fun(path: string): qdp.Scaler
-scaler.load = native.scaler_load
 
 ---`qdp.scaler`.
 ---@param data qdp.Source|qdp.Buffer|table|string
@@ -33,8 +29,8 @@ end
 
 function Scaler.metatable.__tostring(self)
   local range = self.range
-  return ("Scaler(%s%s, %d column%s)"):format(
-    self.method, range and (" to [%g, %g]"):format(range[1], range[2]) or "", self.width, self.width == 1 and "" or "s")
+  return ("Scaler(%s%s, %s)"):format(
+    self.method, range and (" to [%g, %g]"):format(range[1], range[2]) or "", options.counted(self.width, "column"))
 end
 
 return scaler

@@ -2,7 +2,6 @@
 
 ---@class qdp.Settings
 ---@field quiet boolean print no progress, notes or summaries
----@field trace? string the file that `--trace` names
 ---@field dry_run? boolean `qdp run --dry-run`: a YAML job is only sized
 ---@field resume? boolean `qdp run --resume`: every job with an output resumes
 ---@field shard? qdp.Shard|false `qdp run --shard`: stands in for the launcher, and for a job's own shard

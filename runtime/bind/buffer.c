@@ -1,6 +1,4 @@
 /* Buffer: its fields, views and lifetime. The other buffer_*.c files add the rest. */
-#include <stdlib.h>
-
 #include "bind/bind.h"
 
 static void release_buffer(void *buffer) { qdp_buffer_release(buffer); }
@@ -17,20 +15,21 @@ void bind_push_buffer(lua_State *L, qdp_buffer *buffer) {
     *slot = qdp_buffer_retain(buffer);
 }
 
+qdp_device *bind_device_of(const qdp_buffer *buffer) { return qdp_buffer_layout(buffer)->device; }
+
 static const qdp_layout *own_layout(lua_State *L) {
     return qdp_buffer_layout(bind_check_buffer(L, 1));
 }
 
 BIND_FIELD(bind_buffer_type, shape) {
-    bind_push_shape(L, own_layout(L)->shape);
+    const qdp_shape shape = own_layout(L)->shape;
+    bind_push_integers(L, shape.dims, shape.ndim, 0);
     return 1;
 }
 
 BIND_FIELD(bind_buffer_type, strides) {
-    const qdp_layout *layout = own_layout(L);
-    qdp_shape strides = {.ndim = layout->shape.ndim};
-    for (int axis = 0; axis < strides.ndim; axis++) strides.dims[axis] = layout->strides[axis];
-    bind_push_shape(L, strides);
+    const qdp_layout layout = *own_layout(L);
+    bind_push_integers(L, layout.strides, layout.shape.ndim, 0);
     return 1;
 }
 
@@ -127,19 +126,15 @@ BIND_METHOD(bind_buffer_type, bad_rows) {
     int64_t **rows = (int64_t **)bind_new_malloced(L);
     int64_t count = 0;
     BIND_CALL(L, qdp_buffer_bad_rows(bind_check_buffer(L, 1), rows, &count, &err));
-    lua_newtable(L);
-    for (int64_t i = 0; i < count; i++) {
-        lua_pushnumber(L, (double)((*rows)[i] + 1));
-        lua_rawseti(L, -2, (int)i + 1);
-    }
-    free(*rows);
-    *rows = NULL;
+    bind_push_integers(L, *rows, count, 1);
+    bind_drop(L, -2);
     return 1;
 }
 
 BIND_METHOD(bind_buffer_type, free) { return bind_close(L, &bind_buffer_type); }
 
-BIND_METHOD(bind_buffer_type, __tostring) {
+/* One line that needs no values. lua/qdp/display builds a Buffer's __tostring on it. */
+BIND_FUNCTION(buffer_heading) {
     if (!bind_is_open(L, 1, &bind_buffer_type)) lua_pushliteral(L, "Buffer (freed)");
     else {
         const qdp_layout layout = *own_layout(L);

@@ -1,8 +1,6 @@
 /* The calls that copy or fill buffers. */
 #include "bind/bind.h"
 
-static qdp_device *device_of(const qdp_buffer *buffer) { return qdp_buffer_layout(buffer)->device; }
-
 /* The GPU, if either device is one. Apart from the host, that is where a copy needs memory. */
 static qdp_device *gpu_of_either(qdp_device *a, qdp_device *b) { return a == qdp_cpu() ? b : a; }
 
@@ -18,7 +16,7 @@ BIND_METHOD(bind_buffer_type, to) {
         lua_pop(L, 1);
     }
     const qdp_call call = bind_call_options(L, 3);
-    BIND_ALLOCATE(L, gpu_of_either(device, device_of(buffer)),
+    BIND_ALLOCATE(L, gpu_of_either(device, bind_device_of(buffer)),
                   qdp_buffer_to(buffer, device, dtype, &call, result, &err));
     return bind_result(L, 3);
 }
@@ -30,7 +28,7 @@ BIND_METHOD(bind_buffer_type, astype) {
     const qdp_dtype dtype = bind_check_dtype(L, 2);
     BIND_ALLOW_OPTIONS(L, 3, "stream", "out");
     const qdp_call call = bind_call_options(L, 3);
-    qdp_device *device = device_of(buffer);
+    qdp_device *device = bind_device_of(buffer);
     BIND_ALLOCATE(L, device, qdp_buffer_to(buffer, device, dtype, &call, result, &err));
     return bind_result(L, 3);
 }
@@ -41,7 +39,7 @@ BIND_METHOD(bind_buffer_type, copy_from) {
     qdp_buffer *to = bind_check_buffer(L, 1);
     BIND_ALLOW_OPTIONS(L, 3, "stream");
     qdp_stream *stream = bind_stream_option(L, 3);
-    BIND_ALLOCATE(L, gpu_of_either(device_of(to), device_of(from)),
+    BIND_ALLOCATE(L, gpu_of_either(bind_device_of(to), bind_device_of(from)),
                   qdp_buffer_copy(to, from, stream, &err));
     lua_settop(L, 1);
     return 1;
@@ -74,7 +72,8 @@ BIND_METHOD(bind_buffer_type, take) {
     }
     BIND_ALLOW_OPTIONS(L, 3, "stream", "out");
     const qdp_call call = bind_call_options(L, 3);
-    BIND_ALLOCATE(L, device_of(buffer), qdp_buffer_take(buffer, rows, count, &call, result, &err));
+    BIND_ALLOCATE(L, bind_device_of(buffer),
+                  qdp_buffer_take(buffer, rows, count, &call, result, &err));
     return bind_result(L, 3);
 }
 
@@ -93,6 +92,7 @@ BIND_FUNCTION(concat) {
     }
     BIND_ALLOW_OPTIONS(L, 2, "stream", "out");
     const qdp_call call = bind_call_options(L, 2);
-    BIND_ALLOCATE(L, device_of(parts[0]), qdp_buffer_concat(parts, count, &call, result, &err));
+    BIND_ALLOCATE(L, bind_device_of(parts[0]),
+                  qdp_buffer_concat(parts, count, &call, result, &err));
     return bind_result(L, 2);
 }

@@ -137,7 +137,6 @@ qdp_buffer *bind_push_from_tables(lua_State *L, int real, int imag, qdp_dtype dt
 }
 
 qdp_buffer *bind_check_data(lua_State *L, int index) {
-    if (index < 0) index += lua_gettop(L) + 1;
     if (lua_istable(L, index)) {
         bind_push_from_tables(L, index, 0, QDP_FLOAT64, false);
         lua_replace(L, index);

@@ -47,7 +47,7 @@ BIND_FIELD(bind_device_type, model) {
 BIND_METHOD(bind_device_type, stream) {
     enum { LARGEST_PRIORITY = 1000 };
     lua_settop(L, 2);
-    qdp_stream **result = bind_new_stream(L);
+    qdp_stream **result = (qdp_stream **)bind_new(L, &bind_stream_type);
     qdp_device *device = self(L);
     bind_pace_streams(L, device);
     BIND_ALLOW_OPTIONS(L, 2, "priority");
@@ -59,7 +59,7 @@ BIND_METHOD(bind_device_type, stream) {
 
 BIND_METHOD(bind_device_type, wrap_stream) {
     lua_settop(L, 2);
-    qdp_stream **result = bind_new_stream(L);
+    qdp_stream **result = (qdp_stream **)bind_new(L, &bind_stream_type);
     qdp_device *device = self(L);
     const uintptr_t handle = bind_check_address(L, 2, "a stream's handle");
     BIND_CALL(L, qdp_stream_wrap(device, handle, result, &err));

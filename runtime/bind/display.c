@@ -1,7 +1,5 @@
 /* What lua/qdp/display needs of buffers and the terminal, and its text of a buffer for C callers.
  */
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -17,7 +15,7 @@ BIND_FUNCTION(largest_amplitudes) {
     qdp_amplitude *found = bind_scratch(L, (size_t)count, sizeof *found);
     qdp_buffer *states = bind_check_buffer(L, 1);
     double total = 0;
-    BIND_ALLOCATE(L, qdp_buffer_layout(states)->device,
+    BIND_ALLOCATE(L, bind_device_of(states),
                   qdp_largest_amplitudes(states, row, count, found, &total, &err));
     lua_createtable(L, count, 0);
     for (int i = 0; i < count; i++) {
@@ -44,7 +42,7 @@ BIND_FUNCTION(stdout_columns) {
 
 typedef struct {
     qdp_buffer *buffer;
-    char *text;
+    char **text;
 } text_request;
 
 static int make_text(lua_State *L) {
@@ -52,18 +50,10 @@ static int make_text(lua_State *L) {
     bind_push_library(L, "qdp.display", "text");
     bind_push_buffer(L, request->buffer);
     lua_call(L, 1, 1);
-    request->text = strdup(luaL_checkstring(L, -1));
+    *request->text = bind_copy_text(L, "a buffer's text");
     return 0;
 }
 
 qdp_status qdp_buffer_text(qdp_buffer *buffer, char **text, qdp_error *err) {
-    lua_State *L = NULL;
-    QDP_TRY(bind_open_state(&L, err));
-    text_request request = {buffer, NULL};
-    const qdp_status status = bind_protected(L, make_text, &request, err);
-    lua_close(L);
-    QDP_TRY(status);
-    if (!request.text) return qdp_fail(err, QDP_ENOMEM, "no host memory for a buffer's text");
-    *text = request.text;
-    return QDP_OK;
+    return bind_in_new_state(make_text, &(text_request){buffer, text}, err);
 }

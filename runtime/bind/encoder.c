@@ -1,6 +1,6 @@
 /* The Encoder userdata. Its environment table is its recipe, and lua/qdp/encoder.lua adds the rest
  * of its methods. An encode of a width that it has seen before runs no Lua. */
-#include "bind/encoder.h"
+#include "bind/bind.h"
 
 /* This is Lua's memory, and the recipe refers to it. So it stays valid even if a circuit finalizes
  * its own Encoder while it is being recorded. */
@@ -16,21 +16,7 @@ static void release_handle(void *handle) {
 
 static const bind_type encoder_type = {"Encoder", "collected", release_handle};
 
-static int absolute(lua_State *L, int index) {
-    return index < 0 ? lua_gettop(L) + 1 + index : index;
-}
-
-static encoder_handle *check_encoder_or_spec(lua_State *L, int index) {
-    if (!bind_is(L, index, &encoder_type)) {
-        bind_push_library(L, "qdp.encoder", "new");
-        lua_pushvalue(L, index);
-        lua_call(L, 1, 1);
-        lua_replace(L, index);
-    }
-    return bind_check(L, index, &encoder_type);
-}
-
-static const bind_cached_encoder *encoder_for(lua_State *L, int index, int64_t width) {
+const bind_cached_encoder *bind_check_encoder(lua_State *L, int index, int64_t width) {
     encoder_handle *handle = bind_check(L, index, &encoder_type);
     const bind_cached_encoder *found = bind_find_encoder(&handle->encoders, handle->device, width);
     if (found) return found;
@@ -43,14 +29,8 @@ static const bind_cached_encoder *encoder_for(lua_State *L, int index, int64_t w
     return found;
 }
 
-qdp_encoder_kind qdp_check_encoder_kind(lua_State *L, int index) {
-    return check_encoder_or_spec(L, absolute(L, index))->kind;
-}
-
-qdp_encoder *qdp_check_encoder(lua_State *L, int index, int64_t width) {
-    index = absolute(L, index);
-    check_encoder_or_spec(L, index);
-    return encoder_for(L, index, width)->encoder;
+qdp_encoder_kind bind_check_encoder_kind(lua_State *L, int index) {
+    return ((const encoder_handle *)bind_check(L, index, &encoder_type))->kind;
 }
 
 static int64_t optional_width(lua_State *L, int index) {
@@ -60,7 +40,7 @@ static int64_t optional_width(lua_State *L, int index) {
 
 /* An empty list has no width of its own, so this replaces it by zero rows of the usual width. */
 static int64_t widen_empty_data(lua_State *L, int encoder, int data) {
-    const int64_t width = encoder_for(L, encoder, BIND_USUAL_WIDTH)->width;
+    const int64_t width = bind_check_encoder(L, encoder, BIND_USUAL_WIDTH)->width;
     qdp_buffer **empty = bind_new_buffer(L);
     const qdp_shape shape = {2, {0, width}};
     BIND_CALL(L, qdp_buffer_empty(qdp_cpu(), QDP_FLOAT64, shape, false, NULL, empty, &err));
@@ -75,7 +55,7 @@ BIND_METHOD(encoder_type, encode) {
     int64_t rows = 0, width = 0;
     qdp_rows_of(handle->kind, shape, &rows, &width);
     if (shape.dims[0] == 0 && width == 0) width = widen_empty_data(L, 1, 2);
-    qdp_encoder *encoder = encoder_for(L, 1, width)->encoder;
+    qdp_encoder *encoder = bind_check_encoder(L, 1, width)->encoder;
 
     BIND_ALLOW_OPTIONS(L, 3, "stream", "out");
     qdp_buffer **result = bind_new_buffer(L);
@@ -90,7 +70,7 @@ BIND_METHOD(encoder_type, estimate) {
     bind_check(L, 1, &encoder_type);
     const int64_t rows = bind_check_integer(L, 2, "the number of rows", 0, BIND_MAX_INTEGER);
     const qdp_dtype input = lua_isnil(L, 4) ? QDP_FLOAT64 : bind_check_dtype(L, 4);
-    const bind_cached_encoder *cached = encoder_for(L, 1, optional_width(L, 3));
+    const bind_cached_encoder *cached = bind_check_encoder(L, 1, optional_width(L, 3));
     const qdp_estimate bytes = qdp_encoder_estimate(cached->encoder, rows, cached->width, input);
     lua_newtable(L);
     bind_set_number(L, "input_bytes", bytes.input_bytes);
@@ -102,7 +82,7 @@ BIND_METHOD(encoder_type, estimate) {
 
 BIND_METHOD(encoder_type, prepare) {
     lua_settop(L, 2);
-    encoder_for(L, 1, optional_width(L, 2));
+    bind_check_encoder(L, 1, optional_width(L, 2));
     lua_settop(L, 1);
     return 1;
 }
@@ -138,6 +118,6 @@ BIND_FUNCTION(encoder_recipe) {
 /* native.encoder_facts(encoder, width) */
 BIND_FUNCTION(encoder_facts) {
     lua_settop(L, 2);
-    bind_push_facts(L, encoder_for(L, 1, optional_width(L, 2)));
+    bind_push_facts(L, bind_check_encoder(L, 1, optional_width(L, 2)));
     return 1;
 }

@@ -24,7 +24,6 @@ BIND_FUNCTION(import) {
     void *tensor = (void *)bind_check_address(L, 1, "the tensor");
     if (!tensor) bind_error(L, "the tensor is a null pointer");
     qdp_buffer **result = bind_new_buffer(L);
-    BIND_ALLOW_OPTIONS(L, 2, "stream", "legacy");
     qdp_stream *stream = bind_stream_option(L, 2);
     qdp_error err;
     const qdp_status status = bind_boolean_option(L, 2, "legacy", false)

@@ -1,3 +1,4 @@
+/* The kernel that the benchmark compares each encoding with. */
 #include "bind/bind.h"
 
 /* native.floor(input, output, {stream}) */

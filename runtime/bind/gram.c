@@ -1,7 +1,5 @@
 /* Gram and fidelity matrices, and their alignment with labels. */
-#include "bind/encoder.h"
-#include "bind/options.h"
-#include "bind/source.h"
+#include "bind/bind.h"
 
 static qdp_buffer *optional_buffer(lua_State *L, int index) {
     return lua_isnil(L, index) ? NULL : bind_check_buffer(L, index);
@@ -15,7 +13,7 @@ BIND_FUNCTION(fidelity) {
     BIND_ALLOW_OPTIONS(L, 3, "stream", "out");
     const qdp_call call = bind_call_options(L, 3);
     qdp_buffer *a = bind_check_buffer(L, 1), *b = optional_buffer(L, 2);
-    BIND_ALLOCATE(L, qdp_buffer_layout(a)->device, qdp_fidelity(a, b, &call, result, &err));
+    BIND_ALLOCATE(L, bind_device_of(a), qdp_fidelity(a, b, &call, result, &err));
     return bind_result(L, 3);
 }
 
@@ -32,11 +30,11 @@ BIND_FUNCTION(gram_read) {
 /* The arguments of the next two bindings are (encoder, x, y or nil, options). */
 static qdp_encoder *encoder_for_gram(lua_State *L) {
     lua_settop(L, 4);
-    const qdp_encoder_kind kind = qdp_check_encoder_kind(L, 1);
+    const qdp_encoder_kind kind = bind_check_encoder_kind(L, 1);
     if (!lua_isnil(L, 3)) bind_check_data(L, 3);
     int64_t rows = 0, width = 0;
     qdp_rows_of(kind, qdp_buffer_layout(bind_check_data(L, 2))->shape, &rows, &width);
-    return qdp_check_encoder(L, 1, width ? width : BIND_USUAL_WIDTH);
+    return bind_check_encoder(L, 1, width ? width : BIND_USUAL_WIDTH)->encoder;
 }
 
 BIND_FUNCTION(gram) {
@@ -84,7 +82,7 @@ BIND_FUNCTION(alignment) {
     }
     qdp_buffer *gram = bind_check_buffer(L, 1);
     double alignment = 0;
-    BIND_ALLOCATE(L, qdp_buffer_layout(gram)->device,
+    BIND_ALLOCATE(L, bind_device_of(gram),
                   qdp_alignment(gram, labels, count, lua_toboolean(L, 3), &alignment, &err));
     lua_pushnumber(L, alignment);
     return 1;

@@ -7,7 +7,8 @@ static const bind_type graph_type = {"Graph", "closed", release_graph};
 BIND_METHOD(bind_stream_type, capture) {
     lua_settop(L, 2);
     qdp_graph **result = (qdp_graph **)bind_new(L, &graph_type);
-    qdp_stream **held = bind_new_stream(L); /* the function may close the script's handle */
+    /* A second reference, since the function may close the script's own. */
+    qdp_stream **held = (qdp_stream **)bind_new(L, &bind_stream_type);
     qdp_stream *stream = bind_check_stream(L, 1);
     if (!lua_isfunction(L, 2)) bind_wrong_value(L, 2, "the work to capture", "a function");
     BIND_CALL(L, qdp_capture_begin(stream, &err));
@@ -18,8 +19,7 @@ BIND_METHOD(bind_stream_type, capture) {
     const bool raised = lua_pcall(L, 1, 0, 0) != 0;
     qdp_error err;
     const qdp_status status = qdp_capture_end(stream, raised ? NULL : result, &err);
-    *held = NULL;
-    qdp_stream_release(stream);
+    bind_drop(L, 4); /* `held` */
     if (raised) return lua_error(L);
     if (status != QDP_OK) bind_raise(L, status, &err);
     lua_pop(L, 1);

@@ -13,8 +13,6 @@ static qdp_measure_options measure_options(lua_State *L, int index) {
     return options;
 }
 
-static qdp_device *device_of(const qdp_buffer *buffer) { return qdp_buffer_layout(buffer)->device; }
-
 BIND_FUNCTION(expectation) {
     lua_settop(L, 3);
     bind_check_data(L, 1);
@@ -32,7 +30,7 @@ BIND_FUNCTION(expectation) {
     BIND_ALLOW_OPTIONS(L, 3, "order", "stream", "out");
     const qdp_measure_options options = measure_options(L, 3);
     qdp_buffer *states = bind_check_buffer(L, 1);
-    BIND_ALLOCATE(L, device_of(states),
+    BIND_ALLOCATE(L, bind_device_of(states),
                   qdp_expectation(states, words, count, &options, result, &err));
     return bind_result(L, 3);
 }
@@ -44,7 +42,7 @@ BIND_FUNCTION(bloch) {
     BIND_ALLOW_OPTIONS(L, 2, "order", "stream", "out");
     const qdp_measure_options options = measure_options(L, 2);
     qdp_buffer *states = bind_check_buffer(L, 1);
-    BIND_ALLOCATE(L, device_of(states), qdp_bloch(states, &options, result, &err));
+    BIND_ALLOCATE(L, bind_device_of(states), qdp_bloch(states, &options, result, &err));
     return bind_result(L, 2);
 }
 
@@ -64,7 +62,7 @@ BIND_FUNCTION(probabilities) {
     BIND_ALLOW_OPTIONS(L, 3, "qubits", "order", "stream", "out");
     const qdp_measure_options options = measure_options(L, 3);
     qdp_buffer *states = bind_check_buffer(L, 1);
-    BIND_ALLOCATE(L, device_of(states),
+    BIND_ALLOCATE(L, bind_device_of(states),
                   qdp_probabilities(states, all ? NULL : qubits, count, &options, result, &err));
     return bind_result(L, 3);
 }
@@ -79,7 +77,7 @@ BIND_FUNCTION(sample) {
     const int64_t first = bind_integer_option(L, 3, "first", 1, BIND_MAX_INTEGER, 1) - 1;
     const qdp_measure_options options = measure_options(L, 3);
     qdp_buffer *states = bind_check_buffer(L, 1);
-    BIND_ALLOCATE(L, device_of(states),
+    BIND_ALLOCATE(L, bind_device_of(states),
                   qdp_sample(states, shots, seed, first, &options, result, &err));
     return bind_result(L, 3);
 }

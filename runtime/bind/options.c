@@ -1,11 +1,9 @@
 /* Turns Lua values into qdp_values, and shows the option tables to lua/qdp/option_tables.lua. */
-#include "bind/options.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/options.h"
-#include "bind/scaler.h"
+#include "bind/bind.h"
 #include "embed/state.h"
 
 static const qdp_dialect LUA_DIALECT = {1, '"', {"false", "true"}};

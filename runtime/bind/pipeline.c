@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "bind/pipeline_job.h"
-#include "bind/scaler.h"
 
 /* The size that the collector is told a loop has, since it sees neither its threads nor its files,
  * and would be slow to free one that was left unfinished. */
@@ -50,7 +49,7 @@ static void add_outcome(lua_State *L, const qdp_report *report) {
     for (qdp_stage stage = 0; stage < QDP_STAGE_COUNT; stage++)
         bind_set_number(L, qdp_stage_name(stage), report->stage_seconds[stage]);
     lua_setfield(L, -2, "stages");
-    bind_push_row_numbers(L, report->bad_rows, report->bad_row_count);
+    bind_push_integers(L, report->bad_rows, report->bad_row_count, 1);
     lua_setfield(L, -2, "bad_rows");
     if (!report->scaler) return;
     qdp_scaler **scaler = bind_new(L, &bind_scaler_type);

@@ -1,15 +1,11 @@
 /* Reads a job from Lua, runs its hooks in Lua, and hands its batches to Lua. */
 #include "bind/pipeline_job.h"
 
-#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/errors.h"
-#include "bind/encoder.h"
-#include "bind/options.h"
-#include "bind/source.h"
 
 /* One hook's arguments and results. */
 typedef struct {
@@ -17,7 +13,7 @@ typedef struct {
     int64_t width;
     const qdp_batch *batch;
     qdp_labels *labels;
-    qdp_buffer *result;
+    qdp_buffer **result;
 } hook_call;
 
 /* No Lua error may unwind through the core. A hook's error stays on the stack for bind_job_leave,
@@ -41,7 +37,7 @@ static hook_call *begin_hook(lua_State *L, const char *name) {
 static int get_encoder(lua_State *L) {
     hook_call *call = begin_hook(L, "encoder");
     const int64_t width = call->width ? call->width : BIND_USUAL_WIDTH;
-    call->job->encoder = qdp_encoder_retain(qdp_check_encoder(L, 2, width));
+    call->job->encoder = qdp_encoder_retain(bind_check_encoder(L, 2, width)->encoder);
     return 0;
 }
 
@@ -81,15 +77,13 @@ static int produce(lua_State *L) {
     lua_call(L, 0, 2);
     if (lua_isnil(L, 2)) return 0;
     if (!lua_isnil(L, 3)) read_labels(L, 3, call->labels);
-    call->result = retain_rows(L, 2, "what a source function gives");
+    *call->result = retain_rows(L, 2, "what a source function gives");
     return 0;
 }
 
 static qdp_status produce_hook(void *job, qdp_buffer **rows, qdp_labels *labels, qdp_error *err) {
-    hook_call call = {.job = job, .labels = labels};
-    const qdp_status status = protect(produce, &call, err);
-    *rows = call.result;
-    return status;
+    *rows = NULL;
+    return protect(produce, &(hook_call){.job = job, .labels = labels, .result = rows}, err);
 }
 
 static int map(lua_State *L) {
@@ -97,15 +91,13 @@ static int map(lua_State *L) {
     bind_push_batch(L, call->job, call->batch);
     lua_call(L, 2, 1);
     if (call->job->job.output && !lua_isnil(L, 2))
-        call->result = retain_rows(L, 2, "what `map` gives");
+        *call->result = retain_rows(L, 2, "what `map` gives");
     return 0;
 }
 
 static qdp_status map_hook(void *job, const qdp_batch *batch, qdp_buffer **out, qdp_error *err) {
-    hook_call call = {.job = job, .batch = batch};
-    const qdp_status status = protect(map, &call, err);
-    *out = call.result;
-    return status;
+    *out = NULL;
+    return protect(map, &(hook_call){.job = job, .batch = batch, .result = out}, err);
 }
 
 static int collect(lua_State *L) {
@@ -142,7 +134,7 @@ void bind_job_read(lua_State *L, int table, const qdp_option_table *options, bin
         job->data = qdp_buffer_retain(bind_check_data(L, lua_gettop(L)));
     if (bind_push_option(L, table, "produce")) job->hooks.produce = produce_hook;
     if (bind_push_option(L, table, "map")) job->hooks.map = map_hook;
-    if (bind_push_option(L, table, "encoder")) job->kind = qdp_check_encoder_kind(L, lua_gettop(L));
+    if (bind_push_option(L, table, "encoder")) job->kind = bind_check_encoder_kind(L, -1);
     lua_settop(L, top);
     job->map_source = bind_string_option(L, table, "map_source", NULL);
     read_source(L, table, self);
@@ -181,19 +173,6 @@ void bind_job_leave(lua_State *L, int table, bind_job *job, qdp_status status,
     lua_error(L);
 }
 
-static void push_row_list(lua_State *L, const int64_t *rows, int64_t first, int64_t count) {
-    if (count > INT_MAX) bind_error(L, "a Lua list cannot hold that many rows");
-    lua_createtable(L, (int)count, 0);
-    for (int i = 0; i < count; i++) {
-        lua_pushnumber(L, (double)(rows ? rows[i] : first + i) + 1);
-        lua_rawseti(L, -2, i + 1);
-    }
-}
-
-void bind_push_row_numbers(lua_State *L, const int64_t *rows, int64_t count) {
-    push_row_list(L, rows, 0, count);
-}
-
 static double thread_seconds(void) {
     struct timespec time = {0};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -221,9 +200,9 @@ void bind_push_batch(lua_State *L, bind_job *job, const qdp_batch *batch) {
     lua_createtable(L, 0, 6);
     bind_set_number(L, "rows", (double)batch->rows);
     bind_set_number(L, "first", (double)batch->first + 1);
-    push_row_list(L, batch->indices, batch->first, batch->rows);
+    bind_push_integers(L, batch->indices, batch->rows, batch->indices ? 1 : batch->first + 1);
     lua_setfield(L, -2, "indices");
-    bind_push_row_numbers(L, batch->bad_rows, batch->bad_row_count);
+    bind_push_integers(L, batch->bad_rows, batch->bad_row_count, 1);
     lua_setfield(L, -2, "bad_rows");
     bind_push_stream(L, batch->stream);
     lua_setfield(L, -2, "stream");

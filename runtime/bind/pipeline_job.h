@@ -28,5 +28,3 @@ void bind_job_leave(lua_State *L, int table, bind_job *job, qdp_status status,
 
 /* Pushes the states, and the table that describes them. */
 void bind_push_batch(lua_State *L, bind_job *job, const qdp_batch *batch);
-/* Pushes a list of rows' numbers, counted from 1. */
-void bind_push_row_numbers(lua_State *L, const int64_t *rows, int64_t count);

@@ -1,9 +1,6 @@
 /* The Scaler type. */
-#include "bind/scaler.h"
-
-#include "bind/options.h"
-#include "bind/source.h"
 #include "job/scaler.h"
+#include "bind/bind.h"
 
 static void release_scaler(void *scaler) { qdp_scaler_release(scaler); }
 
@@ -45,7 +42,7 @@ BIND_METHOD(bind_scaler_type, apply) {
     qdp_buffer *data = bind_check_data(L, 2);
     qdp_scaler *scaler = bind_check(L, 1, &bind_scaler_type);
     const qdp_call call = bind_call_options(L, 3);
-    BIND_ALLOCATE(L, call.stream ? qdp_stream_device(call.stream) : qdp_buffer_layout(data)->device,
+    BIND_ALLOCATE(L, call.stream ? qdp_stream_device(call.stream) : bind_device_of(data),
                   qdp_scaler_apply(scaler, data, &call, result, &err));
     return bind_result(L, 3);
 }

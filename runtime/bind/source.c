@@ -1,6 +1,4 @@
 /* The Source type, and the functions behind qdp.load, qdp.save and qdp.inspect. */
-#include "bind/source.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -8,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bind/options.h"
+#include "bind/bind.h"
 
 /* Roughly the memory of an open source, which Lua's collector cannot see. */
 enum { SOURCE_KILOBYTES = 64 };
 
 static void close_source(void *source) { qdp_source_close(source); }
-const bind_type bind_source_type = {"Source", "closed", close_source};
+static const bind_type source_type = {"Source", "closed", close_source};
 
 static void free_labels(void *labels) {
     qdp_labels_free(labels);
@@ -23,7 +21,7 @@ static void free_labels(void *labels) {
 static const bind_type labels_type = {"Labels", "freed", free_labels};
 
 qdp_source *bind_check_source(lua_State *L, int index) {
-    return bind_check(L, index, &bind_source_type);
+    return bind_check(L, index, &source_type);
 }
 
 /* Whether a Lua number holds every label exactly. */
@@ -60,7 +58,7 @@ void bind_push_labels(lua_State *L, const qdp_labels *labels) {
 BIND_FUNCTION(open_source) {
     lua_settop(L, 2);
     lua_gc(L, LUA_GCSTEP, SOURCE_KILOBYTES);
-    qdp_source **result = bind_new(L, &bind_source_type);
+    qdp_source **result = bind_new(L, &source_type);
     const char *path = bind_check_string(L, 1, "the path");
     const qdp_source_options *options = bind_read_options(L, 2, &qdp_source_option_table);
     qdp_error first;
@@ -142,26 +140,31 @@ static void push_copy(lua_State *L, char **slot, const char *text) {
         push_copy(L, slot, info(L)->member);                                                       \
         return 1;                                                                                  \
     }
-TEXT(BIND_FIELD(bind_source_type, path), name)
-TEXT(BIND_FIELD(bind_source_type, notes), notes)
+TEXT(BIND_FIELD(source_type, path), name)
+TEXT(BIND_FIELD(source_type, notes), notes)
 TEXT(BIND_FUNCTION(source_meta), meta)
 TEXT(BIND_FUNCTION(source_columns), column_names)
 #undef TEXT
 
 #define FIELD(name, push)                                                                          \
-    BIND_FIELD(bind_source_type, name) {                                                           \
+    BIND_FIELD(source_type, name) {                                                                \
         push;                                                                                      \
         return 1;                                                                                  \
     }
 FIELD(format, lua_pushstring(L, info(L)->format))
 FIELD(dtype, lua_pushstring(L, qdp_dtype_name(info(L)->dtype)))
-FIELD(shape, bind_push_shape(L, info(L)->shape))
 FIELD(width, lua_pushnumber(L, (double)info(L)->width))
 FIELD(labelled, lua_pushboolean(L, info(L)->labelled))
 FIELD(random_access, lua_pushboolean(L, info(L)->random_access))
 #undef FIELD
 
-BIND_FIELD(bind_source_type, files) {
+BIND_FIELD(source_type, shape) {
+    const qdp_shape shape = info(L)->shape;
+    bind_push_integers(L, shape.dims, shape.ndim, 0);
+    return 1;
+}
+
+BIND_FIELD(source_type, files) {
     lua_settop(L, 1);
     char **slot = bind_new_malloced(L);
     lua_newtable(L);
@@ -172,16 +175,16 @@ BIND_FIELD(bind_source_type, files) {
     return 1;
 }
 
-BIND_METHOD(bind_source_type, count) {
+BIND_METHOD(source_type, count) {
     int64_t rows = 0;
     BIND_CALL(L, qdp_source_count_rows(bind_check_source(L, 1), &rows, &err));
     lua_pushnumber(L, (double)rows);
     return 1;
 }
 
-BIND_METHOD(bind_source_type, close) { return bind_close(L, &bind_source_type); }
+BIND_METHOD(source_type, close) { return bind_close(L, &source_type); }
 
 BIND_FUNCTION(source_is_open) {
-    lua_pushboolean(L, bind_is_open(L, 1, &bind_source_type));
+    lua_pushboolean(L, bind_is_open(L, 1, &source_type));
     return 1;
 }

@@ -8,10 +8,8 @@ qdp_stream *bind_check_stream(lua_State *L, int index) {
     return bind_check(L, index, &bind_stream_type);
 }
 
-qdp_stream **bind_new_stream(lua_State *L) { return (qdp_stream **)bind_new(L, &bind_stream_type); }
-
 void bind_push_stream(lua_State *L, qdp_stream *stream) {
-    qdp_stream **slot = bind_new_stream(L);
+    qdp_stream **slot = (qdp_stream **)bind_new(L, &bind_stream_type);
     *slot = qdp_stream_retain(stream);
 }
 

@@ -176,8 +176,6 @@ BIND_METHOD(editor_type, remember) {
     return 0;
 }
 
-BIND_METHOD(editor_type, close) { return bind_close(L, &editor_type); }
-
 static void release_matches(void *matches) {
     globfree(matches);
     free(matches);
@@ -189,11 +187,8 @@ BIND_FUNCTION(glob) {
     const char *pattern = bind_check_string(L, 1, "the pattern");
     glob_t **slot = (glob_t **)bind_new(L, &matches_type);
     glob_t *matches = *slot = calloc(1, sizeof *matches);
-    const bool found = matches && glob(pattern, GLOB_MARK, NULL, matches) == 0;
-    lua_newtable(L);
-    for (size_t i = 0; found && i < matches->gl_pathc; i++) {
-        lua_pushstring(L, matches->gl_pathv[i]);
-        lua_rawseti(L, -2, (int)i + 1);
-    }
+    if (!matches) bind_error(L, "no host memory for a list of files");
+    const int count = glob(pattern, GLOB_MARK, NULL, matches) == 0 ? (int)matches->gl_pathc : 0;
+    bind_push_words(L, count, (const char *const *)matches->gl_pathv);
     return 1;
 }

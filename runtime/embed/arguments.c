@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "embed/state.h"
+#include "embed/binding.h"
 
 double bind_check_number(lua_State *L, int index, const char *what) {
     if (lua_type(L, index) != LUA_TNUMBER) bind_wrong_value(L, index, what, "a number");
@@ -22,11 +22,6 @@ int64_t bind_check_integer(lua_State *L, int index, const char *what, int64_t le
         (void)snprintf(range, sizeof range, "at least %" PRId64, least);
     else (void)snprintf(range, sizeof range, "from %" PRId64 " to %" PRId64, least, most);
     bind_wrong_value(L, index, what, range);
-}
-
-bool bind_check_boolean(lua_State *L, int index, const char *what) {
-    if (!lua_isboolean(L, index)) bind_wrong_value(L, index, what, "true or false");
-    return lua_toboolean(L, index);
 }
 
 const char *bind_check_string(lua_State *L, int index, const char *what) {
@@ -83,11 +78,12 @@ qdp_shape bind_check_shape(lua_State *L, int index) {
     return shape;
 }
 
-void bind_push_shape(lua_State *L, qdp_shape shape) {
-    lua_createtable(L, shape.ndim, 0);
-    for (int axis = 0; axis < shape.ndim; axis++) {
-        lua_pushnumber(L, (double)shape.dims[axis]);
-        lua_rawseti(L, -2, axis + 1);
+void bind_push_integers(lua_State *L, const int64_t *values, int64_t count, int64_t offset) {
+    if (count > INT32_MAX) bind_error(L, "a Lua list cannot hold that many rows");
+    lua_createtable(L, (int)count, 0);
+    for (int i = 0; i < count; i++) {
+        lua_pushnumber(L, (double)((values ? values[i] : i) + offset));
+        lua_rawseti(L, -2, i + 1);
     }
 }
 
@@ -123,7 +119,8 @@ static int edit_distance(const char *a, int a_size, const char *b, int b_size) {
     return edits[a_size][b_size];
 }
 
-const char *bind_nearest(const char *name, const char *const *names) {
+/* The name of which `name` is most likely a misspelling, or NULL if none is close. */
+static const char *nearest_name(const char *name, const char *const *names) {
     const int size = (int)strnlen(name, LONGEST_NAME);
     const char *nearest = NULL;
     int fewest = LONGEST_NAME + 1;
@@ -159,7 +156,7 @@ static _Noreturn void refuse_option(lua_State *L, const char *const *names) {
         bind_error(L, "the options are a list; if it is the labels from qdp.load, put that call in "
                       "parentheses");
     const char *nearest =
-        lua_type(L, -1) == LUA_TSTRING ? bind_nearest(lua_tostring(L, -1), names) : NULL;
+        lua_type(L, -1) == LUA_TSTRING ? nearest_name(lua_tostring(L, -1), names) : NULL;
     const char *key = bind_describe(L, -1);
     if (nearest) bind_error(L, "unknown option %s; did you mean \"%s\"?", key, nearest);
     const char *known = names[0];
@@ -215,7 +212,8 @@ int64_t bind_integer_option(lua_State *L, int index, const char *name, int64_t l
 
 bool bind_boolean_option(lua_State *L, int index, const char *name, bool otherwise) {
     if (!bind_push_option(L, index, name)) return otherwise;
-    const bool value = bind_check_boolean(L, -1, name_option(name).text);
+    if (!lua_isboolean(L, -1)) bind_wrong_value(L, -1, name_option(name).text, "true or false");
+    const bool value = lua_toboolean(L, -1);
     lua_pop(L, 1);
     return value;
 }
@@ -245,6 +243,6 @@ BIND_FUNCTION(nearest) {
         names[i] = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
         lua_pop(L, 1);
     }
-    lua_pushstring(L, bind_nearest(name, names));
+    lua_pushstring(L, nearest_name(name, names));
     return 1;
 }

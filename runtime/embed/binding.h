@@ -9,7 +9,7 @@
  *         qdp_buffer **result = bind_new_buffer(L);
  *         qdp_buffer *buffer = bind_check_buffer(L, 1);
  *         const qdp_call call = bind_call_options(L, 2);
- *         BIND_ALLOCATE(L, qdp_buffer_layout(buffer)->device,
+ *         BIND_ALLOCATE(L, bind_device_of(buffer),
  *                       qdp_buffer_doubled(buffer, &call, result, &err));
  *         return 1;
  *     }
@@ -30,8 +30,10 @@ qdp_status bind_open_state(lua_State **out, qdp_error *err);
 /* Calls `body` with `context` as a light userdata at index 1, and catches what it raises. An error
  * of libqdp keeps its status and cause; any other is QDP_EINVAL. The stack is left as it was. */
 qdp_status bind_protected(lua_State *L, lua_CFunction body, void *context, qdp_error *err);
-/* Pops the error that a failed lua_pcall left, and gives its status and text likewise. */
-qdp_status bind_caught(lua_State *L, qdp_error *err);
+/* Calls bind_protected in a new state, which it then closes. */
+qdp_status bind_in_new_state(lua_CFunction body, void *context, qdp_error *err);
+/* Gives the string on top of the stack as a copy from malloc. `what` names it in an error. */
+char *bind_copy_text(lua_State *L, const char *what);
 /* Pushes require(module)[name]. */
 void bind_push_library(lua_State *L, const char *module, const char *name);
 
@@ -130,7 +132,6 @@ void bind_register(bind_entry *entry);
 
 double bind_check_number(lua_State *L, int index, const char *what);
 int64_t bind_check_integer(lua_State *L, int index, const char *what, int64_t least, int64_t most);
-bool bind_check_boolean(lua_State *L, int index, const char *what);
 /* Refuses a string with a zero byte, which C would cut short. */
 const char *bind_check_string(lua_State *L, int index, const char *what);
 /* A whole number, a light userdata or an FFI pointer. It may run finalizers, so check it first. */
@@ -140,7 +141,11 @@ int bind_check_list(lua_State *L, int index, const char *what, const char *expec
 qdp_dtype bind_check_dtype(lua_State *L, int index);
 /* A list of sizes, or one size. A size of -1 passes, for the core to judge. */
 qdp_shape bind_check_shape(lua_State *L, int index);
-void bind_push_shape(lua_State *L, qdp_shape shape);
+
+/* Pushes a list of the values, each with `offset` added. NULL stands for 0, 1, 2 and so on. */
+void bind_push_integers(lua_State *L, const int64_t *values, int64_t count, int64_t offset);
+/* Pushes a list of strings. */
+void bind_push_words(lua_State *L, int count, const char *const *words);
 
 /* Set a field of the table on top of the stack. A NULL string leaves it nil. */
 void bind_set_number(lua_State *L, const char *field, double value);

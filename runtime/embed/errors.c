@@ -11,7 +11,8 @@
  * its status and cause can be given back when the same value is caught. */
 #define RAISED_KEY "qdp.raised"
 
-void bind_push_where(lua_State *L) {
+/* Pushes "file:line: " of the nearest caller outside the Lua library, or "". */
+static void push_where(lua_State *L) {
     lua_Debug frame;
     for (int level = 0; lua_getstack(L, level, &frame); level++) {
         lua_getinfo(L, "Sl", &frame);
@@ -27,7 +28,7 @@ void bind_push_where(lua_State *L) {
 
 static void push_message(lua_State *L, const char *text) {
     luaL_checkstack(L, 2, text);
-    bind_push_where(L);
+    push_where(L);
     lua_pushstring(L, text);
     lua_concat(L, 2);
 }
@@ -66,7 +67,9 @@ static bool was_raised(lua_State *L, int index) {
     return same;
 }
 
-qdp_status bind_caught(lua_State *L, qdp_error *err) {
+qdp_status bind_protected(lua_State *L, lua_CFunction body, void *context, qdp_error *err) {
+    const int outcome = lua_cpcall(L, body, context);
+    if (outcome == 0) return QDP_OK;
     qdp_error caught = bind_state_of(L)->raised;
     if (lua_type(L, -1) != LUA_TSTRING)
         qdp_fail(&caught, QDP_EINVAL, "the script raised a %s value", luaL_typename(L, -1));
@@ -74,6 +77,7 @@ qdp_status bind_caught(lua_State *L, qdp_error *err) {
         qdp_fail(&caught, QDP_EINVAL, "%s", lua_tostring(L, -1));
     else (void)snprintf(caught.text, sizeof caught.text, "%s", lua_tostring(L, -1));
     lua_pop(L, 1);
+    if (outcome == LUA_ERRMEM) caught.status = QDP_ENOMEM;
     return qdp_fail_again(err, &caught);
 }
 
@@ -101,7 +105,7 @@ void bind_wrong_value(lua_State *L, int index, const char *what, const char *exp
 }
 
 BIND_FUNCTION(where) {
-    bind_push_where(L);
+    push_where(L);
     return 1;
 }
 

@@ -55,8 +55,7 @@ BIND_FUNCTION(json_decode) {
         json_loadb(text, size, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &why);
     if (!*root) bind_error(L, "not JSON: %s (line %d, column %d)", why.text, why.line, why.column);
     push_value(L, *root);
-    json_decref(*root);
-    *root = NULL;
+    bind_drop(L, -2);
     return 1;
 }
 

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "embed/encoders.h"
 
@@ -26,10 +25,11 @@ struct qdp_recipe {
 typedef struct {
     qdp_recipe *recipe;
     const char *spec, *source;
+    const char *module, *function; /* which Lua function gives `text` */
     qdp_device *device;
     int64_t width;
     const bind_cached_encoder *cached;
-    char *text;
+    char **text;
 } request;
 
 /* Stack slots in the functions that `call` runs. */
@@ -46,24 +46,10 @@ static int end(lua_State *L, request *r) {
     return 0;
 }
 
-static void take_text(lua_State *L, request *r) {
-    r->text = strdup(luaL_checkstring(L, -1));
-    if (r->text) return;
-    qdp_error err;
-    bind_raise(L, qdp_fail(&err, QDP_ENOMEM, "no host memory for a recipe's text"), &err);
-}
-
 static qdp_status call(lua_CFunction body, request *r, qdp_error *err) {
     pthread_mutex_lock(&r->recipe->lock);
     const qdp_status status = bind_protected(r->recipe->state, body, r, err);
     pthread_mutex_unlock(&r->recipe->lock);
-    return status;
-}
-
-static qdp_status call_for_text(lua_CFunction body, request *r, char **text, qdp_error *err) {
-    const qdp_status status = call(body, r, err);
-    if (status == QDP_OK) *text = r->text;
-    else free(r->text);
     return status;
 }
 
@@ -117,8 +103,6 @@ qdp_dtype qdp_recipe_dtype(const qdp_recipe *recipe) { return recipe->dtype; }
 
 int qdp_recipe_qubits(const qdp_recipe *recipe) { return recipe->qubits; }
 
-static int64_t width_or_usual(int64_t width) { return width > 0 ? width : BIND_USUAL_WIDTH; }
-
 static int make_encoder(lua_State *L) {
     request *r = begin(L);
     r->cached = bind_make_encoder(L, RECIPE, &r->recipe->encoders, r->device, r->width);
@@ -129,7 +113,7 @@ static qdp_status find_or_make(qdp_recipe *recipe, qdp_device *device, int64_t w
                                const bind_cached_encoder **out, qdp_error *err) {
     if (!device) device = recipe->device;
     if (!device) QDP_TRY(qdp_device_open(NULL, &device, err));
-    request r = {.recipe = recipe, .device = device, .width = width_or_usual(width)};
+    request r = {.recipe = recipe, .device = device, .width = width > 0 ? width : BIND_USUAL_WIDTH};
     r.cached = bind_find_encoder(&recipe->encoders, device, r.width);
     if (!r.cached) QDP_TRY(call(make_encoder, &r, err));
     *out = r.cached;
@@ -144,56 +128,49 @@ qdp_status qdp_recipe_encoder(qdp_recipe *recipe, qdp_device *device, int64_t wi
     return QDP_OK;
 }
 
-/* Calls the library's function `name` with the recipe, the width or nil, and the facts or nil. */
-static int ask_for_text(lua_State *L, const char *name) {
+/* Calls the request's function with the recipe, the width or nil, and the facts or nil. */
+static int ask_for_text(lua_State *L) {
     request *r = begin(L);
-    bind_push_library(L, LIBRARY, name);
+    bind_push_library(L, r->module, r->function);
     lua_pushvalue(L, RECIPE);
     if (r->width > 0) lua_pushnumber(L, (double)r->width);
     else lua_pushnil(L);
     if (r->cached) bind_push_facts(L, r->cached);
     else lua_pushnil(L);
     lua_call(L, 3, 1);
-    take_text(L, r);
-    return end(L, r);
+    end(L, r);
+    *r->text = bind_copy_text(L, "a recipe's text");
+    return 0;
 }
 
-static int ask_spec(lua_State *L) { return ask_for_text(L, "spec"); }
-
-static int ask_explain(lua_State *L) { return ask_for_text(L, "explain"); }
-
-static int ask_draw(lua_State *L) { return ask_for_text(L, "draw"); }
-
 qdp_status qdp_recipe_spec(qdp_recipe *recipe, char **json, qdp_error *err) {
-    return call_for_text(ask_spec, &(request){.recipe = recipe}, json, err);
+    request r = {.recipe = recipe, .module = LIBRARY, .function = "spec", .text = json};
+    return call(ask_for_text, &r, err);
 }
 
 qdp_status qdp_recipe_explain(qdp_recipe *recipe, qdp_device *device, int64_t width, char **text,
                               qdp_error *err) {
-    request r = {.recipe = recipe};
+    request r = {
+        .recipe = recipe, .module = "qdp.circuit.explain", .function = "text", .text = text};
     QDP_TRY(find_or_make(recipe, device, width, &r.cached, err));
     r.width = r.cached->width;
-    return call_for_text(ask_explain, &r, text, err);
+    return call(ask_for_text, &r, err);
 }
 
 qdp_status qdp_recipe_draw(qdp_recipe *recipe, int64_t width, char **text, qdp_error *err) {
-    return call_for_text(ask_draw, &(request){.recipe = recipe, .width = width}, text, err);
+    request r = {.recipe = recipe, .module = "qdp.circuit.draw", .function = "text", .text = text};
+    r.width = width;
+    return call(ask_for_text, &r, err);
 }
 
 static int list_encodings(lua_State *L) {
-    request *r = lua_touserdata(L, REQUEST);
+    char **json = (char **)lua_touserdata(L, 1);
     bind_push_library(L, LIBRARY, "encodings");
     lua_call(L, 0, 1);
-    take_text(L, r);
+    *json = bind_copy_text(L, "a recipe's text");
     return 0;
 }
 
 qdp_status qdp_encodings(char **json, qdp_error *err) {
-    lua_State *L = NULL;
-    QDP_TRY(bind_open_state(&L, err));
-    request r = {0};
-    const qdp_status status = bind_protected(L, list_encodings, &r, err);
-    lua_close(L);
-    if (status == QDP_OK) *json = r.text;
-    return status;
+    return bind_in_new_state(list_encodings, (void *)json, err);
 }

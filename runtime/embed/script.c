@@ -28,10 +28,7 @@ static int run_script(lua_State *L) {
     lua_pushstring(L, call->path);
     bind_push_words(L, call->count, call->words);
     lua_call(L, 2, 1);
-    if (!call->result) return 0;
-    char *json = strdup(lua_tostring(L, -1));
-    if (!json) BIND_CALL(L, qdp_fail(&err, QDP_ENOMEM, "no host memory for the script's result"));
-    *call->result = json;
+    if (call->result) *call->result = bind_copy_text(L, "the script's result");
     return 0;
 }
 

@@ -91,8 +91,7 @@ static void add_loader(lua_State *L) {
 
 static void add_native(lua_State *L) {
     lua_newtable(L);
-    lua_pushstring(L, qdp_version());
-    lua_setfield(L, -2, "version");
+    bind_set_string(L, "version", qdp_version());
     lua_newtable(L);
     lua_setfield(L, -2, "types");
     lua_getfield(L, LUA_REGISTRYINDEX, "_LOADED");
@@ -132,11 +131,18 @@ qdp_status bind_open_state(lua_State **out, qdp_error *err) {
     return qdp_fail(err, QDP_ENOMEM, "no host memory for a Lua state");
 }
 
-qdp_status bind_protected(lua_State *L, lua_CFunction body, void *context, qdp_error *err) {
-    const int outcome = lua_cpcall(L, body, context);
-    if (outcome == 0) return QDP_OK;
-    const qdp_status status = bind_caught(L, err);
-    return outcome == LUA_ERRMEM ? QDP_ENOMEM : status;
+qdp_status bind_in_new_state(lua_CFunction body, void *context, qdp_error *err) {
+    lua_State *L = NULL;
+    QDP_TRY(bind_open_state(&L, err));
+    const qdp_status status = bind_protected(L, body, context, err);
+    lua_close(L);
+    return status;
+}
+
+char *bind_copy_text(lua_State *L, const char *what) {
+    char *text = strdup(luaL_checkstring(L, -1));
+    if (!text) BIND_CALL(L, qdp_fail(&err, QDP_ENOMEM, "no host memory for %s", what));
+    return text;
 }
 
 /* Lua's C modules look for its functions among the global symbols, and Python loads libqdp and so

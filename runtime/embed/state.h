@@ -31,8 +31,6 @@ void bind_close_state(lua_State *L);
 void bind_push_native(lua_State *L);
 /* Adds a method or a field to its type. */
 void bind_add_to_type(lua_State *L, const bind_entry *entry);
-/* Pushes a list of strings. */
-void bind_push_words(lua_State *L, int count, const char *const *words);
 
 /* Call before opening a stream. A stream looks small to Lua's collector, but it holds a thread or a
  * driver's queue. */
@@ -45,8 +43,3 @@ typedef struct {
     size_t size;
 } bind_file;
 extern const bind_file bind_files[];
-
-/* Pushes "file:line: " of the nearest caller outside the Lua library, or "". */
-void bind_push_where(lua_State *L);
-/* The name of which `name` is most likely a misspelling, or NULL if none is close. */
-const char *bind_nearest(const char *name, const char *const *names);

@@ -127,8 +127,7 @@ static void push_new_type(lua_State *L, const bind_type *type) {
     lua_newtable(L);
     const int parts = lua_gettop(L), metatable = parts + 1;
     lua_newtable(L);
-    lua_pushstring(L, type->name);
-    lua_setfield(L, metatable, "__name");
+    bind_set_string(L, "__name", type->name);
     lua_pushlightuserdata(L, (void *)type);
     lua_pushcclosure(L, box_gc, 1);
     lua_setfield(L, metatable, "__gc");

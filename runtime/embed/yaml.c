@@ -33,37 +33,27 @@ BIND_FUNCTION(yaml_reader) {
     return 1;
 }
 
-static void set_text(lua_State *L, const char *name, const void *text) {
-    lua_pushstring(L, text);
-    lua_setfield(L, -2, name);
-}
-
-static void set_count(lua_State *L, const char *name, size_t count) {
-    lua_pushnumber(L, (double)count);
-    lua_setfield(L, -2, name);
-}
-
 /* libyaml gives a byte offset for a bad character, and a line for any other fault. */
 static void describe_fault(lua_State *L, const yaml_parser_t *parser) {
-    set_text(L, "kind", "fault");
-    set_text(L, "problem", parser->problem ? parser->problem : "out of memory");
+    bind_set_string(L, "kind", "fault");
+    bind_set_string(L, "problem", parser->problem ? parser->problem : "out of memory");
     if (parser->error == YAML_READER_ERROR) {
-        set_count(L, "offset", parser->problem_offset);
+        bind_set_number(L, "offset", (double)parser->problem_offset);
         return;
     }
-    set_count(L, "line", parser->problem_mark.line + 1);
-    set_text(L, "context", parser->context);
-    set_count(L, "context_line", parser->context_mark.line + 1);
+    bind_set_number(L, "line", (double)parser->problem_mark.line + 1);
+    bind_set_string(L, "context", parser->context);
+    bind_set_number(L, "context_line", (double)parser->context_mark.line + 1);
 }
 
 static void describe_node(lua_State *L, const char *kind, const void *anchor, const void *tag) {
-    set_text(L, "kind", kind);
-    set_text(L, "anchor", anchor);
-    set_text(L, "tag", tag);
+    bind_set_string(L, "kind", kind);
+    bind_set_string(L, "anchor", anchor);
+    bind_set_string(L, "tag", tag);
 }
 
 static void describe_event(lua_State *L, const yaml_event_t *e) {
-    set_count(L, "line", e->start_mark.line + 1);
+    bind_set_number(L, "line", (double)e->start_mark.line + 1);
     switch (e->type) {
     case YAML_SCALAR_EVENT:
         describe_node(L, "scalar", e->data.scalar.anchor, e->data.scalar.tag);
@@ -80,8 +70,8 @@ static void describe_event(lua_State *L, const yaml_event_t *e) {
         break;
     case YAML_ALIAS_EVENT: describe_node(L, "alias", e->data.alias.anchor, NULL); break;
     case YAML_STREAM_START_EVENT:
-    case YAML_DOCUMENT_START_EVENT: set_text(L, "kind", "start"); break;
-    default: set_text(L, "kind", "end");
+    case YAML_DOCUMENT_START_EVENT: bind_set_string(L, "kind", "start"); break;
+    default: bind_set_string(L, "kind", "end");
     }
 }
 

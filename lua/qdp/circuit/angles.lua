@@ -48,10 +48,6 @@ end
 ---@field used table<integer, integer> when each was last used
 ---@field clock integer
 
-local function too_complex()
-  options.fail("an angle's formula is too complex; compute a part of it into the data beforehand")
-end
-
 ---@param r qdp.Registers
 ---@param register integer
 ---@return integer register
@@ -71,7 +67,9 @@ local function emit(r, value, op)
   for register = 0, REGISTERS - 1 do
     if r.pins[register] == 0 and (not to or r.used[register] < r.used[to]) then to = register end
   end
-  if not to or #r.ops >= MOST_OPS then too_complex() end
+  if not to or #r.ops >= MOST_OPS then
+    options.fail("an angle's formula is too complex; compute a part of it into the data beforehand")
+  end
   if r.values[to] then r.holding[r.values[to]] = nil end
   r.values[to], r.holding[value] = value, to
   r.ops[#r.ops + 1] = { code = op.code, to = to, a = op.a or 0, b = op.b or 0, constant = op.constant or 0 }

@@ -91,10 +91,10 @@ local function global_phase(recording)
 end
 
 ---@param recipe qdp.Recipe
----@param config qdp.EncoderConfig
+---@param width? integer
 ---@return string
-function draw.text(recipe, config)
-  local recording = config.recording
+function draw.text(recipe, width)
+  local recording = recipe:config(width).recording
   if not recording then return recipe.encoding.name .. " is not a circuit: it is " .. recipe.encoding.summary end
   local pages, columns, used = {}, {}, 0
   for _, column in ipairs(arrange(recording)) do

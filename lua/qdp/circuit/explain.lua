@@ -1,5 +1,6 @@
 -- encoder:explain(): what a circuit became, and what running it costs.
 
+local counted = require("qdp.options").counted
 local mask = require "qdp.circuit.mask"
 local native = require "qdp.native"
 
@@ -11,14 +12,6 @@ local explain = {}
 ---@field engine string
 ---@field passes integer
 ---@field hash? string of the plan
-
----@param count number
----@param noun string
----@param plural? string
----@return string
-local function counted(count, noun, plural)
-  return ("%.0f %s"):format(count, count == 1 and noun or plural or noun .. "s")
-end
 
 ---@param tally table<any, integer>
 ---@param keys any[]
@@ -73,10 +66,11 @@ local OWN_KERNELS = {
 }
 
 ---@param recipe qdp.Recipe
----@param config qdp.EncoderConfig
+---@param width integer
 ---@param facts qdp.EncoderFacts
 ---@return string
-function explain.text(recipe, config, facts)
+function explain.text(recipe, width, facts)
+  local config = recipe:config(width)
   local plan, qubits = config.plan, config.qubits
   local lines = {
     ("%s: %s to %s, %s, %s order, on %s"):format(recipe.encoding.name, counted(config.width, "value"),

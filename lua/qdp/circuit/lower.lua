@@ -34,13 +34,6 @@ local lower = {}
 ---@field atom? qdp.Atom
 ---@field scale? number
 
----@generic T
----@param list T[]
----@param item T
-local function push(list, item)
-  list[#list + 1] = item
-end
-
 ---Where all qubits start in |0>, a swap costs nothing. It only exchanges the bits that two qubits
 ---stand on, and they start on whichever bits lead to the right ones at the end. Loaded amplitudes
 ---fix the starting bits, so there a swap is three `cx`.
@@ -52,7 +45,8 @@ local function stage_gates(recording, order)
   for qubit = 0, recording.qubits - 1 do bit_of[qubit] = order == "big" and recording.qubits - 1 - qubit or qubit end
   local function exchange(a, b) bit_of[a], bit_of[b] = bit_of[b], bit_of[a] end
   for i = #recording.gates, 1, -1 do
-    if recording.start == "zero" and recording.gates[i].name == "swap" then exchange(unpack(recording.gates[i].qubits)) end
+    local gate = recording.gates[i]
+    if recording.start == "zero" and gate.name == "swap" then exchange(unpack(gate.qubits)) end
   end
 
   local packed = Stages.new()
@@ -69,14 +63,6 @@ local function stage_gates(recording, order)
   return packed
 end
 
----Takes the phase at one end of a fold, if there is one, and adds it to `sum`.
----@param fold qdp.FoldItem[]?
----@param position integer
----@param sum qdp.Phase
-local function take_phase(fold, position, sum)
-  if fold and fold[position] and fold[position].phase then phase.merge(sum, table.remove(fold, position).phase) end
-end
-
 ---Moves the phases at the ends of folds into the diagonals next to them, where they cost nothing.
 ---The folds that are left are cheaper: a plain H, or a real matrix.
 ---@param packed qdp.Stages
@@ -89,9 +75,9 @@ local function absorb_phases(packed, qubits)
     if next(stage.terms) then
       first = first or stage
       for bit = 0, qubits - 1 do
-        local sum, fold = phase.new(), stage.folds[bit]
-        take_phase(fold, fold and #fold or 0, sum)
-        if following and not stage.parities[bit] then take_phase(following.folds[bit], 1, sum) end
+        local sum = phase.new()
+        phase.take(sum, stage.folds[bit])
+        if following and not stage.parities[bit] then phase.take(sum, following.folds[bit], 1) end
         stage.terms[2 ^ bit] = phase.settle(sum, packed.global)
       end
     end
@@ -106,7 +92,7 @@ local function push_gate(list, gate)
   if gate.matrix and last and last.matrix then
     list[#list] = { kind = "fixed", matrix = matrix.product(gate.matrix, last.matrix) }
   else
-    push(list, gate)
+    table.insert(list, gate)
   end
 end
 
@@ -123,7 +109,7 @@ local function push_phase(list, sum, global)
     local owed = global.addends[addend.atom.key]
     local as_p = owed and math.abs(owed.scale + addend.scale) < math.abs(owed.scale)
     if as_p then phase.add_atom(global, addend.atom, addend.scale) end
-    push(list, { kind = as_p and "p" or "rz", atom = addend.atom, scale = -2 * addend.scale })
+    table.insert(list, { kind = as_p and "p" or "rz", atom = addend.atom, scale = -2 * addend.scale })
   end
 end
 
@@ -138,7 +124,7 @@ local function fold_gates(fold, global)
     elseif item.matrix then
       push_gate(list, { kind = "fixed", matrix = item.matrix })
     else
-      push(list, { kind = item.axis, atom = item.angle.atom, scale = item.angle.scale })
+      table.insert(list, { kind = item.axis, atom = item.angle.atom, scale = item.angle.scale })
     end
   end
   return list
@@ -178,16 +164,16 @@ local function add_matrix_layer(plan, angles, folds)
     local list = folds[bit]
     if list[1] then
       local form = form_of(list)
-      push(plan.folds, { bit = bit, form = form, first_gate = #plan.gates, gate_count = #list })
+      table.insert(plan.folds, { bit = bit, form = form, first_gate = #plan.gates, gate_count = #list })
       for _, gate in ipairs(list) do
         local operand = gate.matrix and #plan.matrices or angles:index(gate.atom, gate.scale)
-        if gate.matrix then push(plan.matrices, form == "hadamard" and matrix.H or gate.matrix) end
-        push(plan.gates, { kind = gate.kind, operand = operand })
+        if gate.matrix then table.insert(plan.matrices, form == "hadamard" and matrix.H or gate.matrix) end
+        table.insert(plan.gates, { kind = gate.kind, operand = operand })
       end
     end
   end
   if #plan.folds > first or #plan.layers == 0 then
-    push(plan.layers, { kind = "matrix", first = first, count = #plan.folds - first })
+    table.insert(plan.layers, { kind = "matrix", first = first, count = #plan.folds - first })
   end
 end
 
@@ -196,24 +182,26 @@ end
 ---@param terms table<number, qdp.Phase>
 local function add_diagonal_layer(plan, angles, terms)
   local masks = {}
-  for set in pairs(terms) do push(masks, set) end
+  for set in pairs(terms) do table.insert(masks, set) end
   table.sort(masks)
-  push(plan.layers, { kind = "diagonal", first = #plan.terms, count = #masks })
+  table.insert(plan.layers, { kind = "diagonal", first = #plan.terms, count = #masks })
   for _, set in ipairs(masks) do
     local sum, first = terms[set], #plan.addends
-    if sum.constant ~= 0 then push(plan.addends, { angle = angles:index(Angles.UNIT, 1), scale = sum.constant }) end
-    for _, addend in ipairs(phase.sorted(sum)) do
-      push(plan.addends, { angle = angles:index(addend.atom, 1), scale = addend.scale })
+    if sum.constant ~= 0 then
+      table.insert(plan.addends, { angle = angles:index(Angles.UNIT, 1), scale = sum.constant })
     end
-    push(plan.terms, { mask = set, first_addend = first, addend_count = #plan.addends - first })
+    for _, addend in ipairs(phase.sorted(sum)) do
+      table.insert(plan.addends, { angle = angles:index(addend.atom, 1), scale = addend.scale })
+    end
+    table.insert(plan.terms, { mask = set, first_addend = first, addend_count = #plan.addends - first })
   end
 end
 
 ---@param plan qdp.Plan
 ---@param parities table<integer, number>
 local function add_permutation_layer(plan, parities)
-  push(plan.layers, { kind = "permutation", first = #plan.parities, count = plan.qubits })
-  for bit = 0, plan.qubits - 1 do push(plan.parities, parities[bit] or (2 ^ bit)) end
+  table.insert(plan.layers, { kind = "permutation", first = #plan.parities, count = plan.qubits })
+  for bit = 0, plan.qubits - 1 do table.insert(plan.parities, parities[bit] or (2 ^ bit)) end
 end
 
 ---@param recording qdp.Recording
@@ -227,7 +215,7 @@ function lower.plan(recording, order, bits)
   if recording.start ~= "zero" then
     first_diagonal = first_diagonal or packed.stages[1]
   elseif first_diagonal then -- On |0>, a phase gate is only a global phase.
-    for bit = 0, qubits - 1 do take_phase(packed.stages[1].folds[bit], 1, global) end
+    for bit = 0, qubits - 1 do phase.take(global, packed.stages[1].folds[bit], 1) end
   end
 
   local folds = {}

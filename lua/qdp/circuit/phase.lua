@@ -3,6 +3,8 @@
 
 jit.off(true, true) -- like all of the lowering; lower.lua says why
 
+local options = require "qdp.options"
+
 local phase = {}
 
 ---@class qdp.Addend
@@ -56,6 +58,16 @@ function phase.merge(sum, other)
   for _, addend in pairs(other.addends) do phase.add_atom(sum, addend.atom, addend.scale) end
 end
 
+---Where the item at `position` of a fold is a phase, moves it into `sum`.
+---@param sum qdp.Phase
+---@param fold qdp.FoldItem[]?
+---@param position? integer the last, if left out
+function phase.take(sum, fold, position)
+  if not fold then return end
+  position = position or #fold
+  if fold[position] and fold[position].phase then phase.merge(sum, table.remove(fold, position).phase) end
+end
+
 ---@param sum qdp.Phase
 ---@return boolean
 function phase.is_constant(sum)
@@ -79,10 +91,8 @@ end
 ---@param sum qdp.Phase
 ---@return qdp.Addend[]
 function phase.sorted(sum)
-  local keys, addends = {}, {}
-  for key in pairs(sum.addends) do keys[#keys + 1] = key end
-  table.sort(keys)
-  for i, key in ipairs(keys) do addends[i] = sum.addends[key] end
+  local addends = {}
+  for i, key in ipairs(options.names(sum.addends)) do addends[i] = sum.addends[key] end
   return addends
 end
 

@@ -52,8 +52,8 @@ local function check_qubits(recording, name, qubits, count)
   return checked
 end
 
----A state that is too wide is refused at its first entangling gate, since
---- recording all pairs of a wide row would take long.
+---A state that is too wide is refused at its first entangling gate, since recording all
+---pairs of a wide row would take long.
 ---@param recording qdp.Recording
 ---@param name string
 local function check_may_entangle(recording, name)
@@ -66,7 +66,7 @@ end
 ---@param usage string
 ---@param count integer how many arguments came
 local function wrong_arguments(name, usage, count)
-  options.fail("%s takes %s, but was given %d argument%s", name, usage, count, count == 1 and "" or "s")
+  options.fail("%s takes %s, but was given %s", name, usage, options.counted(count, "argument"))
 end
 
 ---The qubits that a one-qubit gate acts on: one, those of a list, or all.
@@ -99,7 +99,7 @@ local function rotation(recording, name, count, ...)
   local qubits, angles = targets(recording, name, count == 2, (...)), select(count, ...)
   local several = type(angles) == "table"
   if several and #angles ~= #qubits then
-    options.fail("%s: there are %d angles for %d qubit%s", name, #angles, #qubits, #qubits == 1 and "" or "s")
+    options.fail("%s: there are %d angles for %s", name, #angles, options.counted(#qubits, "qubit"))
   end
   for i, qubit in ipairs(qubits) do
     local angle = angles
@@ -130,7 +130,7 @@ local function pauli_rotation(recording, name, count, word, qubits, angle)
     options.fail("%s: the word must be made of the letters I, X, Y and Z, not %s", name, options.describe(word))
   end
   if type(qubits) ~= "table" or #qubits ~= #word then
-    options.fail('%s: the word "%s" needs a list of %d qubit%s', name, word, #word, #word == 1 and "" or "s")
+    options.fail('%s: the word "%s" needs a list of %s', name, word, options.counted(#word, "qubit"))
   end
   if word:find("[XYZ].*[XYZ]") then check_may_entangle(recording, name) end
   qubits = check_qubits(recording, name, qubits, #word)

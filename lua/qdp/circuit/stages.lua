@@ -122,18 +122,11 @@ function Stages:note_use(bit, index)
   self.last_use[bit] = math.max(self.last_use[bit] or 1, index)
 end
 
----Takes the phase off the end of a fold, if it ends in one, and adds it to `sum`.
----@param fold qdp.FoldItem[]
----@param sum qdp.Phase
-local function take_last_phase(fold, sum)
-  if fold[1] and fold[#fold].phase then phase.merge(sum, table.remove(fold).phase) end
-end
-
 ---@private
 ---@param fold qdp.FoldItem[]
 ---@param sum qdp.Phase
 function Stages:append_phase(fold, sum)
-  take_last_phase(fold, sum)
+  phase.take(sum, fold)
   if phase.settle(sum, self.global) then fold[#fold + 1] = { phase = sum } end
 end
 
@@ -211,12 +204,12 @@ function Stages:gate(bit, item)
 
   local before = self.waiting[bit] or phase.new()
   self.waiting[bit] = nil
-  take_last_phase(fold, before)
+  phase.take(before, fold)
   if item.matrix and fold[1] and fold[#fold].matrix and phase.is_constant(before) then
     local between = matrix.product(matrix.phases(0, -2 * before.constant), table.remove(fold).matrix)
     phase.add(self.global, before.constant, 1)
     item, before = { matrix = matrix.product(item.matrix, between) }, phase.new()
-    take_last_phase(fold, before)
+    phase.take(before, fold)
   end
 
   local first, second

@@ -4,14 +4,15 @@ local native = require "qdp.native"
 
 local catalog = {}
 
+---The names that completion offers for a device.
 ---@return string[]
-local function device_names()
+function catalog.devices()
   return { "cpu", "cuda" }
 end
 
 ---@type qdp.CommandFlag[]
 catalog.global_flags = {
-  { "device", value = "NAME", complete = device_names, help = "cpu, cuda or cuda:N; the first GPU if there is one" },
+  { "device", value = "NAME", complete = catalog.devices, help = "cpu, cuda or cuda:N; the first GPU if there is one" },
   { "quiet", help = "print no progress, notes or summaries" },
   { "trace", value = "FILE.json", help = "write a timeline for Perfetto or chrome://tracing" },
   { "help", short = "h", help = "show help and exit" },

@@ -12,27 +12,24 @@ local cli = {}
 
 local FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
----Raises the error of a wrong call, which ends in exit status 2.
-cli.usage_error = parse.usage_error
-
 ---@param name string
 ---@return qdp.Command
 function cli.command(name)
   local command = catalog.find(name)
   if command then return command end
   if name:find("%.lua$") or script.is_job(name) then
-    cli.usage_error("unknown command %s; to run the file, use `qdp run %s`", options.describe(name), name)
+    parse.usage_error("unknown command %s; to run the file, use `qdp run %s`", options.describe(name), name)
   end
-  return cli.usage_error(options.unknown("command", name, catalog.names()))
+  return parse.usage_error(options.unknown("command", name, catalog.names()))
 end
 
 ---@param args table<string, any>
 local function apply_global_flags(args)
-  settings.quiet, settings.trace = args.quiet or false, args.trace
+  settings.quiet = args.quiet or false
   native.set_quiet(settings.quiet)
   if args.device then
     local problem = native.set_default_device(args.device)
-    if problem then cli.usage_error(problem) end
+    if problem then parse.usage_error(problem) end
     native.setenv("QDP_DEVICE", args.device) -- for the programs that a script starts
   end
   if args.trace then native.trace_start(args.trace) end

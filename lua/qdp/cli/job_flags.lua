@@ -8,11 +8,9 @@ local parse = require "qdp.cli.parse"
 
 local job_flags = {}
 
-local function encoding_names() return require("qdp").encodings() end
-
 ---@type qdp.CommandFlag[]
 local ENCODER_FLAGS = {
-  { "encoding", short = "e", value = "NAME", required = true, complete = encoding_names,
+  { "encoding", short = "e", value = "NAME", required = true, complete = definitions.names,
     help = "one that `qdp encodings` lists, or a .lua file that defines one, which runs with your rights" },
   { "qubits", short = "q", value = "N", type = "integer", min = 1, help = "the fewest that fit, if left out" },
   { "dtype", value = "T", choices = definitions.SPEC_RULES.dtype.choices, help = "of the states" },

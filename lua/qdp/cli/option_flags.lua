@@ -1,6 +1,7 @@
 -- A flag for each option that the runtime declares, and the values that those flags stand for.
 
 local json = require "qdp.json"
+local native = require "qdp.native"
 local option_tables = require "qdp.option_tables"
 local options = require "qdp.options"
 local parse = require "qdp.cli.parse"
@@ -79,7 +80,7 @@ end
 ---@param given table<string, any>
 ---@return table<string, any>
 function option_flags.check(name, given)
-  local problem = options.problem(given, option_tables.rules(name)) or option_tables.problem(name, given)
+  local problem = options.problem(given, option_tables.rules(name)) or native.options_problem(name, given)
   if problem then parse.usage_error(problem) end
   return given
 end

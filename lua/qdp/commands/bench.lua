@@ -1,10 +1,10 @@
 -- qdp bench: times the encodings and jobs.
 
 local bench = require "qdp.bench"
-local cli = require "qdp.cli"
 local columns = require "qdp.bench.table"
 local json = require "qdp.json"
 local native = require "qdp.native"
+local parse = require "qdp.cli.parse"
 
 local MOST_QUBITS, MOST_ROWS = 40, 2 ^ 40
 
@@ -19,7 +19,7 @@ local function list_flag(args, flag, expected, read)
   local list = {}
   for word in (args[flag] .. ","):gmatch("%s*(.-)%s*,") do
     local items = read(word)
-    if not items then cli.usage_error("--%s takes %s, not %s", flag, expected, native.describe(word)) end
+    if not items then parse.usage_error("--%s takes %s, not %s", flag, expected, native.describe(word)) end
     for _, item in ipairs(items or {}) do list[#list + 1] = item end
   end
   return list
@@ -114,10 +114,10 @@ return {
   run = function(args)
     if args.list then return list_cases() end
     for _, word in ipairs(args.cases) do -- an unknown flag ends up among the cases
-      if word:find("^%-") then cli.usage_error("unknown flag %s", word) end
+      if word:find("^%-") then parse.usage_error("unknown flag %s", word) end
     end
     local cases, problem = bench.select(args.cases)
-    if not cases then return cli.usage_error("%s", problem) end
+    if not cases then return parse.usage_error("%s", problem) end
     local results = json.array {}
     local run = run_of(args, function(result)
       results[#results + 1] = result

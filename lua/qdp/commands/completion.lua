@@ -1,7 +1,6 @@
 -- qdp completion: tab completion for bash and zsh.
 
 local catalog = require "qdp.cli.catalog"
-local cli = require "qdp.cli"
 local options = require "qdp.options"
 local parse = require "qdp.cli.parse"
 
@@ -61,7 +60,7 @@ return {
     { "words", rest = true, help = "what the script passes: a command line whose last word is to be completed" },
   },
   run = function(args)
-    local script = SCRIPTS[args.shell] or cli.usage_error(options.unknown("shell", args.shell, shells()))
+    local script = SCRIPTS[args.shell] or parse.usage_error(options.unknown("shell", args.shell, shells()))
     local begun = args.words[#args.words]
     if not begun then return print(script) end
     for _, word in ipairs(possible_words(args.words)) do

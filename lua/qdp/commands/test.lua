@@ -1,7 +1,7 @@
 -- qdp test: runs busted specs.
 
-local cli = require "qdp.cli"
 local native = require "qdp.native"
+local parse = require "qdp.cli.parse"
 local settings = require "qdp.settings"
 
 ---Adds the Lua modules of a bundle, and the specs' support, to the search paths.
@@ -31,10 +31,10 @@ end
 ---@return string[]
 local function busted_arguments(words, specs)
   local parsed, problem = require("busted.modules.cli")({ standalone = false }):parse(words)
-  if not parsed then cli.usage_error((problem:gsub("^: error: ", ""):gsub("; re%-run.*", ""))) end
+  if not parsed then parse.usage_error((problem:gsub("^: error: ", ""):gsub("; re%-run.*", ""))) end
   local roots = type(parsed.ROOT) == "table" and parsed.ROOT or { parsed.ROOT }
   if #roots == 1 and roots[1] == "spec" and not native.real_path(parsed.directory .. "/spec") then
-    words[#words + 1] = specs or cli.usage_error("there is no folder named spec here; name the specs to run")
+    words[#words + 1] = specs or parse.usage_error("there is no folder named spec here; name the specs to run")
   end
   return words
 end

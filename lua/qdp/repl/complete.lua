@@ -1,5 +1,7 @@
 -- Tab completion. It completes globals, fields and methods, and inside a string, encodings, dtypes, devices or files.
 
+local devices = require("qdp.cli.catalog").devices
+local encodings = require("qdp.definitions").names
 local native = require "qdp.native"
 local options = require "qdp.options"
 local reference = require "qdp.reference"
@@ -16,20 +18,10 @@ for word in ("break do for goto if local repeat return while"):gmatch("%S+") do
 end
 
 ---@return string[]
-local function encodings()
-  return require("qdp").encodings()
-end
-
----@return string[]
 local function dtypes()
   local names = {}
   for name in reference.find("Dtype").type:gmatch('"(.-)"') do names[#names + 1] = name end
   return names
-end
-
----@return string[]
-local function devices()
-  return { "cpu", "cuda" }
 end
 
 ---@return string[]

@@ -6,22 +6,11 @@ local native = require "qdp.native"
 local option_tables = require "qdp.option_tables"
 local options = require "qdp.options"
 local pipeline = require "qdp.pipeline"
-local scaler = require "qdp.scaler"
 local settings = require "qdp.settings"
 local values = require "qdp.yaml.values"
 local yaml = require "qdp.yaml"
 
 local job = {}
-
----@param ... table
----@return table
-local function joined(...)
-  local result = {}
-  for _, part in ipairs { ... } do
-    for key, value in pairs(part) do result[key] = value end
-  end
-  return result
-end
 
 ---Raises an error again, with the node's place before it.
 ---@param node qdp.YamlNode
@@ -73,8 +62,8 @@ local function read_options(node, table_name, name, readers, required)
     rules[row.name] = row.path and path_reader(row.name) or function(value) return values.convert(value, rule) end
     choices[row.name] = row.choices
   end
-  local given = values.mapping(node, joined(rules, readers), name, required)
-  local problem, option = option_tables.problem(table_name, given)
+  local given = values.mapping(node, options.joined(rules, readers), name, required)
+  local problem, option = native.options_problem(table_name, given)
   if problem then values.refuse(node.values[option] or node, problem, choices[option]) end
   return given
 end
@@ -131,9 +120,9 @@ end
 ---@return qdp.ScaleOptions|qdp.Scaler
 local function read_scale(node)
   if node.kind ~= "scalar" then return read_options(node, "scale", "scale", {}) end
-  if node.text:find("[./]") then return at(node, scaler.load, path_in(node, "scale")) end
+  if node.text:find("[./]") then return at(node, native.scaler_load, path_in(node, "scale")) end
   local scale = { method = node.text }
-  local problem = option_tables.problem("scale", scale)
+  local problem = native.options_problem("scale", scale)
   return problem and values.refuse(node, problem, option_tables.rows("scale")[1].choices) or scale
 end
 
@@ -154,7 +143,7 @@ local function read_encoder(node)
   local encoding = named and read_encoding(named)
   local own_rules = encoding and at(named, definitions.find, encoding).rules
     or node.values and node.values.gates and require("qdp.circuit.gate_list").rules
-  local rules = joined(definitions.SPEC_RULES, own_rules or {}, {
+  local rules = options.joined(definitions.SPEC_RULES, own_rules or {}, {
     encoding = function() return encoding end,
     device = function(name) return at(name, native.device, values.checked(name, "string", "device")) end,
   })

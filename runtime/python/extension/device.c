@@ -6,9 +6,8 @@ static const qdp_py_kind kind = {"qdp.Device", NULL};
 int qdp_py_device(PyObject *object, void *out) { return qdp_py_unwrap(&kind, object, false, out); }
 
 QDP_PY_FUNCTION(gpu_count) {
-    qdp_error why;
     qdp_py_release_gil();
-    const int count = qdp_gpu_count(&why);
+    const int count = qdp_gpu_count(NULL);
     qdp_py_acquire_gil();
     return PyLong_FromLong(count);
 }

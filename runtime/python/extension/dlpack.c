@@ -86,22 +86,15 @@ static bool keep_until_deleted(void *tensor, bool legacy, PyObject *stream_owner
     return true;
 }
 
-static void delete_tensor(void *tensor, bool legacy) {
-    qdp_py_exception exception;
-    qdp_py_set_aside(&exception);
-    qdp_py_release_gil();
-    if (legacy) ((DLManagedTensor *)tensor)->deleter(tensor);
-    else ((versioned *)tensor)->deleter(tensor);
-    qdp_py_acquire_gil();
-    qdp_py_raise(&exception);
-}
+static void delete_legacy(void *tensor) { ((DLManagedTensor *)tensor)->deleter(tensor); }
+static void delete_versioned(void *tensor) { ((versioned *)tensor)->deleter(tensor); }
 
 /* A consumer that takes the tensor renames the capsule, and must call the deleter itself. */
 static void destroy_capsule(PyObject *capsule) {
     if (PyCapsule_IsValid(capsule, legacy_name))
-        delete_tensor(PyCapsule_GetPointer(capsule, legacy_name), true);
+        qdp_py_release(delete_legacy, PyCapsule_GetPointer(capsule, legacy_name));
     else if (PyCapsule_IsValid(capsule, versioned_name))
-        delete_tensor(PyCapsule_GetPointer(capsule, versioned_name), false);
+        qdp_py_release(delete_versioned, PyCapsule_GetPointer(capsule, versioned_name));
 }
 
 QDP_PY_FUNCTION(dlpack_export) {
@@ -124,6 +117,6 @@ QDP_PY_FUNCTION(dlpack_export) {
     PyObject *capsule = NULL;
     if (stream_owner == Py_None || keep_until_deleted(tensor, legacy, stream_owner))
         capsule = PyCapsule_New(tensor, legacy ? legacy_name : versioned_name, destroy_capsule);
-    if (!capsule) delete_tensor(tensor, legacy);
+    if (!capsule) qdp_py_release(legacy ? delete_legacy : delete_versioned, tensor);
     return capsule;
 }

@@ -58,6 +58,8 @@ typedef struct {
     void (*release)(void *); /* NULL for what lives as long as the process */
 } qdp_py_kind;
 
+/* Calls `release`, if there is one, without the GIL. */
+void qdp_py_release(void (*release)(void *), void *pointer);
 /* Takes over a reference, on failure too. */
 PyObject *qdp_py_handle(const qdp_py_kind *kind, void *pointer);
 /* The body of an "O&" converter. None gives NULL where `optional`. */

@@ -113,9 +113,8 @@ QDP_PY_FUNCTION(encode) {
     qdp_buffer *data, *states = NULL;
     qdp_encode_options options = {0};
     int check;
-    if (!PyArg_ParseTuple(args, "O&O&O&O&O&p", qdp_py_recipe, &recipe, qdp_py_device, &device,
-                          qdp_py_buffer, &data, qdp_py_maybe_stream, &options.call.stream,
-                          qdp_py_maybe_buffer, &options.call.out, &check) ||
+    if (!PyArg_ParseTuple(args, "O&O&O&" CALL_FORMAT "p", qdp_py_recipe, &recipe, qdp_py_device,
+                          &device, qdp_py_buffer, &data, CALL_ARGUMENTS(options.call), &check) ||
         !QDP_PY_CALL(encode_checked(recipe, device, data, options, check, &states, &err)))
         return NULL;
     return qdp_py_from_buffer(states);

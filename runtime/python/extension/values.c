@@ -3,26 +3,26 @@
 
 #include <string.h>
 
-static void release_without_gil(const qdp_py_kind *kind, void *pointer) {
-    if (!kind->release) return;
+void qdp_py_release(void (*release)(void *), void *pointer) {
+    if (!release) return;
     /* A release can run a producer's deleter, which must not see an exception on its way up. */
     qdp_py_exception exception;
     qdp_py_set_aside(&exception);
     qdp_py_release_gil();
-    kind->release(pointer);
+    release(pointer);
     qdp_py_acquire_gil();
     qdp_py_raise(&exception);
 }
 
 static void destroy_handle(PyObject *capsule) {
     const qdp_py_kind *kind = PyCapsule_GetContext(capsule);
-    release_without_gil(kind, PyCapsule_GetPointer(capsule, kind->name));
+    qdp_py_release(kind->release, PyCapsule_GetPointer(capsule, kind->name));
 }
 
 PyObject *qdp_py_handle(const qdp_py_kind *kind, void *pointer) {
     PyObject *capsule = PyCapsule_New(pointer, kind->name, destroy_handle);
     if (capsule) PyCapsule_SetContext(capsule, (void *)kind);
-    else release_without_gil(kind, pointer);
+    else qdp_py_release(kind->release, pointer);
     return capsule;
 }
 

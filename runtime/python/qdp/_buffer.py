@@ -154,7 +154,7 @@ class Buffer(Resource["_core.Buffer"]):
     ) -> Buffer:
         """A compact copy on a device."""
         target = as_device(device)
-        stream = as_stream(stream, _gpu_among(target, self.device))
+        stream = as_stream(stream, self.device if target.index is None else target)
         name = self.dtype if dtype is None else dtype_name(dtype)
         return Buffer(_core.buffer_to(self._live, target._handle, name, *call(stream, out)))
 
@@ -275,10 +275,6 @@ class Buffer(Resource["_core.Buffer"]):
 def _check_range(what: str, start: int, stop: int, size: int) -> None:
     if not 0 <= start <= stop <= size:
         raise IndexError(f"{what} {start} up to {stop} are outside a buffer of {size} {what}")
-
-
-def _gpu_among(first: Device, second: Device) -> Device:
-    return second if first.index is None else first
 
 
 def _device_of_dlpack(dl_device: tuple[int, int]) -> Device:

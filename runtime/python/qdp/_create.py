@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import secrets
 from collections.abc import Iterable
 
 from qdp import _core
@@ -55,7 +55,7 @@ def random(
 ) -> Buffer:
     """Uniform values in [low, high). A seed gives the same ones on every device."""
     if seed is None:
-        seed = int.from_bytes(os.urandom(8), "little")
+        seed = secrets.randbits(64)
     result = empty(shape, dtype=dtype, device=device, pinned=pinned, stream=stream)
     _core.buffer_random(result._live, seed, low, high, stream_handle(stream, result.device))
     return result

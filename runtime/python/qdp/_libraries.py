@@ -54,7 +54,7 @@ class Library:
         return None
 
     def adopt(self, buffer: Any, like: Any) -> Any:
-        """A buffer on the device of `like` as an array of the library, with no copy."""
+        """Where `empty` gives None: a buffer beside `like` as the library's array, with no copy."""
         return buffer
 
 
@@ -152,9 +152,6 @@ class NumPy(Library):
     def empty(self, like: Any, shape: Shape, dtype: str) -> Any:
         return self.numpy.empty(shape, dtype)
 
-    def adopt(self, buffer: Any, like: Any) -> Any:
-        return self.numpy.from_dlpack(buffer)
-
 
 def _is_row(value: object) -> bool:
     if isinstance(value, str | bytes):
@@ -238,9 +235,6 @@ class Torch(StreamLibrary):
 
     def empty(self, like: Any, shape: Shape, dtype: str) -> Any:
         return like.new_empty(shape, dtype=self._dtypes[dtype])
-
-    def adopt(self, buffer: Any, like: Any) -> Any:
-        return self.torch.from_dlpack(buffer)
 
 
 NO_GRADIENTS = (

@@ -6,7 +6,7 @@ local timing = require "qdp.bench.timing"
 
 ---@class qdp.BenchEncoding
 ---@field [1] string
----@field width fun(qubits: integer, run: qdp.BenchRun): integer
+---@field width? fun(qubits: integer, run: qdp.BenchRun): integer one value for each qubit, if left out
 ---@field circuit? function in place of the built-in encoding of that name
 ---@field summary? string
 ---@field least_qubits? integer
@@ -21,22 +21,18 @@ local function ry_ring(c, x)
   end
 end
 
----@param qubits integer
----@return integer
-local function one_a_qubit(qubits) return qubits end
-
 ---@type qdp.BenchEncoding[]
 local ENCODINGS = {
   { "amplitude", width = function(n, run) return math.min(run.width or math.huge, 2 ^ n) end },
   { "basis", width = function() return 1 end, input = "int64" },
-  { "angle", width = one_a_qubit },
-  { "phase", width = one_a_qubit },
+  { "angle" },
+  { "phase" },
   { "dense-angle", width = function(n) return 2 * n end },
-  { "iqp-z", width = one_a_qubit },
+  { "iqp-z" },
   { "iqp", width = function(n) return n * (n + 1) / 2 end },
-  { "qiskit.zz", width = one_a_qubit, least_qubits = 2, summary = "two repetitions, all pairs" },
-  { "pennylane.iqp", width = one_a_qubit, summary = "two repetitions, all pairs" },
-  { "ry-ring", width = one_a_qubit, circuit = ry_ring, summary = "a user's circuit: three layers of ry and a cx ring" },
+  { "qiskit.zz", least_qubits = 2, summary = "two repetitions, all pairs" },
+  { "pennylane.iqp", summary = "two repetitions, all pairs" },
+  { "ry-ring", circuit = ry_ring, summary = "a user's circuit: three layers of ry and a cx ring" },
 }
 
 ---Random data with no bad row. Values that a narrow dtype must hold stay below 127, which fits in every dtype.
@@ -120,7 +116,7 @@ for i, encoding in ipairs(ENCODINGS) do
     summary = encoding.summary or "data on the device to states",
     run = function(run)
       for _, qubits in ipairs(run.qubits or run.gpu and { 4, 8, 12, 16, 20, 24 } or { 12, 16 }) do
-        time_batches(run, encoding, qubits, encoding.width(qubits, run))
+        time_batches(run, encoding, qubits, encoding.width and encoding.width(qubits, run) or qubits)
       end
       local images = encoding[1] == "amplitude" and not run.qubits and not run.width
       if images then time_batches(run, encoding, 10, 28 * 28) end
