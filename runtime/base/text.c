@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <jansson.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,10 +64,15 @@ void qdp_converter_close(qdp_converter *converter) {
 
 qdp_status qdp_to_utf8(const char *bytes, size_t size, bool starts_file, char *out, size_t room,
                        qdp_converted *done, qdp_error *err) {
-    qdp_converter converter = {0};
-    QDP_TRY(qdp_converter_open(&converter, qdp_default_charset(bytes, size, starts_file), "UTF-8",
-                               err));
+    /* A table may need Windows-1252 for every label, and opening a converter costs far more than
+     * using it. That one has no state, so it is kept for the next call. */
+    static _Atomic(iconv_t) spare;
+    const char *charset = qdp_default_charset(bytes, size, starts_file);
+    const bool reused = strcmp(charset, "WINDOWS-1252") == 0;
+    qdp_converter converter = {reused ? atomic_exchange(&spare, NULL) : NULL};
+    if (!converter.iconv) QDP_TRY(qdp_converter_open(&converter, charset, "UTF-8", err));
     *done = qdp_convert(&converter, bytes, size, out, room);
+    if (reused) converter.iconv = atomic_exchange(&spare, converter.iconv);
     qdp_converter_close(&converter);
     return QDP_OK;
 }
