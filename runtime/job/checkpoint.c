@@ -10,13 +10,11 @@
 #include <unistd.h>
 
 #include "base/errors.h"
-#include "base/format.h"
 #include "base/hash.h"
 #include "base/options.h"
 #include "base/paths.h"
 #include "base/simd.h"
 #include "io/outfile.h"
-#include "qdp/trace.h"
 
 static const struct {
     const char *key, *phrase;
@@ -69,20 +67,6 @@ qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity
 void qdp_checkpoint_free(qdp_checkpoint *checkpoint) {
     free(checkpoint->meta);
     free(checkpoint->bad_rows);
-    *checkpoint = (qdp_checkpoint){0};
-}
-
-void qdp_checkpoint_abandon(qdp_checkpoint *checkpoint, const qdp_error *cause) {
-    if (!qdp_is_quiet()) fprintf(stderr, "qdp: %s; starting afresh\n", cause->text);
-    const qdp_identity identity = checkpoint->identity;
-    qdp_checkpoint_free(checkpoint);
-    checkpoint->identity = identity;
-}
-
-void qdp_announce_kept(int64_t rows, const char *output) {
-    if (rows > 0 && !qdp_is_quiet())
-        fprintf(stderr, "qdp: %s rows are kept in %s.partial; resume the job to go on\n",
-                qdp_format_count(rows).text, output);
 }
 
 /* ---- The file, which holds one JSON object ---- */

@@ -43,10 +43,6 @@ typedef struct {
 } qdp_checkpoint;
 
 void qdp_checkpoint_free(qdp_checkpoint *checkpoint);
-/* Goes back to row 0 of the same job, and says why. It is for when the kept rows are gone. */
-void qdp_checkpoint_abandon(qdp_checkpoint *checkpoint, const qdp_error *cause);
-/* Says that a job which has stopped can be resumed, if it has kept any rows of `output`. */
-void qdp_announce_kept(int64_t rows, const char *output);
 
 qdp_status qdp_checkpoint_save(const qdp_checkpoint *checkpoint, const char *path, qdp_error *err);
 /* Also removes the partial file that is left if the process was killed while saving. */

@@ -7,8 +7,8 @@
 #include "base/hash.h"
 #include "core/device.h"
 #include "engine/gram/tiles.h"
-#include "job/disk.h"
 #include "job/metadata.h"
+#include "job/outputs.h"
 #include "job/scaler.h"
 #include "qdp/gram_job.h"
 #include "qdp/trace.h"
@@ -56,13 +56,9 @@ qdp_status qdp_gram_to_buffer(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y
 typedef struct {
     const qdp_gram_job *job;
     qdp_tiles tiles;
-    qdp_shard shard;
-    int64_t first, rows; /* of the shard */
-    char *path, *checkpoint_path;
-    qdp_sink *sink;
-    qdp_checkpoint done;
-    int64_t saved_rows; /* in the checkpoint on disk */
-    qdp_buffer *held;   /* one strip, or all that are left, so that symmetry saves half the work */
+    int64_t first; /* the shard's first row */
+    qdp_outputs out;
+    qdp_buffer *held; /* one strip, or all that are left, so that symmetry saves half the work */
 } gram_file;
 
 static qdp_status fingerprint(qdp_buffer *data, uint64_t *hash, qdp_error *err) {
@@ -91,62 +87,38 @@ static qdp_status identify(qdp_identity *identity, const qdp_encoder_config *con
 /* The encoder's spec goes under a key of its own. At the top of the metadata it would make the
  * matrix pass for states. */
 static qdp_status describe(gram_file *file, const qdp_encoder_config *config, qdp_error *err) {
-    const qdp_shard shard = file->shard;
+    const qdp_shard shard = file->out.shard;
     json_t *meta = json_pack("{sb so?}", "gram", true, "encoder",
                              config->meta ? json_loads(config->meta, 0, NULL) : NULL);
     const bool fine =
-        meta && (!shard.count ||
-                 json_object_set_new(
-                     meta, "shard", qdp_shard_json(shard, file->first, &file->done.identity)) == 0);
-    file->done.meta = fine ? json_dumps(meta, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
+        meta &&
+        (!shard.count ||
+         json_object_set_new(meta, "shard",
+                             qdp_shard_json(shard, file->first, &file->out.done.identity)) == 0);
+    file->out.done.meta = fine ? json_dumps(meta, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
     json_decref(meta);
-    file->done.dtype = file->tiles.dtype;
-    file->done.shape = (qdp_shape){2, {file->rows, file->tiles.columns}};
-    return file->done.meta ? QDP_OK : qdp_no_host_memory(err);
-}
-
-static qdp_status begin_sink(gram_file *file, qdp_error *err) {
-    const qdp_checkpoint *done = &file->done;
-    const qdp_sink_layout layout = {
-        done->dtype, {2, {file->rows, file->tiles.columns}}, done->meta};
-    return qdp_sink_begin(file->sink, &layout, done->rows ? &done->output : NULL, err);
-}
-
-/* Begins the sink if there are rows to keep. */
-static qdp_status resume(gram_file *file, qdp_error *err) {
-    qdp_checkpoint *done = &file->done;
-    QDP_TRY(qdp_checkpoint_load(done, file->checkpoint_path, err));
-    if (!done->rows) return qdp_checkpoint_check_shards(file->shard, file->job->output, err);
-    qdp_error cause;
-    const qdp_status status = begin_sink(file, &cause);
-    if (status == QDP_EDATA) qdp_checkpoint_abandon(done, &cause);
-    else if (status != QDP_OK) return qdp_fail_again(err, &cause);
-    file->saved_rows = done->rows;
-    file->tiles.tile = done->batch; /* the same tiles give the same bits */
-    return QDP_OK;
+    file->out.done.dtype = file->tiles.dtype;
+    file->out.done.shape = (qdp_shape){2, {file->out.rows, file->tiles.columns}};
+    return file->out.done.meta ? QDP_OK : qdp_no_host_memory(err);
 }
 
 static qdp_status begin(gram_file *file, const qdp_encoder_config *config, qdp_error *err) {
-    file->path = qdp_shard_path(file->shard, file->job->output);
-    file->checkpoint_path = qdp_checkpoint_path(file->shard, file->job->output);
-    if (!file->path || !file->checkpoint_path) return qdp_no_host_memory(err);
-    QDP_TRY(qdp_sink_open(file->path, NULL, &file->sink, err));
-    if (file->job->resume) QDP_TRY(resume(file, err));
-    if (file->done.rows) return QDP_OK;
+    QDP_TRY(qdp_outputs_name(&file->out, NULL, err));
+    QDP_TRY(qdp_outputs_lock(&file->out, err));
+    if (file->job->resume) QDP_TRY(qdp_outputs_resume(&file->out, err));
+    if (file->out.begun) {
+        file->tiles.tile = file->out.done.batch; /* the same tiles give the same bits */
+        return QDP_OK;
+    }
     qdp_tiles_fit(&file->tiles, 1);
-    file->done.batch = file->tiles.tile;
+    file->out.done.batch = file->tiles.tile;
     QDP_TRY(describe(file, config, err));
-    QDP_TRY(begin_sink(file, err));
-    const double entries = (double)file->tiles.rows * (double)file->tiles.columns;
-    qdp_warn_of_shared_disk(file->shard, file->path,
-                            entries * (double)qdp_dtype_size(file->tiles.dtype));
-    qdp_checkpoint_remove(file->checkpoint_path);
-    return QDP_OK;
+    return qdp_outputs_begin(&file->out, err);
 }
 
 static qdp_status allocate_rows(gram_file *file, qdp_error *err) {
     const qdp_tiles *tiles = &file->tiles;
-    qdp_shape shape = {2, {file->rows - file->done.rows, tiles->columns}};
+    qdp_shape shape = {2, {file->out.rows - file->out.done.rows, tiles->columns}};
     const double bytes =
         (double)shape.dims[0] * (double)shape.dims[1] * (double)qdp_dtype_size(tiles->dtype);
     const double spare =
@@ -158,49 +130,32 @@ static qdp_status allocate_rows(gram_file *file, qdp_error *err) {
 
 /* `start` is the shard's first row that this run computes. */
 static qdp_status write_strip(gram_file *file, int64_t start, qdp_error *err) {
-    const int64_t first = file->done.rows, left = file->rows - first;
+    const int64_t first = file->out.done.rows, left = file->out.rows - first;
     const int64_t count = qdp_least(left, file->tiles.tile);
-    const bool whole = qdp_buffer_layout(file->held)->shape.dims[0] == file->rows - start;
+    const bool whole = qdp_buffer_layout(file->held)->shape.dims[0] == file->out.rows - start;
     qdp_buffer *strip = NULL;
     QDP_TRY(qdp_buffer_rows(file->held, whole ? first - start : 0, count, &strip, err));
     qdp_status status =
         qdp_tiles_fill(&file->tiles, file->first + first, whole ? file->held : strip,
                        file->first + (whole ? start : first), err);
-    if (status == QDP_OK) status = qdp_sink_append_buffer(file->sink, strip, err);
+    if (status == QDP_OK) status = qdp_sink_append_buffer(file->out.sink, strip, err);
     qdp_buffer_release(strip);
-    if (status == QDP_OK) file->done.rows += count;
-    return status;
-}
-
-/* If a failure left part of a strip in the sink, the sync fails and no checkpoint is written. */
-static qdp_status save(gram_file *file, qdp_error *err) {
-    QDP_TRY(qdp_sink_sync(file->sink, &file->done.output, err));
-    QDP_TRY(qdp_checkpoint_save(&file->done, file->checkpoint_path, err));
-    file->saved_rows = file->done.rows;
-    return QDP_OK;
+    return status == QDP_OK ? qdp_outputs_advance(&file->out, count, err) : status;
 }
 
 static qdp_status write_rows(gram_file *file, qdp_error *err) {
-    const int64_t start = file->done.rows;
-    const double interval =
-        file->job->checkpoint_seconds != 0 ? file->job->checkpoint_seconds : CHECKPOINT_SECONDS;
-    qdp_progress progress = qdp_progress_begin("rows", start, file->rows);
+    const int64_t start = file->out.done.rows;
+    qdp_progress progress = qdp_progress_begin("rows", start, file->out.rows);
     qdp_status status = allocate_rows(file, err);
-    for (double saved = qdp_now(); status == QDP_OK && file->done.rows < file->rows;) {
+    while (status == QDP_OK && file->out.done.rows < file->out.rows) {
         status = write_strip(file, start, err);
-        qdp_progress_update(&progress, file->done.rows);
-        if (status != QDP_OK || qdp_now() < saved + interval) continue;
-        status = save(file, err);
-        saved = qdp_now();
+        qdp_progress_update(&progress, file->out.done.rows);
     }
     qdp_progress_end(&progress);
-    if (status == QDP_OK) status = qdp_sink_commit(file->sink, err);
-    if (status == QDP_OK) {
-        qdp_checkpoint_remove(file->checkpoint_path);
-    } else if (status != QDP_EDATA) { /* corrected data would be another input: nothing to resume */
-        if (file->done.rows > file->saved_rows) (void)save(file, NULL);
-        qdp_announce_kept(file->saved_rows, file->path);
-    }
+    if (status == QDP_OK) status = qdp_outputs_commit(&file->out, err);
+    /* If a failure left part of a strip in the sink, the sync fails and no checkpoint is written.
+     */
+    if (status != QDP_OK) qdp_outputs_suspend(&file->out, status);
     return status;
 }
 
@@ -208,13 +163,14 @@ static qdp_status take_shard(gram_file *file, qdp_error *err) {
     const qdp_gram_job *job = file->job;
     const qdp_launcher launcher =
         job->follow_launcher && !job->shard.count ? qdp_find_launcher() : (qdp_launcher){0};
-    file->shard = launcher.name ? launcher.shard : job->shard;
-    file->rows = file->tiles.rows;
-    if (!file->shard.count) return QDP_OK;
-    QDP_TRY(qdp_shard_check(file->shard, err));
-    qdp_shard_range(file->shard, file->tiles.rows, &file->first, &file->rows);
+    file->out.shard = launcher.name ? launcher.shard : job->shard;
+    file->out.rows = file->out.total = file->tiles.rows;
+    if (!file->out.shard.count) return QDP_OK;
+    QDP_TRY(qdp_shard_check(file->out.shard, err));
+    qdp_shard_range(file->out.shard, file->tiles.rows, &file->first, &file->out.rows);
     file->tiles.symmetric = false; /* most mirror images of its entries lie in other shards */
-    qdp_announce_shard(launcher, file->rows, file->tiles.rows, qdp_device_name(file->tiles.device));
+    qdp_announce_shard(launcher, file->out.rows, file->tiles.rows,
+                       qdp_device_name(file->tiles.device));
     return QDP_OK;
 }
 
@@ -226,20 +182,22 @@ static qdp_status run(gram_file *file, qdp_encoder *encoder, qdp_buffer *x, qdp_
     QDP_TRY(qdp_tiles_of_data(&file->tiles, encoder, (qdp_overlap_set){x, job->x_name},
                               (qdp_overlap_set){y, job->y_name}, err));
     QDP_TRY(take_shard(file, err));
-    QDP_TRY(identify(&file->done.identity, config, x, y, err));
+    QDP_TRY(identify(&file->out.done.identity, config, x, y, err));
     QDP_TRY(begin(file, config, err));
-    const int64_t resumed = file->done.rows;
+    const int64_t resumed = file->out.done.rows;
     QDP_TRY(write_rows(file, err));
     *report =
-        (qdp_gram_report){file->path, file->first,      file->rows,         file->tiles.columns,
-                          resumed,    file->tiles.tile, qdp_now() - started};
-    file->path = NULL;
+        (qdp_gram_report){file->out.path, file->first,      file->out.rows,     file->tiles.columns,
+                          resumed,        file->tiles.tile, qdp_now() - started};
+    file->out.path = NULL;
     return QDP_OK;
 }
 
 qdp_status qdp_gram_to_file(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
                             const qdp_gram_job *job, qdp_gram_report *report, qdp_error *err) {
-    gram_file file = {.job = job};
+    const double interval =
+        job->checkpoint_seconds != 0 ? job->checkpoint_seconds : CHECKPOINT_SECONDS;
+    gram_file file = {job, .out = {job->output, .checkpoint_seconds = interval, .resumable = true}};
     qdp_buffer *rows[2] = {0};
     qdp_status status = scale_rows(job, x, y, rows, err);
     if (status == QDP_OK) status = run(&file, encoder, rows[0], rows[1], report, err);
@@ -247,9 +205,6 @@ qdp_status qdp_gram_to_file(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
     qdp_tiles_close(&file.tiles);
     qdp_buffer_release(rows[0]);
     qdp_buffer_release(rows[1]);
-    qdp_sink_close(file.sink);
-    qdp_checkpoint_free(&file.done);
-    free(file.checkpoint_path);
-    free(file.path);
+    qdp_outputs_close(&file.out);
     return status;
 }

@@ -1,54 +1,41 @@
 #include "job/outputs.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/statvfs.h>
 
 #include "base/errors.h"
-#include "job/disk.h"
-#include "job/metadata.h"
+#include "base/format.h"
+#include "base/paths.h"
+#include "qdp/trace.h"
 
 /* Checkpoints are a second apart, or further if syncing would take over a tenth of the time. */
 static const double LEAST_INTERVAL = 1, MOST_INTERVAL = 60, INTERVALS_A_SYNC = 10;
 
-static qdp_status name_file(const qdp_setup *setup, const char *given, char **out, qdp_error *err) {
+static qdp_status name_file(qdp_shard shard, const qdp_source *source, const char *given,
+                            char **out, qdp_error *err) {
     if (!given) return QDP_OK;
-    *out = qdp_shard_path(setup->shard, given);
+    *out = qdp_shard_path(shard, given);
     if (!*out) return qdp_no_host_memory(err);
-    if (setup->source &&
-        (qdp_source_reads(setup->source, given) || qdp_source_reads(setup->source, *out)))
+    if (source && (qdp_source_reads(source, given) || qdp_source_reads(source, *out)))
         return qdp_fail(err, QDP_EINVAL, "%s is also the job's input: write to another file",
                         given);
     return QDP_OK;
 }
 
 /* The file that the checkpoint is named after. */
-static const char *main_path(const qdp_job *job) { return job->output ? job->output : job->labels; }
+static const char *main_path(const qdp_outputs *outputs) {
+    return outputs->output ? outputs->output : outputs->labels;
+}
 
-qdp_status qdp_outputs_name(qdp_outputs *outputs, const qdp_job *job, const qdp_setup *setup,
-                            qdp_error *err) {
-    *outputs = (qdp_outputs){.job = job, .setup = setup};
-    if (job->labels && !setup->labelled && setup->width > 0)
-        return qdp_fail(err, QDP_EINVAL,
-                        "there are no labels to write to %s: open the source with a `label`",
-                        job->labels);
-    if (job->labels && job->output && !strcmp(job->labels, job->output))
-        return qdp_fail(err, QDP_EINVAL, "%s cannot take both the output and the labels",
-                        job->output);
-    if (job->resume && !main_path(job))
-        return qdp_fail(err, QDP_EINVAL, "cannot resume a job that has no output");
-    if (job->resume && !setup->owns_source)
-        return qdp_fail(err, QDP_EINVAL, "cannot resume: %s cannot be read again",
-                        setup->source ? setup->origin : "a source function");
-    QDP_TRY(name_file(setup, job->output, &outputs->path, err));
-    QDP_TRY(name_file(setup, job->labels, &outputs->label_path, err));
-    if (!main_path(job)) return QDP_OK;
-
-    /* Identifying a buffer means reading all its values, which is done only if the job asks. */
-    outputs->resumable =
-        setup->owns_source && (job->resume || qdp_source_describe(setup->source)->file_count > 0);
-    outputs->checkpoint_path = qdp_checkpoint_path(setup->shard, main_path(job));
+qdp_status qdp_outputs_name(qdp_outputs *outputs, const qdp_source *source, qdp_error *err) {
+    if (!main_path(outputs)) return QDP_OK;
+    QDP_TRY(name_file(outputs->shard, source, outputs->output, &outputs->path, err));
+    QDP_TRY(name_file(outputs->shard, source, outputs->labels, &outputs->label_path, err));
+    outputs->checkpoint_path = qdp_checkpoint_path(outputs->shard, main_path(outputs));
     return outputs->checkpoint_path ? QDP_OK : qdp_no_host_memory(err);
 }
 
@@ -68,80 +55,78 @@ static void unlock(qdp_outputs *outputs) {
     outputs->label_sink = NULL;
 }
 
-/* Begins both files with the layout in `done`, after the rows that it has recorded. */
-static qdp_status begin(qdp_outputs *outputs, qdp_error *err) {
-    const qdp_checkpoint *done = &outputs->done;
-    if (outputs->sink) {
-        qdp_sink_layout layout = {done->dtype, done->shape, done->meta};
-        layout.shape.dims[0] = qdp_setup_rows(outputs->setup);
-        QDP_TRY(qdp_sink_begin(outputs->sink, &layout, done->rows ? &done->output : NULL, err));
-        QDP_TRY(
-            qdp_async_sink_open(outputs->sink, &layout, outputs->timer, &outputs->async_sink, err));
-    }
-    if (outputs->label_sink) {
-        const qdp_source *source = outputs->setup->source;
-        const char *name = source ? qdp_source_describe(source)->label_name : NULL;
-        QDP_TRY(qdp_label_sink_begin(outputs->label_sink, name, done->rows ? &done->labels : NULL,
-                                     err));
-    }
-    if (!done->rows && outputs->checkpoint_path) qdp_checkpoint_remove(outputs->checkpoint_path);
-    outputs->begun = true;
-    outputs->saved_rows = done->rows;
-    return QDP_OK;
+double qdp_outputs_row_bytes(const qdp_outputs *outputs) {
+    double bytes = (double)qdp_dtype_size(outputs->done.dtype);
+    for (int axis = 1; axis < outputs->done.shape.ndim; axis++)
+        bytes *= (double)outputs->done.shape.dims[axis];
+    return bytes;
 }
 
-/* Begins with rows like `sample`, or with states where that is NULL. */
-static qdp_status begin_afresh(qdp_outputs *outputs, const qdp_buffer *sample, qdp_error *err) {
-    if (!outputs->sink) return begin(outputs, err);
-    const qdp_encoder_config *config = qdp_encoder_get_config(outputs->setup->encoder);
-    if (!sample && config->qubits > QDP_MAX_ENTANGLED_QUBITS)
-        return qdp_fail(err, QDP_ENOMEM, "one state of %d qubits would take %s", config->qubits,
-                        qdp_format_size(qdp_setup_state_bytes(outputs->setup)).text);
-    qdp_checkpoint *done = &outputs->done;
-    done->dtype = sample ? qdp_buffer_layout(sample)->dtype : config->dtype;
-    done->shape = sample ? qdp_buffer_layout(sample)->shape
-                         : (qdp_shape){2, {0, (int64_t)1 << config->qubits}};
-    QDP_TRY(qdp_job_metadata(outputs->setup, &done->identity,
-                             sample ? qdp_buffer_meta(sample) : config->meta, &done->meta, err));
-    QDP_TRY(begin(outputs, err));
-    qdp_warn_of_shared_disk(outputs->setup->shard, outputs->path,
-                            (double)outputs->setup->total * qdp_outputs_row_bytes(outputs));
-    return QDP_OK;
+double qdp_outputs_free_bytes(const qdp_outputs *outputs) {
+    const char *path = outputs->path;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(qdp_base_name(path) - path), path);
+    struct statvfs disk;
+    if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0) return INFINITY;
+    return (double)disk.f_bavail * (double)disk.f_frsize;
 }
 
-static qdp_status resume(qdp_outputs *outputs, qdp_error *err) {
-    qdp_checkpoint *done = &outputs->done;
-    QDP_TRY(qdp_checkpoint_load(done, outputs->checkpoint_path, err));
-    if (done->rows == 0)
-        return qdp_checkpoint_check_shards(outputs->setup->shard, main_path(outputs->job), err);
-
-    qdp_error cause;
-    cause.status = begin(outputs, &cause);
-    if (cause.status == QDP_OK) return QDP_OK;
-    if (cause.status != QDP_EDATA) return qdp_fail_again(err, &cause);
-    qdp_checkpoint_abandon(done, &cause);
-    unlock(outputs);
-    return qdp_outputs_lock(outputs, err);
+/* The first shard warns if its disk cannot hold all shards. This is no error, since the others may
+ * write to disks of their own. */
+static void warn_of_shared_disk(const qdp_outputs *outputs) {
+    if (outputs->shard.count < 2 || outputs->shard.index != 0 || qdp_is_quiet()) return;
+    const double bytes = (double)outputs->total * qdp_outputs_row_bytes(outputs);
+    const double room = qdp_outputs_free_bytes(outputs);
+    if (bytes <= room) return;
+    fprintf(stderr,
+            "qdp: the %" PRId64 " shards need %s in all, and the disk of %s has %s free: "
+            "if they share it, it will fill up\n",
+            outputs->shard.count, qdp_format_size(bytes).text, outputs->path,
+            qdp_format_size(room).text);
 }
 
 static void plan_next_save(qdp_outputs *outputs, double sync_seconds) {
     const double chosen =
         fmin(fmax(LEAST_INTERVAL, INTERVALS_A_SYNC * sync_seconds), MOST_INTERVAL);
-    const double given = outputs->job->checkpoint_seconds;
+    const double given = outputs->checkpoint_seconds;
     outputs->next_save = qdp_now() + (given != 0 ? given : chosen);
 }
 
-qdp_status qdp_outputs_start(qdp_outputs *outputs, qdp_stage_timer *timer, qdp_error *err) {
-    outputs->timer = timer;
-    if (outputs->resumable || (outputs->sink && outputs->setup->shard.count))
-        QDP_TRY(qdp_identify(outputs->setup, outputs->job, &outputs->done.identity, err));
-    if (outputs->job->resume) QDP_TRY(resume(outputs, err));
-    if (!outputs->begun) {
-        outputs->done.batch = outputs->setup->batch;
-        if (!outputs->job->hooks.map) QDP_TRY(begin_afresh(outputs, NULL, err));
+qdp_status qdp_outputs_begin(qdp_outputs *outputs, qdp_error *err) {
+    const qdp_checkpoint *done = &outputs->done;
+    if (outputs->sink) {
+        qdp_sink_layout layout = {done->dtype, done->shape, done->meta};
+        layout.shape.dims[0] = outputs->rows;
+        QDP_TRY(qdp_sink_begin(outputs->sink, &layout, done->rows ? &done->output : NULL, err));
+        if (!done->rows) warn_of_shared_disk(outputs);
     }
+    if (outputs->label_sink)
+        QDP_TRY(qdp_label_sink_begin(outputs->label_sink, outputs->label_name,
+                                     done->rows ? &done->labels : NULL, err));
+    if (!done->rows && outputs->checkpoint_path) qdp_checkpoint_remove(outputs->checkpoint_path);
+    outputs->begun = true;
+    outputs->saved_rows = done->rows;
     plan_next_save(outputs, 0);
     return QDP_OK;
+}
+
+qdp_status qdp_outputs_resume(qdp_outputs *outputs, qdp_error *err) {
+    qdp_checkpoint *done = &outputs->done;
+    QDP_TRY(qdp_checkpoint_load(done, outputs->checkpoint_path, err));
+    if (done->rows == 0)
+        return qdp_checkpoint_check_shards(outputs->shard, main_path(outputs), err);
+
+    qdp_error cause;
+    cause.status = qdp_outputs_begin(outputs, &cause);
+    if (cause.status == QDP_OK) return QDP_OK;
+    if (cause.status != QDP_EDATA) return qdp_fail_again(err, &cause);
+
+    /* The kept rows are gone, so the job goes back to row 0. */
+    if (!qdp_is_quiet()) fprintf(stderr, "qdp: %s; starting afresh\n", cause.text);
+    qdp_checkpoint_free(done);
+    *done = (qdp_checkpoint){.identity = done->identity};
+    unlock(outputs);
+    return qdp_outputs_lock(outputs, err);
 }
 
 qdp_status qdp_outputs_flush(qdp_outputs *outputs, qdp_error *err) {
@@ -177,13 +162,19 @@ static qdp_status add_bad_rows(qdp_outputs *outputs, const qdp_batch *batch, qdp
     return QDP_OK;
 }
 
+qdp_status qdp_outputs_advance(qdp_outputs *outputs, int64_t rows, qdp_error *err) {
+    outputs->done.rows += rows;
+    return outputs->resumable && qdp_now() >= outputs->next_save ? save(outputs, err) : QDP_OK;
+}
+
 qdp_status qdp_outputs_add(qdp_outputs *outputs, const qdp_batch *batch, qdp_buffer *rows,
-                           qdp_error *err) {
+                           qdp_async_sink_options options, qdp_error *err) {
+    const qdp_sink_layout layout = {outputs->done.dtype, outputs->done.shape, NULL};
+    if (outputs->sink && !outputs->async_sink)
+        QDP_TRY(
+            qdp_async_sink_open(outputs->sink, &layout, outputs->timer, &outputs->async_sink, err));
     outputs->torn = true;
-    if (!outputs->begun) QDP_TRY(begin_afresh(outputs, rows, err));
-    if (outputs->async_sink) {
-        const qdp_async_sink_options options = {batch->stream,
-                                                .constant = !outputs->job->hooks.map};
+    if (outputs->sink) {
         const qdp_status status = qdp_async_sink_add(outputs->async_sink, rows, options, err);
         if (status == QDP_EINVAL) return qdp_fail_within(err, status, "%s", outputs->path);
         QDP_TRY(status);
@@ -191,9 +182,8 @@ qdp_status qdp_outputs_add(qdp_outputs *outputs, const qdp_batch *batch, qdp_buf
     if (outputs->label_sink)
         QDP_TRY(qdp_label_sink_append(outputs->label_sink, batch->labels, err));
     if (batch->bad_row_count) QDP_TRY(add_bad_rows(outputs, batch, err));
-    outputs->done.rows += batch->rows;
     outputs->torn = false;
-    return outputs->resumable && qdp_now() >= outputs->next_save ? save(outputs, err) : QDP_OK;
+    return qdp_outputs_advance(outputs, batch->rows, err);
 }
 
 static qdp_status commit_files(qdp_outputs *outputs, qdp_error *err) {
@@ -205,14 +195,13 @@ static qdp_status commit_files(qdp_outputs *outputs, qdp_error *err) {
     }
     if (outputs->label_sink) QDP_TRY(qdp_label_sink_commit(outputs->label_sink, err));
     if (outputs->sink) QDP_TRY(qdp_sink_commit(outputs->sink, err));
-    if (outputs->checkpoint_path) qdp_checkpoint_remove(outputs->checkpoint_path);
+    qdp_checkpoint_remove(outputs->checkpoint_path);
     return QDP_OK;
 }
 
 qdp_status qdp_outputs_commit(qdp_outputs *outputs, qdp_error *err) {
-    if (!outputs->begun) QDP_TRY(begin_afresh(outputs, NULL, err));
     QDP_TRY(qdp_outputs_flush(outputs, err));
-    if (!main_path(outputs->job)) return QDP_OK;
+    if (!main_path(outputs)) return QDP_OK;
     outputs->torn = true;
     const qdp_lap lap = qdp_lap_start(outputs->timer, QDP_STAGE_WRITE, NULL, 0, 0);
     const qdp_status status = commit_files(outputs, err);
@@ -226,7 +215,10 @@ void qdp_outputs_suspend(qdp_outputs *outputs, qdp_status cause) {
     if (outputs->resumable && outputs->begun && !outputs->torn &&
         outputs->done.rows > outputs->saved_rows)
         (void)save(outputs, NULL);
-    qdp_announce_kept(outputs->saved_rows, outputs->path ? outputs->path : outputs->label_path);
+    if (outputs->saved_rows > 0 && !qdp_is_quiet())
+        fprintf(stderr, "qdp: %s rows are kept in %s.partial; resume the job to go on\n",
+                qdp_format_count(outputs->saved_rows).text,
+                outputs->path ? outputs->path : outputs->label_path);
 }
 
 void qdp_outputs_close(qdp_outputs *outputs) {
@@ -235,14 +227,4 @@ void qdp_outputs_close(qdp_outputs *outputs) {
     free(outputs->checkpoint_path);
     free(outputs->label_path);
     free(outputs->path);
-}
-
-double qdp_outputs_row_bytes(const qdp_outputs *outputs) {
-    if (!outputs->path) return 0;
-    if (!outputs->begun)
-        return outputs->job->hooks.map ? -1 : qdp_setup_state_bytes(outputs->setup);
-    double bytes = (double)qdp_dtype_size(outputs->done.dtype);
-    for (int axis = 1; axis < outputs->done.shape.ndim; axis++)
-        bytes *= (double)outputs->done.shape.dims[axis];
-    return bytes;
 }

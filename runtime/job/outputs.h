@@ -7,40 +7,52 @@
 
 /* When zeroed it has no files, and accepts batches without writing them. */
 typedef struct {
+    /* The owner sets these before it names the files. */
+    const char *output, *labels; /* as the job gives them; either may be NULL */
+    qdp_shard shard;
+    double checkpoint_seconds; /* 0 lets the time of a sync decide */
+    bool resumable;            /* it writes checkpoints */
+    const char *label_name;
+    qdp_stage_timer *timer;
+    /* The owner sets these before the files begin. Each is -1 if unknown. */
+    int64_t rows, total; /* of this shard, and of all shards */
+
     char *path, *label_path; /* with the shard's number; either may be NULL */
     qdp_checkpoint done;     /* up to the last whole batch */
-    /* The rest is private. */
-    const qdp_job *job;
-    const qdp_setup *setup;
-    qdp_stage_timer *timer;
     qdp_sink *sink;
-    qdp_async_sink *async_sink; /* NULL until the sink has begun */
-    qdp_label_sink *label_sink;
     bool begun;
+    /* The rest is private. */
+    qdp_async_sink *async_sink; /* NULL until the first batch */
+    qdp_label_sink *label_sink;
     char *checkpoint_path;
-    bool resumable;
     bool torn;          /* the files hold a part of a batch */
     int64_t saved_rows; /* in the checkpoint on disk */
     double next_save;
 } qdp_outputs;
 
-/* Names the files and refuses what cannot work, without touching them. The job and the setup are
- * borrowed. End with qdp_outputs_close, on failure too. */
-qdp_status qdp_outputs_name(qdp_outputs *outputs, const qdp_job *job, const qdp_setup *setup,
-                            qdp_error *err);
+/* Names the files without touching them, and refuses any that `source` reads, unless that is NULL.
+ * End with qdp_outputs_close, on failure too. */
+qdp_status qdp_outputs_name(qdp_outputs *outputs, const qdp_source *source, qdp_error *err);
 /* Locks the files against other jobs, and leaves their contents as they are. */
 qdp_status qdp_outputs_lock(qdp_outputs *outputs, qdp_error *err);
-/* Sets `done`, from the checkpoint if the job resumes. The scaler must have been fitted. */
-qdp_status qdp_outputs_start(qdp_outputs *outputs, qdp_stage_timer *timer, qdp_error *err);
+/* Begins the files after the checkpoint's rows, if it has any. `done.identity` must be set. */
+qdp_status qdp_outputs_resume(qdp_outputs *outputs, qdp_error *err);
+/* Begins the files with the layout in `done`, after the rows that it has recorded. */
+qdp_status qdp_outputs_begin(qdp_outputs *outputs, qdp_error *err);
 
-/* `rows` is what to write for the batch, or NULL where there is no output. */
+/* Writes a batch in the background. `rows` is what to write, or NULL where there is no output. */
 qdp_status qdp_outputs_add(qdp_outputs *outputs, const qdp_batch *batch, qdp_buffer *rows,
-                           qdp_error *err);
+                           qdp_async_sink_options options, qdp_error *err);
+/* Counts rows that the owner has appended to `sink` itself, and saves a checkpoint if one is due.
+ */
+qdp_status qdp_outputs_advance(qdp_outputs *outputs, int64_t rows, qdp_error *err);
 qdp_status qdp_outputs_flush(qdp_outputs *outputs, qdp_error *err);
 qdp_status qdp_outputs_commit(qdp_outputs *outputs, qdp_error *err);
 /* For a job that stopped with `cause`: saves a checkpoint if it can, and tells the user. */
 void qdp_outputs_suspend(qdp_outputs *outputs, qdp_status cause);
 void qdp_outputs_close(qdp_outputs *outputs);
 
-/* The size of one row of the output, or -1 while a map has not given any. */
+/* The size of one row of the output, once it has begun. */
 double qdp_outputs_row_bytes(const qdp_outputs *outputs);
+/* The free bytes on the output's disk, or infinity if the system does not say. */
+double qdp_outputs_free_bytes(const qdp_outputs *outputs);

@@ -8,8 +8,7 @@
 
 #include "core/staging.h"
 #include "job/batches.h"
-#include "job/disk.h"
-#include "job/outputs.h"
+#include "job/metadata.h"
 #include "qdp/trace.h"
 
 /* If states are this many times larger than their rows, another pass over the input is cheap. */
@@ -43,7 +42,25 @@ static bool worth_counting(const run *r) {
     const double most_rows = MOST_VALUES_A_BYTE *
                              source_file_bytes(qdp_source_describe(setup->source)) /
                              (double)setup->width;
-    return most_rows * state_bytes > qdp_free_disk_bytes(r->outputs.path);
+    return most_rows * state_bytes > qdp_outputs_free_bytes(&r->outputs);
+}
+
+/* Unless the files have begun, begins them with rows like `sample`, or with states if that is NULL.
+ */
+static qdp_status begin_outputs(run *r, const qdp_buffer *sample, qdp_error *err) {
+    if (r->outputs.begun) return QDP_OK;
+    if (!r->outputs.sink) return qdp_outputs_begin(&r->outputs, err);
+    const qdp_encoder_config *config = qdp_encoder_get_config(r->setup.encoder);
+    if (!sample && config->qubits > QDP_MAX_ENTANGLED_QUBITS)
+        return qdp_fail(err, QDP_ENOMEM, "one state of %d qubits would take %s", config->qubits,
+                        qdp_format_size(qdp_setup_state_bytes(&r->setup)).text);
+    qdp_checkpoint *done = &r->outputs.done;
+    done->dtype = sample ? qdp_buffer_layout(sample)->dtype : config->dtype;
+    done->shape = sample ? qdp_buffer_layout(sample)->shape
+                         : (qdp_shape){2, {0, (int64_t)1 << config->qubits}};
+    QDP_TRY(qdp_job_metadata(&r->setup, &done->identity,
+                             sample ? qdp_buffer_meta(sample) : config->meta, &done->meta, err));
+    return qdp_outputs_begin(&r->outputs, err);
 }
 
 static qdp_status check_mapped(const run *r, const qdp_batch *batch, const qdp_buffer *mapped,
@@ -60,7 +77,8 @@ static qdp_status check_mapped(const run *r, const qdp_batch *batch, const qdp_b
 
 static qdp_status map_and_add(run *r, const qdp_batch *batch, qdp_error *err) {
     const qdp_job_hooks *hooks = &r->job->hooks;
-    if (!hooks->map) return qdp_outputs_add(&r->outputs, batch, batch->states, err);
+    const qdp_async_sink_options options = {batch->stream, .constant = !hooks->map};
+    if (!hooks->map) return qdp_outputs_add(&r->outputs, batch, batch->states, options, err);
 
     const int64_t position = r->setup.first + r->outputs.done.rows;
     qdp_buffer *mapped = NULL;
@@ -71,7 +89,8 @@ static qdp_status map_and_add(run *r, const qdp_batch *batch, qdp_error *err) {
     qdp_lap_stop(r->timer, &on_host);
     qdp_lap_stop(r->timer, &on_stream);
     if (status == QDP_OK) status = check_mapped(r, batch, mapped, err);
-    if (status == QDP_OK) status = qdp_outputs_add(&r->outputs, batch, mapped, err);
+    if (status == QDP_OK) status = begin_outputs(r, mapped, err);
+    if (status == QDP_OK) status = qdp_outputs_add(&r->outputs, batch, mapped, options, err);
     qdp_buffer_release(mapped);
     return status;
 }
@@ -126,10 +145,17 @@ static void estimate_memory(const run *r, qdp_report *report) {
         report->host_memory = report->device_memory += report->host_memory;
 }
 
+/* Returns -1 while a map has not given any row. */
+static double output_row_bytes(const run *r) {
+    if (!r->outputs.path) return 0;
+    if (r->outputs.begun) return qdp_outputs_row_bytes(&r->outputs);
+    return r->job->hooks.map ? -1 : qdp_setup_state_bytes(&r->setup);
+}
+
 /* The report takes over the files' names. */
 static qdp_report describe(run *r, int64_t rows) {
     const qdp_setup *setup = &r->setup;
-    const double count = fmax(0, (double)rows), output_row = qdp_outputs_row_bytes(&r->outputs);
+    const double count = fmax(0, (double)rows), output_row = output_row_bytes(r);
     qdp_report report = {.device = setup->device,
                          .qubits = qdp_encoder_get_config(setup->encoder)->qubits,
                          .shard = setup->shard,
@@ -147,15 +173,51 @@ static qdp_report describe(run *r, int64_t rows) {
     return report;
 }
 
+/* Opens the job and refuses what cannot work, without touching its files. */
+static qdp_status open_job(run *r, qdp_error *err) {
+    const qdp_job *job = r->job;
+    const qdp_setup *setup = &r->setup;
+    QDP_TRY(qdp_setup_open(&r->setup, job, err));
+    if (job->labels && !setup->labelled && setup->width > 0)
+        return qdp_fail(err, QDP_EINVAL,
+                        "there are no labels to write to %s: open the source with a `label`",
+                        job->labels);
+    if (job->labels && job->output && !strcmp(job->labels, job->output))
+        return qdp_fail(err, QDP_EINVAL, "%s cannot take both the output and the labels",
+                        job->output);
+    const bool writes = job->output || job->labels;
+    if (job->resume && !writes)
+        return qdp_fail(err, QDP_EINVAL, "cannot resume a job that has no output");
+    if (job->resume && !setup->owns_source)
+        return qdp_fail(err, QDP_EINVAL, "cannot resume: %s cannot be read again",
+                        setup->source ? setup->origin : "a source function");
+
+    const qdp_source_info *info = setup->source ? qdp_source_describe(setup->source) : NULL;
+    /* Identifying a buffer means reading all its values, which is done only if the job asks. */
+    const bool resumable =
+        writes && info && setup->owns_source && (job->resume || info->file_count > 0);
+    r->outputs = (qdp_outputs){job->output,      job->labels,
+                               setup->shard,     job->checkpoint_seconds,
+                               resumable,        info ? info->label_name : NULL,
+                               .timer = r->timer};
+    return qdp_outputs_name(&r->outputs, setup->source, err);
+}
+
 static qdp_status prepare(run *r, qdp_error *err) {
-    QDP_TRY(qdp_setup_open(&r->setup, r->job, err));
-    QDP_TRY(qdp_outputs_name(&r->outputs, r->job, &r->setup, err));
-    QDP_TRY(qdp_outputs_lock(&r->outputs, err));
+    qdp_outputs *outputs = &r->outputs;
+    QDP_TRY(open_job(r, err));
+    QDP_TRY(qdp_outputs_lock(outputs, err));
     if (worth_counting(r)) QDP_TRY(qdp_setup_count_rows(&r->setup, err));
     QDP_TRY(qdp_setup_fit(&r->setup, r->job, err));
-    QDP_TRY(qdp_outputs_start(&r->outputs, r->timer, err));
+    outputs->rows = qdp_setup_rows(&r->setup);
+    outputs->total = r->setup.total;
+    if (outputs->resumable || (outputs->sink && outputs->shard.count))
+        QDP_TRY(qdp_identify(&r->setup, r->job, &outputs->done.identity, err));
+    if (r->job->resume) QDP_TRY(qdp_outputs_resume(outputs, err));
+    if (!outputs->begun) outputs->done.batch = r->setup.batch;
+    if (!r->job->hooks.map) return begin_outputs(r, NULL, err);
     /* A map may look at a batch as a whole, so a resumed job keeps the first run's batch size. */
-    if (r->job->hooks.map && r->setup.batch_chosen) r->setup.batch = r->outputs.done.batch;
+    if (r->setup.batch_chosen) r->setup.batch = outputs->done.batch;
     return QDP_OK;
 }
 
@@ -165,6 +227,7 @@ static qdp_status execute(run *r, qdp_report *report, qdp_error *err) {
     qdp_checkpoint *done = &r->outputs.done;
     const int64_t resumed_rows = done->rows;
     qdp_status status = take_batches(r, err);
+    if (status == QDP_OK) status = begin_outputs(r, NULL, err);
     if (status == QDP_OK) status = qdp_outputs_commit(&r->outputs, err);
     if (status != QDP_OK) {
         qdp_outputs_suspend(&r->outputs, status);
@@ -184,8 +247,7 @@ static qdp_status execute(run *r, qdp_report *report, qdp_error *err) {
 }
 
 static qdp_status dry_run(run *r, qdp_report *report, qdp_error *err) {
-    QDP_TRY(qdp_setup_open(&r->setup, r->job, err));
-    QDP_TRY(qdp_outputs_name(&r->outputs, r->job, &r->setup, err));
+    QDP_TRY(open_job(r, err));
     QDP_TRY(qdp_setup_count_rows(&r->setup, err));
     *report = describe(r, qdp_setup_rows(&r->setup));
     return QDP_OK;
