@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "base/options.h"
 #include "base/paths.h"
 #include "io/crc32.h"
-#include "io/options.h"
 #include "io/source.h"
 
 /* Files count by their base names, so that a job may be resumed from another directory or node. */

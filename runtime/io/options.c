@@ -1,12 +1,12 @@
 /* The options of a source. A row in the table at the end makes an option known to Lua, Python,
  * YAML and the command line, and to the fingerprint that a resumed job is checked by. */
-#include "io/options.h"
-
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/options.h"
+#include "qdp/io.h"
 
 /* ---- An archive's key: a name, or the number of an item in a tuple ---- */
 
@@ -142,7 +142,7 @@ static qdp_status read_missing(qdp_reading r, const qdp_value *value) {
 }
 static const qdp_option_type missing_type = {"missing", "number", .read = read_missing};
 
-/* A mapping, kept as a JSON object. arrow/remote.c checks its keys. */
+/* A mapping, kept as a JSON object. arrow/object_stores.c checks its keys. */
 static qdp_status read_storage(qdp_reading r, const qdp_value *value) {
     json_t *object = json_object();
     bool plain = value->kind == QDP_VALUE_TABLE;
@@ -191,9 +191,3 @@ static const qdp_option rows[] = {
 };
 
 const qdp_option_table qdp_source_option_table = {rows, sizeof(qdp_source_options), NULL};
-
-const char *qdp_text_only_option(const qdp_source_options *options) {
-    for (const qdp_option *option = rows; option->name; option++)
-        if (option->text_only && qdp_option_is_set(option, options)) return option->name;
-    return NULL;
-}

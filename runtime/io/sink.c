@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/buffer.h"
 #include "io/formats.h"
 
 enum { DOWNLOAD_BYTES = 32 << 20 };
@@ -91,10 +92,11 @@ qdp_status qdp_sink_append_elements(qdp_sink *sink, const void *elements, int64_
     QDP_TRY(require_begun(sink, err));
     if (count <= 0 || sink->width == 0) return QDP_OK;
     const size_t size = (size_t)count * qdp_dtype_size(sink->layout.dtype);
-    const qdp_status status =
-        sink->format->append
-            ? sink->format->append(sink->file, &sink->layout, elements, sink->loose, count, err)
-            : qdp_outfile_append(sink->file, elements, size, err);
+    const qdp_output_format *format = sink->format;
+    const qdp_status status = format->append
+                                  ? format->append(sink->file, &sink->layout, elements, sink->loose,
+                                                   count, format->delimiter, err)
+                                  : qdp_outfile_append(sink->file, elements, size, err);
     sink->torn = status != QDP_OK;
     QDP_TRY(status);
     sink->rows += (sink->loose + count) / sink->width;
@@ -145,10 +147,8 @@ static qdp_status append_in_chunks(qdp_sink *sink, qdp_buffer *buffer, qdp_error
 static qdp_status require_same_rows(const qdp_sink *sink, const qdp_layout *layout,
                                     qdp_error *err) {
     qdp_shape held = sink->layout.shape;
-    bool same = layout->dtype == sink->layout.dtype && layout->shape.ndim == held.ndim;
-    for (int axis = 1; same && axis < held.ndim; axis++)
-        same = layout->shape.dims[axis] == held.dims[axis];
-    if (same) return QDP_OK;
+    held.dims[0] = layout->shape.dims[0];
+    if (layout->dtype == sink->layout.dtype && qdp_shapes_equal(layout->shape, held)) return QDP_OK;
     held.dims[0] = sink->rows;
     return qdp_fail(err, QDP_EINVAL, "%s: cannot append %s %s to %s %s", sink->path,
                     qdp_dtype_name(layout->dtype), qdp_format_shape(layout->shape).text,

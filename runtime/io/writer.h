@@ -14,5 +14,6 @@ typedef struct {
     /* Writes `count` elements, the first of which is in `column` of its row. It is NULL if they are
      * stored just as they lie in memory. */
     qdp_status (*append)(qdp_outfile *file, const qdp_sink_layout *layout, const void *elements,
-                         int64_t column, int64_t count, qdp_error *err);
+                         int64_t column, int64_t count, char delimiter, qdp_error *err);
+    char delimiter; /* of a text format, for `append` */
 } qdp_output_format;

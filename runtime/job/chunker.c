@@ -208,7 +208,6 @@ static qdp_status fill_from_windows(qdp_chunker *chunker, qdp_chunk *chunk, int6
 
 qdp_status qdp_chunker_fill(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err) {
     const qdp_setup *setup = chunker->setup;
-    if (chunk->capacity == 0) return QDP_OK;
     const int64_t window = qdp_setup_window(setup);
     if (!setup->shuffle) QDP_TRY(fill_in_order(chunker, chunk, err));
     else if (window) QDP_TRY(fill_from_windows(chunker, chunk, window, err));

@@ -31,5 +31,5 @@ void qdp_chunker_close(qdp_chunker *chunker);
 
 /* Empties the chunk and gives it room for the next batch. After a failure it may be tried again. */
 qdp_status qdp_chunker_reserve(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err);
-/* Fills the chunk, which stays empty only at the end. A failure here cannot be retried. */
+/* Fills a chunk that has room. It stays empty only at the end. A failure cannot be retried. */
 qdp_status qdp_chunker_fill(qdp_chunker *chunker, qdp_chunk *chunk, qdp_error *err);

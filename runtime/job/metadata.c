@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 #include <jansson.h>
-#include <string.h>
+#include <libgen.h>
+#include <limits.h>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -11,13 +12,9 @@ static json_t *parse(const char *text) { return text ? json_loads(text, 0, NULL)
 
 /* The last part of the path, without the slashes that may follow a folder's name. */
 static json_t *source_name(const char *path) {
-    char name[256];
-    size_t end = strlen(path);
-    while (end > 1 && path[end - 1] == '/') end--;
-    size_t start = end;
-    while (start > 0 && path[start - 1] != '/') start--;
-    snprintf(name, sizeof name, "%.*s", (int)(end - start), path + start);
-    return qdp_json_text(name);
+    char copy[PATH_MAX]; /* basename may write to it */
+    snprintf(copy, sizeof copy, "%s", path);
+    return qdp_json_text(basename(copy));
 }
 
 json_t *qdp_shard_json(qdp_shard shard, int64_t first_row, const qdp_identity *identity) {

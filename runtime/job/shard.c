@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/paths.h"
 #include "qdp/trace.h"
 
 void qdp_announce_shard(qdp_launcher launcher, int64_t rows, int64_t total, const char *device) {
@@ -38,8 +39,7 @@ void qdp_shard_range(qdp_shard shard, int64_t total, int64_t *first, int64_t *co
 
 char *qdp_shard_path(qdp_shard shard, const char *path) {
     if (!shard.count) return strdup(path);
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *name = qdp_base_name(path);
     const char *extension = strrchr(name, '.');
     if (!extension || extension == name) extension = name + strlen(name);
     char *result = NULL;

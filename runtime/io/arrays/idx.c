@@ -1,5 +1,7 @@
 /* IDX, the format of MNIST: two zeros, a type, the number of axes, their sizes, then the array,
  * all big-endian. */
+#include <endian.h>
+
 #include "io/arrays/raw_array.h"
 #include "io/formats.h"
 
@@ -21,15 +23,16 @@ static bool recognises(const uint8_t *start, size_t size) {
 }
 
 static qdp_status open_file(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {
-    uint8_t magic[4], size[4];
+    uint8_t magic[4];
+    uint32_t size;
     size_t got;
     QDP_TRY(qdp_bytes_read(request->bytes, magic, sizeof magic, &got, err));
     if (!recognises(magic, got)) return qdp_fail(err, QDP_EDATA, "it is not an IDX file");
     qdp_raw_array array = {.big_endian = true, .ends_stream = true};
     dtype_of(magic[2], &array.dtype);
     for (int axis = 0; axis < magic[3]; axis++) {
-        QDP_TRY(qdp_bytes_read_exactly(request->bytes, size, sizeof size, err));
-        QDP_TRY(qdp_shape_add(&array.shape, (int64_t)qdp_big_endian(size, sizeof size), err));
+        QDP_TRY(qdp_bytes_read_exactly(request->bytes, &size, sizeof size, err));
+        QDP_TRY(qdp_shape_add(&array.shape, be32toh(size), err));
     }
     return qdp_raw_array_open(request->bytes, &array, out, err);
 }

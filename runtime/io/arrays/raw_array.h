@@ -35,15 +35,9 @@ qdp_status qdp_shape_settle(qdp_shape *shape, double item_bytes, qdp_error *err)
 /* Counts the elements in a double, so that no header can make the count overflow. */
 double qdp_shape_elements(const qdp_shape *shape);
 
-/* These read unsigned integers of up to 8 bytes. */
+/* Reads an unsigned integer of up to 8 bytes. */
 static inline uint64_t qdp_little_endian(const uint8_t *bytes, int size) {
     uint64_t value = 0;
     for (int i = 0; i < size; i++) value |= (uint64_t)bytes[i] << 8 * i;
-    return value;
-}
-
-static inline uint64_t qdp_big_endian(const uint8_t *bytes, int size) {
-    uint64_t value = 0;
-    for (int i = 0; i < size; i++) value = value << 8 | bytes[i];
     return value;
 }

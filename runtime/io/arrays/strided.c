@@ -19,20 +19,22 @@ static inline void copy_items(char *to, int64_t to_step, const char *from, int64
     for (int64_t i = 0; i < count; i++) memcpy(to + i * to_step, from + i * from_step, item);
 }
 
-static void copy_line(const transfer *t, int axis, int64_t count, const char *from, char *to) {
-    const int64_t to_step = t->to_step[axis], from_step = t->from_step[axis];
+void qdp_copy_strided(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
+                      size_t item_bytes) {
     /* A constant size turns each memcpy into one move. */
-    if (t->item == 4) copy_items(to, to_step, from, from_step, count, 4);
-    else if (t->item == 8) copy_items(to, to_step, from, from_step, count, 8);
-    else if (t->item == 1) copy_items(to, to_step, from, from_step, count, 1);
-    else copy_items(to, to_step, from, from_step, count, (size_t)t->item);
+    if (item_bytes == 8) copy_items(to, to_step, from, from_step, count, 8);
+    else if (item_bytes == 4) copy_items(to, to_step, from, from_step, count, 4);
+    else if (item_bytes == 2) copy_items(to, to_step, from, from_step, count, 2);
+    else if (item_bytes == 1) copy_items(to, to_step, from, from_step, count, 1);
+    else copy_items(to, to_step, from, from_step, count, item_bytes);
 }
 
 /* Copies the axes from `axis` to `last`; those after have one element. */
 static void copy_box(const transfer *t, const int64_t *dims, int axis, int last, const char *from,
                      char *to) {
     if (axis == last) {
-        copy_line(t, axis, dims[axis], from, to);
+        qdp_copy_strided(to, t->to_step[axis], from, t->from_step[axis], dims[axis],
+                         (size_t)t->item);
         return;
     }
     for (int64_t i = 0; i < dims[axis]; i++)

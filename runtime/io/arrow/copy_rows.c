@@ -6,28 +6,17 @@
 
 #include "base/element.h"
 #include "base/simd.h"
+#include "io/arrays/strided.h"
 
 /* A tile is this many rows, which stay in the cache while they are filled column by column. */
 enum { TILE_ROWS = 128 };
-enum { BUNDLE = 4 };
+enum { BUNDLE = 4, CACHE_LINE = 64 };
 
 static qdp_status fill(const qdp_arrow_layout *layout, char *into, int64_t count, qdp_error *err) {
     if (!layout->fill_missing)
         return qdp_fail(err, QDP_EDATA, "a value is null: give `missing` a number to fill in");
     for (int64_t i = 0; i < count; i++) qdp_store(into, layout->dtype, i, layout->missing, 0);
     return QDP_OK;
-}
-
-/* Each size has its own loop, so that a copy is one instruction. */
-static void scatter(char *into, size_t stride, const char *from, size_t size, int64_t count) {
-    if (size == 8)
-        for (int64_t i = 0; i < count; i++) memcpy(into + i * stride, from + i * 8, 8);
-    else if (size == 4)
-        for (int64_t i = 0; i < count; i++) memcpy(into + i * stride, from + i * 4, 4);
-    else if (size == 2)
-        for (int64_t i = 0; i < count; i++) memcpy(into + i * stride, from + i * 2, 2);
-    else
-        for (int64_t i = 0; i < count; i++) into[i * stride] = from[i];
 }
 
 /* Copies values to places `stride` bytes apart. On failure `*done` says how many were good. */
@@ -38,7 +27,7 @@ static qdp_status copy_values(const qdp_arrow_layout *layout, const struct Arrow
     const size_t size = qdp_dtype_size(layout->dtype);
     const char *from = (const char *)array->buffers[1] + (array->offset + first) * size;
     if (stride == size) memcpy(into, from, count * size);
-    else scatter(into, stride, from, size, count);
+    else qdp_copy_strided(into, (int64_t)stride, from, (int64_t)size, count, size);
 
     const bool fills_nan = layout->fill_missing && layout->dtype >= QDP_FLOAT16;
     if (array->null_count == 0 && !fills_nan) return QDP_OK;
@@ -132,50 +121,25 @@ static stretch stretch_of(const qdp_arrow_copy *tile, int column) {
     return (stretch){lane->batch.children[column % lane_columns], tile->first - lane->first_row};
 }
 
-typedef uint8_t vector __attribute__((vector_size(16)));
-
-/* Interleaves the numbers of two vectors. `a` gets the first half, and `b` the second. */
-QDP_INLINE void zip(vector *a, vector *b, size_t size) {
-#define BYTE(i, size) ((i) / (size) % 2 * 16 + (i) / (size) / 2 * (size) + (i) % (size))
-#define FOUR(i, size) BYTE(i, size), BYTE((i) + 1, size), BYTE((i) + 2, size), BYTE((i) + 3, size)
-#define HALF(i, size)                                                                              \
-    __builtin_shufflevector(x, y, FOUR(i, size), FOUR((i) + 4, size), FOUR((i) + 8, size),         \
-                            FOUR((i) + 12, size))
-    const vector x = *a, y = *b;
-    *a = size == 1 ? HALF(0, 1) : size == 2 ? HALF(0, 2) : size == 4 ? HALF(0, 4) : HALF(0, 8);
-    *b = size == 1 ? HALF(16, 1) : size == 2 ? HALF(16, 2) : size == 4 ? HALF(16, 4) : HALF(16, 8);
-#undef HALF
-#undef FOUR
-#undef BYTE
-}
-
 /* Transposes a tile of BUNDLE columns into rows. A table has more columns than the hardware
  * prefetcher can follow, so the code prefetches the next tile's input and its share of the output.
- * `size` must be a constant, to give vector code. */
+ * `size` must be a constant, which turns each memcpy into one move. */
 QDP_INLINE void interleave(const char *const from[BUNDLE], size_t size, char *rows, size_t start,
                            size_t row_bytes) {
-    const size_t step = sizeof(vector) / size;
-    for (size_t row = 0; row < TILE_ROWS; row += step) {
-        const size_t turn = row / step % BUNDLE;
-        __builtin_prefetch(from[turn] + (TILE_ROWS + row) * size, 0, 2);
-        __builtin_prefetch(rows + TILE_ROWS * (row_bytes + start * size) + BUNDLE * row * size, 1,
-                           2);
-        vector v[BUNDLE];
-        for (size_t k = 0; k < BUNDLE; k++) memcpy(&v[k], from[k] + row * size, sizeof *v);
-        for (int round = 0; round < 2; round++) {
-            zip(&v[0], &v[2], size);
-            zip(&v[1], &v[3], size);
-            const vector second = v[2];
-            v[2] = v[1];
-            v[1] = second;
+    for (size_t at = 0; at < TILE_ROWS * size; at += CACHE_LINE) {
+        for (size_t k = 0; k < BUNDLE; k++) {
+            __builtin_prefetch(from[k] + TILE_ROWS * size + at, 0, 2);
+            __builtin_prefetch(
+                rows + TILE_ROWS * (row_bytes + start * size) + BUNDLE * at + k * CACHE_LINE, 1, 2);
         }
-        for (size_t i = 0; i < step; i++)
-            memcpy(rows + (row + i) * row_bytes + start * size, (char *)v + BUNDLE * i * size,
-                   BUNDLE * size);
+        for (size_t row = at / size; row < (at + CACHE_LINE) / size; row++)
+#pragma GCC unroll 4
+            for (size_t k = 0; k < BUNDLE; k++)
+                memcpy(rows + row * row_bytes + (start + k) * size, from[k] + row * size, size);
     }
 }
 
-/* Copies BUNDLE columns at once, with one store a row. It returns false if any needs checking. */
+/* Copies BUNDLE columns at once. It returns false if any needs checking. */
 static bool copy_bundle(const qdp_arrow_layout *layout, const qdp_arrow_copy *tile, int column) {
     if (layout->fill_missing || tile->count != TILE_ROWS || column + BUNDLE > layout->feature_count)
         return false;
@@ -214,8 +178,8 @@ static qdp_status copy_tile(const qdp_arrow_layout *layout, qdp_arrow_copy tile,
     return failure;
 }
 
-qdp_status qdp_arrow_copy_rows(const qdp_arrow_layout *layout, const qdp_arrow_copy *copy,
-                               qdp_error *err) {
+qdp_status qdp_arrow_copy_rows(const qdp_arrow_copy *copy, qdp_error *err) {
+    const qdp_arrow_layout *layout = copy->layout;
     const size_t row_bytes = layout->width * qdp_dtype_size(layout->dtype);
     for (int64_t done = 0; done < copy->count; done += TILE_ROWS) {
         qdp_arrow_copy tile = *copy;

@@ -5,6 +5,7 @@
 #include "io/arrow/layout.h"
 
 typedef struct {
+    const qdp_arrow_layout *layout;
     const qdp_arrow_cursor *lanes; /* whose batches hold the layout's columns, in order */
     int64_t first, count;          /* rows of the file, which lie in every one of those batches */
     char *into;                    /* where the first one starts */
@@ -12,5 +13,4 @@ typedef struct {
 } qdp_arrow_copy;
 
 /* A failure names the first row that is at fault. */
-qdp_status qdp_arrow_copy_rows(const qdp_arrow_layout *layout, const qdp_arrow_copy *copy,
-                               qdp_error *err);
+qdp_status qdp_arrow_copy_rows(const qdp_arrow_copy *copy, qdp_error *err);

@@ -12,10 +12,6 @@ typedef struct {
     bool ended;
 } qdp_arrow_cursor;
 
-static inline bool qdp_arrow_cursor_is_open(const qdp_arrow_cursor *cursor) {
-    return cursor->stream.release || cursor->batch.release;
-}
-
 /* Moves on to the batch that holds `row`, or to the end. */
 qdp_status qdp_arrow_cursor_reach(qdp_arrow_cursor *cursor, int64_t row, qdp_error *err);
 /* Frees the decoder's buffers once its last batch has been reached, and keeps that batch. The next

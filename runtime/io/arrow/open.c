@@ -64,10 +64,7 @@ static qdp_status measure_feature(qdp_arrow_reader *reader, int feature, int64_t
     for (;; *row = cursor->first_row + cursor->batch.length) {
         qdp_arrow_find_part(reader, *row);
         if (reader->part == reader->contents.part_count) return QDP_OK;
-        if (!qdp_arrow_cursor_is_open(cursor))
-            QDP_TRY(
-                qdp_arrow_open_lane(reader, reader->part, reader->part_first, lane, cursor, err));
-        QDP_TRY(qdp_arrow_cursor_reach(cursor, *row, err));
+        QDP_TRY(qdp_arrow_reach(reader, reader->part, reader->part_first, lane, cursor, *row, err));
         if (cursor->ended) return QDP_OK;
         qdp_arrow_layout_measure(&reader->layout, feature,
                                  cursor->batch.children[feature % reader->lane_columns]);
@@ -77,7 +74,7 @@ static qdp_status measure_feature(qdp_arrow_reader *reader, int feature, int64_t
 
 static qdp_status start_again(qdp_arrow_reader *reader, qdp_arrow_container container,
                               qdp_error *err) {
-    qdp_arrow_close_lanes(reader);
+    qdp_arrow_close_lanes(reader, reader->lanes);
     reader->plugin->close_table(reader->table);
     reader->table = NULL;
     reader->part = 0;
@@ -126,7 +123,7 @@ static qdp_status start_reading(qdp_arrow_reader *reader, qdp_arrow_container co
 
 static void close_reader(qdp_reader *base) {
     qdp_arrow_reader *reader = (qdp_arrow_reader *)base;
-    qdp_arrow_close_lanes(reader);
+    qdp_arrow_close_lanes(reader, reader->lanes);
     free(reader->lanes);
     if (reader->table) reader->plugin->close_table(reader->table);
     qdp_arrow_layout_free(&reader->layout);

@@ -26,22 +26,20 @@ typedef struct {
     qdp_labels labels;
 } slice;
 
-typedef struct {
-    const qdp_arrow_layout *layout;
-    slice *slices;
-} slicing;
-
-qdp_status qdp_arrow_open_lane(const qdp_arrow_reader *reader, int part, int64_t part_first,
-                               int lane, qdp_arrow_cursor *out, qdp_error *err) {
-    const int first = lane * reader->lane_columns;
-    const int count = (int)qdp_least(reader->lane_columns, reader->layout.column_count - first);
-    *out = (qdp_arrow_cursor){.first_row = part_first};
-    return reader->plugin->read_part(reader->table, part, first, count, &out->stream, err);
+qdp_status qdp_arrow_reach(const qdp_arrow_reader *reader, int part, int64_t part_first, int lane,
+                           qdp_arrow_cursor *cursor, int64_t row, qdp_error *err) {
+    if (!cursor->stream.release && !cursor->batch.release) {
+        const int first = lane * reader->lane_columns;
+        const int count = (int)qdp_least(reader->lane_columns, reader->layout.column_count - first);
+        *cursor = (qdp_arrow_cursor){.first_row = part_first};
+        QDP_TRY(reader->plugin->read_part(reader->table, part, first, count, &cursor->stream, err));
+    }
+    return qdp_arrow_cursor_reach(cursor, row, err);
 }
 
-void qdp_arrow_close_lanes(qdp_arrow_reader *reader) {
-    for (int lane = 0; reader->lanes && lane < reader->lane_count; lane++)
-        qdp_arrow_cursor_close(&reader->lanes[lane]);
+void qdp_arrow_close_lanes(const qdp_arrow_reader *reader, qdp_arrow_cursor *lanes) {
+    for (int lane = 0; lanes && lane < reader->lane_count; lane++)
+        qdp_arrow_cursor_close(&lanes[lane]);
 }
 
 static int64_t part_end(const qdp_arrow_reader *reader, int part, int64_t part_first) {
@@ -52,7 +50,7 @@ static int64_t part_end(const qdp_arrow_reader *reader, int part, int64_t part_f
 void qdp_arrow_find_part(qdp_arrow_reader *reader, int64_t row) {
     while (reader->part < reader->contents.part_count &&
            part_end(reader, reader->part, reader->part_first) <= row) {
-        qdp_arrow_close_lanes(reader);
+        qdp_arrow_close_lanes(reader, reader->lanes);
         reader->part_first += reader->contents.part_rows[reader->part++];
     }
 }
@@ -60,9 +58,7 @@ void qdp_arrow_find_part(qdp_arrow_reader *reader, int64_t row) {
 static qdp_status decode_lane(void *context, int64_t lane, qdp_error *err) {
     const span *s = context;
     qdp_arrow_cursor *cursor = &s->lanes[lane];
-    if (!qdp_arrow_cursor_is_open(cursor))
-        QDP_TRY(qdp_arrow_open_lane(s->reader, s->part, s->part_first, (int)lane, cursor, err));
-    QDP_TRY(qdp_arrow_cursor_reach(cursor, s->next, err));
+    QDP_TRY(qdp_arrow_reach(s->reader, s->part, s->part_first, (int)lane, cursor, s->next, err));
     if (cursor->first_row + cursor->batch.length == part_end(s->reader, s->part, s->part_first))
         qdp_arrow_cursor_finish(cursor);
     if (!cursor->ended || s->reader->contents.part_rows[s->part] < 0) return QDP_OK;
@@ -72,12 +68,12 @@ static qdp_status decode_lane(void *context, int64_t lane, qdp_error *err) {
 static qdp_arrow_copy copy_of(const span *s, int64_t first, int64_t end, qdp_labels *labels) {
     const size_t row_bytes = qdp_reader_row_bytes(&s->reader->base);
     char *into = row_bytes ? (char *)s->read->into + (first - s->read->first) * row_bytes : NULL;
-    return (qdp_arrow_copy){s->lanes, first, end - first, into, s->read->labels ? labels : NULL};
+    return (qdp_arrow_copy){&s->reader->layout, s->lanes, first,
+                            end - first,        into,     s->read->labels ? labels : NULL};
 }
 
-static qdp_status copy_slice(void *context, int64_t index, qdp_error *err) {
-    const slicing *all = context;
-    return qdp_arrow_copy_rows(all->layout, &all->slices[index].copy, err);
+static qdp_status copy_slice(void *slices, int64_t index, qdp_error *err) {
+    return qdp_arrow_copy_rows(&((slice *)slices)[index].copy, err);
 }
 
 /* The threads split the copy by rows, since by lanes several would write to each cache line. */
@@ -86,18 +82,18 @@ static qdp_status copy_in_slices(span *s, int64_t end, qdp_error *err) {
     const int64_t worthwhile =
         1 + rows * (int64_t)qdp_reader_row_bytes(&s->reader->base) / LEAST_SLICE_BYTES;
     const int64_t count = qdp_least(worthwhile, TASKS_A_THREAD * (int64_t)qdp_thread_count());
-    slicing all = {&s->reader->layout, calloc((size_t)count, sizeof(slice))};
-    if (!all.slices) return qdp_no_host_memory(err);
+    slice *slices = calloc((size_t)count, sizeof *slices);
+    if (!slices) return qdp_no_host_memory(err);
     for (int64_t i = 0; i < count; i++)
-        all.slices[i].copy = copy_of(s, s->next + rows * i / count,
-                                     s->next + rows * (i + 1) / count, &all.slices[i].labels);
-    qdp_status status = qdp_parallel_try(count, copy_slice, &all, err);
-    for (slice *one = all.slices; one < all.slices + count; one++) {
+        slices[i].copy = copy_of(s, s->next + rows * i / count, s->next + rows * (i + 1) / count,
+                                 &slices[i].labels);
+    qdp_status status = qdp_parallel_try(count, copy_slice, slices, err);
+    for (slice *one = slices; one < slices + count; one++) {
         if (status == QDP_OK)
             status = qdp_labels_add_from(&s->labels, &one->labels, 0, one->labels.count, err);
         qdp_labels_free(&one->labels);
     }
-    free(all.slices);
+    free(slices);
     return status;
 }
 
@@ -113,23 +109,18 @@ static qdp_status read_span(span *s, qdp_error *err) {
         for (const qdp_arrow_cursor *lane = s->lanes; lane < s->lanes + lanes; lane++)
             end = qdp_least(end, lane->first_row + lane->batch.length);
         const qdp_arrow_copy copy = copy_of(s, s->next, end, &s->labels);
-        QDP_TRY(lanes > 1 ? copy_in_slices(s, end, err)
-                          : qdp_arrow_copy_rows(&s->reader->layout, &copy, err));
+        QDP_TRY(lanes > 1 ? copy_in_slices(s, end, err) : qdp_arrow_copy_rows(&copy, err));
         s->next = end;
     }
     return QDP_OK;
-}
-
-static void close_span(span *s) {
-    for (int lane = 0; lane < s->reader->lane_count; lane++)
-        qdp_arrow_cursor_close(&s->lanes[lane]);
 }
 
 static qdp_status run_span(void *spans, int64_t index, qdp_error *err) {
     span *s = (span *)spans + index;
     QDP_TRY(read_span(s, err));
     /* A finished part is closed at once, so that memory does not grow with the parts. */
-    if (s->end == part_end(s->reader, s->part, s->part_first)) close_span(s);
+    if (s->end == part_end(s->reader, s->part, s->part_first))
+        qdp_arrow_close_lanes(s->reader, s->lanes);
     return QDP_OK;
 }
 
@@ -184,7 +175,7 @@ static qdp_status read_spans(qdp_arrow_reader *reader, span *spans, int count, q
     for (span *s = spans; s <= last; s++) {
         if (status == QDP_OK && s->read->labels)
             status = qdp_labels_add_from(s->read->labels, &s->labels, 0, s->labels.count, err);
-        close_span(s);
+        qdp_arrow_close_lanes(s->reader, s->lanes);
         qdp_labels_free(&s->labels);
     }
     return qdp_arrow_blame(reader, status, err);

@@ -25,9 +25,11 @@ typedef struct {
     qdp_arrow_cursor *lanes; /* where that read left them, or closed */
 } qdp_arrow_reader;
 
-qdp_status qdp_arrow_open_lane(const qdp_arrow_reader *reader, int part, int64_t part_first,
-                               int lane, qdp_arrow_cursor *out, qdp_error *err);
-void qdp_arrow_close_lanes(qdp_arrow_reader *reader);
+/* Moves a lane's cursor on to the batch that holds `row`. A closed one is first opened on `part`.
+ */
+qdp_status qdp_arrow_reach(const qdp_arrow_reader *reader, int part, int64_t part_first, int lane,
+                           qdp_arrow_cursor *cursor, int64_t row, qdp_error *err);
+void qdp_arrow_close_lanes(const qdp_arrow_reader *reader, qdp_arrow_cursor *lanes);
 /* Moves `part` on to the one that holds `row`, or past the last. */
 void qdp_arrow_find_part(qdp_arrow_reader *reader, int64_t row);
 qdp_status qdp_arrow_read(qdp_reader *base, const qdp_read *rows, int64_t *count, qdp_error *err);

@@ -28,7 +28,6 @@ typedef struct {
     bool noted_empty_rows;
     qdp_csv_record *records; /* of a batch; `start` is NULL for an empty row */
     qdp_csv_cell *labels;
-    int64_t capacity; /* of both */
 } csv_reader;
 
 static size_t window_bytes(void) {
@@ -58,16 +57,6 @@ static qdp_status refuse_gap(int64_t line, qdp_error *err) {
     return QDP_EDATA;
 }
 
-static qdp_status make_room(csv_reader *csv, int64_t rows, qdp_error *err) {
-    if (rows <= csv->capacity) return QDP_OK;
-    free(csv->records);
-    free(csv->labels);
-    csv->records = malloc((size_t)rows * sizeof *csv->records);
-    csv->labels = malloc((size_t)rows * sizeof *csv->labels);
-    csv->capacity = csv->records && csv->labels ? rows : 0;
-    return csv->capacity ? QDP_OK : qdp_no_host_memory(err);
-}
-
 /* Names the row in the failure that is in `err` already, whose status is `code`. */
 static qdp_status fail_in_row(qdp_error *err, qdp_status code, int64_t row, int64_t line) {
     qdp_fail_within(err, code, "row %" PRId64 " (line %" PRId64 ")", row + 1, line);
@@ -80,7 +69,6 @@ static qdp_status find_rows(csv_reader *csv, int64_t first, int64_t most, int64_
                             qdp_error *err) {
     qdp_csv_scanner *scanner = &csv->window.scanner;
     most = qdp_least(most, BATCH_ROWS);
-    QDP_TRY(make_room(csv, most, err));
     int64_t found = 0, gap = 0;
     while (found < most) {
         const qdp_csv_scanner before = *scanner;
@@ -226,6 +214,9 @@ static qdp_status csv_open(const qdp_open_request *request, qdp_reader **out, qd
     static const qdp_reader_ops ops = {csv_read, .skip = csv_skip, .close = csv_close};
     csv_reader *csv = qdp_reader_new(sizeof *csv, &ops, request->bytes, out);
     if (!csv) return qdp_no_host_memory(err);
+    csv->records = malloc(BATCH_ROWS * sizeof *csv->records);
+    csv->labels = malloc(BATCH_ROWS * sizeof *csv->labels);
+    if (!csv->records || !csv->labels) return qdp_no_host_memory(err);
     QDP_TRY(qdp_csv_window_open(&csv->window, request->bytes, request->options->charset, err));
     if (request->options->skip_given)
         QDP_TRY(skip_lines(&csv->window, request->options->skip, err));

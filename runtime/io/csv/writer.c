@@ -76,16 +76,6 @@ static qdp_status append(qdp_outfile *file, const qdp_sink_layout *layout, const
     return status;
 }
 
-static qdp_status append_csv(qdp_outfile *file, const qdp_sink_layout *layout, const void *elements,
-                             int64_t column, int64_t count, qdp_error *err) {
-    return append(file, layout, elements, column, count, ',', err);
-}
-
-static qdp_status append_tsv(qdp_outfile *file, const qdp_sink_layout *layout, const void *elements,
-                             int64_t column, int64_t count, qdp_error *err) {
-    return append(file, layout, elements, column, count, '\t', err);
-}
-
 static qdp_status no_header(const qdp_sink_layout *layout, qdp_sink_mark body, void **header,
                             size_t *size, qdp_error *err) {
     (void)body;
@@ -98,5 +88,5 @@ static qdp_status no_header(const qdp_sink_layout *layout, qdp_sink_mark body, v
     return QDP_OK;
 }
 
-const qdp_output_format qdp_output_csv = {"csv", ".csv", no_header, append_csv};
-const qdp_output_format qdp_output_tsv = {"tsv", ".tsv", no_header, append_tsv};
+const qdp_output_format qdp_output_csv = {"csv", ".csv", no_header, append, ','};
+const qdp_output_format qdp_output_tsv = {"tsv", ".tsv", no_header, append, '\t'};

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "base/options.h"
 #include "io/bytes/remote.h"
 #include "io/formats.h"
-#include "io/options.h"
 
 qdp_status qdp_input_request(qdp_input *input, int64_t index, qdp_open_request *request,
                              qdp_error *err) {
@@ -29,7 +29,9 @@ static qdp_status refuse_foreign_options(const qdp_format *format, const qdp_sou
                                          qdp_error *err) {
     qdp_source_options own = *o;
     own.charset = NULL; /* it may be meant for the source's other file, so source.c checks it */
-    const char *option = format->text ? NULL : qdp_text_only_option(&own);
+    const char *option = NULL;
+    for (const qdp_option *row = qdp_source_option_table.rows; row->name && !option; row++)
+        if (row->text_only && !format->text && qdp_option_is_set(row, &own)) option = row->name;
     if (format->holds == QDP_HOLDS_ARRAY && o->key) option = "key";
     if (!option) return QDP_OK;
     qdp_fail(err, QDP_EINVAL, "the option `%s` means nothing for the %s format", option,
