@@ -21,7 +21,7 @@
 static inline int64_t qdp_least(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t qdp_most(int64_t a, int64_t b) { return a > b ? a : b; }
 
-/* It is inline so that a static analyser sees that it never returns QDP_OK. */
+/* This is inline so that a static analyser can see that it never returns QDP_OK. */
 static inline qdp_status qdp_no_host_memory(qdp_error *err) {
     (void)qdp_fail(err, QDP_ENOMEM, "out of host memory");
     return QDP_ENOMEM;

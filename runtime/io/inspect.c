@@ -16,10 +16,7 @@ static json_t *shape_of(qdp_shape shape) {
     json_t *sizes = json_array();
     for (int axis = 0; axis < shape.ndim; axis++) {
         const int64_t size = shape.dims[axis];
-        if (json_array_append_new(sizes, size < 0 ? json_null() : json_integer(size)) == 0)
-            continue;
-        json_decref(sizes);
-        return NULL;
+        sizes = qdp_json_append(sizes, size < 0 ? json_null() : json_integer(size));
     }
     return sizes;
 }

@@ -29,19 +29,6 @@ qdp_status qdp_meta_parse(const char *text, size_t size, json_t **out, qdp_error
     return QDP_EDATA;
 }
 
-qdp_status qdp_meta_read(qdp_bytes *bytes, uint64_t size, json_t **out, qdp_error *err) {
-    QDP_TRY(qdp_bytes_expect(bytes, (double)size, err));
-    if (size > QDP_MOST_JSON_HEADER)
-        return qdp_fail(err, QDP_EDATA, "its header is over the limit of %s",
-                        qdp_format_size(QDP_MOST_JSON_HEADER).text);
-    char *text = malloc(size + 1);
-    if (!text) return qdp_no_host_memory(err);
-    qdp_status status = qdp_bytes_read_exactly(bytes, text, size, err);
-    if (status == QDP_OK) status = qdp_meta_parse(text, size, out, err);
-    free(text);
-    return status;
-}
-
 qdp_status qdp_meta_stamp(const char *meta, char **out, qdp_error *err) {
     if (!meta) meta = "{}";
     json_t *object;
@@ -62,6 +49,12 @@ qdp_status qdp_meta_without(const char *meta, const char *key, char **out, qdp_e
     if (!empty) *out = json_dumps(object, JSON_COMPACT | JSON_SORT_KEYS);
     json_decref(object);
     return empty || *out ? QDP_OK : qdp_no_host_memory(err);
+}
+
+json_t *qdp_json_append(json_t *list, json_t *item) {
+    if (json_array_append_new(list, item) == 0) return list;
+    json_decref(list);
+    return NULL;
 }
 
 static json_t *shard_field(const json_t *meta, const char *name) {

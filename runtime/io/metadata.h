@@ -3,18 +3,20 @@
 
 #include <jansson.h>
 
-#include "io/bytes/bytes.h"
+#include "base/common.h"
 
 #define QDP_VERSION_KEY "qdp_version"
 
 /* Parses a JSON object. The caller releases *out, or passes NULL only to check the text. */
 qdp_status qdp_meta_parse(const char *text, size_t size, json_t **out, qdp_error *err);
-/* Parses the next `size` bytes of a stream in the same way. */
-qdp_status qdp_meta_read(qdp_bytes *bytes, uint64_t size, json_t **out, qdp_error *err);
 /* Copies `meta`, which may be NULL, and adds qdp's version. The caller frees *out. */
 qdp_status qdp_meta_stamp(const char *meta, char **out, qdp_error *err);
 /* Copies `meta` without `key`. The caller frees *out, which is NULL if no key is left. */
 qdp_status qdp_meta_without(const char *meta, const char *key, char **out, qdp_error *err);
+
+/* Appends `item` and returns the list. If that fails, as it does when either is NULL, it releases
+ * both and returns NULL. */
+json_t *qdp_json_append(json_t *list, json_t *item);
 
 /* Checks, file by file, that all the shards of one job are there, in order, with nothing else.
  * Files that are not shards pass, unless they are mixed with shards. It starts zeroed. */

@@ -1,5 +1,4 @@
 #include "io/table_columns.h"
-#include "base/options.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <jansson.h>
+#include "base/options.h"
+#include "io/metadata.h"
 
 qdp_status qdp_table_columns_init(qdp_table_columns *columns, int64_t count, bool named,
                                   qdp_error *err) {
@@ -140,12 +140,8 @@ static qdp_status tell_names(const qdp_table_columns *columns, const qdp_selecti
         if (!reader->label_name) return qdp_no_host_memory(err);
     }
     json_t *list = json_array();
-    for (int64_t i = 0; list && i < selection->feature_count; i++) {
-        if (json_array_append_new(list, json_string(columns->names[selection->features[i]])) == 0)
-            continue;
-        json_decref(list);
-        list = NULL;
-    }
+    for (int64_t i = 0; i < selection->feature_count; i++)
+        list = qdp_json_append(list, json_string(columns->names[selection->features[i]]));
     reader->column_names = list ? json_dumps(list, JSON_COMPACT) : NULL;
     json_decref(list);
     return reader->column_names ? QDP_OK : qdp_no_host_memory(err);

@@ -87,11 +87,10 @@ qdp_status qdp_async_sink_open(qdp_sink *sink, const qdp_sink_layout *layout,
 
 void qdp_async_sink_close(qdp_async_sink *self) {
     if (!self) return;
-    qdp_worker_stop(&self->worker);
+    qdp_worker_close(&self->worker);
     for (int64_t k = self->written; k < self->added; k++)
         qdp_buffer_release(self->pieces[k % QDP_ASYNC_SINK_PIECES].values);
     qdp_stream_release(self->stream);
-    qdp_worker_destroy(&self->worker);
     free(self);
 }
 

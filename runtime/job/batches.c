@@ -326,7 +326,7 @@ qdp_status qdp_batches_next(qdp_batches *batches, const qdp_batch **batch, qdp_e
 
 void qdp_batches_close(qdp_batches *batches) {
     if (!batches || qdp_worker_forked(&batches->worker)) return;
-    qdp_worker_stop(&batches->worker);
+    qdp_worker_close(&batches->worker);
     for (int i = 0; batches->slots && i < batches->setup->streams; i++) {
         empty_slot(&batches->slots[i]);
         qdp_stream_release(batches->slots[i].stream);
@@ -335,7 +335,6 @@ void qdp_batches_close(qdp_batches *batches) {
     qdp_chunker_close(&batches->chunker);
     qdp_stage_timer_close(batches->own_timer);
     qdp_setup_close(&batches->own_setup);
-    qdp_worker_destroy(&batches->worker);
     free(batches->slots);
     free(batches);
 }

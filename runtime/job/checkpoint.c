@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include "base/options.h"
 #include "base/paths.h"
 #include "base/simd.h"
+#include "io/metadata.h"
 #include "io/outfile.h"
 
 static const struct {
@@ -71,14 +71,9 @@ void qdp_checkpoint_free(qdp_checkpoint *checkpoint) {
 
 /* ---- The file, which holds one JSON object ---- */
 
-/* Jansson's functions fail when they are given NULL, so one check at the end finds any failure. */
 static json_t *pack_integers(const int64_t *values, int64_t count) {
     json_t *list = json_array();
-    for (int64_t i = 0; i < count; i++) {
-        if (json_array_append_new(list, json_integer(values[i])) == 0) continue;
-        json_decref(list);
-        return NULL;
-    }
+    for (int64_t i = 0; i < count; i++) list = qdp_json_append(list, json_integer(values[i]));
     return list;
 }
 
@@ -94,10 +89,10 @@ static json_t *pack_mark(qdp_sink_mark mark) {
     return pack_integers((int64_t[]){mark.rows, (int64_t)mark.bytes, mark.crc}, 3);
 }
 
-static bool unpack_mark(const json_t *list, qdp_sink_mark *mark) {
-    int64_t values[3] = {0};
-    if (json_array_size(list) != 3 || !unpack_integers(list, values)) return false;
-    *mark = (qdp_sink_mark){values[0], (uint64_t)values[1], (uint32_t)values[2]};
+static bool unpack_mark(json_t *list, qdp_sink_mark *mark) {
+    json_int_t rows = 0, bytes = 0, crc = 0;
+    if (json_unpack(list, "[III!]", &rows, &bytes, &crc) != 0) return false;
+    *mark = (qdp_sink_mark){rows, (uint64_t)bytes, (uint32_t)crc};
     return true;
 }
 
@@ -114,6 +109,7 @@ static json_t *pack_identity(const qdp_identity *identity) {
 
 qdp_status qdp_checkpoint_save(const qdp_checkpoint *checkpoint, const char *path, qdp_error *err) {
     const qdp_checkpoint *c = checkpoint;
+    /* json_pack fails if it is given NULL, so one check finds any failure. */
     json_t *object =
         json_pack("{so sI sI ss so ss so so so}", "job", pack_identity(&c->identity), "rows",
                   (json_int_t)c->rows, "batch", (json_int_t)c->batch, "dtype",

@@ -1,9 +1,7 @@
 /* Gram jobs: reading and scaling the rows, and writing the matrix to a file as its rows are
  * finished, with shards and checkpoints. */
 #include <jansson.h>
-#include <stdlib.h>
 
-#include "base/errors.h"
 #include "base/hash.h"
 #include "core/device.h"
 #include "engine/gram/tiles.h"

@@ -155,7 +155,7 @@ static qdp_status check_pipeline(const void *options, qdp_error *err) {
 }
 
 /* The scaler, the labels' file and the shard are part of a job's identity too, but checkpoint.c
- * compares what they come to, and not how they were spelt. */
+ * compares their settled values, and not the options as they were given. */
 static const qdp_option job_rows[] = {
     {OUTPUT(qdp_job)},
     {QDP_OPTION("labels", qdp_text_option, qdp_job, labels), .path = true, .value_name = "FILE",

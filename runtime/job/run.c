@@ -1,8 +1,6 @@
 /* qdp_run: takes the batches one by one, maps them, and hands them to the job's files. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -45,7 +43,7 @@ static bool worth_counting(const run *r) {
     return most_rows * state_bytes > qdp_outputs_free_bytes(&r->outputs);
 }
 
-/* Unless the files have begun, begins them with rows like `sample`, or with states if that is NULL.
+/* Begins the files once, with rows like `sample`, or with states if that is NULL.
  */
 static qdp_status begin_outputs(run *r, const qdp_buffer *sample, qdp_error *err) {
     if (r->outputs.begun) return QDP_OK;
@@ -246,13 +244,6 @@ static qdp_status execute(run *r, qdp_report *report, qdp_error *err) {
     return QDP_OK;
 }
 
-static qdp_status dry_run(run *r, qdp_report *report, qdp_error *err) {
-    QDP_TRY(open_job(r, err));
-    QDP_TRY(qdp_setup_count_rows(&r->setup, err));
-    *report = describe(r, qdp_setup_rows(&r->setup));
-    return QDP_OK;
-}
-
 static qdp_status finish(run *r, qdp_status status) {
     qdp_outputs_close(&r->outputs);
     qdp_stage_timer_close(r->timer);
@@ -267,5 +258,8 @@ qdp_status qdp_run(const qdp_job *job, qdp_report *report, qdp_error *err) {
 
 qdp_status qdp_dry_run(const qdp_job *job, qdp_report *report, qdp_error *err) {
     run r = {.job = job};
-    return finish(&r, dry_run(&r, report, err));
+    qdp_status status = open_job(&r, err);
+    if (status == QDP_OK) status = qdp_setup_count_rows(&r.setup, err);
+    if (status == QDP_OK) *report = describe(&r, qdp_setup_rows(&r.setup));
+    return finish(&r, status);
 }

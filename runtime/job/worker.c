@@ -37,7 +37,8 @@ void qdp_worker_stop(qdp_worker *worker) {
     worker->running = false;
 }
 
-void qdp_worker_destroy(qdp_worker *worker) {
+void qdp_worker_close(qdp_worker *worker) {
+    qdp_worker_stop(worker);
     pthread_cond_destroy(&worker->changed);
     pthread_mutex_destroy(&worker->lock);
 }

@@ -24,7 +24,7 @@ qdp_status qdp_worker_start(qdp_worker *worker, const char *name, void (*body)(v
                             void *context, qdp_error *err);
 /* Sets `stop` and waits for the thread, if there is one. The worker may then be started again. */
 void qdp_worker_stop(qdp_worker *worker);
-void qdp_worker_destroy(qdp_worker *worker); /* once it is stopped */
+void qdp_worker_close(qdp_worker *worker); /* stops it first */
 /* Whether this is a child of a fork, which has the worker's memory but not its thread. */
 bool qdp_worker_forked(const qdp_worker *worker);
 

@@ -107,6 +107,21 @@ static qdp_status list_arrays(tensor_archive *self, qdp_error *err) {
     return qdp_fail(err, QDP_EDATA, "the file is longer than its header says");
 }
 
+static qdp_status read_header(qdp_bytes *bytes, json_t **out, qdp_error *err) {
+    uint64_t size;
+    QDP_TRY(qdp_bytes_read_exactly(bytes, &size, sizeof size, err));
+    QDP_TRY(qdp_bytes_expect(bytes, (double)size, err));
+    if (size > QDP_MOST_JSON_HEADER)
+        return qdp_fail(err, QDP_EDATA, "its header is over the limit of %s",
+                        qdp_format_size(QDP_MOST_JSON_HEADER).text);
+    char *text = malloc(size + 1);
+    if (!text) return qdp_no_host_memory(err);
+    qdp_status status = qdp_bytes_read_exactly(bytes, text, size, err);
+    if (status == QDP_OK) status = qdp_meta_parse(text, size, out, err);
+    free(text);
+    return status;
+}
+
 static qdp_status open_archive(const qdp_open_request *request, qdp_archive **out, qdp_error *err) {
     const uint8_t *start;
     size_t size;
@@ -118,9 +133,7 @@ static qdp_status open_archive(const qdp_open_request *request, qdp_archive **ou
     *self = (tensor_archive){.base = {.open = open_array, .close = close_archive}};
     *out = &self->base;
     qdp_bytes *bytes = request->bytes;
-    uint64_t length;
-    QDP_TRY(qdp_bytes_read_exactly(bytes, &length, sizeof length, err));
-    QDP_TRY(qdp_meta_read(bytes, length, &self->header, err));
+    QDP_TRY(read_header(bytes, &self->header, err));
     QDP_TRY(
         qdp_bytes_slice(bytes, bytes->position, bytes->size - bytes->position, &self->data, err));
     return list_arrays(self, err);

@@ -2,6 +2,7 @@
  * offset, sizes and strides. Since torch 1.6 the pickle and the storages are members of a zip. An
  * older file is five pickles in a row, and then each storage after its number of elements. */
 #include <inttypes.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,6 @@
 #include "io/arrays/zip.h"
 #include "io/file_limits.h"
 #include "io/formats.h"
-#include "io/metadata.h"
 
 /* The only names that a pickle may hold. A dtype or a storage class resolves to its qdp_dtype. */
 enum { TENSOR = QDP_DTYPE_COUNT, TENSOR_WITH_DTYPE, PARAMETER, CONTAINER };

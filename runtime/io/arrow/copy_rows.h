@@ -1,8 +1,16 @@
 /* Copies the columns of Arrow batches into rows. */
 #pragma once
 
-#include "io/arrow/cursor.h"
 #include "io/arrow/layout.h"
+
+/* Walks forward through some columns of one part of a table, a batch at a time. A zeroed cursor is
+ * closed. A cursor may be moved by assignment. */
+typedef struct {
+    struct ArrowArrayStream stream;
+    struct ArrowArray batch; /* of no rows at first, and at the end */
+    int64_t first_row;       /* the batch's place in the file */
+    bool ended;
+} qdp_arrow_cursor;
 
 typedef struct {
     const qdp_arrow_layout *layout;

@@ -1,10 +1,11 @@
 #include "io/arrow/layout.h"
-#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include <jansson.h>
+
+#include "base/text.h"
 
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;

@@ -27,7 +27,7 @@ typedef struct {
 
 static const char *from_environment(const char *first, const char *second) {
     const char *value = getenv(first);
-    if ((!value || !*value) && second) value = getenv(second);
+    if (!value || !*value) value = getenv(second);
     return value ? value : "";
 }
 

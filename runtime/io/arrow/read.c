@@ -1,8 +1,9 @@
 /* Reads the rows of a Parquet or Arrow IPC table, decoding its parts and lanes on all threads. */
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/threads.h"
-#include "io/arrow/copy_rows.h"
 #include "io/arrow/reader.h"
 #include "io/parallel.h"
 
@@ -26,6 +27,12 @@ typedef struct {
     qdp_labels labels;
 } slice;
 
+static void drop_batch(qdp_arrow_cursor *cursor) {
+    cursor->first_row += cursor->batch.length;
+    if (cursor->batch.release) cursor->batch.release(&cursor->batch);
+    cursor->batch = (struct ArrowArray){0};
+}
+
 qdp_status qdp_arrow_reach(const qdp_arrow_reader *reader, int part, int64_t part_first, int lane,
                            qdp_arrow_cursor *cursor, int64_t row, qdp_error *err) {
     if (!cursor->stream.release && !cursor->batch.release) {
@@ -34,12 +41,28 @@ qdp_status qdp_arrow_reach(const qdp_arrow_reader *reader, int part, int64_t par
         *cursor = (qdp_arrow_cursor){.first_row = part_first};
         QDP_TRY(reader->plugin->read_part(reader->table, part, first, count, &cursor->stream, err));
     }
-    return qdp_arrow_cursor_reach(cursor, row, err);
+    while (!cursor->ended && row - cursor->first_row >= cursor->batch.length) {
+        drop_batch(cursor);
+        QDP_TRY(qdp_check_interrupt(err));
+        struct ArrowArray next;
+        const int code = cursor->stream.get_next(&cursor->stream, &next);
+        if (code != 0) {
+            const char *cause = cursor->stream.get_last_error(&cursor->stream);
+            return qdp_fail(err, code == ENOMEM ? QDP_ENOMEM : QDP_EDATA, "cannot read it: %s",
+                            cause ? cause : strerror(code));
+        }
+        if (next.release) cursor->batch = next;
+        else cursor->ended = true;
+    }
+    return QDP_OK;
 }
 
 void qdp_arrow_close_lanes(const qdp_arrow_reader *reader, qdp_arrow_cursor *lanes) {
-    for (int lane = 0; lanes && lane < reader->lane_count; lane++)
-        qdp_arrow_cursor_close(&lanes[lane]);
+    for (int lane = 0; lanes && lane < reader->lane_count; lane++) {
+        drop_batch(&lanes[lane]);
+        if (lanes[lane].stream.release) lanes[lane].stream.release(&lanes[lane].stream);
+        lanes[lane] = (qdp_arrow_cursor){0};
+    }
 }
 
 static int64_t part_end(const qdp_arrow_reader *reader, int part, int64_t part_first) {
@@ -59,8 +82,11 @@ static qdp_status decode_lane(void *context, int64_t lane, qdp_error *err) {
     const span *s = context;
     qdp_arrow_cursor *cursor = &s->lanes[lane];
     QDP_TRY(qdp_arrow_reach(s->reader, s->part, s->part_first, (int)lane, cursor, s->next, err));
-    if (cursor->first_row + cursor->batch.length == part_end(s->reader, s->part, s->part_first))
-        qdp_arrow_cursor_finish(cursor);
+    /* The decoder is freed once it has given its last batch. The next one then reuses its buffers
+     * while they are still in the cache. */
+    if (cursor->stream.release &&
+        cursor->first_row + cursor->batch.length == part_end(s->reader, s->part, s->part_first))
+        cursor->stream.release(&cursor->stream);
     if (!cursor->ended || s->reader->contents.part_rows[s->part] < 0) return QDP_OK;
     return qdp_fail(err, QDP_EDATA, "it holds fewer rows than its footer says");
 }

@@ -6,8 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "io/arrow/cursor.h"
-#include "io/arrow/layout.h"
+#include "io/arrow/copy_rows.h"
 
 typedef struct {
     qdp_reader base;
@@ -25,7 +24,8 @@ typedef struct {
     qdp_arrow_cursor *lanes; /* where that read left them, or closed */
 } qdp_arrow_reader;
 
-/* Moves a lane's cursor on to the batch that holds `row`. A closed one is first opened on `part`.
+/* Moves a lane's cursor on to the batch that holds `row`, or to the end. A closed cursor is first
+ * opened on `part`.
  */
 qdp_status qdp_arrow_reach(const qdp_arrow_reader *reader, int part, int64_t part_first, int lane,
                            qdp_arrow_cursor *cursor, int64_t row, qdp_error *err);

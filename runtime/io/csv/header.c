@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "io/table_columns.h"
-
 typedef struct {
     const qdp_csv_sample *sample;
     const qdp_source_options *options;

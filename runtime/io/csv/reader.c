@@ -31,8 +31,7 @@ typedef struct {
 } csv_reader;
 
 static size_t window_bytes(void) {
-    const size_t bytes = (size_t)qdp_thread_count() * THREAD_WINDOW_BYTES;
-    return bytes < MOST_WINDOW_BYTES ? bytes : MOST_WINDOW_BYTES;
+    return (size_t)qdp_least((int64_t)qdp_thread_count() * THREAD_WINDOW_BYTES, MOST_WINDOW_BYTES);
 }
 
 /* A line of bare delimiters between rows is either a gap in a spreadsheet or a row of missing
@@ -161,7 +160,8 @@ static void csv_close(qdp_reader *reader) {
     free(csv->labels);
 }
 
-/* Widens the window while the file is being opened, when its lines are not yet told from rows. */
+/* Widens the window while the file is being opened. No row is known yet, so an error names a line.
+ */
 static qdp_status show_more(qdp_csv_window *window, qdp_error *err) {
     qdp_csv_scanner shown = window->scanner;
     for (qdp_csv_record line; qdp_csv_next_record(&shown, 0, &line);) continue;

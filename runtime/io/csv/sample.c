@@ -6,7 +6,6 @@
 
 #include "base/options.h"
 #include "io/csv/floats.h"
-#include "io/table_columns.h"
 
 static const qdp_csv_notation any_notation = {0};
 

@@ -55,8 +55,8 @@ static void format_piece(void *context, int64_t index, int slot) {
 
 static qdp_status write_pieces(qdp_outfile *file, conversion *job, qdp_error *err) {
     for (; job->first < job->end; job->first += (int64_t)PIECES * PIECE_VALUES) {
-        int64_t count = (job->end - job->first + PIECE_VALUES - 1) / PIECE_VALUES;
-        if (count > PIECES) count = PIECES;
+        const int64_t count =
+            qdp_least(PIECES, (job->end - job->first + PIECE_VALUES - 1) / PIECE_VALUES);
         qdp_parallel_for(count, format_piece, job);
         for (int64_t i = 0; i < count; i++)
             QDP_TRY(qdp_outfile_append(file, job->pieces[i].text, job->pieces[i].size, err));

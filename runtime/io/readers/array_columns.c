@@ -24,7 +24,6 @@ typedef struct {
     bool fill;
     double missing;
     char *scratch;
-    int64_t scratch_rows;
     qdp_converter utf32; /* for labels that are NumPy's Unicode strings */
     char *text;          /* one such label in UTF-8 */
 } selection;
@@ -78,11 +77,8 @@ static qdp_status read_picked(selection *self, const qdp_read *rows, int64_t *co
     qdp_reader *inner = self->base.inner;
     const size_t row_bytes = qdp_reader_row_bytes(inner), item = qdp_dtype_size(inner->dtype);
     const int64_t step = qdp_least(rows->count, qdp_most(1, SCRATCH_BYTES / (int64_t)row_bytes));
-    if (step > self->scratch_rows) {
-        free(self->scratch);
-        self->scratch = malloc((size_t)step * row_bytes);
-        self->scratch_rows = self->scratch ? step : 0;
-    }
+    if (!self->scratch)
+        self->scratch = malloc(row_bytes > SCRATCH_BYTES ? row_bytes : SCRATCH_BYTES);
     if (!self->scratch) return qdp_no_host_memory(err);
     const qdp_read whole = {
         .first = rows->first, .count = step, .indices = rows->indices, .into = self->scratch};

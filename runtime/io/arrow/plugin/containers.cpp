@@ -25,8 +25,8 @@ class Parquet : public Container {
     Status open(const File &file) {
         ARROW_RETURN_NOT_OK(open_reader(file));
         ARROW_RETURN_NOT_OK(reader_->GetSchema(&schema));
-        // Arrow cannot turn a null back into a fixed-size list. So the types that the writer
-        // stored only describe the table, and it is read in Parquet's own.
+        // Arrow cannot turn a null back into a fixed-size list. So the Arrow types that the writer
+        // stored serve only to describe the table, which is then read in Parquet's own types.
         const auto stored =
             std::const_pointer_cast<arrow::KeyValueMetadata>(metadata_->key_value_metadata());
         if (stored && stored->Delete("ARROW:schema").ok()) ARROW_RETURN_NOT_OK(open_reader(file));
@@ -117,7 +117,7 @@ class Sequence : public Container {
   public:
     Result<arrow::RecordBatchIterator> read(int /*part*/, const std::vector<int> &fields) override {
         return arrow::MakeFunctionIterator([this, fields]() -> Result<Batch> {
-            ARROW_ASSIGN_OR_RAISE(Batch batch, next());
+            ARROW_ASSIGN_OR_RAISE(Batch batch, batches_.Next());
             if (!batch) return batch;
             ARROW_ASSIGN_OR_RAISE(batch, batch->SelectColumns(fields));
             ARROW_RETURN_NOT_OK(batch->ValidateFull());
@@ -125,46 +125,37 @@ class Sequence : public Container {
         });
     }
 
-  private:
-    virtual Result<Batch> next() = 0;
+  protected:
+    arrow::RecordBatchIterator batches_;
 };
 
 class IpcFile : public Sequence {
   public:
     Status open(const File &file) {
-        ARROW_ASSIGN_OR_RAISE(reader_,
+        ARROW_ASSIGN_OR_RAISE(const auto reader,
                               arrow::ipc::RecordBatchFileReader::Open(file, ipc_options()));
-        ARROW_ASSIGN_OR_RAISE(const int64_t rows, reader_->CountRows());
+        ARROW_ASSIGN_OR_RAISE(const int64_t rows, reader->CountRows());
         if (rows < 0) return Status::Invalid("it has an impossible length");
-        schema = reader_->schema();
+        schema = reader->schema();
         part_rows = {rows};
+        batches_ = arrow::MakeFunctionIterator([reader, index = 0]() mutable -> Result<Batch> {
+            if (index == reader->num_record_batches()) return Batch{};
+            return reader->ReadRecordBatch(index++);
+        });
         return Status::OK();
     }
-
-  private:
-    Result<Batch> next() override {
-        if (index_ == reader_->num_record_batches()) return Batch{};
-        return reader_->ReadRecordBatch(index_++);
-    }
-
-    std::shared_ptr<arrow::ipc::RecordBatchFileReader> reader_;
-    int index_ = 0;
 };
 
 class IpcStream : public Sequence {
   public:
     Status open(const File &file) {
-        ARROW_ASSIGN_OR_RAISE(reader_,
+        ARROW_ASSIGN_OR_RAISE(const auto reader,
                               arrow::ipc::RecordBatchStreamReader::Open(file, ipc_options()));
-        schema = reader_->schema();
+        schema = reader->schema();
         part_rows = {-1};
+        batches_ = arrow::MakeIteratorFromReader(reader);
         return Status::OK();
     }
-
-  private:
-    Result<Batch> next() override { return reader_->Next(); }
-
-    std::shared_ptr<arrow::RecordBatchReader> reader_;
 };
 
 // The first version of Feather has no batches, so it is read whole.
@@ -177,14 +168,10 @@ class Feather1 : public Sequence {
         ARROW_RETURN_NOT_OK(table->Validate());
         schema = table->schema();
         part_rows = {table->num_rows()};
-        reader_ = std::make_unique<arrow::TableBatchReader>(std::move(table));
+        batches_ = arrow::MakeIteratorFromReader(
+            std::make_shared<arrow::TableBatchReader>(std::move(table)));
         return Status::OK();
     }
-
-  private:
-    Result<Batch> next() override { return reader_->Next(); }
-
-    std::unique_ptr<arrow::RecordBatchReader> reader_;
 };
 
 template <typename Kind>

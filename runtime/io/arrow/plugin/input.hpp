@@ -10,7 +10,7 @@
 
 namespace qdp {
 
-// Refuses to hold much more than the open files could honestly unpack to.
+// Refuses to hold much more than the open files could unpack to if they are valid.
 arrow::MemoryPool *memory_pool();
 
 std::shared_ptr<arrow::io::RandomAccessFile> as_file(const qdp_arrow_input &input);
