@@ -32,6 +32,7 @@ local pipeline, scaler = require "qdp.pipeline", require "qdp.scaler"
 qdp.run, qdp.dry_run, qdp.batches, qdp.writer = pipeline.run, pipeline.dry_run, pipeline.batches, native.writer
 qdp.scaler, qdp.load_scaler = scaler.fit, native.scaler_load
 
+require "qdp.gram"
 local measure = require "qdp.measure"
 qdp.expectation, qdp.bloch, qdp.probabilities = native.expectation, native.bloch, measure.probabilities
 qdp.sample, qdp.fidelity, qdp.alignment = native.sample, native.fidelity, measure.alignment

@@ -1,8 +1,6 @@
 -- The measurements whose arguments come in several forms. lua/types/measure.lua describes them.
 
-local files = require "qdp.files"
 local native = require "qdp.native"
-local option_tables = require "qdp.option_tables"
 local options = require "qdp.options"
 
 local measure = {}
@@ -36,48 +34,6 @@ function measure.alignment(gram, labels, given)
     classes[i] = class_of[label]
   end
   return (native.alignment(gram, classes, center))
-end
-
-local GRAM_RULES = option_tables.rules("gram", { stream = "Stream", out = "Buffer" })
-
----@param data qdp.GramData?
----@param job table the options of `gram`
----@return (qdp.Buffer|table)? rows
----@return string? name
-local function rows_of(data, job)
-  if type(data) == "string" then data = files.open(data) end
-  if options.type(data) ~= "Source" then return data --[[@as qdp.Buffer?]] end
-  ---@cast data qdp.Source
-  local rows = native.gram_read(data, job)
-  files.report_guesses(data)
-  return rows, data.path
-end
-
-local Report = {}
-
----@param report qdp.GramReport
----@return string
-function Report.__tostring(report)
-  local resumed = report.resumed_rows > 0 and (", %d rows of them kept from before"):format(report.resumed_rows) or ""
-  return ("%d x %d overlaps on %s in %.3g s%s\n  output    %s")
-    :format(report.rows, report.columns, report.device.name, report.seconds, resumed, report.output)
-end
-
-function native.types.Encoder.methods.gram(self, x, y, given)
-  options.value(self, "Encoder", "the encoder")
-  local job = options.check(given, GRAM_RULES, "gram")
-  if type(y) == "table" and y[1] == nil and next(y) ~= nil then
-    options.fail("gram: the options come third; write gram(x, nil, {...})")
-  end
-  if job.output and (job.stream or job.out) then options.fail("`stream` and `out` cannot go with `output`") end
-  local x_rows, y_rows
-  x_rows, job.x_name = rows_of(x, job)
-  y_rows, job.y_name = rows_of(y ~= x and y or nil, job)
-  if not job.output then return (native.gram(self, x_rows, y_rows, job)) end
-
-  local r = { device = self.device }
-  r.output, r.first, r.rows, r.columns, r.resumed_rows, r.seconds = native.gram_to_file(self, x_rows, y_rows, job)
-  return setmetatable(r, Report)
 end
 
 return measure

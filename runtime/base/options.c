@@ -45,7 +45,7 @@ bool qdp_option_is_set(const qdp_option *option, const void *options) {
 }
 
 qdp_status qdp_options_check(const qdp_option_table *table, const void *options, qdp_error *err) {
-    static const qdp_dialect c = {0, '"', {"false", "true"}};
+    static const qdp_dialect c = {0, '"', {"false", "true"}, true};
     for (const qdp_option *option = table->rows; option->name; option++) {
         if (option->type != &qdp_integer_option || !qdp_option_is_set(option, options)) continue;
         const void *field = (const char *)options + option->offset;

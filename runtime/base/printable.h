@@ -2,7 +2,7 @@
  * each control character, and ends in "..." where it was cut short. */
 #pragma once
 
-#include "base/names.h"
+#include "base/name_list.h"
 
 typedef struct {
     char text[400];

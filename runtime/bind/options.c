@@ -6,7 +6,7 @@
 #include "bind/bind.h"
 #include "embed/state.h"
 
-static const qdp_dialect LUA_DIALECT = {1, '"', {"false", "true"}};
+static const qdp_dialect LUA_DIALECT = {1, '"', {"false", "true"}, false};
 
 static void free_arena(void *arena) {
     qdp_arena_free(arena);

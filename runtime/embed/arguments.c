@@ -1,12 +1,11 @@
 /* Checks of plain arguments and of tables of options. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 
-#include "embed/binding.h"
+#include "embed/state.h"
 
 double bind_check_number(lua_State *L, int index, const char *what) {
     if (lua_type(L, index) != LUA_TNUMBER) bind_wrong_value(L, index, what, "a number");
@@ -97,47 +96,6 @@ void bind_set_string(lua_State *L, const char *field, const char *value) {
     lua_setfield(L, -2, field);
 }
 
-enum { LONGEST_NAME = 48 };
-
-static int least_of(int a, int b) { return a < b ? a : b; }
-
-/* Edits between two names, whatever their case. Swapping two neighbours is one edit. */
-static int edit_distance(const char *a, int a_size, const char *b, int b_size) {
-    int edits[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
-    for (int i = 0; i <= a_size; i++) edits[i][0] = i;
-    for (int j = 0; j <= b_size; j++) edits[0][j] = j;
-    for (int i = 1; i <= a_size; i++) {
-        for (int j = 1; j <= b_size; j++) {
-            const bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
-            int best = least_of(edits[i - 1][j - 1] + !same,
-                                least_of(edits[i - 1][j], edits[i][j - 1]) + 1);
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = least_of(best, edits[i - 2][j - 2] + 1);
-            edits[i][j] = best;
-        }
-    }
-    return edits[a_size][b_size];
-}
-
-/* The name of which `name` is most likely a misspelling, or NULL if none is close. */
-static const char *nearest_name(const char *name, const char *const *names) {
-    const int size = (int)strnlen(name, LONGEST_NAME);
-    const char *nearest = NULL;
-    int fewest = LONGEST_NAME + 1;
-    for (; *names; names++) {
-        const int other_size = (int)strnlen(*names, LONGEST_NAME);
-        const int edits = edit_distance(name, size, *names, other_size);
-        /* "batch_size" for "batch" and "num_qubits" for "qubits" are not misspellings, but the hint
-         * helps as much. */
-        const bool contained =
-            least_of(size, other_size) >= 2 && (strstr(name, *names) || strstr(*names, name));
-        if (edits >= fewest || (edits > (size + 2) / 3 && !contained)) continue;
-        nearest = *names;
-        fewest = edits;
-    }
-    return nearest;
-}
-
 static bool has_options(lua_State *L, int index) {
     if (lua_isnoneornil(L, index)) return false;
     if (!lua_istable(L, index)) bind_wrong_value(L, index, "the options", "a table");
@@ -156,7 +114,7 @@ static _Noreturn void refuse_option(lua_State *L, const char *const *names) {
         bind_error(L, "the options are a list; if it is the labels from qdp.load, put that call in "
                       "parentheses");
     const char *nearest =
-        lua_type(L, -1) == LUA_TSTRING ? nearest_name(lua_tostring(L, -1), names) : NULL;
+        lua_type(L, -1) == LUA_TSTRING ? bind_nearest(lua_tostring(L, -1), names) : NULL;
     const char *key = bind_describe(L, -1);
     if (nearest) bind_error(L, "unknown option %s; did you mean \"%s\"?", key, nearest);
     const char *known = names[0];
@@ -186,7 +144,7 @@ bool bind_push_option(lua_State *L, int index, const char *name) {
 }
 
 typedef struct {
-    char text[LONGEST_NAME + 16];
+    char text[64];
 } option_text;
 
 static option_text name_option(const char *name) {
@@ -230,19 +188,4 @@ uint64_t bind_seed_option(lua_State *L, int index) {
     if (given >= 0) return (uint64_t)given;
     uint64_t seed = (uint64_t)(qdp_now() * 1e9); /* used if getrandom fails */
     return getrandom(&seed, sizeof seed, 0) < 0 ? ~seed : seed;
-}
-
-/* native.nearest(name, list of names) */
-BIND_FUNCTION(nearest) {
-    const char *name = luaL_checkstring(L, 1);
-    luaL_checktype(L, 2, LUA_TTABLE);
-    const int count = (int)lua_objlen(L, 2);
-    const char **names = (const char **)bind_scratch(L, (size_t)count + 1, sizeof *names);
-    for (int i = 0; i < count; i++) {
-        lua_rawgeti(L, 2, i + 1);
-        names[i] = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
-        lua_pop(L, 1);
-    }
-    lua_pushstring(L, nearest_name(name, names));
-    return 1;
 }

@@ -43,3 +43,6 @@ typedef struct {
     size_t size;
 } bind_file;
 extern const bind_file bind_files[];
+
+/* The name of which `name` is most likely a misspelling, or NULL if none is close. */
+const char *bind_nearest(const char *name, const char *const *names);

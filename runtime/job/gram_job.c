@@ -23,12 +23,13 @@ qdp_status qdp_gram_read(qdp_source *source, const qdp_gram_job *job, qdp_buffer
 }
 
 /* Gives new references to the rows of x and y, scaled as the job says, on failure too. The second
- * is NULL where the matrix is of x against itself. */
+ * is NULL where the matrix is of x against itself. *hash identifies the scaler, if there is one. */
 static qdp_status scale_rows(const qdp_gram_job *job, qdp_buffer *x, qdp_buffer *y,
-                             qdp_buffer *out[2], qdp_error *err) {
+                             qdp_buffer *out[2], uint64_t *hash, qdp_error *err) {
     qdp_buffer *const given[2] = {x, y == x ? NULL : y};
     qdp_scaler *scaler = job->scaler ? qdp_scaler_retain(job->scaler) : NULL;
     if (!scaler && job->scale) QDP_TRY(qdp_scaler_fit_buffer(y ? y : x, job->scale, &scaler, err));
+    if (scaler && hash) *hash = qdp_hash_text(0, qdp_scaler_json(scaler));
     qdp_status status = QDP_OK;
     for (int i = 0; i < 2 && given[i] && status == QDP_OK; i++) {
         if (scaler) status = qdp_scaler_apply(scaler, given[i], NULL, &out[i], err);
@@ -42,7 +43,7 @@ qdp_status qdp_gram_to_buffer(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y
                               const qdp_gram_job *job, const qdp_call *call, qdp_buffer **out,
                               qdp_error *err) {
     qdp_buffer *rows[2] = {0};
-    qdp_status status = scale_rows(job, x, y, rows, err);
+    qdp_status status = scale_rows(job, x, y, rows, NULL, err);
     if (status == QDP_OK) status = qdp_gram(encoder, rows[0], rows[1], call, out, err);
     qdp_buffer_release(rows[0]);
     qdp_buffer_release(rows[1]);
@@ -180,7 +181,6 @@ static qdp_status run(gram_file *file, qdp_encoder *encoder, qdp_buffer *x, qdp_
     QDP_TRY(qdp_tiles_of_data(&file->tiles, encoder, (qdp_overlap_set){x, job->x_name},
                               (qdp_overlap_set){y, job->y_name}, err));
     QDP_TRY(take_shard(file, err));
-    QDP_TRY(identify(&file->out.done.identity, config, x, y, err));
     QDP_TRY(begin(file, config, err));
     const int64_t resumed = file->out.done.rows;
     QDP_TRY(write_rows(file, err));
@@ -197,7 +197,10 @@ qdp_status qdp_gram_to_file(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
         job->checkpoint_seconds != 0 ? job->checkpoint_seconds : CHECKPOINT_SECONDS;
     gram_file file = {job, .out = {job->output, .checkpoint_seconds = interval, .resumable = true}};
     qdp_buffer *rows[2] = {0};
-    qdp_status status = scale_rows(job, x, y, rows, err);
+    qdp_identity *identity = &file.out.done.identity;
+    qdp_status status = scale_rows(job, x, y, rows, &identity->traits[QDP_TRAIT_SCALER], err);
+    if (status == QDP_OK)
+        status = identify(identity, qdp_encoder_get_config(encoder), x, y == x ? NULL : y, err);
     if (status == QDP_OK) status = run(&file, encoder, rows[0], rows[1], report, err);
     qdp_buffer_release(file.held);
     qdp_tiles_close(&file.tiles);

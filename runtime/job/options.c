@@ -102,7 +102,7 @@ static qdp_status read_shard(qdp_reading r, const qdp_value *value) {
 }
 static const qdp_option_type shard_type = {"shard", "boolean", .read = read_shard};
 
-/* A seed, or false for no shuffle. */
+/* A seed, taken modulo 2^64, or false for no shuffle. */
 static qdp_status read_seed(qdp_reading r, const qdp_value *value) {
     qdp_job *job = r.options;
     if (value->kind == QDP_VALUE_BOOLEAN) {
@@ -112,8 +112,11 @@ static qdp_status read_seed(qdp_reading r, const qdp_value *value) {
                  r.dialect->booleans[1]);
         return qdp_with_cause(r.err, QDP_EINVAL, QDP_CAUSE_WRONG_TYPE);
     }
+    const long double size = fabsl(value->number);
+    if (!r.dialect->has_integers && size > QDP_LARGEST_COUNT && size <= 0x1p64L)
+        return qdp_wrong_value(r, value, "at most 2^53 in size, since a larger one is rounded");
     QDP_TRY(qdp_check_integer(r, value));
-    job->seed = (uint64_t)value->number;
+    job->seed = (uint64_t)(value->number < 0 ? value->number + 0x1p64L : value->number);
     return QDP_OK;
 }
 static const qdp_option_type seed_type = {"seed", "integer|boolean", .read = read_seed};
@@ -170,7 +173,7 @@ static const qdp_option job_rows[] = {
      .preset = {QDP_VALUE_NUMBER, .number = QDP_DEFAULT_STREAMS}, .value_name = "N",
      .help = "the batches that are under way at once"},
     {QDP_OPTION("shuffle", seed_type, qdp_job, seed), .given = offsetof(qdp_job, shuffle),
-     .max = UINT64_MAX, .identity = true, .value_name = "SEED",
+     .min = INT64_MIN, .max = UINT64_MAX, .identity = true, .value_name = "SEED",
      .help = "take the rows in a shuffled order"},
     {QDP_OPTION("drop_last", qdp_boolean_option, qdp_job, drop_last), .identity = true,
      .help = "leave out a last batch that is not full"},

@@ -189,3 +189,17 @@ def test_an_encoder_from_gates(device):
 def test_lua_source_may_start_with_a_byte_order_mark():
     encoder = qdp.Encoder.from_lua("\ufeffreturn function(c, x) c:ry(0, x[1]) end", qubits=1)
     assert np.allclose(encoder(np.array([[np.pi]])), [[0, 1]], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("gate", "message"),
+    [
+        ({"gate": "ry", "qubits": [1]}, 'gate 1: ry needs an "angle" or "feature"'),
+        ({"gate": "ry", "qubits": [0, 1]}, "ry needs an"),
+        ({"gate": "cx", "qubits": [0], "angle": 1}, 'cx takes no "angle"'),
+        ("h", "item 1 of .*gates.* must be a table"),
+    ],
+)
+def test_a_listed_gate_has_an_angle_if_and_only_if_it_takes_one(gate, message):
+    with pytest.raises(ValueError, match=message):
+        qdp.Encoder(qubits=2, gates=[gate])

@@ -6,6 +6,8 @@ import os
 import re
 import subprocess
 import sys
+from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -166,13 +168,15 @@ def test_an_option_refuses_the_same_values_everywhere(table, name):
     row = declared(table)[name]
     values = [*REFUSED.get(row["type"], [])]
     if "min" in row:
-        values += [int(row["min"]) - 1, 2 * int(row["max"]) if row["max"] > 100 else row["max"] + 1]
+        values += [4 * int(row["min"]) if row["min"] < 0 else int(row["min"]) - 1]
+        values += [2 * int(row["max"]) if row["max"] > 100 else row["max"] + 1]
     for value in values:
         # A switch takes no value as a flag.
         usable = [way for way in ways(table) if way is not in_flags or "value_name" in row]
         reasons = {reason(way, table, name, value) for way in usable}
         assert len(reasons) == 1, reasons
-    for value in ([[[[1]]]], {"what": [1]}):
+    # In Python a dict is also a collection of its keys, which may name columns.
+    for value in [[[[[1]]]]] + ([] if name == "columns" else [{"what": [1]}]):
         assert reason(in_lua, table, name, value) == reason(in_python, table, name, value)
     assert "zero byte" in reason(in_python, table, name, "a\0b")
     assert not take_outputs()
@@ -187,6 +191,38 @@ def test_identity_options_alone_change_the_fingerprint(table, name):
         fingerprints.add(qdp.inspect(report.output)["meta"]["shard"]["job"])
     # A scaler counts by what was fitted.
     assert len(fingerprints) == (2 if declared(table)[name]["identity"] or name == "scale" else 1)
+
+
+def test_python_values_stand_for_their_like():
+    def written(source, job):
+        in_python(False, "x.csv", source, {"output": "out.npy", "batch": 2, **job})
+        return take_outputs()
+
+    loose = {"columns": {"b": 0}, "skip": False, "missing": Decimal(1), "storage": {"region": None}}
+    plain = {"columns": ["b"], "skip": 0, "missing": 1, "storage": {}}
+    assert written(loose, {}) == written(plain, {})
+    loose = {
+        "resume": 1,
+        "drop_last": 1,
+        "checkpoint": False,
+        "scale": {"range": [0, Fraction(1, 2)]},
+    }
+    plain = {"resume": True, "drop_last": True, "checkpoint": 0, "scale": {"range": [0, 0.5]}}
+    assert written({}, loose) == written({}, plain)
+    with pytest.raises(TypeError, match="header"):
+        qdp.open("x.csv", header=0)
+
+
+def test_a_seed_is_taken_modulo_two_to_the_64_or_refused_where_it_would_be_rounded():
+    def written(way, seed):
+        way(False, *job_with("run", "shuffle", seed))
+        return take_outputs()
+
+    expected = written(in_python, 2**64 - 1)
+    assert all(written(way, -1) == expected for way in ways("run"))
+    assert written(in_python, -(2**62) - 1) == written(in_python, 3 * 2**62 - 1)
+    for way in (in_lua, in_yaml, in_flags):
+        assert "2^53" in reason(way, "run", "shuffle", 2**64 - 1)
 
 
 def test_a_job_is_not_resumed_with_another_charset():

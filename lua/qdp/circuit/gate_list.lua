@@ -2,6 +2,7 @@
 
 local expression = require "qdp.circuit.expression"
 local options = require "qdp.options"
+local recorder = require "qdp.circuit.recorder"
 local symbol = require "qdp.circuit.symbol"
 
 local GATE = {
@@ -70,6 +71,9 @@ return {
       arguments[#arguments + 1] = formula and evaluate(formula, x)
       local record = c[gate.gate]
       if type(record) ~= "function" then options.fail("gate %d: there is no gate %q", i, gate.gate) end
+      if recorder.takes_angle[gate.gate] ~= (formula ~= nil) then
+        options.fail('gate %d: %s %s "angle" or "feature"', i, gate.gate, formula and "takes no" or "needs an")
+      end
       record(c, unpack(arguments))
     end
   end,

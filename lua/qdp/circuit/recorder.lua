@@ -146,6 +146,10 @@ end
 ---@type table<string, function>
 local methods = {}
 
+---By gate name, whether the gate takes an angle.
+---@type table<string, boolean>
+recorder.takes_angle = {}
+
 for record, names in pairs {
   [fixed] = "h x y z s sdg t tdg sx",
   [rotation] = "rx ry rz p",
@@ -155,6 +159,7 @@ for record, names in pairs {
   [global_phase] = "global_phase",
 } do
   for name in names:gmatch("%S+") do
+    recorder.takes_angle[name] = record ~= fixed and record ~= fixed_pair
     methods[name] = function(c, ...)
       local recording = recordings[c] or options.fail("write c:%s(...), with a colon", name)
       record(recording, name, select("#", ...), ...)

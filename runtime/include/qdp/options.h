@@ -51,6 +51,7 @@ typedef struct {
     int first_column; /* 0 or 1; negative numbers count from the end in either case */
     char quote;
     const char *booleans[2]; /* false, then true */
+    bool has_integers;       /* if not, a number past 2^53 may have been rounded */
 } qdp_dialect;
 
 typedef struct qdp_option_table qdp_option_table;

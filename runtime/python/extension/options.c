@@ -1,7 +1,7 @@
 /* Turns Python values into qdp_values, and reads them by an option table. */
 #include "glue.h"
 
-static const qdp_dialect PYTHON_DIALECT = {0, '\'', {"False", "True"}};
+static const qdp_dialect PYTHON_DIALECT = {0, '\'', {"False", "True"}, true};
 
 static bool convert(PyObject *object, int depth, qdp_value *out, qdp_arena *arena);
 
@@ -40,7 +40,9 @@ static bool convert_number(PyObject *number, qdp_value *out) {
     out->number = PyFloat_AsDouble(number);
     if (PyErr_Occurred()) return false;
     if (!PyLong_Check(number)) return true;
-    const unsigned long long exact = PyLong_AsUnsignedLongLong(number); /* a seed has 64 bits */
+    /* A seed has 64 bits, which is more than a double holds. */
+    const long double exact = out->number < 0 ? (long double)PyLong_AsLongLong(number)
+                                              : PyLong_AsUnsignedLongLong(number);
     if (PyErr_Occurred()) PyErr_Clear();
     else out->number = exact;
     return true;

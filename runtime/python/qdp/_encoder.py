@@ -58,7 +58,7 @@ class Encoder:
         **options: Any,
     ) -> None:
         if gates is not None:
-            options["gates"] = [dict(gate) for gate in gates]
+            options["gates"] = [dict(gate) if isinstance(gate, Mapping) else gate for gate in gates]
         elif not isinstance(encoding, str):
             raise TypeError(
                 f"`encoding` is a name, not {encoding!r}; "

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import json
+import operator
 import os
 from collections.abc import Collection, Iterable, Mapping
+from numbers import Number
 from typing import Any, Literal, TypeAlias
 
 from qdp import _core
@@ -39,9 +41,30 @@ def _plain(value: Any) -> object:
     if isinstance(value, os.PathLike):
         return os.fsencode(value)
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _plain(item) for key, item in value.items() if item is not None}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return [_plain(item) for item in value]
+    if not isinstance(value, int) and hasattr(value, "__index__"):
+        return operator.index(value)
+    return (
+        float(value)
+        if isinstance(value, Number) and not isinstance(value, int | complex)
+        else value
+    )
+
+
+def _as_declared(row: Mapping[str, Any], value: Any) -> object:
+    """A value with Python's own freedoms taken out: 1 for True, True for 1, a dict for its keys."""
+    if row["path"] and isinstance(value, str):
+        return os.fsencode(value)
+    value = _plain(
+        list(value) if row["type"] == "columns" and isinstance(value, Mapping) else value
+    )
+    # To pandas, header=0 means that there is one. So it is refused, and not taken for False.
+    if row["type"] == "boolean" and row["name"] != "header" and isinstance(value, int):
+        return bool(value)
+    if row["type"] in ("integer", "interval") and isinstance(value, bool):
+        return int(value)
     return value
 
 
@@ -51,9 +74,5 @@ def read_options(
     """Checks the table's options. The caller sees to those that are named in `others`."""
     rows = declared(table)
     check_names(given, [*rows, *others])
-    values = {
-        name: os.fsencode(value) if rows[name]["path"] and isinstance(value, str) else _plain(value)
-        for name, value in given.items()
-        if name in rows
-    }
+    values = {name: _as_declared(rows[name], given[name]) for name in given if name in rows}
     return _core.options_read(table, values)

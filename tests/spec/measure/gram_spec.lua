@@ -248,6 +248,7 @@ describe("qdp gram", function()
       stop_it(3600)
       qdp.save(folder .. "/y.npy", qdp.random({ 1100, 2 }, { seed = 2 }))
       assert.matches("input", gram(folder, "y.npy", "-o", "k.dlpack", "--resume").stderr)
+      assert.matches("the scaler", gram(folder, "x.npy", "-o", "k.dlpack", "--resume", "--scale", "minmax").stderr)
       assert.matches("1024 rows of them kept", resume().stdout)
     end)
 
