@@ -41,7 +41,7 @@ SETTINGS = {
     "scale": ("minmax", "standard"),
     "batch": (2, 3),
     "streams": (1, 2),
-    "shuffle": (0, 2**60),
+    "shuffle": (0, 2**53),
     "drop_last": (None, True),
     "shard": ([0, 2], [1, 2]),
     "method": ("minmax", "standard"),
