@@ -17,6 +17,9 @@ QDP_INLINE void join(const wides parts[PARTS], lanes *out) {
  * enough. */
 #define MOST_PLAIN_QUARTERS (QDP_NARROW ? 0x1p22 : 64)
 
+/* 1 / n!, for the terms of a Taylor series. */
+#define OVER(factorial) ((real)(1. / (factorial)))
+
 /* exp(i angle) for angles in quarter turns: the vector form of qdp_sincos_turns. */
 QDP_INLINE complex_lanes exponential(const wides quarters[PARTS]) {
     wides shifted[PARTS], rest[PARTS];
@@ -29,12 +32,17 @@ QDP_INLINE complex_lanes exponential(const wides quarters[PARTS]) {
     lanes x;
     join(rest, &x);
     const lanes y = x * x;
-#if QDP_NARROW
-    const lanes s = QDP_SIN_FLOAT(y), c = QDP_COS_FLOAT(y);
-#else
-    const lanes s = QDP_SIN_DOUBLE(y), c = QDP_COS_DOUBLE(y);
-#endif
-    const words sine = (words)(x + x * y * s), cosine = (words)(1 + y * (-0.5F + y * c));
+    /* These are the series of kernels/sine.h, each cut into two halves that run side by side. */
+    lanes s = -OVER(6) + y * (OVER(120) + y * (-OVER(5040) + y * OVER(362880)));
+    lanes c = -OVER(2) + y * (OVER(24) + y * (-OVER(720) + y * OVER(40320)));
+    const lanes y4 = (y * y) * (y * y);
+    if (QDP_NARROW) {
+        c -= y4 * OVER(3628800);
+    } else {
+        s += y4 * (-OVER(39916800) + y * (OVER(6227020800) - y * OVER(1307674368000)));
+        c += y4 * (-OVER(3628800) + y * (OVER(479001600) - y * OVER(87178291200)));
+    }
+    const words cosine = (words)(1 + y * c), sine = (words)(x + x * y * s);
     /* An odd quadrant swaps the sine and the cosine, and the quadrant gives their signs. */
     const words swap = (cosine ^ sine) & -(quadrant & 1), top = quadrant << (WORD_BITS - 2);
     return (complex_lanes){(lanes)(cosine ^ swap ^ ((top + SIGN / 2) & SIGN)),

@@ -96,6 +96,7 @@ BIND_FUNCTION(options_describe) {
     char **json = bind_new_malloced(L);
     *json = allocated(L, qdp_options_describe(check_table(L)));
     lua_pushstring(L, *json);
+    bind_drop(L, -2);
     return 1;
 }
 

@@ -90,7 +90,7 @@ static void restate_layers(qdp_schedule *schedule) {
 bool qdp_schedule_make(const qdp_plan *plan, qdp_dense_start start, qdp_dense_end end,
                        qdp_schedule *out) {
     size_t parts = 1; /* a bound on the actions, and on the terms */
-    for (int l = 0; l < plan->layer_count; l++) parts += (size_t)plan->layers[l].count + 1;
+    for (int l = plan->layer_count - 1; l >= 0; l--) parts += (size_t)plan->layers[l].count + 1;
     *out = (qdp_schedule){.plan = plan,
                           .start = start,
                           .body = {calloc(parts, sizeof(qdp_action)), 0},

@@ -134,5 +134,7 @@ BIND_FUNCTION(json_encode) {
     json_array_clear(*root); /* the collector cannot see how much memory this holds */
     if (!*text) bind_error(L, "no host memory to write JSON");
     lua_pushstring(L, *text);
+    free(*text);
+    *text = NULL;
     return 1;
 }

@@ -7,7 +7,6 @@ import json
 import operator
 import os
 from collections.abc import Collection, Iterable, Mapping
-from numbers import Number
 from typing import Any, Literal, TypeAlias
 
 from qdp import _core
@@ -46,11 +45,7 @@ def _plain(value: Any) -> object:
         return [_plain(item) for item in value]
     if not isinstance(value, int) and hasattr(value, "__index__"):
         return operator.index(value)
-    return (
-        float(value)
-        if isinstance(value, Number) and not isinstance(value, int | complex)
-        else value
-    )
+    return float(value) if hasattr(value, "__float__") and not isinstance(value, int) else value
 
 
 def _as_declared(row: Mapping[str, Any], value: Any) -> object:
