@@ -7,10 +7,12 @@
  * stream never waits for prefetched work. */
 #include "job/batches.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/errors.h"
+#include "base/threads.h"
 #include "job/chunker.h"
 #include "job/worker.h"
 #include "qdp/trace.h"
@@ -27,6 +29,11 @@ typedef struct {
     qdp_labels labels;
 } slot;
 
+typedef struct {
+    qdp_error error; /* its status is QDP_OK on success */
+    bool can_retry;  /* no rows were lost */
+} outcome;
+
 struct qdp_batches {
     qdp_setup *setup, own_setup;
     qdp_stage_timer *timer, *own_timer;
@@ -37,13 +44,15 @@ struct qdp_batches {
     qdp_chunker chunker;
     qdp_chunk chunk;
     int64_t chunk_used;
-    qdp_error stopped_by; /* once `ended` is set, the caller reads this and `lost_rows` */
-    bool lost_rows;
+    bool has_ahead; /* the next chunk has been read, or that has failed */
+    qdp_chunk ahead;
+    outcome ahead_read;
 
     /* Guarded by the worker's lock. */
     qdp_worker worker;
     int64_t launched, released;
     bool ended;
+    outcome end; /* set together with `ended` */
 
     /* Used by the caller alone. */
     bool holding;       /* batch `released` has been given out */
@@ -67,17 +76,27 @@ static void empty_slot(slot *s) {
 
 /* ---- The producer ---- */
 
-static qdp_status read_chunk(qdp_batches *batches, qdp_error *err) {
-    qdp_chunk *chunk = &batches->chunk;
-    batches->chunk_used = 0;
-    QDP_TRY(qdp_chunker_reserve(&batches->chunker, chunk, err));
-    if (chunk->capacity == 0) return QDP_OK;
+static void read_ahead(qdp_batches *batches) {
+    qdp_chunk *chunk = &batches->ahead;
+    outcome *read = &batches->ahead_read;
+    batches->has_ahead = read->can_retry = true;
+    read->error.status = qdp_chunker_reserve(&batches->chunker, chunk, &read->error);
+    if (read->error.status != QDP_OK || chunk->capacity == 0) return;
     qdp_lap lap = qdp_lap_start(batches->timer, QDP_STAGE_READ, NULL, chunk->position, 0);
-    const qdp_status status = qdp_chunker_fill(&batches->chunker, chunk, err);
+    read->error.status = qdp_chunker_fill(&batches->chunker, chunk, &read->error);
     lap.rows = chunk->count;
     qdp_lap_stop(batches->timer, &lap);
-    batches->lost_rows = status != QDP_OK;
-    return status;
+    read->can_retry = read->error.status == QDP_OK;
+}
+
+static outcome next_chunk(qdp_batches *batches) {
+    qdp_chunk_free(&batches->chunk);
+    if (!batches->has_ahead) read_ahead(batches);
+    batches->chunk = batches->ahead;
+    batches->chunk_used = 0;
+    batches->ahead = (qdp_chunk){0};
+    batches->has_ahead = false;
+    return batches->ahead_read;
 }
 
 static qdp_status take_from_chunk(qdp_batches *batches, slot *s, qdp_error *err) {
@@ -142,24 +161,63 @@ static bool wait_for_slot(qdp_batches *batches) {
     return !worker->stop;
 }
 
+static void launch_next(qdp_batches *batches, outcome *result) {
+    slot *s = slot_of(batches, batches->launched);
+    result->error.status = launch(batches, s, &result->error);
+    if (result->error.status != QDP_OK) {
+        empty_slot(s);
+        return;
+    }
+    batches->chunk_used += s->rows;
+    pthread_mutex_lock(&batches->worker.lock);
+    batches->launched++;
+    qdp_worker_announce(&batches->worker);
+}
+
+typedef struct {
+    qdp_batches *batches;
+    outcome *launch;
+    atomic_bool reading, launching;
+} overlap;
+
+/* Runs twice. The producer prefers to read, and a thread of the pool to launch. */
+static void read_or_launch(void *context, int64_t index, int pool_slot) {
+    (void)index;
+    overlap *both = context;
+    const bool producer = pool_slot == 0;
+    if (!producer) qdp_thread_watch(&both->batches->worker.stop);
+    if (producer ? !atomic_exchange(&both->reading, true) : atomic_exchange(&both->launching, true))
+        read_ahead(both->batches);
+    else launch_next(both->batches, both->launch);
+    if (!producer) qdp_thread_watch(NULL);
+}
+
+/* The next chunk is read during the launch. A launch takes a fifth as long as reading a cached
+ * file's chunk, and all the reading threads would otherwise be idle for it. A pipe is left out,
+ * since a batch must not wait for input that may be long in coming. */
+static bool reads_during_launch(const qdp_batches *batches) {
+    const qdp_setup *setup = batches->setup;
+    return setup->source && qdp_source_describe(setup->source)->repeatable &&
+           qdp_thread_count() > 1 && !batches->has_ahead &&
+           batches->chunk.count - batches->chunk_used <= setup->batch;
+}
+
 /* Launches one batch, and returns whether there may be more. */
 static bool produce(qdp_batches *batches) {
-    qdp_error *err = &batches->stopped_by;
-    err->status = batches->chunk_used < batches->chunk.count ? QDP_OK : read_chunk(batches, err);
-    bool launched = false;
-    if (err->status == QDP_OK && batches->chunk.count > 0) {
+    outcome result = {.can_retry = true};
+    if (batches->chunk_used == batches->chunk.count) result = next_chunk(batches);
+    if (result.error.status == QDP_OK && batches->chunk.count > 0) {
         if (!wait_for_slot(batches)) return false;
-        slot *s = slot_of(batches, batches->launched);
-        err->status = launch(batches, s, err);
-        launched = err->status == QDP_OK;
-        if (launched) batches->chunk_used += s->rows;
-        else empty_slot(s);
+        if (reads_during_launch(batches))
+            qdp_parallel_for(2, read_or_launch, &(overlap){.batches = batches, .launch = &result});
+        else launch_next(batches, &result);
+        if (result.error.status == QDP_OK) return true;
     }
     pthread_mutex_lock(&batches->worker.lock);
-    if (launched) batches->launched++;
-    else batches->ended = true;
+    batches->ended = true;
+    batches->end = result;
     qdp_worker_announce(&batches->worker);
-    return launched;
+    return false;
 }
 
 static void produce_all(void *context) {
@@ -222,8 +280,9 @@ static qdp_status recover(qdp_batches *batches, qdp_error *err) {
     qdp_setup *setup = batches->setup;
     const bool first_try = batches->retried_at != batches->released;
     const bool shrinks = setup->may_shrink && setup->batch > 1;
-    if (batches->stopped_by.status != QDP_ENOMEM || batches->lost_rows || !(first_try || shrinks))
-        return qdp_fail_again(err, &batches->stopped_by);
+    if (batches->end.error.status != QDP_ENOMEM || !batches->end.can_retry ||
+        !(first_try || shrinks))
+        return qdp_fail_again(err, &batches->end.error);
     qdp_worker_stop(&batches->worker);
     batches->retried_at = batches->released;
     if (first_try) {
@@ -255,7 +314,7 @@ static qdp_status await_slot(qdp_batches *batches, slot **out, qdp_error *err) {
         const bool launched = batches->launched > batches->released;
         pthread_mutex_unlock(&batches->worker.lock);
         *out = launched ? slot_of(batches, batches->released) : NULL;
-        if (launched || batches->stopped_by.status == QDP_OK) return QDP_OK;
+        if (launched || batches->end.error.status == QDP_OK) return QDP_OK;
         QDP_TRY(recover(batches, err));
     }
 }
@@ -332,6 +391,7 @@ void qdp_batches_close(qdp_batches *batches) {
         qdp_stream_release(batches->slots[i].stream);
     }
     qdp_chunk_free(&batches->chunk);
+    qdp_chunk_free(&batches->ahead);
     qdp_chunker_close(&batches->chunker);
     qdp_stage_timer_close(batches->own_timer);
     qdp_setup_close(&batches->own_setup);

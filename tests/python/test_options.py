@@ -20,6 +20,8 @@ from qdp._options import declared
 from qdp._pipeline import BatchOptions, RunOptions
 
 PROGRAM = next(path for path in (BUILT / "qdp", BUILT / "bin" / "qdp") if path.is_file())
+# Options are read alike on every device, and starting CUDA in each of these processes is slow.
+SPEC = {"encoding": "angle", "device": "cpu"}
 
 # Two settings of each option that work on the test's files. None leaves the option out.
 SETTINGS = {
@@ -86,8 +88,8 @@ def job_with(table, name, value):
 
 def in_python(gram, path, source, job):
     if gram:
-        return qdp.Encoder("angle").gram(qdp.open(path, **source), **job)
-    return qdp.run(qdp.open(path, **source), "angle", **job)
+        return qdp.Encoder(**SPEC).gram(qdp.open(path, **source), **job)
+    return qdp.run(qdp.open(path, **source), qdp.Encoder(**SPEC), **job)
 
 
 def lua(value):
@@ -100,20 +102,20 @@ def in_lua(gram, path, source, job):
     Path("job.lua").write_text(f"""
         local qdp = require "qdp"
         local source, job = qdp.open("{path}", {lua(source)}), {lua(job)}
-        if {lua(gram)} then qdp.encoder("angle"):gram(source, nil, job) return end
-        job.source, job.encoder = source, "angle"
+        if {lua(gram)} then qdp.encoder({lua(SPEC)}):gram(source, nil, job) return end
+        job.source, job.encoder = source, {lua(SPEC)}
         qdp.run(job)""")
     qdp.run("job.lua")
 
 
 def in_yaml(_gram, path, source, job):
-    document = {"source": {"path": path, **source}, "encoder": "angle", **job}
+    document = {"source": {"path": path, **source}, "encoder": SPEC, **job}
     Path("job.yaml").write_text(json.dumps(document))
     qdp.run("job.yaml")
 
 
 def in_flags(gram, path, source, job):
-    words = [PROGRAM, "gram" if gram else "encode", path, "-e", "angle"]
+    words = [PROGRAM, "gram" if gram else "encode", path, "-e", "angle", "--device", "cpu"]
     given = {**source, **job}
     if isinstance(scale := given.get("scale"), dict):
         given = {**given, "scale": scale.get("method", "minmax"), "range": scale.get("range")}
@@ -259,6 +261,7 @@ def test_numpy_values_and_wide_seeds_are_exact():
     assert qdp.load("x.csv", columns=(name for name in "ab")).shape == (7, 2)
 
 
+@pytest.mark.skipif("BUNDLE" in os.environ, reason="a bundle has no sources")
 def test_the_type_stubs_name_the_declared_options():
     assert BatchOptions.__annotations__.keys() == declared("batches").keys()
     assert RunOptions.__annotations__.keys() == {*declared("run"), "map"}
