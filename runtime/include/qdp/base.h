@@ -121,6 +121,12 @@ qdp_status qdp_check_interrupt(qdp_error *err);
  * the thread that called qdp and never on one of qdp's own. */
 void qdp_set_interrupt_hook(bool (*should_stop)(void));
 
+/* Tells the user of something that is no error, but that they would not expect. It goes to standard
+ * error, even where the process is quiet. */
+void qdp_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* For a host that shows warnings itself. `take` runs on the thread that called qdp. */
+void qdp_set_warning_hook(void (*take)(const char *text));
+
 /* Seconds on a monotonic clock. */
 double qdp_now(void);
 

@@ -61,6 +61,7 @@ void qdp_py_release_gil(void) { thread_state = PyEval_SaveThread(); }
 static void take_gil(void) {
     PyEval_RestoreThread(thread_state);
     drop_given_up();
+    qdp_py_issue_warnings();
 }
 
 void qdp_py_acquire_gil(void) {
@@ -76,6 +77,8 @@ void qdp_py_acquire_gil(void) {
     }
 }
 
+bool qdp_py_on_main_thread(void) { return gettid() == getpid(); }
+
 /* Runs Python's signal handlers during a wait. */
 static bool should_stop(void) {
     /* Taking the GIL from a busy thread costs milliseconds, so long loops do not ask each time. */
@@ -85,7 +88,7 @@ static bool should_stop(void) {
     const double now = qdp_now();
     if (now - last_asked < interval) return false;
     last_asked = now;
-    if (gettid() != getpid() || !Py_IsInitialized()) return false; /* not the main thread */
+    if (!qdp_py_on_main_thread() || !Py_IsInitialized()) return false;
     const PyGILState_STATE gil = PyGILState_Ensure();
     if (!PyErr_Occurred() && PyErr_CheckSignals() < 0) qdp_py_set_aside(&interruption);
     PyGILState_Release(gil);
@@ -157,5 +160,6 @@ bool qdp_py_init_calls(PyObject *module) {
         "qdp.DeviceError", "A device is missing or has failed.", PyExc_RuntimeError, NULL);
     if (PyModule_AddObjectRef(module, "DeviceError", device_error) < 0) return false;
     qdp_set_interrupt_hook(should_stop);
+    qdp_set_warning_hook(qdp_py_keep_warning);
     return true;
 }

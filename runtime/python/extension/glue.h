@@ -46,6 +46,13 @@ void qdp_py_set_aside(qdp_py_exception *exception);
 /* Raises it, and returns whether there was one. */
 bool qdp_py_raise(qdp_py_exception *exception);
 
+/* The only thread on which Python runs signal handlers and pending calls. */
+bool qdp_py_on_main_thread(void);
+
+/* libqdp's warning hook, and the call that issues what it has kept, once the GIL is held. */
+void qdp_py_keep_warning(const char *text);
+void qdp_py_issue_warnings(void);
+
 /* A reference that any thread may give up without the GIL. The module's next call drops it. */
 typedef struct qdp_py_hold qdp_py_hold;
 qdp_py_hold *qdp_py_hold_object(PyObject *object);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import warnings
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
@@ -49,6 +50,11 @@ def callers_level() -> int:
     while frame.f_back is not None and frame.f_globals.get("__package__") == "qdp":
         level, frame = level + 1, frame.f_back
     return level
+
+
+def warn(text: str) -> None:
+    """Warns at the user's own line. The C extension calls this for libqdp's warnings."""
+    warnings.warn(text, RuntimeWarning, stacklevel=callers_level())
 
 
 def dtype_name(dtype: object) -> str:
