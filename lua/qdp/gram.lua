@@ -20,6 +20,21 @@ local function rows_of(data, job)
   return rows, data.path
 end
 
+---@param rows any
+---@return integer length 0 unless the rows have one axis
+local function length_of_vector(rows)
+  if options.type(rows) == "Buffer" then return #rows.shape == 1 and #rows or 0 end
+  return type(rows) == "table" and type(rows[1]) == "number" and #rows or 0
+end
+
+---@param values integer the length of one-dimensional data that was compared with itself, or 0
+---@param size integer of the matrix
+local function warn_of_one_row(values, size)
+  if values < 2 or size ~= 1 then return end
+  native.warn(("gram: the %d values of one-dimensional data are one row, so the matrix is 1 x 1; for %d rows of one "
+    .. "feature, pass x:reshape { -1, 1 }, where x is the data as a buffer"):format(values, values))
+end
+
 local Report = {}
 
 ---@param report qdp.GramReport
@@ -40,9 +55,15 @@ function native.types.Encoder.methods.gram(self, x, y, given)
   local x_rows, y_rows
   x_rows, job.x_name = rows_of(x, job)
   y_rows, job.y_name = rows_of(y ~= x and y or nil, job)
-  if not job.output then return (native.gram(self, x_rows, y_rows, job)) end
+  local values = y == nil and length_of_vector(x_rows) or 0
+  if not job.output then
+    local matrix = native.gram(self, x_rows, y_rows, job)
+    warn_of_one_row(values, #matrix)
+    return matrix
+  end
 
   local r = { device = self.device }
   r.output, r.first, r.rows, r.columns, r.resumed_rows, r.seconds = native.gram_to_file(self, x_rows, y_rows, job)
+  warn_of_one_row(values, r.columns)
   return setmetatable(r, Report)
 end

@@ -23,7 +23,7 @@ end
 
 local Scaler = native.types.Scaler
 
-for _, name in ipairs { "method", "range", "min", "max", "mean", "std" } do
+for _, name in ipairs { "method", "range", "min", "max", "mean", "std", "columns" } do
   Scaler.fields[name] = function(self) return json.decode(native.scaler_json(self))[name] end
 end
 

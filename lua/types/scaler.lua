@@ -10,6 +10,7 @@ local qdp = {}
 ---A shift and a factor for each column.
 ---@class qdp.Scaler
 ---@field width integer the number of columns
+---@field columns? string[] their names, if it was fitted on a source that has names
 ---@field method "minmax"|"standard" how it scales
 ---@field range? number[] for "minmax"
 ---@field min? number[] for "minmax", each column's least value

@@ -1,4 +1,7 @@
 /* Gram and fidelity matrices, and their alignment with labels. */
+#include <string.h>
+#include <sys/stat.h>
+
 #include "bind/bind.h"
 
 static qdp_buffer *optional_buffer(lua_State *L, int index) {
@@ -27,6 +30,21 @@ BIND_FUNCTION(gram_read) {
     return 1;
 }
 
+/* (path) -> whether it is standard input or a pipe, which a failed attempt to open would use up */
+BIND_FUNCTION(is_pipe) {
+    const char *path = bind_check_string(L, 1, "the path");
+    struct stat about;
+    lua_pushboolean(
+        L, strcmp(path, "-") == 0 ||
+               (stat(path, &about) == 0 && !S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode)));
+    return 1;
+}
+
+BIND_FUNCTION(warn) {
+    qdp_warn("%s", bind_check_string(L, 1, "the warning"));
+    return 0;
+}
+
 /* The arguments of the next two bindings are (encoder, x, y or nil, options). */
 static qdp_encoder *encoder_for_gram(lua_State *L) {
     lua_settop(L, 4);
@@ -37,9 +55,16 @@ static qdp_encoder *encoder_for_gram(lua_State *L) {
     return bind_check_encoder(L, 1, width ? width : BIND_USUAL_WIDTH)->encoder;
 }
 
+static const qdp_gram_job *job_for_gram(lua_State *L) {
+    qdp_gram_job *job = bind_read_options(L, 4, &qdp_gram_option_table);
+    job->x_name = bind_string_option(L, 4, "x_name", NULL);
+    job->y_name = bind_string_option(L, 4, "y_name", NULL);
+    return job;
+}
+
 BIND_FUNCTION(gram) {
     qdp_encoder *encoder = encoder_for_gram(L);
-    const qdp_gram_job *job = bind_read_options(L, 4, &qdp_gram_option_table);
+    const qdp_gram_job *job = job_for_gram(L);
     qdp_buffer **result = bind_new_buffer(L);
     const qdp_call call = bind_call_options(L, 4);
     qdp_buffer *x = bind_check_buffer(L, 2), *y = optional_buffer(L, 3);
@@ -52,9 +77,7 @@ BIND_FUNCTION(gram) {
 BIND_FUNCTION(gram_to_file) {
     qdp_encoder *encoder = encoder_for_gram(L);
     char **output = (char **)bind_new_malloced(L);
-    qdp_gram_job *job = bind_read_options(L, 4, &qdp_gram_option_table);
-    job->x_name = bind_string_option(L, 4, "x_name", NULL);
-    job->y_name = bind_string_option(L, 4, "y_name", NULL);
+    const qdp_gram_job *job = job_for_gram(L);
     qdp_buffer *x = bind_check_buffer(L, 2), *y = optional_buffer(L, 3);
     qdp_gram_report report;
     BIND_ALLOCATE(L, qdp_encoder_get_config(encoder)->device,

@@ -12,6 +12,7 @@
 
 #include "qdp/base.h"
 #include "qdp/buffer.h"
+#include "qdp/columns.h"
 #include "qdp/device.h"
 #include "qdp/display.h"
 #include "qdp/encoder.h"

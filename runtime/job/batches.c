@@ -6,6 +6,7 @@
  * A slot is freed only when the caller asks for a later batch. So what the caller puts on a batch's
  * stream never waits for prefetched work. */
 #include "job/batches.h"
+#include "job/scaler.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -136,7 +137,8 @@ static qdp_status scale_and_encode(const qdp_setup *setup, slot *s, qdp_error *e
                                         .awaited = true};
     if (setup->scaler) {
         qdp_buffer *unscaled = s->input;
-        QDP_TRY(qdp_scaler_apply(setup->scaler, unscaled, &options.call, &s->input, err));
+        QDP_TRY(qdp_scaler_apply_in_order(setup->scaler, unscaled, setup->column_order,
+                                          &options.call, &s->input, err));
         qdp_buffer_release(unscaled);
     }
     return qdp_encode(setup->encoder, s->input, &options, &s->states, err);

@@ -10,10 +10,10 @@ typedef struct {
     qdp_dtype dtype;
     int64_t width;
     bool labelled;
+    qdp_buffer *piece; /* what the function gave last; NULL at the end */
     /* The rest is private. */
     qdp_job_hooks hooks;
     qdp_encoder_kind kind;
-    qdp_buffer *piece; /* what the function gave last; NULL at the end */
     qdp_labels labels;
     int64_t pieces, rows, used;
     bool ended;

@@ -1,10 +1,12 @@
 /* Gram jobs: reading and scaling the rows, and writing the matrix to a file as its rows are
  * finished, with shards and checkpoints. */
 #include <jansson.h>
+#include <stdlib.h>
 
 #include "base/hash.h"
 #include "core/device.h"
 #include "engine/gram/tiles.h"
+#include "io/column_names.h"
 #include "job/metadata.h"
 #include "job/outputs.h"
 #include "job/scaler.h"
@@ -19,22 +21,44 @@ qdp_status qdp_gram_read(qdp_source *source, const qdp_gram_job *job, qdp_buffer
         return qdp_fail(err, QDP_EINVAL, "%s is also the job's input: write to another file",
                         job->output);
     QDP_TRY(qdp_source_seek(source, 0, err));
-    return qdp_source_load(source, -1, NULL, rows, err);
+    qdp_buffer *all = NULL;
+    QDP_TRY(qdp_source_load(source, -1, NULL, &all, err));
+    const char *names = qdp_source_describe(source)->column_names;
+    const qdp_status status = names ? qdp_buffer_name_columns(all, names, err) : QDP_OK;
+    if (status == QDP_OK) *rows = all;
+    else qdp_buffer_release(all);
+    return status;
 }
 
-/* Gives new references to the rows of x and y, scaled as the job says, on failure too. The second
- * is NULL where the matrix is of x against itself. *hash identifies the scaler, if there is one. */
+/* Replaces *rows with their scaled copy. Only a scaler from elsewhere may want another order. */
+static qdp_status scale_set(qdp_scaler *scaler, bool from_elsewhere, const char *name,
+                            qdp_buffer **rows, qdp_error *err) {
+    int64_t *order = NULL;
+    if (from_elsewhere)
+        QDP_TRY(qdp_match_buffer_columns(*rows, name, qdp_scaler_columns(scaler), &order, err));
+    qdp_buffer *unscaled = *rows;
+    const qdp_status status = qdp_scaler_apply_in_order(scaler, unscaled, order, NULL, rows, err);
+    if (status == QDP_OK) qdp_buffer_release(unscaled);
+    free(order);
+    return status;
+}
+
+/* Gives new references to the rows of x and y, with their columns in one order and scaled as the
+ * job says, on failure too. The second is NULL where the matrix is of x against itself. *hash
+ * identifies the scaler, if there is one. */
 static qdp_status scale_rows(const qdp_gram_job *job, qdp_buffer *x, qdp_buffer *y,
                              qdp_buffer *out[2], uint64_t *hash, qdp_error *err) {
-    qdp_buffer *const given[2] = {x, y == x ? NULL : y};
+    const char *const names[2] = {job->x_name ? job->x_name : "x", job->y_name ? job->y_name : "y"};
+    out[1] = y && y != x ? qdp_buffer_retain(y) : NULL;
+    if (out[1]) QDP_TRY(qdp_buffer_ordered_like(x, names[0], y, names[1], &out[0], err));
+    else out[0] = qdp_buffer_retain(x);
     qdp_scaler *scaler = job->scaler ? qdp_scaler_retain(job->scaler) : NULL;
     if (!scaler && job->scale) QDP_TRY(qdp_scaler_fit_buffer(y ? y : x, job->scale, &scaler, err));
-    if (scaler && hash) *hash = qdp_hash_text(0, qdp_scaler_json(scaler));
+    if (!scaler) return QDP_OK;
+    if (hash) *hash = qdp_hash_text(0, qdp_scaler_json(scaler));
     qdp_status status = QDP_OK;
-    for (int i = 0; i < 2 && given[i] && status == QDP_OK; i++) {
-        if (scaler) status = qdp_scaler_apply(scaler, given[i], NULL, &out[i], err);
-        else out[i] = qdp_buffer_retain(given[i]);
-    }
+    for (int i = 0; i < 2 && out[i] && status == QDP_OK; i++)
+        status = scale_set(scaler, job->scaler != NULL, names[i], &out[i], err);
     qdp_scaler_release(scaler);
     return status;
 }
@@ -67,6 +91,8 @@ static qdp_status fingerprint(qdp_buffer *data, uint64_t *hash, qdp_error *err) 
     const qdp_status status = qdp_source_fingerprint(source, &own, err);
     qdp_source_close(source);
     *hash = qdp_hash_number(*hash, own);
+    /* The metadata holds the columns' names, which decide their order. */
+    if (qdp_buffer_meta(data)) *hash = qdp_hash_text(*hash, qdp_buffer_meta(data));
     return status;
 }
 

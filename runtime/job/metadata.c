@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "job/scaler.h"
 
 static json_t *parse(const char *text) { return text ? json_loads(text, 0, NULL) : json_object(); }
 
@@ -45,7 +46,7 @@ qdp_status qdp_job_metadata(const qdp_setup *setup, const qdp_identity *identity
     const bool fine =
         meta &&
         (rows_meta || put(meta, "encoder", parse(qdp_encoder_get_config(setup->encoder)->meta))) &&
-        (!setup->scaler || put(meta, "scaler", parse(qdp_scaler_json(setup->scaler)))) &&
+        (!setup->scaler || put(meta, "scaler", qdp_scaler_metadata(setup->scaler))) &&
         (!setup->origin || put(meta, "source", source_name(setup->origin))) &&
         (!setup->shuffle || put(meta, "shuffle", json_integer((json_int_t)setup->seed))) &&
         (!setup->shard.count || put(meta, "shard", shard_object(setup, identity)));

@@ -8,6 +8,8 @@
 
 #include "base/errors.h"
 #include "core/work.h"
+#include "io/column_names.h"
+#include "io/file_limits.h"
 #include "kernels/scale.h"
 #include "qdp/encoder.h"
 
@@ -16,6 +18,7 @@ struct qdp_scaler {
     int64_t width;
     double stretch, low;
     char *json;
+    char *names;      /* a JSON array, or NULL */
     double columns[]; /* every column's centre, then every column's spread */
 };
 
@@ -60,20 +63,22 @@ static bool put_numbers(json_t *object, const char *key, const double *values, i
 }
 
 static char *to_json(qdp_scale_options options, int64_t width, const double *first,
-                     const double *second) {
+                     const double *second, const char *names) {
     json_t *object = json_pack("{ss}", "method", qdp_scale_methods[options.method]);
     const bool fine =
         object &&
         (options.method != QDP_SCALE_MINMAX || put_numbers(object, "range", options.range, 2)) &&
         put_numbers(object, methods[options.method].first, first, width) &&
-        put_numbers(object, methods[options.method].second, second, width);
+        put_numbers(object, methods[options.method].second, second, width) &&
+        (!names || json_object_set_new(object, "columns", json_loads(names, 0, NULL)) == 0);
     char *json = fine ? json_dumps(object, JSON_COMPACT) : NULL;
     json_decref(object);
     return json;
 }
 
 qdp_status qdp_scaler_create(qdp_scale_options options, int64_t width, const double *first,
-                             const double *second, qdp_scaler **out, qdp_error *err) {
+                             const double *second, const char *names, qdp_scaler **out,
+                             qdp_error *err) {
     QDP_TRY(qdp_scale_options_settle(&options, err));
     qdp_scaler *scaler = malloc(sizeof *scaler + 2 * (size_t)width * sizeof(double));
     if (!scaler) return qdp_fail(err, QDP_ENOMEM, "no host memory for a scaler");
@@ -93,9 +98,10 @@ qdp_status qdp_scaler_create(qdp_scale_options options, int64_t width, const dou
     scaler->width = width;
     scaler->low = options.range[0];
     scaler->stretch = options.range[1] - options.range[0];
-    scaler->json = to_json(options, width, first, second);
-    if (!scaler->json) {
-        free(scaler);
+    scaler->json = to_json(options, width, first, second, names);
+    scaler->names = names ? strdup(names) : NULL;
+    if (!scaler->json || (names && !scaler->names)) {
+        qdp_scaler_release(scaler);
         return qdp_fail(err, QDP_ENOMEM, "no host memory for a scaler");
     }
     *out = scaler;
@@ -110,11 +116,43 @@ qdp_scaler *qdp_scaler_retain(qdp_scaler *scaler) {
 void qdp_scaler_release(qdp_scaler *scaler) {
     if (!scaler || --scaler->references > 0) return;
     free(scaler->json);
+    free(scaler->names);
     free(scaler);
 }
 
 int64_t qdp_scaler_width(const qdp_scaler *scaler) { return scaler->width; }
 const char *qdp_scaler_json(const qdp_scaler *scaler) { return scaler->json; }
+
+qdp_columns qdp_scaler_columns(const qdp_scaler *scaler) {
+    return (qdp_columns){scaler->names, scaler->width, "the data that the scaler was fitted on"};
+}
+
+/* Metadata has limits on its values and its bytes. The names are left out if they would take more
+ * than half of what the numbers leave of either. */
+json_t *qdp_scaler_metadata(const qdp_scaler *scaler) {
+    json_t *object = json_loads(scaler->json, 0, NULL);
+    if (!object || !scaler->names) return object;
+    const size_t bytes = strlen(scaler->json) + strlen(scaler->names);
+    if (4 * scaler->width > QDP_MOST_JSON_VALUES || bytes > QDP_MOST_JSON_HEADER) {
+        json_object_del(object, "columns");
+        qdp_warn("a file's metadata has no room for the names of the scaler's %" PRId64
+                 " columns, so a scaler that is loaded from it will match columns by position",
+                 scaler->width);
+    }
+    return object;
+}
+
+/* A scaler has no names if its data had none, or if it was saved by qdp 0.1.0. */
+static qdp_status get_names(const json_t *object, char **out, qdp_error *err) {
+    const json_t *list = json_object_get(object, "columns");
+    if (!list) return QDP_OK;
+    bool fine = json_array_size(list) > 0;
+    for (size_t i = 0; fine && i < json_array_size(list); i++)
+        fine = json_is_string(json_array_get(list, i));
+    if (!fine) return qdp_fail(err, QDP_EDATA, "a scaler's 'columns' must be a list of names");
+    *out = json_dumps(list, JSON_COMPACT);
+    return *out ? QDP_OK : qdp_no_host_memory(err);
+}
 
 static qdp_status get_numbers(const json_t *object, const char *key, size_t count, double *out,
                               qdp_error *err) {
@@ -143,8 +181,12 @@ static qdp_status from_object(const json_t *object, qdp_scaler **out, qdp_error 
     if (!values) return qdp_fail(err, QDP_ENOMEM, "no host memory for a scaler");
     qdp_status status = get_numbers(object, first, width, values, err);
     if (status == QDP_OK) status = get_numbers(object, second, width, values + width, err);
+    char *names = NULL;
+    if (status == QDP_OK) status = get_names(object, &names, err);
     if (status == QDP_OK)
-        status = qdp_scaler_create(options, (int64_t)width, values, values + width, out, err);
+        status =
+            qdp_scaler_create(options, (int64_t)width, values, values + width, names, out, err);
+    free(names);
     free(values);
     return status;
 }
@@ -174,7 +216,8 @@ qdp_status qdp_scaler_load(const char *path, qdp_scaler **out, qdp_error *err) {
 }
 
 static qdp_status enqueue(qdp_work *work, const qdp_scaler *scaler, qdp_buffer *data, int64_t rows,
-                          qdp_buffer *given, qdp_buffer **result, qdp_error *err) {
+                          const int64_t *order, qdp_buffer *given, qdp_buffer **result,
+                          qdp_error *err) {
     static const qdp_kernel kernel = QDP_KERNEL(scale, qdp_scale_args);
     qdp_scale_args args = {.stretch = scaler->stretch, .low = scaler->low};
     void *memory = NULL;
@@ -185,14 +228,19 @@ static qdp_status enqueue(qdp_work *work, const qdp_scaler *scaler, qdp_buffer *
     if (rows == 0) return QDP_OK;
     QDP_TRY(qdp_work_constants(work, scaler->columns, 2 * (size_t)scaler->width * sizeof(double),
                                &columns, err));
+    const void *device_order = NULL;
+    if (order)
+        QDP_TRY(qdp_work_constants(work, order, (size_t)scaler->width * sizeof *order,
+                                   &device_order, err));
+    args.order = device_order;
     args.out = memory;
     args.centre = columns;
     args.spread = args.centre + scaler->width;
     return qdp_work_launch(work, &kernel, &args, err);
 }
 
-qdp_status qdp_scaler_apply(qdp_scaler *scaler, qdp_buffer *data, const qdp_call *call,
-                            qdp_buffer **out, qdp_error *err) {
+qdp_status qdp_scaler_apply_in_order(qdp_scaler *scaler, qdp_buffer *data, const int64_t *order,
+                                     const qdp_call *call, qdp_buffer **out, qdp_error *err) {
     const qdp_call options = call ? *call : (qdp_call){0};
     const qdp_layout *layout = qdp_buffer_layout(data);
     if (qdp_dtype_is_complex(layout->dtype))
@@ -210,6 +258,16 @@ qdp_status qdp_scaler_apply(qdp_scaler *scaler, qdp_buffer *data, const qdp_call
     qdp_work work;
     QDP_TRY(qdp_work_begin(&work, device, options.stream, err));
     qdp_buffer *result = NULL;
-    const qdp_status status = enqueue(&work, scaler, data, rows, options.out, &result, err);
+    const qdp_status status = enqueue(&work, scaler, data, rows, order, options.out, &result, err);
     return qdp_work_finish(&work, status, &result, out, err);
+}
+
+qdp_status qdp_scaler_apply(qdp_scaler *scaler, qdp_buffer *data, const qdp_call *call,
+                            qdp_buffer **out, qdp_error *err) {
+    int64_t *order = NULL;
+    QDP_TRY(qdp_match_buffer_columns(data, "the data to scale", qdp_scaler_columns(scaler), &order,
+                                     err));
+    const qdp_status status = qdp_scaler_apply_in_order(scaler, data, order, call, out, err);
+    free(order);
+    return status;
 }

@@ -58,7 +58,8 @@ static qdp_status add_rows(fit *f, qdp_source *source, void *memory, int64_t mos
     return status;
 }
 
-static qdp_status finish(fit *f, qdp_scale_options options, qdp_scaler **out, qdp_error *err) {
+static qdp_status finish(fit *f, qdp_scale_options options, const char *names, qdp_scaler **out,
+                         qdp_error *err) {
     for (int64_t i = 0; i < f->chunk.width; i++) {
         if (f->count[i] == 0) {
             qdp_fail(err, QDP_EDATA, "column %" PRId64 " has no finite value to scale by", i + 1);
@@ -66,7 +67,7 @@ static qdp_status finish(fit *f, qdp_scale_options options, qdp_scaler **out, qd
         }
         if (f->method == QDP_SCALE_STANDARD) f->second[i] = sqrt(f->second[i] / f->count[i]);
     }
-    return qdp_scaler_create(options, f->chunk.width, f->first, f->second, out, err);
+    return qdp_scaler_create(options, f->chunk.width, f->first, f->second, names, out, err);
 }
 
 static qdp_status fit_source(qdp_source *source, qdp_scale_options options, qdp_scaler **out,
@@ -83,7 +84,7 @@ static qdp_status fit_source(qdp_source *source, qdp_scale_options options, qdp_
                  .second = columns + 2 * info->width};
         status = add_rows(&f, source, memory, most, err);
         if (status == QDP_OK) {
-            status = finish(&f, options, out, err);
+            status = finish(&f, options, info->column_names, out, err);
             if (status != QDP_OK) qdp_fail_within(err, status, "%s", info->name);
         }
     } else {

@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/options.h"
 #include "base/threads.h"
 #include "core/staging.h"
+#include "io/column_names.h"
 #include "io/source.h"
 #include "job/scaler.h"
 #include "qdp/trace.h"
@@ -179,6 +181,16 @@ static qdp_status settle_batch(qdp_setup *setup, const qdp_job *job, qdp_error *
     return QDP_OK;
 }
 
+static qdp_status match_scaler_columns(qdp_setup *setup, qdp_error *err) {
+    const qdp_columns wanted = qdp_scaler_columns(setup->scaler);
+    if (!setup->source)
+        return qdp_match_buffer_columns(setup->callback.piece, "the first batch", wanted,
+                                        &setup->column_order, err);
+    const qdp_columns given = {qdp_source_describe(setup->source)->column_names, setup->width,
+                               setup->origin ? setup->origin : "the data to scale"};
+    return qdp_match_columns(given, wanted, &setup->column_order, err);
+}
+
 qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
     *setup = (qdp_setup){.hooks = job->hooks,
                          .scaled = job->scaler || job->scale,
@@ -194,6 +206,7 @@ qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err) 
     setup->encoder = qdp_encoder_retain(encoder);
     setup->device = qdp_encoder_get_config(encoder)->device;
     if (job->scaler) setup->scaler = qdp_scaler_retain(job->scaler);
+    if (job->scaler && setup->width) QDP_TRY(match_scaler_columns(setup, err));
     if (job->scaler && setup->width && qdp_scaler_width(job->scaler) != setup->width)
         return qdp_fail(err, QDP_EDATA,
                         "the scaler was fitted on %" PRId64 " columns, and %s has %" PRId64,
@@ -224,6 +237,7 @@ static void show_new_notes(const qdp_setup *setup) {
 void qdp_setup_close(qdp_setup *setup) {
     if (setup->source) show_new_notes(setup);
     qdp_scaler_release(setup->scaler);
+    free(setup->column_order);
     qdp_encoder_release(setup->encoder);
     qdp_buffer_release(setup->data);
     qdp_callback_source_close(&setup->callback);

@@ -25,6 +25,7 @@ typedef struct {
     qdp_device *device;
     qdp_scaler *scaler; /* NULL until it is fitted */
     bool scaled;
+    int64_t *column_order; /* for each column of the scaler, the source's; NULL if none moves */
 
     /* Positions count the rows in the order they are given out, which a shuffle changes. */
     qdp_shard shard;

@@ -18,7 +18,7 @@ LAYERS = {
     "array": ["floor"],
     "circuit": [],
     "engine": ["display", "encoder", "measure"],
-    "io": ["io", "label_sink"],
+    "io": ["columns", "io", "label_sink"],
     "job": ["gram_job", "pipeline", "scaler", "trace"],
     "embed": ["recipe", "script"],
     "bind": [],

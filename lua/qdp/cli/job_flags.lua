@@ -90,11 +90,13 @@ end
 
 ---@param path string
 ---@param args table<string, any>
+---@param change? fun(options: table<string, any>) alters the options that the flags give
 ---@return qdp.Source
-function job_flags.source(path, args)
+function job_flags.source(path, args, change)
   local given = assign(option_flags.values("source", args), args.read, "read")
   if args.label_file then given.label = { args.label_file, given.label } end
   if tostring(given.missing):lower() == "nan" then given.missing = 0 / 0 end
+  if change then change(given) end
   return (require("qdp.files").open(path, option_flags.check("source", given)))
 end
 

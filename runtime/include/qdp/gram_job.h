@@ -29,7 +29,8 @@ typedef struct {
     double seconds;
 } qdp_gram_report;
 
-/* Reads all of a source's rows for the job. It refuses a source that the job would overwrite. */
+/* Reads all of a source's rows for the job. It refuses a source that the job would overwrite.
+ * The rows keep their columns' names (qdp/columns.h), by which the next two calls match x to y. */
 qdp_status qdp_gram_read(qdp_source *source, const qdp_gram_job *job, qdp_buffer **rows,
                          qdp_error *err);
 /* qdp_gram of the scaled rows, for a job with no output. */

@@ -31,14 +31,16 @@ void qdp_scaler_release(qdp_scaler *scaler);
 int64_t qdp_scaler_width(const qdp_scaler *scaler);
 
 /* {"method": "minmax", "range": [0, 1], "min": [...], "max": [...]} or
- * {"method": "standard", "mean": [...], "std": [...]}, valid as long as the scaler. */
+ * {"method": "standard", "mean": [...], "std": [...]}, valid as long as the scaler. If the data had
+ * names, "columns" lists them. */
 const char *qdp_scaler_json(const qdp_scaler *scaler);
 qdp_status qdp_scaler_from_json(const char *json, qdp_scaler **out, qdp_error *err);
 /* The scaler that a job stored in its .dlpack output. */
 qdp_status qdp_scaler_load(const char *path, qdp_scaler **out, qdp_error *err);
 
 /* Gives float64 in the data's shape, on the stream's device, else on `out`'s, else on the data's.
- * One-dimensional data is a single row. For a scaler of one column, each value is a row instead. */
+ * One-dimensional data is a single row. For a scaler of one column, each value is a row instead.
+ * If the data has names (qdp/columns.h), the result has the columns in the scaler's order. */
 qdp_status qdp_scaler_apply(qdp_scaler *scaler, qdp_buffer *data, const qdp_call *call,
                             qdp_buffer **out, qdp_error *err);
 

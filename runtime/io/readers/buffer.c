@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/staging.h"
+#include "io/column_names.h"
 #include "io/parallel.h"
 #include "io/readers/readers.h"
 
@@ -58,5 +59,9 @@ qdp_status qdp_buffer_reader_open(qdp_buffer *buffer, qdp_reader **out, qdp_erro
                               .random_access = true,
                               .verbatim = is_plain(buffer),
                               .meta = copy};
-    return QDP_OK;
+    const qdp_status status = qdp_buffer_column_names(buffer, &self->base.column_names, err);
+    if (status == QDP_OK) return QDP_OK;
+    qdp_reader_close(&self->base);
+    *out = NULL;
+    return status;
 }

@@ -94,12 +94,12 @@ QDP_PY_FUNCTION(gram) {
         !QDP_PY_CALL(
             qdp_py_encoder_for(recipe, device, qdp_buffer_layout(x)->shape, &encoder, &err)))
         return NULL;
+    job->x_name = x_name;
+    job->y_name = y_name;
     if (!job->output) {
         if (!QDP_PY_CALL(qdp_gram_to_buffer(encoder, x, y, job, &call, &matrix, &err))) return NULL;
         return qdp_py_from_buffer(matrix);
     }
-    job->x_name = x_name;
-    job->y_name = y_name;
     qdp_gram_report r;
     if (!QDP_PY_CALL(qdp_gram_to_file(encoder, x, y, job, &r, &err))) return NULL;
     PyObject *report = Py_BuildValue("NLLLLd", PyUnicode_DecodeFSDefault(r.output),

@@ -11,12 +11,13 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from qdp._buffer import Buffer, from_dlpack
+from qdp._common import GuessWarning
 from qdp._core import DataError, DeviceError
 from qdp._core import version as __version__
 from qdp._create import buffer, concat, empty, random, zeros
 from qdp._device import Device, Event, Graph, Stream, device, devices
 from qdp._encoder import Encoder, Estimate, encode, encoder, encodings
-from qdp._files import GuessWarning, Source, Writer, inspect, load, open, save, writer
+from qdp._files import Source, Writer, inspect, load, open, save, writer
 from qdp._measure import bloch, expectation, probabilities, sample
 from qdp._overlaps import GramReport, alignment, fidelity
 from qdp._pipeline import Batch, Batches, Report, batches, dry_run, run

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import reprlib
 import sys
 import warnings
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
@@ -44,6 +45,10 @@ class Resource(Generic[H]):
         raise TypeError(f"a qdp.{type(self).__name__} cannot be pickled or copied")
 
 
+class GuessWarning(UserWarning):
+    """Something about the data's layout was guessed. The text says how to settle it."""
+
+
 def callers_level() -> int:
     """The `stacklevel` at which a warning names the user's own line."""
     level, frame = 1, sys._getframe(1)
@@ -55,6 +60,19 @@ def callers_level() -> int:
 def warn(text: str) -> None:
     """Warns at the user's own line. The C extension calls this for libqdp's warnings."""
     warnings.warn(text, RuntimeWarning, stacklevel=callers_level())
+
+
+def warn_of_guess(text: str) -> None:
+    warnings.warn(text, GuessWarning, stacklevel=callers_level())
+
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 1, 66, 66
+
+
+def brief(value: object) -> str:
+    """A value for a message: its repr on one line, cut short if it is long."""
+    return " ".join(line.strip() for line in _BRIEF.repr(value).splitlines())[:120]
 
 
 def dtype_name(dtype: object) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, as_buffer, as_shape, call
+from qdp._columns import ColumnOrder
 from qdp._common import dtype_name
 from qdp._device import DeviceLike, StreamLike, as_stream, stream_handle
 from qdp._device import device as as_device
@@ -80,7 +81,8 @@ def buffer(
 
 def concat(parts: Iterable[Data], *, stream: StreamLike = None, out: Data = None) -> Buffer:
     """Joins the rows of several arrays, on the device of the first."""
-    buffers = [as_buffer(part, stream) for part in parts]
+    order = ColumnOrder("part")
+    buffers = [order.rows(part, stream) for part in parts]
     if not buffers:
         raise ValueError("there is nothing to join")
     stream = as_stream(stream, buffers[0].device)

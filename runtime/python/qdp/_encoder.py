@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, as_buffer, call, import_array
-from qdp._common import Path, dtype_name, to_json
+from qdp._columns import as_features
+from qdp._common import Path, brief, dtype_name, to_json
 from qdp._device import Device, DeviceLike, Stream, StreamLike, as_stream, gpu, own_stream
 from qdp._device import device as as_device
 from qdp._libraries import Library, StreamLibrary, library_of, tracing_compiler
@@ -61,7 +62,7 @@ class Encoder:
             options["gates"] = [dict(gate) if isinstance(gate, Mapping) else gate for gate in gates]
         elif not isinstance(encoding, str):
             raise TypeError(
-                f"`encoding` is a name, not {encoding!r}; "
+                f"`encoding` is a name, not {brief(encoding)}; "
                 "for your own use `gates`, Encoder.from_lua or Encoder.from_qiskit"
             )
         self._setup({"encoding": encoding, "qubits": qubits, **options}, None, device)
@@ -176,7 +177,7 @@ class Encoder:
             stream = as_stream(stream, place)
         if stream is None and not check:
             stream = own_stream(place)
-        return self._encode(as_buffer(data, stream), place, stream, out, check)
+        return self._encode(as_features(data, stream, named=False), place, stream, out, check)
 
     gram = gram
 
@@ -201,6 +202,8 @@ class Encoder:
     def _apply(self, data: Data, check: bool, lend: bool) -> Any:
         library = library_of(data)
         array = library.prepare(data)
+        if library.frames is not None:
+            library.frames.warn_of_labels(data)
         index = library.gpu_index(array)
         if index is not None and isinstance(library, StreamLibrary):
             return self._apply_in_library(library, array, index, check, lend)

@@ -6,13 +6,13 @@ import functools
 import json
 import os
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, overload
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, as_buffer
-from qdp._common import Path, Resource, callers_level, to_json
+from qdp._columns import ColumnOrder
+from qdp._common import Path, Resource, to_json, warn_of_guess
 from qdp._device import StreamLike, stream_handle
 from qdp._open_options import Label, OpenOptions, ReadOptions
 from qdp._options import read_options
@@ -20,10 +20,6 @@ from qdp._options import read_options
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Unpack
-
-
-class GuessWarning(UserWarning):
-    """Something about a file's layout was guessed. The option that the text names settles it."""
 
 
 def label_array(labels: _core.Labels | None) -> NDArray[Any] | None:
@@ -73,7 +69,7 @@ class Source(Resource["_core.Source"]):
         for note in (_core.source_describe(reader)[-1] or "").splitlines():
             if note not in self.notes:
                 self.notes.append(note)
-                warnings.warn(f"{self.path}: {note}", GuessWarning, stacklevel=callers_level())
+                warn_of_guess(f"{self.path}: {note}")
 
     def _read(self, reader: _core.Source, most: int) -> tuple[Buffer, NDArray[Any] | None]:
         handle, labels = _core.source_load(reader, most)
@@ -145,17 +141,18 @@ def save(path: Path, data: Data, *, format: str | None = None) -> None:
 class Writer(Resource["_core.Writer"]):
     """Writes rows in the background. The file appears on `close`, or at the end of a `with`."""
 
-    __slots__ = ("_lock",)
+    __slots__ = ("_lock", "_order")
 
     def __init__(self, path: Path, *, meta: Mapping[str, Any] | None = None) -> None:
         text = None if meta is None else to_json(dict(meta))
         super().__init__(_core.writer_open(os.fsencode(path), text))
         self._lock = threading.Lock()
+        self._order = ColumnOrder("append")
 
     def append(self, data: Data, *, stream: StreamLike = None) -> None:
         """Adds rows. The array may be reused at once."""
-        rows = as_buffer(data, stream)
         with self._lock:
+            rows = self._order.rows(data, stream)
             _core.writer_append(self._live, rows._live, stream_handle(stream, rows.device))
         if rows is not data:
             rows.wait()  # another library's next write is not ordered after qdp's read

@@ -11,6 +11,9 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from qdp._common import brief
+from qdp._frames import Frames, frames_of
+
 if TYPE_CHECKING:
     from qdp._core import Layout, Shape
 
@@ -22,6 +25,8 @@ UNORDERED, LEGACY_STREAM, PER_THREAD_STREAM = -1, 1, 2
 
 class Library:
     """Any producer of DLPack tensors. Its results stay qdp's own buffers."""
+
+    frames: Frames | None = None  # set where its arrays are data frames or series
 
     def prepare(self, array: Any) -> Any:
         """An array whose memory holds the values that `array` stands for."""
@@ -88,7 +93,7 @@ class StreamLibrary(Library):
 
 
 class NumPy(Library):
-    """NumPy's arrays, and whatever it can read: lists, scalars, data frames."""
+    """NumPy's arrays, and whatever it can read: lists and scalars."""
 
     def __init__(self) -> None:
         import numpy
@@ -153,6 +158,33 @@ class NumPy(Library):
         return self.numpy.empty(shape, dtype)
 
 
+class DataFrames(NumPy):
+    """Data frames and series, which NumPy reads once their columns have been checked."""
+
+    frames: Frames
+
+    def __init__(self, frames: Frames) -> None:
+        super().__init__()
+        self.frames = frames
+
+    def _read(self, data: Any) -> Any:
+        vectors = self.frames.vectors(data)
+        return super()._read(data) if vectors is None else vectors
+
+
+class ArrowArray(Library):
+    """A pyarrow array is a producer of DLPack tensors, but only of plain numbers."""
+
+    def __init__(self, frames: Frames) -> None:
+        self._reader = DataFrames(frames)
+
+    def prepare(self, array: Any) -> Any:
+        return self._reader.prepare(array)
+
+    def capsule(self, array: Any, stream: int | None) -> object:
+        return self._reader.capsule(array, stream)
+
+
 def _is_row(value: object) -> bool:
     if isinstance(value, str | bytes):
         return False
@@ -166,12 +198,12 @@ def _name_the_fault(data: Any) -> None:
     rows = data if len(data) and _is_row(data[0]) else [data]
     for number, row in enumerate(rows, 1):
         if not _is_row(row):
-            raise ValueError(f"row {number} is {row!r}, not a row of numbers")
+            raise ValueError(f"row {number} is {brief(row)}, not a row of numbers")
         if len(row) != len(rows[0]):
             raise ValueError(f"row {number} has {len(row)} values, but row 1 has {len(rows[0])}")
         for column, value in enumerate(row, 1):
             if not isinstance(value, numbers.Number) and not _is_row(value):
-                raise ValueError(f"row {number}, column {column} is {value!r}, not a number")
+                raise ValueError(f"row {number}, column {column} is {brief(value)}, not a number")
 
 
 class Torch(StreamLibrary):
@@ -333,11 +365,11 @@ def library_of(array: object) -> Library:
     kind = type(array)
     library = _by_type.get(kind)
     if library is None:
-        library = _by_type[kind] = _recognise(array)()
+        library = _by_type[kind] = _recognise(array)
     return library
 
 
-def _recognise(array: object) -> type[Library]:
+def _recognise(array: object) -> Library:
     for module, name, library in (
         ("numpy", "ndarray", NumPy),
         ("torch", "Tensor", Torch),
@@ -346,5 +378,8 @@ def _recognise(array: object) -> type[Library]:
         ("jax.core", "Tracer", Jax),
     ):
         if isinstance(array, getattr(sys.modules.get(module), name, ())):
-            return library
-    return Library if hasattr(array, "__dlpack__") else NumPy
+            return library()
+    frames = frames_of(array)
+    if hasattr(array, "__dlpack__"):
+        return Library() if frames is None else ArrowArray(frames)
+    return NumPy() if frames is None else DataFrames(frames)

@@ -12,8 +12,9 @@ from typing import Any, Literal, TypeAlias
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, as_buffer, call
+from qdp._common import brief
 from qdp._device import Device, StreamLike, as_stream
-from qdp._libraries import library_of
+from qdp._libraries import NumPy, library_of
 
 QubitOrder: TypeAlias = Literal["little", "big"] | None
 
@@ -22,7 +23,7 @@ _ORDERS = {None: 0, "little": 1, "big": 2}
 
 def _order_code(order: QubitOrder) -> int:
     if order not in _ORDERS:
-        raise ValueError(f"`order` is 'little' or 'big', not {order!r}")
+        raise ValueError(f"`order` is 'little' or 'big', not {brief(order)}")
     return _ORDERS[order]
 
 
@@ -44,7 +45,7 @@ def same_kind(result: Buffer, data: Data, device: Device) -> Any:
         return result
     library = library_of(data)
     library.check_result(result.dtype)
-    like = library.prepare(data)
+    like = None if isinstance(library, NumPy) else library.prepare(data)
     own = library.empty(like, result.shape, result.dtype)
     if own is not None:
         result.to(device, out=own)

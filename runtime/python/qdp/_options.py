@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
 from qdp import _core
+from qdp._common import brief
 
 TableName: TypeAlias = Literal["source", "scale", "batches", "run", "gram"]
 
@@ -28,7 +29,7 @@ def check_names(given: Iterable[str], known: Collection[str]) -> None:
 
             nearest = difflib.get_close_matches(str(name), known, n=1)
             hint = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(sorted(known))}"
-            raise TypeError(f"unknown option {name!r}; {hint}")
+            raise TypeError(f"unknown option {brief(name)}; {hint}")
 
 
 def _plain(value: Any) -> object:

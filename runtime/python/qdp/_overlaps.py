@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, as_buffer, call
-from qdp._common import Path
+from qdp._columns import ColumnOrder, as_features
+from qdp._common import Path, warn
 from qdp._device import StreamLike, as_stream
 from qdp._files import Source
+from qdp._libraries import library_of
 from qdp._measure import answer, same_kind
 from qdp._options import read_options
 from qdp._scaler import Scale
@@ -33,7 +35,10 @@ class GramReport(NamedTuple):
 
 def fidelity(a: Data, b: Data = None, *, stream: StreamLike = None, out: Data = None) -> Any:
     """The [len(a), len(b)] squared overlaps of states. Without `b` it is exactly symmetric."""
-    other = None if b is None or b is a else as_buffer(b, stream)._live
+    order = ColumnOrder("argument")
+    if library_of(a).frames is not None:
+        order.rows(a)
+    other = None if b is None or b is a else order.rows(b, stream)._live
     return answer(a, stream, out, lambda rows, q, o: _core.fidelity(rows, other, q, o))
 
 
@@ -44,7 +49,7 @@ def _gram_rows(
     if isinstance(data, str | os.PathLike):
         data = Source(data)
     if not isinstance(data, Source):
-        return as_buffer(data, stream), None
+        return as_features(data, stream), None
     reader = data._reader()
     rows = Buffer(_core.gram_read(reader, options))
     data._take_notes(reader)
@@ -67,9 +72,10 @@ def gram(
     """The [len(x), len(y)] squared overlaps of the rows' states: a kernel for scikit-learn.
 
     The states are never all in memory at once. A Source or a path is read whole, and gives a NumPy
-    array. `scale` is as in a job, and is fitted on `y`, or else on `x`. With `output` the matrix
-    goes to that file, so that it need not fit in memory either, and the result is a GramReport;
-    `shard`, `resume` and `checkpoint` are then as in a job.
+    array. Columns are matched by name where both sets have names. `scale` is as in a job, and is
+    fitted on `y`, or else on `x`. With `output` the matrix goes to that file, so that it need not
+    fit in memory either, and the result is a GramReport; `shard`, `resume` and `checkpoint` are
+    then as in a job.
     """
     if output is not None and (stream is not None or out is not None):
         raise ValueError("`stream` and `out` cannot go with `output`")
@@ -95,11 +101,17 @@ def gram(
     result = _core.gram(
         self._recipe, place._handle, rows._live, other, x_name, y_name, options, *stream_and_out
     )
-    if output is not None:
-        return GramReport(*result)
-    if stream is not None or out is not None:
-        return Buffer(result)
-    return same_kind(Buffer(result), x if x_name is None else [], rows.device)
+    matrix = GramReport(*result) if output is not None else Buffer(result)
+    size = matrix.columns if isinstance(matrix, GramReport) else len(matrix)
+    # With a `y`, one row is what the caller means: libraries call a kernel on pairs of rows.
+    if y is None and rows.ndim == 1 and size == 1 < len(rows):
+        warn(
+            f"gram: the {len(rows)} values of one-dimensional data are one row, so the matrix is "
+            f"1 x 1; for {len(rows)} rows of one feature, pass numpy.reshape(x, (-1, 1))"
+        )
+    if isinstance(matrix, GramReport) or stream is not None or out is not None:
+        return matrix
+    return same_kind(matrix, x if x_name is None else [], rows.device)
 
 
 def alignment(gram: Data, labels: Any, *, center: bool = False) -> float:

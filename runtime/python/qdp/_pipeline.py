@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, cast, overload
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, as_buffer
+from qdp._columns import ColumnOrder, as_features
 from qdp._common import Path, Resource
 from qdp._device import Device, Stream
 from qdp._encoder import Encoder, EncoderLike
@@ -113,6 +114,8 @@ class Report:
 
 
 def _producer(source: Iterator[Any] | Callable[[], Any]) -> Callable[[], object]:
+    order = ColumnOrder("batch")
+
     def produce() -> tuple[_core.Buffer | None, list[Any]]:
         item = next(source, None) if isinstance(source, Iterator) else source()
         rows, labels = item if isinstance(item, tuple) else (item, None)
@@ -120,7 +123,8 @@ def _producer(source: Iterator[Any] | Callable[[], Any]) -> Callable[[], object]
             return None, []
         if labels is None:
             labels = []
-        return as_buffer(rows)._live, list(labels.tolist() if hasattr(labels, "tolist") else labels)
+        listed = list(labels.tolist() if hasattr(labels, "tolist") else labels)
+        return order.features(rows)._live, listed
 
     return produce
 
@@ -141,7 +145,7 @@ def _inputs(
         return (options, source._reader(), None, *encoding), None
     if isinstance(source, Iterator) or callable(source):
         return (options, None, None, *encoding), _producer(source)
-    return (options, None, as_buffer(source)._live, *encoding), None
+    return (options, None, as_features(source)._live, *encoding), None
 
 
 def _unpack(batch: _core.Batch, place: Device) -> tuple[Buffer, Batch]:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from qdp import _core
-from qdp._buffer import Buffer, Data, as_buffer, call
+from qdp._buffer import Buffer, Data, call
+from qdp._columns import as_features
 from qdp._common import Path
 from qdp._device import StreamLike, as_stream
 from qdp._files import Source
@@ -41,12 +42,18 @@ class Scaler:
 
     @property
     def spec(self) -> dict[str, Any]:
-        """The method, with `range`, `min` and `max`, or with `mean` and `std`."""
+        """The method, with `range`, `min` and `max`, or with `mean` and `std`.
+
+        `columns` has the names, if the data had any.
+        """
         return dict(json.loads(_core.scaler_json(self._handle)))
 
     def apply(self, data: Data, *, stream: StreamLike = None, out: Data = None) -> Buffer:
-        """The scaled data as float64, on the stream's device, and else on the data's."""
-        rows = as_buffer(data, stream)
+        """The scaled data as float64, on the stream's device, and else on the data's.
+
+        A data frame's columns are matched by name, and come out in the scaler's order.
+        """
+        rows = as_features(data, stream)
         stream = as_stream(stream, rows.device)
         return Buffer(_core.scaler_apply(self._handle, rows._live, *call(stream, out)))
 
@@ -64,5 +71,5 @@ def scaler(
     if isinstance(data, Source):
         source = data._reader()
     else:
-        source = _core.source_of_buffer(as_buffer(data)._live)
+        source = _core.source_of_buffer(as_features(data)._live)
     return Scaler(_core.scaler_fit(source, options))
