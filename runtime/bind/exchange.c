@@ -1,6 +1,8 @@
 /* DLPack tensors as bare addresses. lua/qdp/exchange.lua gives them their public form. */
 #include "bind/bind.h"
 
+enum { FIRST_VALID_ADDRESS = 4096 }; /* Linux maps nothing into the first page */
+
 BIND_FUNCTION(export) {
     qdp_buffer *buffer = bind_check_buffer(L, 1);
     BIND_ALLOW_OPTIONS(L, 2, "stream", "legacy");
@@ -23,6 +25,8 @@ BIND_FUNCTION(import) {
     lua_settop(L, 2);
     void *tensor = (void *)bind_check_address(L, 1, "the tensor");
     if (!tensor) bind_error(L, "the tensor is a null pointer");
+    if ((uintptr_t)tensor < FIRST_VALID_ADDRESS)
+        bind_error(L, "the tensor is a number, not a pointer");
     qdp_buffer **result = bind_new_buffer(L);
     qdp_stream *stream = bind_stream_option(L, 2);
     qdp_error err;

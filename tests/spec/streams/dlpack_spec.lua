@@ -85,6 +85,7 @@ describe("a DLPack import", function()
       fails(function() qdp.from_dlpack(value) end, "must be a pointer")
     end
     fails(function() qdp.from_dlpack(ffi.cast("void *", 0)) end, "null pointer")
+    fails(function() qdp.from_dlpack(1LL) end, "a number, not a pointer")
   end)
 
   it("calls the deleter only after queued work has read the values #race", function()
