@@ -165,19 +165,23 @@ qdp_status qdp_buffer_host_access(qdp_buffer *buffer, bool write, qdp_error *err
     QDP_TRY(qdp_buffer_await(buffer, write, NULL, err));
     qdp_collect();
     const qdp_region region = qdp_region_of(&buffer->layout);
-    qdp_pending_row_error *errors = NULL;
+    qdp_check_set *checks = NULL;
     qdp_lock();
     const bool listed =
-        qdp_row_errors_inherit_locked(&errors, &region, buffer->allocation->row_errors, &region);
+        qdp_row_errors_collect_locked(&buffer->allocation->row_errors, &region, &checks);
     qdp_unlock();
-    QDP_TRY(qdp_row_errors_raise(&errors, err));
-    return listed ? QDP_OK : qdp_no_host_memory(err);
+    const qdp_status status = qdp_check_set_raise(checks, err);
+    qdp_lock();
+    qdp_check_set_release_locked(checks);
+    qdp_unlock();
+    return status == QDP_OK && !listed ? qdp_no_host_memory(err) : status;
 }
 
 /* Counts the bad rows, and lists them if `rows` is not NULL. */
 static int64_t find_bad_rows_locked(const qdp_buffer *buffer, int64_t *rows) {
-    const qdp_pending_row_error *row_errors = buffer->allocation->row_errors;
-    if (!qdp_any_kept_bad_row_locked(row_errors)) return 0;
+    const qdp_row_errors *row_errors = &buffer->allocation->row_errors;
+    const qdp_region all = qdp_region_of(&buffer->layout);
+    if (!qdp_any_kept_bad_row_locked(row_errors, &all)) return 0;
     int64_t count = 0;
     for (int64_t row = 0; row < buffer->layout.shape.dims[0]; row++) {
         const qdp_layout layout = slice_of(buffer, 0, row, 1);

@@ -4,13 +4,12 @@
 #include <stdlib.h>
 
 static void free_checks(void *first) {
-    qdp_pending_row_error *checks = first;
     qdp_lock();
-    qdp_row_errors_free_locked(&checks);
+    qdp_checked_results_free_locked(first);
     qdp_unlock();
 }
 
-void qdp_graph_adopt(qdp_graph *graph, qdp_use *claims, qdp_pending_row_error *checks) {
+void qdp_graph_adopt(qdp_graph *graph, qdp_use *claims, qdp_checked_result *checks) {
     qdp_lock();
     for (qdp_use *next; claims; claims = next) {
         next = claims->next;
@@ -18,7 +17,7 @@ void qdp_graph_adopt(qdp_graph *graph, qdp_use *claims, qdp_pending_row_error *c
         claims->next = graph->claims;
         graph->claims = claims;
     }
-    qdp_pending_row_error **end = &checks;
+    qdp_checked_result **end = &checks;
     while (*end) end = &(*end)->next;
     *end = graph->checks;
     graph->checks_owner->owner = graph->checks = checks;
@@ -86,6 +85,49 @@ qdp_status qdp_capture_begin(qdp_stream *stream, qdp_error *err) {
     return status;
 }
 
+static int compare_claims(const void *first, const void *second) {
+    const qdp_use *a = *(qdp_use *const *)first, *b = *(qdp_use *const *)second;
+    if (a->allocation != b->allocation)
+        return (uintptr_t)a->allocation < (uintptr_t)b->allocation ? -1 : 1;
+    if (a->write != b->write) return a->write - b->write;
+    return (a->region.start > b->region.start) - (a->region.start < b->region.start);
+}
+
+/* Widens `claim` to stand for `later` too, if that adds no other bytes. `later` starts no sooner.
+ */
+static bool absorb(qdp_use *claim, const qdp_use *later) {
+    qdp_region *region = &claim->region;
+    const qdp_region *more = &later->region;
+    if (claim->allocation != later->allocation || claim->write != later->write || !region->solid)
+        return false;
+    if (qdp_region_contains(region, more)) return true;
+    if (region->pitch || more->pitch || !more->solid || more->start > region->end) return false;
+    region->end = more->end;
+    return true;
+}
+
+/* Joins the claims of bytes that touch or overlap, as those of a loop over rows do. Each launch
+ * compares every claim with the other uses of its allocation. */
+static void join_claims(qdp_graph *graph) {
+    size_t count = 0;
+    for (const qdp_use *claim = graph->claims; claim; claim = claim->next) count++;
+    qdp_use **sorted = count > 1 ? (qdp_use **)calloc(count, sizeof *sorted) : NULL;
+    if (!sorted) return;
+    for (size_t i = 0; i < count; i++, graph->claims = graph->claims->next)
+        sorted[i] = graph->claims;
+    qsort((void *)sorted, count, sizeof *sorted, compare_claims);
+    for (size_t i = 0; i < count; i++) {
+        if (graph->claims && absorb(graph->claims, sorted[i])) {
+            qdp_allocation_release(sorted[i]->allocation);
+            free(sorted[i]);
+        } else {
+            sorted[i]->next = graph->claims;
+            graph->claims = sorted[i];
+        }
+    }
+    free((void *)sorted);
+}
+
 qdp_status qdp_capture_end(qdp_stream *stream, qdp_graph **out, qdp_error *err) {
     qdp_device *device = stream->device;
     pthread_mutex_lock(&stream->lock);
@@ -102,6 +144,7 @@ qdp_status qdp_capture_end(qdp_stream *stream, qdp_graph **out, qdp_error *err) 
         claim->allocation->captured_writes -= claim->write;
     qdp_unlock();
     qdp_count_captures(device, -1);
+    join_claims(graph);
     if (status == QDP_OK && out) *out = graph;
     else qdp_graph_release(graph);
     return status;

@@ -16,14 +16,14 @@ struct qdp_graph {
     qdp_use *claims;
     /* The checks that its kernels report to, newest first. A launch opens its own in this order,
      * which reverses the list, and so the oldest error is the one that it raises. */
-    qdp_pending_row_error *checks;
+    qdp_checked_result *checks;
     /* Each launch writes this empty allocation, whose deleter frees `checks` after the last. */
     qdp_allocation *checks_owner;
     qdp_meta_step *steps, **steps_end;
 };
 
 /* Takes over a captured work's claims and checks. */
-void qdp_graph_adopt(qdp_graph *graph, qdp_use *claims, qdp_pending_row_error *checks);
+void qdp_graph_adopt(qdp_graph *graph, qdp_use *claims, qdp_checked_result *checks);
 /* Sets the metadata of a buffer that is written on `stream`, which may be NULL. If the stream is
  * being captured, each launch sets it again: to what `source` has by then, or else to `meta`. */
 qdp_status qdp_pass_meta(qdp_stream *stream, qdp_buffer *to, qdp_meta *meta, qdp_buffer *source,

@@ -23,11 +23,11 @@ static qdp_status enqueue(qdp_work *work, const qdp_graph *graph, qdp_error *err
     for (const qdp_meta_step *step = graph->steps; step; step = step->next)
         QDP_TRY(repeat_step(step, err));
     /* The graph's kernels always write the same reports, so a launch moves them to new checks. */
-    for (const qdp_pending_row_error *model = graph->checks; model; model = model->next) {
+    for (const qdp_checked_result *model = graph->checks; model; model = model->next) {
         const qdp_checked_rows *rows = qdp_row_check_rows(model->check);
         qdp_move_report_args args = {.from = qdp_row_check_report(model->check),
                                      .rows = rows->keep_bad_rows ? rows->rows : 1};
-        QDP_TRY(qdp_row_check_open(&work->own_errors, model, work->device, rows, &args.to, err));
+        QDP_TRY(qdp_checked_result_add(&work->results, model, work->device, rows, &args.to, err));
         QDP_TRY(qdp_work_launch(work, &move_report, &args, err));
     }
     return QDP_OK;

@@ -17,11 +17,12 @@ typedef struct {
 /* Guarded by the core's lock. */
 static device_memory devices[QDP_MAX_DEVICES];
 static qdp_allocation *released;   /* these wait for their pending work */
+static qdp_allocation *exported;   /* these have an unknown consumer, and wait for a drain */
 static qdp_allocation *returnable; /* these are foreign, and wait only for their deleters to run */
 static uint64_t swept_at;          /* the number of fences that were done at the last sweep */
 static uint64_t drains_begun;
 
-static atomic_int foreign_released; /* the foreign allocations in either list */
+static atomic_int foreign_released; /* the foreign allocations in those lists */
 static atomic_int deleters_due;     /* those of them that have a deleter */
 static _Thread_local int held_streams;
 
@@ -129,7 +130,7 @@ static void list_as_released_locked(qdp_allocation *allocation) {
     allocation->drains_before_release = drains_begun;
     if (allocation->flags & QDP_FOREIGN) foreign_released++;
     deleters_due += allocation->deleter != NULL;
-    push(&released, allocation);
+    push(allocation->unknown_consumer ? &exported : &released, allocation);
 }
 
 void qdp_allocation_release_locked(qdp_allocation *allocation) {
@@ -161,9 +162,14 @@ qdp_status qdp_drain(qdp_device *device, qdp_error *err) {
     QDP_TRY(device->backend->drain(device->context, err));
     qdp_lock();
     /* What unknown consumers had queued before this drain began has now run too. */
-    for (qdp_allocation *old = released; old; old = old->next)
-        if (old->device == device && old->drains_before_release < this_drain)
-            old->unknown_consumer = false;
+    for (qdp_allocation **link = &exported; *link;) {
+        if ((*link)->device == device && (*link)->drains_before_release < this_drain) {
+            (*link)->unknown_consumer = false;
+            push(&released, unlink_at(link));
+        } else {
+            link = &(*link)->next;
+        }
+    }
     swept_at = UINT64_MAX;
     qdp_unlock();
     sweep(true);
@@ -214,7 +220,7 @@ qdp_status qdp_out_of_memory(qdp_device *device, double bytes, qdp_error *err) {
 static bool is_only_on_stream(const qdp_allocation *allocation, uint64_t stream_id) {
     for (const qdp_use *use = allocation->uses; use; use = use->next)
         if (!use->fence->done && use->fence->stream_id != stream_id) return false;
-    return !allocation->unknown_consumer;
+    return true;
 }
 
 /* Takes over the memory of a released allocation of the same size that only this stream still uses.
@@ -328,8 +334,7 @@ qdp_status qdp_allocation_wrap(qdp_device *device, bool pinned, void (*deleter)(
                                    .device = device,
                                    .flags = QDP_FOREIGN | (pinned ? QDP_PINNED : 0),
                                    .deleter = deleter,
-                                   .owner = owner,
-                                   .meta.foreign = true};
+                                   .owner = owner};
     *out = allocation;
     return QDP_OK;
 }

@@ -39,7 +39,7 @@ struct qdp_allocation {
     void *owner;
     /* The rest is guarded by the core's lock. */
     qdp_use *uses;
-    qdp_pending_row_error *row_errors;
+    qdp_row_errors row_errors;
     qdp_meta_map meta;
     int captured_writes;   /* by captures that have not ended */
     bool unknown_consumer; /* it was exported, and may be in use on a stream that we do not know */

@@ -4,21 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/intervals.h"
 #include "core/region.h"
 
 /* Evenly spaced rows of one allocation that carry the same metadata. Neighbours are joined, so a
  * view has metadata only if one span holds all of its rows. */
 typedef struct qdp_meta_span {
+    qdp_interval interval;
     qdp_layout rows; /* in the order of their addresses */
     qdp_region region;
     qdp_meta *meta;
-    struct qdp_meta_span *next;
+    qdp_meta_map *map;
+    LIST_ENTRY(qdp_meta_span) link;
 } qdp_meta_span;
 
-/* The maps that have had a span, guarded by the core's lock. Foreign memory may be the same memory
- * as any other allocation, as when an export comes back through another library. So a write to it
- * is looked up in all maps, and every write in all foreign ones. */
-static qdp_meta_map *own_maps, *foreign_maps;
+/* The spans of all allocations, by address and guarded by the core's lock. Foreign memory may be
+ * the same memory as any other allocation, as when an export comes back through another library.
+ * So a write clears the metadata at its addresses, whichever allocation that belongs to. */
+static qdp_interval *all_spans;
 
 qdp_meta *qdp_meta_create(const char *json) {
     const size_t bytes = strlen(json) + 1;
@@ -87,24 +90,25 @@ static bool are_followed_by(const qdp_layout *rows, const qdp_layout *next) {
 
 /* ---- Spans ---- */
 
-static bool insert_span(qdp_meta_span **link, qdp_layout rows, qdp_meta *meta) {
+static bool insert_span(qdp_meta_map *map, qdp_layout rows, qdp_meta *meta) {
     qdp_meta_span *span = malloc(sizeof *span);
     if (!span) return false;
-    *span = (qdp_meta_span){rows, qdp_region_of(&rows), qdp_meta_retain(meta), *link};
-    *link = span;
+    *span = (qdp_meta_span){
+        .rows = rows, .region = qdp_region_of(&rows), .meta = qdp_meta_retain(meta), .map = map};
+    qdp_intervals_add(&all_spans, &span->interval, span->region.start, span->region.end);
+    LIST_INSERT_HEAD(map, span, link);
     return true;
 }
 
-static void drop_span(qdp_meta_span **link) {
-    qdp_meta_span *span = *link;
-    *link = span->next;
+static void drop_span(qdp_meta_span *span) {
+    qdp_intervals_remove(&all_spans, &span->interval);
+    LIST_REMOVE(span, link);
     qdp_meta_release(span->meta);
     free(span);
 }
 
 /* Replaces a span with its rows before `written` and those after. False when out of memory. */
-static bool cut_span(qdp_meta_span **link, const qdp_region *written) {
-    qdp_meta_span *span = *link;
+static bool cut_span(qdp_meta_span *span, const qdp_region *written) {
     const int64_t count = count_of(&span->rows), step = step_of(&span->rows);
     const qdp_region *all = &span->region;
     const int64_t before = written->start > all->start ? (int64_t)(written->start - all->start) : 0;
@@ -113,69 +117,50 @@ static bool cut_span(qdp_meta_span **link, const qdp_region *written) {
     const int64_t head = before < row_bytes ? 0 : (before - row_bytes) / step + 1;
     const int64_t tail = after < row_bytes ? 0 : (after - row_bytes) / step + 1;
     const bool complete =
-        (!head || insert_span(&span->next, some_of(span->rows, 0, head), span->meta)) &&
-        (!tail || insert_span(&span->next, some_of(span->rows, count - tail, tail), span->meta));
-    drop_span(link);
+        (!head || insert_span(span->map, some_of(span->rows, 0, head), span->meta)) &&
+        (!tail || insert_span(span->map, some_of(span->rows, count - tail, tail), span->meta));
+    drop_span(span);
     return complete;
 }
 
-static bool erase_in(qdp_meta_map *map, const qdp_region *written) {
-    bool complete = true;
-    for (qdp_meta_span **link = &map->spans; *link;) {
-        if (qdp_regions_overlap(&(*link)->region, written)) complete &= cut_span(link, written);
-        else link = &(*link)->next;
-    }
-    return complete;
-}
-
-static bool erase_in_all(qdp_meta_map *list, const qdp_region *written) {
-    bool complete = true;
-    for (; list; list = list->next) complete &= erase_in(list, written);
-    return complete;
-}
-
-static void list_map(qdp_meta_map *map) {
-    if (map->link) return;
-    map->link = map->foreign ? &foreign_maps : &own_maps;
-    map->next = *map->link;
-    if (map->next) map->next->link = &map->next;
-    *map->link = map;
-}
-
-static bool add_span(qdp_meta_map *map, qdp_layout rows, qdp_meta *meta) {
-    for (qdp_meta_span **link = &map->spans; *link;) {
-        const qdp_meta_span *span = *link;
+/* Adds rows that take up `region`, and joins them with their neighbours. */
+static bool add_span(qdp_meta_map *map, qdp_layout rows, const qdp_region *region, qdp_meta *meta) {
+    const uintptr_t step = (uintptr_t)step_of(&rows);
+    const uintptr_t start = region->start > step ? region->start - step : 0;
+    QDP_EACH_INTERVAL(qdp_meta_span, span, all_spans, start, region->end + step) {
         const bool precedes = are_followed_by(&span->rows, &rows);
-        if ((precedes || are_followed_by(&rows, &span->rows)) &&
-            strcmp(span->meta->json, meta->json) == 0) {
-            if (precedes) rows.data = span->rows.data;
-            rows.shape.dims[0] += count_of(&span->rows);
-            drop_span(link);
-        } else {
-            link = &(*link)->next;
-        }
+        if (span->map != map || !(precedes || are_followed_by(&rows, &span->rows)) ||
+            strcmp(span->meta->json, meta->json) != 0)
+            continue;
+        if (precedes) rows.data = span->rows.data;
+        rows.shape.dims[0] += count_of(&span->rows);
+        drop_span(span);
     }
-    list_map(map);
-    return insert_span(&map->spans, rows, meta);
+    return insert_span(map, rows, meta);
 }
 
 void qdp_meta_map_free_locked(qdp_meta_map *map) {
-    if (!map->link) return;
-    while (map->spans) drop_span(&map->spans);
-    *map->link = map->next;
-    if (map->next) map->next->link = map->link;
+    for (qdp_meta_span *span = LIST_FIRST(map), *next; span; span = next) {
+        next = LIST_NEXT(span, link);
+        drop_span(span);
+    }
 }
 
 qdp_meta *qdp_meta_map_find_locked(const qdp_meta_map *map, const qdp_layout *view) {
+    if (LIST_EMPTY(map)) return NULL;
     const qdp_layout rows = ascending(*view);
-    for (const qdp_meta_span *span = map->spans; span; span = span->next)
-        if (are_among(&rows, &span->rows)) return span->meta;
+    const uintptr_t first = (uintptr_t)rows.data;
+    QDP_EACH_INTERVAL(qdp_meta_span, span, all_spans, first, first + 1) {
+        if (span->map == map && are_among(&rows, &span->rows)) return span->meta;
+    }
     return NULL;
 }
 
 bool qdp_meta_map_set_locked(qdp_meta_map *map, const qdp_layout *view, qdp_meta *meta) {
     const qdp_region written = qdp_region_of(view);
-    bool complete = map->foreign ? erase_in_all(own_maps, &written) : erase_in(map, &written);
-    complete &= erase_in_all(foreign_maps, &written);
-    return complete && (!meta || add_span(map, ascending(*view), meta));
+    bool complete = true;
+    QDP_EACH_INTERVAL(qdp_meta_span, span, all_spans, written.start, written.end) {
+        if (qdp_regions_overlap(&span->region, &written)) complete &= cut_span(span, &written);
+    }
+    return complete && (!meta || add_span(map, ascending(*view), &written, meta));
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 #include "qdp/buffer.h"
 
@@ -17,12 +18,8 @@ qdp_meta *qdp_meta_create(const char *json);
 qdp_meta *qdp_meta_retain(qdp_meta *meta);
 void qdp_meta_release(qdp_meta *meta);
 
-/* Which rows of one allocation carry which metadata. */
-typedef struct qdp_meta_map {
-    bool foreign; /* the memory is another library's; the rest is private and starts as zero */
-    struct qdp_meta_span *spans;
-    struct qdp_meta_map *next, **link;
-} qdp_meta_map;
+/* Which rows of one allocation carry which metadata. It is private, and starts as zero. */
+typedef LIST_HEAD(, qdp_meta_span) qdp_meta_map;
 
 /* The metadata that all rows of a view carry, or NULL. Here and below the view is not empty. */
 qdp_meta *qdp_meta_map_find_locked(const qdp_meta_map *map, const qdp_layout *view);

@@ -14,12 +14,12 @@ qdp_status qdp_stream_synchronize(qdp_stream *stream, qdp_error *err) {
     qdp_unlock();
     QDP_TRY(status);
     qdp_collect();
-    return qdp_row_errors_raise_on_stream(id, err);
+    return qdp_row_checks_raise_on_stream(id, err);
 }
 
 qdp_status qdp_device_synchronize(qdp_device *device, qdp_error *err) {
     QDP_TRY(qdp_drain(device, err));
-    return qdp_row_errors_raise_on_device(device, err);
+    return qdp_row_checks_raise_on_device(device, err);
 }
 
 qdp_status qdp_synchronize_all(qdp_error *err) {

@@ -30,8 +30,8 @@ bool qdp_work_is_captured(const qdp_work *work) {
 static qdp_status inherit_row_errors(qdp_work *work, const qdp_allocation *allocation,
                                      const qdp_region *region, qdp_error *err) {
     qdp_lock();
-    const bool listed = qdp_row_errors_inherit_locked(&work->inherited_errors, &(qdp_region){0},
-                                                      allocation->row_errors, region);
+    const bool listed =
+        qdp_row_errors_collect_locked(&allocation->row_errors, region, &work->checks);
     qdp_unlock();
     return listed ? QDP_OK : qdp_no_host_memory(err);
 }
@@ -119,17 +119,23 @@ qdp_status qdp_work_buffer(qdp_work *work, qdp_dtype dtype, qdp_shape shape, qdp
     return QDP_OK;
 }
 
+/* Nobody reads internal memory on the host, so its row errors are not followed. */
+static qdp_row_errors *row_errors_of(qdp_allocation *allocation) {
+    return allocation->flags & QDP_INTERNAL ? NULL : &allocation->row_errors;
+}
+
 qdp_status qdp_work_report(qdp_work *work, qdp_buffer *result, qdp_checked_rows rows,
                            qdp_row_report *out, qdp_error *err) {
     *out = (qdp_row_report){0};
     if (work->foreign_capture) return QDP_OK;
     const qdp_layout *layout = &result->layout;
     rows.awaited |= work->borrowed;
-    const qdp_pending_row_error model = {.region = qdp_region_of(layout),
-                                         .first_row = (uintptr_t)layout->data,
-                                         .row_bytes = layout->strides[0] *
-                                                      (int64_t)qdp_dtype_size(layout->dtype)};
-    return qdp_row_check_open(&work->own_errors, &model, work->device, &rows, out, err);
+    const qdp_checked_result model = {.errors = row_errors_of(result->allocation),
+                                      .region = qdp_region_of(layout),
+                                      .first_row = (uintptr_t)layout->data,
+                                      .row_bytes = layout->strides[0] *
+                                                   (int64_t)qdp_dtype_size(layout->dtype)};
+    return qdp_checked_result_add(&work->results, &model, work->device, &rows, out, err);
 }
 
 qdp_status qdp_work_launch(qdp_work *work, const qdp_kernel *kernel, const void *args,
@@ -157,18 +163,24 @@ qdp_status qdp_work_copy(qdp_work *work, const qdp_layout *to, const qdp_layout 
     return qdp_work_launch(work, &copy, &args, err);
 }
 
-/* Attaches the work's row errors to the bytes that it wrote. Returns false when out of memory. */
-static bool pass_row_errors_locked(const qdp_work *work, const qdp_use *claim) {
-    qdp_pending_row_error **row_errors = &claim->allocation->row_errors;
-    if (claim->allocation->flags & QDP_INTERNAL) return true;
-    bool complete =
-        qdp_row_errors_inherit_locked(row_errors, &claim->region, work->inherited_errors, NULL);
-    for (const qdp_pending_row_error *own = work->own_errors; own; own = own->next) {
-        if (qdp_regions_overlap(&claim->region, &own->region))
-            complete &= qdp_row_errors_add_locked(row_errors, own);
+/* Submits the work's own checks. The bytes that it wrote then depend on those, and on the checks of
+ * the bytes that it read. Returns false when out of memory. */
+static bool pass_row_errors_locked(qdp_work *work, qdp_fence *fence) {
+    bool complete = true;
+    for (const qdp_checked_result *result = work->results; result; result = result->next) {
+        qdp_row_check_submit_locked(result->check, fence);
+        complete &= qdp_check_set_add_locked(&work->checks, result->check);
     }
-    return complete &&
-           qdp_row_errors_inherit_locked(row_errors, &claim->region, work->own_errors, NULL);
+    complete &= qdp_check_set_tie_to_stream_locked(work->checks, work->stream_ref.id);
+    for (const qdp_use *claim = work->claims; claim; claim = claim->next) {
+        qdp_row_errors *errors = row_errors_of(claim->allocation);
+        if (!claim->write || !errors) continue;
+        qdp_row_errors_overwrite_locked(errors, &claim->region);
+        complete &= qdp_row_errors_attach_locked(errors, &claim->region, work->checks);
+    }
+    for (const qdp_checked_result *result = work->results; result; result = result->next)
+        complete &= qdp_row_errors_keep_locked(result);
+    return complete;
 }
 
 /* Ends the work with a fence, and turns its claims into uses that are pending until then. */
@@ -182,15 +194,7 @@ static qdp_status commit(qdp_work *work, qdp_fence **fence, qdp_error *err) {
         device->backend->queue_drain(device->context, stream->queue);
         qdp_lock();
     }
-    for (const qdp_pending_row_error *own = work->own_errors; own; own = own->next)
-        qdp_row_check_submit_locked(own->check, *fence);
-    bool complete = qdp_row_errors_tie_to_stream_locked(work->own_errors, stream->id);
-    complete &= qdp_row_errors_tie_to_stream_locked(work->inherited_errors, stream->id);
-    for (const qdp_use *claim = work->claims; claim; claim = claim->next)
-        if (claim->write)
-            qdp_row_errors_overwrite_locked(&claim->allocation->row_errors, &claim->region);
-    for (const qdp_use *claim = work->claims; claim; claim = claim->next)
-        if (claim->write) complete &= pass_row_errors_locked(work, claim);
+    const bool complete = pass_row_errors_locked(work, *fence);
     while (work->claims) {
         qdp_use *claim = work->claims;
         qdp_allocation *allocation = claim->allocation;
@@ -242,8 +246,8 @@ qdp_status qdp_work_end(qdp_work *work, qdp_status status, qdp_error *err) {
     if (work->foreign_capture) {
         keep_for_foreign_graph(work);
     } else if (captured) {
-        qdp_graph_adopt(stream->capture, work->claims, work->own_errors);
-        work->own_errors = NULL;
+        qdp_graph_adopt(stream->capture, work->claims, work->results);
+        work->results = NULL;
     } else {
         const qdp_status committed = commit(work, &fence, status == QDP_OK ? err : NULL);
         if (status == QDP_OK) status = committed;
@@ -254,18 +258,19 @@ qdp_status qdp_work_end(qdp_work *work, qdp_status status, qdp_error *err) {
 
     if (work->borrowed) {
         if (status == QDP_OK) status = qdp_fence_wait(fence, NULL, err);
-        if (status == QDP_OK) status = qdp_row_errors_raise(&work->inherited_errors, err);
-        if (status == QDP_OK) status = qdp_row_errors_raise(&work->own_errors, err);
-        /* A failed call gives no result, so its bad rows must not be raised later. */
-        if (status != QDP_OK) qdp_row_errors_dismiss(work->own_errors);
+        if (status == QDP_OK) status = qdp_check_set_raise(work->checks, err);
         qdp_stream_give_back(stream);
     } else if (status == QDP_OK && !captured) {
         status = qdp_stream_throttle(&work->stream_ref, err);
     }
     qdp_lock();
     qdp_fence_release_locked(fence);
-    qdp_row_errors_free_locked(&work->inherited_errors);
-    qdp_row_errors_free_locked(&work->own_errors);
+    /* A failed call that has waited gives no result, so its bad rows must not be raised later. */
+    for (const qdp_checked_result *result = work->results;
+         result && work->borrowed && status != QDP_OK; result = result->next)
+        qdp_row_check_dismiss_locked(result->check);
+    qdp_check_set_release_locked(work->checks);
+    qdp_checked_results_free_locked(work->results);
     qdp_unlock();
     if (!captured) qdp_collect();
     return status;

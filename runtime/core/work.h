@@ -21,8 +21,8 @@ typedef struct qdp_work {
     bool foreign_capture; /* another library is capturing the stream */
     size_t arena_mark;
     struct qdp_use *claims;
-    qdp_pending_row_error *inherited_errors; /* those of the bytes that it reads */
-    qdp_pending_row_error *own_errors;       /* those that its kernels may report */
+    qdp_check_set *checks;       /* those of the bytes that it reads, and in the end its own */
+    qdp_checked_result *results; /* those whose bad rows its kernels may report */
     struct qdp_temporary_output *temporary_outputs;
 } qdp_work;
 
@@ -64,7 +64,8 @@ qdp_status qdp_work_scratch(qdp_work *work, size_t bytes, void **out, qdp_error 
 /* Scratch that holds a copy of `bytes` host bytes, which the caller may free at once. */
 qdp_status qdp_work_constants(qdp_work *work, const void *host, size_t bytes, const void **out,
                               qdp_error *err);
-/* Gives a kernel a place to report bad rows. Row i of its input becomes row i of `result`. */
+/* Gives a kernel a place to report bad rows. Row i of its input becomes row i of `result`,
+ * which the work has declared as written. */
 qdp_status qdp_work_report(qdp_work *work, qdp_buffer *result, qdp_checked_rows rows,
                            qdp_row_report *out, qdp_error *err);
 qdp_status qdp_work_launch(qdp_work *work, const qdp_kernel *kernel, const void *args,

@@ -119,6 +119,37 @@ support.each_device("a graph", function(device)
     assert.same({ 2 }, states:bad_rows())
   end)
 
+  it("ties the bad row of one call among a thousand to all that it writes", function()
+    local encoder = qdp.encoder { encoding = "amplitude", device = device }
+    local x = qdp.zeros({ 1000, 2 }, { device = device }):fill(1)
+    local states = qdp.empty({ 1001, 2 }, { dtype = "complex64", device = device })
+    local graph = stream:capture(function()
+      for i = 1, #x do encoder:encode(x:rows(i, i), { stream = stream, out = states:rows(i, i) }) end
+    end)
+    x:rows(700, 700):fill(0)
+    graph:launch()
+    states:rows(1001, 1001):wait()
+    fails(function() states:rows(700, 700):wait() end, "row 1 is all zero")
+    x:fill(1)
+    graph:launch()
+    support.assert_close({ 0.5 ^ 0.5, 0.5 ^ 0.5 }, states:rows(700, 700), 1e-7)
+  end)
+
+  it("is ordered as a use of each row that it writes, and of no row between them #race", function()
+    local rows, copy = qdp.zeros({ 5, 1 }, { device = device }), qdp.zeros({ 5, 1 }, { device = device })
+    local graph = stream:capture(function()
+      for _, i in ipairs { 4, 1, 2, 5 } do rows:rows(i, i):fill(i, { stream = stream }) end
+    end)
+    race.run(device, function(slow, fast, hold)
+      rows:fill(0)
+      hold()
+      graph:launch { stream = slow }
+      rows:rows(3, 3):fill(3)
+      for _, i in ipairs { 5, 2 } do copy:rows(i, i):copy_from(rows:rows(i, i), { stream = fast }) end
+      return function() assert.same({ { 0 }, { 2 }, { 0 }, { 0 }, { 5 } }, copy:totable()) end
+    end)
+  end)
+
   it("may be empty", function()
     stream:capture(function() end):launch()
     stream:synchronize()
