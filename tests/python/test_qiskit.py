@@ -1,7 +1,9 @@
 """Encoder.from_qiskit against Qiskit's own simulator."""
 
+import math
 import pickle
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +12,8 @@ from support import assert_states, rows
 import qdp
 
 pytest.importorskip("qiskit")
-from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter, ParameterVector
+from qiskit import QuantumCircuit, transpile
+from qiskit.circuit import Gate, Parameter, ParameterExpression, ParameterVector
 from qiskit.circuit.library import (
     efficient_su2,
     get_standard_gate_name_mapping,
@@ -19,13 +21,16 @@ from qiskit.circuit.library import (
     zz_feature_map,
 )
 from qiskit.quantum_info import Statevector
+from qiskit.transpiler import CouplingMap
 
 GATES = "h x y z s sdg t tdg sx sxdg id rx ry rz p cx cy cz swap crx cry crz cp rxx ryy rzz"
+BASIS = ["h", "rx", "ry", "rz", "cx", "swap"]
 
 
-def assert_equals_qiskit(circuit, device="cpu"):
+def assert_equals_qiskit(circuit, device="cpu", transpiled=None):
     x = rows(2, circuit.num_parameters, dtype="float64")
-    encoder = qdp.Encoder.from_qiskit(circuit, dtype="complex128", device=device)
+    given = circuit if transpiled is None else transpiled
+    encoder = qdp.Encoder.from_qiskit(given, dtype="complex128", device=device)
     expected = [Statevector(circuit.assign_parameters(row)).data for row in x]
     assert_states(pickle.loads(pickle.dumps(encoder))(x), expected, 1e-11)
 
@@ -89,6 +94,14 @@ def test_a_circuit_that_was_made_a_gate_is_opened():
         (lambda c, t: c.u(t, 0, 0, 1), "'u'"),
         (lambda c, t: c.cx(0, 1, ctrl_state=0), "'cx_o0'"),
         (lambda c, t: c.measure_all(), "'measure'.*remove_final_measurements"),
+        (lambda c, t: c.reset(0), "'reset'.* is not a gate"),
+        (
+            lambda c, t: c.for_loop(range(2), None, c.copy(), c.qubits, []),
+            "'for_loop'.* not a gate",
+        ),
+        (lambda c, t: c.append(Gate("id", 1, []), [0]), "'id'.* has no definition"),
+        (lambda c, t: c.append(Gate("global_phase", 1, [t]), [0]), "has no definition"),
+        (lambda c, t: c.rx(1j * t, 0), "cannot compute the angle"),
         (lambda c, t: c.rx(t.sign(), 0), r"sign\(t\)"),
     ],
 )
@@ -105,3 +118,104 @@ def test_what_the_circuit_decides_is_no_option():
     circuit.ry(Parameter("t"), 0)
     with pytest.raises(TypeError, match="decides `qubits`"):
         qdp.Encoder.from_qiskit(circuit, qubits=4)
+
+
+def test_the_advice_to_transpile_keeps_the_qubits():
+    circuit = QuantumCircuit(2)
+    circuit.u(Parameter("t"), 0, 0, 0)
+    circuit.swap(0, 1)
+    encoder = qdp.Encoder.from_qiskit(transpile(circuit, basis_gates=BASIS, optimization_level=2))
+    assert_states(abs(encoder(np.array([[np.pi]]))), [[0, 0, 1, 0]])
+
+
+def triangle():
+    """Three qubits that all meet, which a line of qubits cannot run without routing."""
+    x, circuit = ParameterVector("x", 4), QuantumCircuit(3, global_phase=0.3)
+    for qubit in range(3):
+        circuit.ry(x[qubit], qubit)
+        circuit.cx(qubit, (qubit + 1) % 3, ctrl_state=qubit % 2)
+    circuit.swap(0, 2)
+    circuit.crx(x[3], 2, 1)
+    return circuit
+
+
+@pytest.mark.parametrize("level", [0, 1, 2])
+@pytest.mark.parametrize(("line", "places"), [(3, [2, 0, 1]), (70, [41, 42, 40])])
+def test_a_layout_is_undone_and_idle_ancillas_are_dropped(level, line, places):
+    measured = triangle()
+    measured.barrier()
+    transpiled = transpile(
+        measured,
+        basis_gates=BASIS,
+        coupling_map=CouplingMap.from_line(line),
+        initial_layout=places,
+        optimization_level=level,
+        seed_transpiler=1,
+    )
+    assert_equals_qiskit(triangle(), transpiled=transpiled)
+
+
+def test_ancillas_that_routing_uses_are_the_highest_qubits():
+    transpiled = transpile(
+        triangle(),
+        basis_gates=BASIS,
+        coupling_map=CouplingMap.from_line(5),
+        initial_layout=[4, 0, 2],
+        seed_transpiler=1,
+    )
+    with pytest.warns(RuntimeWarning, match="5 qubits and not 3"):
+        encoder = qdp.Encoder.from_qiskit(transpiled)
+    x = rows(1, 4, dtype="float64")
+    expected = Statevector(triangle().assign_parameters(x[0])).data
+    assert_states(encoder(x), [np.pad(expected, (0, 24))])
+
+
+def test_a_condition_of_qiskit_1_is_refused():
+    circuit = QuantumCircuit(1, 1)
+    circuit.ry(Parameter("t"), 0)
+    flip = get_standard_gate_name_mapping()["x"]
+    operation = SimpleNamespace(name="x", base_class=flip.base_class, _condition=(0, 1))
+    stand_in = SimpleNamespace(
+        data=[*circuit.data, SimpleNamespace(operation=operation, qubits=circuit.qubits)],
+        **{
+            name: getattr(circuit, name)
+            for name in ("find_bit", "parameters", "num_qubits", "global_phase", "layout")
+        },
+    )
+    with pytest.raises(ValueError, match=r"'x'.* has a classical condition"):
+        qdp.Encoder.from_qiskit(stand_in)
+
+
+@pytest.mark.parametrize("name", ["x", "id", "sxdg", "barrier"])
+def test_a_gate_of_the_users_own_class_is_not_taken_for_its_namesake(name):
+    class Mine(Gate):
+        def _define(self):
+            self.definition = QuantumCircuit(1)
+            self.definition.ry(0.5, 0)
+
+    circuit = QuantumCircuit(1)
+    circuit.ry(Parameter("t"), 0)
+    circuit.append(Mine(name, 1, []), [0])
+    assert_states(qdp.Encoder.from_qiskit(circuit)(np.array([[1.5]])), [[np.cos(1), np.sin(1)]])
+
+
+def test_long_sums_and_products(monkeypatch):
+    x, circuit = ParameterVector("θ", 3000), QuantumCircuit(1)
+    circuit.ry((sum(x[:2000]) / 50).sin(), 0)
+    circuit.ry(sum((-1) ** k * 0.5 * p for k, p in enumerate(x[:100])), 0)
+    circuit.ry(math.prod(x[2000:2900]) / math.prod(x[2900:]), 0)
+    # Qiskit's own renaming takes quadratic time.
+    monkeypatch.setattr(ParameterExpression, "subs", None)
+    row = 1 + rows(1, 3000, dtype="float64")[0] / 1000
+    angle = np.sin(row[:2000].sum() / 50) + (row[0:100:2].sum() - row[1:100:2].sum()) / 2
+    angle += row[2000:2900].prod() / row[2900:].prod()
+    states = qdp.Encoder.from_qiskit(circuit, dtype="complex128")(row[None])
+    assert_states(states, [[np.cos(angle / 2), np.sin(angle / 2)]], 1e-11)
+
+
+def test_names_that_look_like_parts_of_a_formula():
+    names = ["e", "x", "x[1]", "2", "a + b", "a", "b", "I", "$\\phi_{1}$", "1e", "exp", "a-b"]
+    circuit = QuantumCircuit(1)
+    terms = [(1e-7 + k) * Parameter(name) for k, name in enumerate(names)]
+    circuit.ry((sum(terms) / 100).exp(), 0)
+    assert_equals_qiskit(circuit)

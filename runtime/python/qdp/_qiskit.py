@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+from ._common import warn
+from ._qiskit_angles import formula_of
 
 _FIXED = {"h", "x", "y", "z", "s", "sdg", "t", "tdg", "sx", "cx", "cy", "cz", "swap"}
 _ROTATIONS = {"rx", "ry", "rz", "p", "crx", "cry", "crz", "cp", "rxx", "ryy", "rzz"}
 # Qiskit's own feature maps hold these.
 _SPELLED_OUT = {"sxdg": ("h", "sdg", "h"), "id": (), "barrier": (), "delay": ()}
-
-_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
-_FUNCTIONS = {"sin", "cos", "tan", "asin", "acos", "atan", "tanh", "exp", "log", "sqrt", "abs"}
-_FEATURE = "qdp_feature_"
+_KNOWN = {*_FIXED, *_ROTATIONS, *_SPELLED_OUT, "global_phase"}
 
 
 def spec_of_circuit(circuit: Any) -> dict[str, Any]:
@@ -22,69 +21,88 @@ def spec_of_circuit(circuit: Any) -> dict[str, Any]:
         raise TypeError(f"expected a QuantumCircuit, got a {type(circuit).__name__}")
     if not circuit.parameters:
         raise ValueError("the circuit has no parameters, so there is nothing to encode")
-    from qiskit.circuit import Parameter
-
-    # Angles are read from their text, where the user's names could be anything.
-    names = {old: Parameter(f"{_FEATURE}{k}") for k, old in enumerate(circuit.parameters)}
-    gates = list(_gates(circuit, range(circuit.num_qubits), names))
-    return {"qubits": circuit.num_qubits, "width": len(names), "gates": gates}
-
-
-def _gates(circuit: Any, qubits: Sequence[int], names: Mapping[Any, Any]) -> Iterator[object]:
-    from qiskit.circuit import Gate, Instruction
+    from qiskit.circuit import Barrier
     from qiskit.circuit.library import get_standard_gate_name_mapping
 
-    standard = get_standard_gate_name_mapping()
+    classes = {name: gate.base_class for name, gate in get_standard_gate_name_mapping().items()}
+    classes["barrier"] = Barrier
+    features = {parameter: k for k, parameter in enumerate(circuit.parameters)}
+    gates = list(_gates(circuit, range(circuit.num_qubits), features, classes))
+    qubits = circuit.num_qubits if circuit.layout is None else _undo_layout(circuit.layout, gates)
+    return {"qubits": qubits, "width": len(features), "gates": gates}
+
+
+def _undo_layout(layout: Any, gates: Sequence[dict[str, Any]]) -> int:
+    """Renumbers a transpiled circuit's qubits as they were before, and returns their count.
+
+    Every qubit starts in |0>, so only the place where it ends matters.
+    """
+    places = layout.final_index_layout(filter_ancillas=False)
+    own = len(layout.final_index_layout(filter_ancillas=True))
+    used = {place for gate in gates for place in gate.get("qubits", ())}
+    kept = places[:own] + [place for place in places[own:] if place in used]
+    if len(kept) > own:
+        warn(
+            f"the transpiled circuit has gates on ancillas, so its states have {len(kept)} qubits "
+            f"and not {own}; transpile with no backend or coupling map to avoid that"
+        )
+    qubit_at = {place: qubit for qubit, place in enumerate(kept)}
+    for gate in gates:
+        if "qubits" in gate:
+            gate["qubits"] = [qubit_at[place] for place in gate["qubits"]]
+    return len(kept)
+
+
+def _gates(
+    circuit: Any, qubits: Sequence[int], features: Mapping[Any, int], classes: Mapping[str, type]
+) -> Iterator[dict[str, Any]]:
+    from qiskit.circuit import Gate, Instruction
+
     if circuit.global_phase != 0:
-        yield {"gate": "global_phase", "angle": _angle(circuit.global_phase, names)}
+        yield {"gate": "global_phase", "angle": formula_of(circuit.global_phase, features)}
     for instruction in circuit.data:
         operation = instruction.operation
         name = operation.name
         on = [qubits[circuit.find_bit(qubit).index] for qubit in instruction.qubits]
-        kind = getattr(operation, "base_class", None)
-        # A circuit that was made into a gate may have any name, that of a standard gate too.
-        if kind in (Gate, Instruction) and operation.definition is not None:
-            yield from _gates(operation.definition, on, names)
-        elif name in _SPELLED_OUT:
-            yield from ({"gate": gate, "qubits": on} for gate in _SPELLED_OUT[name])
-        elif name == "global_phase":
-            yield {"gate": name, "angle": _angle(operation.params[0], names)}
-        elif name in _FIXED and kind is standard[name].base_class:
-            yield {"gate": name, "qubits": on}
-        elif name in _ROTATIONS and kind is standard[name].base_class:
-            yield {"gate": name, "qubits": on, "angle": _angle(operation.params[0], names)}
-        elif name == "measure":
-            raise ValueError("a state has no 'measure': call circuit.remove_final_measurements()")
-        else:
+        # Qiskit 1 keeps `c_if` here. The public name, `condition`, warns each time that it is read.
+        if getattr(operation, "_condition", None) is not None:
             raise ValueError(
-                f"qdp has no gate {name!r} (on qubits {on}); transpile the circuit to "
-                f"basis_gates={sorted(_FIXED | _ROTATIONS)}"
+                f"{name!r} (on qubits {on}) has a classical condition, which a state cannot have"
             )
+        # A user's own gate may have any name, so only the class identifies a standard gate.
+        kind = getattr(operation, "base_class", None)
+        if name in _KNOWN and kind is classes[name]:
+            yield from _standard_gates(operation, on, features)
+        elif (name in _KNOWN or kind in (Gate, Instruction)) and operation.definition is not None:
+            yield from _gates(operation.definition, on, features, classes)
+        else:
+            raise ValueError(_refusal(operation, on))
 
 
-def _angle(value: Any, names: Mapping[Any, Any]) -> object:
-    parameters = getattr(value, "parameters", None)
-    if not parameters:
-        return float(value)
-    renamed = value.subs({parameter: names[parameter] for parameter in parameters})
-    try:
-        return _expression(ast.parse(str(renamed), mode="eval").body)
-    except (SyntaxError, ValueError) as error:
-        raise ValueError(f"qdp cannot compute the angle {value}: {error}") from None
+def _standard_gates(
+    operation: Any, on: list[int], features: Mapping[Any, int]
+) -> Iterator[dict[str, Any]]:
+    name = operation.name
+    if name in _SPELLED_OUT:
+        yield from ({"gate": gate, "qubits": on} for gate in _SPELLED_OUT[name])
+    elif name in _FIXED:
+        yield {"gate": name, "qubits": on}
+    elif name in _ROTATIONS:
+        yield {"gate": name, "qubits": on, "angle": formula_of(operation.params[0], features)}
+    else:
+        yield {"gate": name, "angle": formula_of(operation.params[0], features)}
 
 
-def _expression(node: ast.expr) -> object:
-    match node:
-        case ast.Constant(value=int(number) | float(number)):
-            return number
-        case ast.Name(id=name) if name.startswith(_FEATURE):
-            return ["x", int(name.removeprefix(_FEATURE))]
-        case ast.UnaryOp(op=ast.USub(), operand=operand):
-            return ["neg", _expression(operand)]
-        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            return [_OPERATORS[type(op)], _expression(left), _expression(right)]
-        case ast.Call(func=ast.Name(id=name), args=[argument]):
-            if name not in _FUNCTIONS:
-                raise ValueError(f"it has no function {name!r}")
-            return [name, _expression(argument)]
-    raise ValueError(f"{ast.unparse(node)} is not a real number or a function of the features")
+def _refusal(operation: Any, on: list[int]) -> str:
+    from qiskit.circuit import ControlFlowOp, Gate, Instruction
+
+    name = operation.name
+    what = f"{name!r} (on qubits {on})" if len(on) <= 8 else f"{name!r} (on {len(on)} qubits)"
+    if name == "measure":
+        return "a state has no 'measure': call circuit.remove_final_measurements()"
+    if isinstance(operation, ControlFlowOp) or name in ("reset", "initialize", "store"):
+        return f"{what} is not a gate, and qdp runs only a fixed list of gates"
+    if name in _KNOWN or type(operation) in (Gate, Instruction):
+        return f"{what} is not one of Qiskit's own gates, and has no definition"
+    basis = sorted(_FIXED | _ROTATIONS)
+    return f"qdp has no gate {what}; transpile the circuit to basis_gates={basis}"
