@@ -11,7 +11,7 @@ X = np.array(GOLDEN["input"])
 
 
 def close(got, expected, bound=2e-5):
-    np.testing.assert_allclose(np.asarray(got), expected, atol=bound, rtol=0)
+    np.testing.assert_allclose(np.asarray(got), expected, atol=bound, rtol=0, equal_nan=False)
 
 
 @pytest.mark.parametrize("order", ["little", "big"])

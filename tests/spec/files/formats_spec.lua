@@ -201,7 +201,7 @@ describe("the options for an array", function()
     qdp.save(gaps, qdp.buffer({ { 1, 0 / 0 }, { 0 / 0, 4 } }, { dtype = "float16" }))
     assert.same({ { 1, -1 }, { -1, 4 } }, qdp.load(gaps, { missing = -1 }):totable())
     assert.same({ { 7 }, { 4 } }, qdp.load(gaps, { missing = 7, columns = { 2 } }):totable())
-    support.assert_close({ { 1, 0 / 0 }, { 0 / 0, 4 } }, qdp.load(gaps, { missing = "error" }))
+    support.assert_close_with_nan({ { 1, 0 / 0 }, { 0 / 0, 4 } }, qdp.load(gaps, { missing = "error" }))
   end)
 end)
 

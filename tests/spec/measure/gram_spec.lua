@@ -177,7 +177,7 @@ support.each_device("a Gram matrix", function(device)
     local good, bad = { { 1, 2 }, { 3, 4 } }, { { 1, 2 }, { 0 / 0, 4 } }
     for _, encoding in ipairs { "amplitude", "angle", "qiskit.zz" } do
       fails(function() encoder_of { encoding = encoding }:gram(good, bad) end, "y: row 2", "NaN")
-      close({ 1, 0 / 0, 0 / 0, 0 / 0 }, encoder_of { encoding = encoding, bad_rows = "nan" }:gram(bad))
+      support.assert_close_with_nan({ 1, 0 / 0, 0 / 0, 0 / 0 }, encoder_of { encoding = encoding, bad_rows = "nan" }:gram(bad))
     end
     fails(function() encoder_of { encoding = "basis", qubits = 3 }:gram { 1, 8 } end, "row 2", "too large")
     fails(function() encoder_of { encoding = "angle" }:gram(good, { { 1, 2, 3 } }) end, "2 values", "has 3")

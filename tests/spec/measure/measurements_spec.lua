@@ -114,7 +114,7 @@ support.each_device("measurements", function(device)
     encoder:encode(x, { stream = producer, out = states })
     local z = qdp.expectation(states, "Z0", { stream = consumer })
     fails(function() z:wait() end, "row 2", "NaN")
-    close({ math.cos(1), 0 / 0 }, z, 1e-6)
+    support.assert_close_with_nan({ math.cos(1), 0 / 0 }, z, 1e-6)
   end)
 
   describe("samples", function()

@@ -139,7 +139,7 @@ support.each_device("a job that stops", function(device)
       return states
     end
     assert.equal(100, qdp.run(job).rows)
-    support.assert_close(qdp.encode(rows, spec), qdp.load(job.output))
+    support.assert_close_with_nan(qdp.encode(rows, spec), qdp.load(job.output))
   end)
 
   it("refuses a job that is too large for the disk before it starts", function()

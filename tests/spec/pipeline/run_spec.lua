@@ -180,7 +180,7 @@ support.each_device("qdp.run", function(device)
       local report = qdp.run(job)
       assert.same({ 42, 77 }, report.bad_rows)
       assert.matches("2 filled with NaN: 42, 77", tostring(report), 1, true)
-      support.assert_close(qdp.encode(bad, job.encoder), qdp.load(output))
+      support.assert_close_with_nan(qdp.encode(bad, job.encoder), qdp.load(output))
       local shuffled = qdp.run(jobs.with(job, { shuffle = 1 })).bad_rows
       table.sort(shuffled)
       assert.same({ 42, 77 }, shuffled)

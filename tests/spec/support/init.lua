@@ -63,9 +63,7 @@ function support.values(value)
   return flatten(real, {}), imag and flatten(imag, {})
 end
 
--- Asserts that two Buffers, numbers or nested tables agree value by value, within `tolerance` (0).
--- NaN matches NaN. `imag` gives the imaginary parts that go with an expected table.
-function support.assert_close(expected, actual, tolerance, imag)
+local function compare(nan_matches, expected, actual, tolerance, imag)
   if type(expected) == "userdata" and type(actual) == "userdata" then
     assert.same(expected.shape, actual.shape)
   end
@@ -75,11 +73,22 @@ function support.assert_close(expected, actual, tolerance, imag)
   for part, name in ipairs { "real", "imaginary" } do
     for i = 1, #wanted[1] do
       local a, b = wanted[part] and wanted[part][i] or 0, got[part] and got[part][i] or 0
-      if not (a == b or math.abs(a - b) <= (tolerance or 0) or (a ~= a and b ~= b)) then
-        error(("value %d, %s part: expected %.17g, got %.17g"):format(i, name, a, b), 2)
+      if not (a == b or math.abs(a - b) <= (tolerance or 0) or (nan_matches and a ~= a and b ~= b)) then
+        error(("value %d, %s part: expected %.17g, got %.17g"):format(i, name, a, b), 3)
       end
     end
   end
+end
+
+-- Asserts that two Buffers, numbers or nested tables agree value by value, within `tolerance` (0).
+-- A NaN agrees with nothing. `imag` gives the imaginary parts that go with an expected table.
+function support.assert_close(expected, actual, tolerance, imag)
+  compare(false, expected, actual, tolerance, imag)
+end
+
+-- The same for values among which NaN is expected: a NaN agrees with a NaN, and only with that.
+function support.assert_close_with_nan(expected, actual, tolerance, imag)
+  compare(true, expected, actual, tolerance, imag)
 end
 
 -- Asserts that two Buffers have one shape, dtype and content. Quick at any size.

@@ -106,12 +106,12 @@ describe("CSV delimiters and numbers", function()
 
   it("may fill a missing value with NaN", function()
     local rows = qdp.load(support.write(support.folder() .. "/t.csv", "a,b\n1,\n2,3\n"), { missing = 0 / 0 })
-    support.assert_close({ { 1, 0 / 0 }, { 2, 3 } }, rows)
+    support.assert_close_with_nan({ { 1, 0 / 0 }, { 2, 3 } }, rows)
   end)
 
   it("passes NaN on, for the encoder to judge", function()
     local rows = qdp.load(support.write(support.folder() .. "/t.csv", "1,nan\n2,3\n"))
-    support.assert_close({ { 1, 0 / 0 }, { 2, 3 } }, rows)
+    support.assert_close_with_nan({ { 1, 0 / 0 }, { 2, 3 } }, rows)
   end)
 end)
 
