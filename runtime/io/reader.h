@@ -54,7 +54,8 @@ typedef struct {
     const qdp_source_options *options;
     /* Asks a table for rows with no features, whose labels are `label` or the only column. */
     bool labels_only;
-    bool verify; /* also check what is too slow to check in every read */
+    bool verify;           /* also check what is too slow to check in every read */
+    bool labels_elsewhere; /* the source takes its labels from another file */
 } qdp_open_request;
 
 /* A file of named arrays. It is the first member of the format's own struct. */

@@ -31,6 +31,7 @@ static qdp_status set_inputs(qdp_source *source, const char *path,
     source->info.name = path;
     source->features = (qdp_input){.path = path, .options = *o, .verify = verify};
     if (!o->label_path) return QDP_OK;
+    source->features.labels_elsewhere = true;
     source->features.options.label = NULL;
     source->features.options.label_path = NULL;
     source->labels =

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/options.h"
 #include "io/metadata.h"
@@ -46,13 +47,57 @@ qdp_status qdp_fail_in_column(qdp_error *err, qdp_status code, const qdp_table_c
 static int folded(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
 
 /* Ignores case, spaces and underscores, so that "Sepal Length" matches "sepal_length". */
-static bool nearly_equal(const char *a, const char *b) {
+static int compare_loosely(const char *a, const char *b) {
     for (;; a++, b++) {
-        a += strspn(a, " _");
-        b += strspn(b, " _");
-        if (folded(*a) != folded(*b)) return false;
-        if (!*a) return true;
+        while (*a == ' ' || *a == '_') a++;
+        while (*b == ' ' || *b == '_') b++;
+        if (folded(*a) != folded(*b) || !*a) return folded(*a) - folded(*b);
     }
+}
+
+/* Names that match loosely are neighbours in this order too, so one sorting serves both. */
+static int compare_exactly(const char *a, const char *b) {
+    const int order = compare_loosely(a, b);
+    return order ? order : strcmp(a, b);
+}
+
+static int compare_columns(const void *left, const void *right, void *names) {
+    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    const int order = compare_exactly(((char **)names)[a], ((char **)names)[b]);
+    return order ? order : (a > b) - (a < b);
+}
+
+/* Finds columns without a pass over all of them for each. */
+typedef struct {
+    const qdp_table_columns *columns;
+    int64_t *by_name; /* the columns in the order of their names; NULL until a name is looked up */
+    int64_t end;      /* counting from the end skips an index, which pandas stores after the data */
+} finder;
+
+static qdp_status sort_names(finder *f, qdp_error *err) {
+    const size_t count = (size_t)f->columns->count;
+    f->by_name = calloc(count + 1, sizeof *f->by_name);
+    if (!f->by_name) return qdp_no_host_memory(err);
+    for (size_t i = 0; i < count; i++) f->by_name[i] = (int64_t)i;
+    qsort_r(f->by_name, count, sizeof *f->by_name, compare_columns, (void *)f->columns->names);
+    return QDP_OK;
+}
+
+/* Returns how many columns match the name, up to two, and points `*first` at them. */
+static int find_matches(const finder *f, const char *name,
+                        int (*compare)(const char *, const char *), const int64_t **first) {
+    char *const *names = f->columns->names;
+    int64_t low = 0, high = f->columns->count;
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        if (compare(names[f->by_name[middle]], name) < 0) low = middle + 1;
+        else high = middle;
+    }
+    *first = f->by_name + low;
+    int count = 0;
+    while (count < 2 && low + count < f->columns->count && !compare(names[(*first)[count]], name))
+        count++;
+    return count;
 }
 
 static qdp_status no_such_name(const qdp_table_columns *columns, const char *name, qdp_error *err) {
@@ -69,35 +114,27 @@ static qdp_status no_such_name(const qdp_table_columns *columns, const char *nam
                     qdp_quoted(name, strlen(name)).text, list);
 }
 
-static qdp_status find_name(const qdp_table_columns *columns, const char *name, int64_t *out,
-                            qdp_error *err) {
-    if (!columns->names)
+static qdp_status find_name(finder *f, const char *name, int64_t *out, qdp_error *err) {
+    if (!f->columns->names)
         return qdp_fail(err, QDP_EINVAL, "column %s needs a header: give its number",
                         qdp_quoted(name, strlen(name)).text);
-    for (int pass = 0; pass < 2; pass++) {
-        *out = -1;
-        for (int64_t i = 0; i < columns->count; i++) {
-            const char *candidate = columns->names[i];
-            if (pass == 0 ? strcmp(candidate, name) != 0 : !nearly_equal(candidate, name)) continue;
-            if (*out >= 0)
-                return qdp_fail(err, QDP_EINVAL,
-                                "columns %" PRId64 " and %" PRId64
-                                " are both named %s: give the number",
-                                *out + 1, i + 1, qdp_quoted(name, strlen(name)).text);
-            *out = i;
-        }
-        if (*out >= 0) return QDP_OK;
-    }
-    return no_such_name(columns, name, err);
+    if (!f->by_name) QDP_TRY(sort_names(f, err));
+    const int64_t *found;
+    int count = find_matches(f, name, compare_exactly, &found);
+    if (count == 0) count = find_matches(f, name, compare_loosely, &found);
+    if (count == 0) return no_such_name(f->columns, name, err);
+    *out = found[0];
+    if (count == 1) return QDP_OK;
+    return qdp_fail(err, QDP_EINVAL,
+                    "columns %" PRId64 " and %" PRId64 " are both named %s: give the number",
+                    qdp_least(found[0], found[1]) + 1, qdp_most(found[0], found[1]) + 1,
+                    qdp_quoted(name, strlen(name)).text);
 }
 
-static qdp_status find_column(const qdp_table_columns *columns, const qdp_column *wanted,
-                              int64_t *out, qdp_error *err) {
-    if (wanted->name) return find_name(columns, wanted->name, out, err);
-    /* Counting from the end skips an index, which pandas stores after the data. */
-    int64_t end = columns->count;
-    while (end > 0 && columns->set_aside[end - 1]) end--;
-    *out = wanted->index < 0 ? end + wanted->index : wanted->index;
+static qdp_status find_column(finder *f, const qdp_column *wanted, int64_t *out, qdp_error *err) {
+    const qdp_table_columns *columns = f->columns;
+    if (wanted->name) return find_name(f, wanted->name, out, err);
+    *out = wanted->index < 0 ? f->end + wanted->index : wanted->index;
     if (*out >= 0 && *out < columns->count) return QDP_OK;
     qdp_fail(err, QDP_EINVAL, "there is no column %" PRId64 ": the table has %" PRId64,
              wanted->index < 0 ? wanted->index : wanted->index + 1, columns->count);
@@ -116,15 +153,16 @@ static qdp_status find_only_column(const qdp_table_columns *columns, int64_t *ou
                     found);
 }
 
-static qdp_status find_features(const qdp_table_columns *columns, const qdp_source_options *options,
+static qdp_status find_features(finder *f, const qdp_source_options *options,
                                 qdp_selection *selection, qdp_error *err) {
+    const qdp_table_columns *columns = f->columns;
     const int64_t most = options->columns ? options->column_count : columns->count;
     selection->features = calloc((size_t)most + 1, sizeof *selection->features);
     if (!selection->features) return qdp_no_host_memory(err);
     for (int64_t i = 0; i < most; i++) {
         int64_t column = i;
         if (options->columns)
-            QDP_TRY(qdp_with_option(err, find_column(columns, &options->columns[i], &column, err),
+            QDP_TRY(qdp_with_option(err, find_column(f, &options->columns[i], &column, err),
                                     "columns"));
         else if (i == selection->label || columns->set_aside[i]) continue;
         selection->features[selection->feature_count++] = column;
@@ -147,6 +185,40 @@ static qdp_status tell_names(const qdp_table_columns *columns, const qdp_selecti
     return reader->column_names ? QDP_OK : qdp_no_host_memory(err);
 }
 
+static bool is_label_name(const char *name) {
+    static const char *const usual[] = {"label", "class", "target", "y"};
+    for (size_t i = 0; i < sizeof usual / sizeof *usual; i++)
+        if (strcasecmp(name, usual[i]) == 0) return true;
+    return false;
+}
+
+/* Tells of a feature that looks like the labels by its name. Of several, it names the last. */
+static qdp_status note_likely_label(const qdp_table_columns *columns,
+                                    const qdp_selection *selection, qdp_reader *reader,
+                                    qdp_error *err) {
+    const char *likely = NULL;
+    for (int64_t i = 0; i < selection->feature_count; i++) {
+        const char *name = columns->names[selection->features[i]];
+        /* Beside any of the longer names, "y" is a coordinate. */
+        if (is_label_name(name) && (!likely || name[1] || !likely[1])) likely = name;
+    }
+    if (!likely || selection->feature_count == 1) return QDP_OK;
+    return qdp_reader_note(reader, err,
+                           "column \"%s\" is read as a feature; if it holds the labels, give "
+                           "label = \"%s\", and if not, choose `columns`",
+                           likely, likely);
+}
+
+static qdp_status find_selection(finder *f, const qdp_open_request *request, qdp_selection *out,
+                                 qdp_error *err) {
+    const qdp_source_options *options = request->options;
+    if (options->label)
+        QDP_TRY(qdp_with_option(err, find_column(f, options->label, &out->label, err), "label"));
+    else if (request->labels_only)
+        QDP_TRY(qdp_with_option(err, find_only_column(f->columns, &out->label, err), "label"));
+    return request->labels_only ? QDP_OK : find_features(f, options, out, err);
+}
+
 qdp_status qdp_select_table_columns(const qdp_table_columns *columns,
                                     const qdp_open_request *request, qdp_reader *reader,
                                     qdp_selection *out, qdp_error *err) {
@@ -156,12 +228,14 @@ qdp_status qdp_select_table_columns(const qdp_table_columns *columns,
         return qdp_with_option(
             err, qdp_fail(err, QDP_EINVAL, "`key` is for archives: a table takes `columns`"),
             "key");
-    if (options->label)
-        QDP_TRY(
-            qdp_with_option(err, find_column(columns, options->label, &out->label, err), "label"));
-    else if (request->labels_only)
-        QDP_TRY(qdp_with_option(err, find_only_column(columns, &out->label, err), "label"));
-    if (!request->labels_only) QDP_TRY(find_features(columns, options, out, err));
+    finder f = {columns, .end = columns->count};
+    while (f.end > 0 && columns->set_aside[f.end - 1]) f.end--;
+    const qdp_status status = find_selection(&f, request, out, err);
+    free(f.by_name);
+    QDP_TRY(status);
     reader->labelled = out->label >= 0;
-    return columns->names ? tell_names(columns, out, reader, err) : QDP_OK;
+    if (!columns->names) return QDP_OK;
+    if (!reader->labelled && !request->labels_elsewhere && !options->columns)
+        QDP_TRY(note_likely_label(columns, out, reader, err));
+    return tell_names(columns, out, reader, err);
 }

@@ -57,7 +57,7 @@ static qdp_bytes *of_memory(const uint8_t *data, size_t size) {
 static bool open_bytes(const trial *t, qdp_open_request *request) {
     qdp_error err;
     *request = (qdp_open_request){"fuzzed", of_memory(t->data, t->size), &t->options,
-                                  t->labels_only, t->verify};
+                                  .labels_only = t->labels_only, .verify = t->verify};
     if (qdp_bytes_gunzip(&request->bytes, &err) != QDP_OK) return false;
     return !fuzzed_format()->needs_seek || qdp_bytes_make_seekable(&request->bytes, &err) == QDP_OK;
 }

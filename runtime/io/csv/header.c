@@ -1,66 +1,21 @@
 #include "io/csv/header.h"
 
 #include <inttypes.h>
-#include <string.h>
+
+#include "base/options.h"
+#include "io/csv/first_line.h"
 
 typedef struct {
     const qdp_csv_sample *sample;
     const qdp_source_options *options;
     qdp_header wanted;
-    const qdp_csv_profile *body; /* of the rows that are surely no header */
-    int body_rows;
+    qdp_csv_body body;
     int reach; /* how many records may stand above the rows; with `skip`, only a header */
     qdp_reader *notes;
 } search;
 
-/* Counts of a record's cells, in those columns that hold numbers further down. */
-typedef struct {
-    int64_t texts, numbers, empty, missing;
-    int64_t dashes;   /* in a row of units, a dash means none */
-    int64_t measures; /* texts that start with a digit, such as "5 cm" */
-    bool counts_up;   /* its numbers are 0, 1, 2... or 1, 2, 3..., as default names are */
-    bool from_zero;
-    bool unlike_body; /* it has only integers, over columns that never have one */
-} tally;
-
-static tally tally_of(const search *s, const qdp_csv_record *record) {
-    tally t = {.counts_up = true};
-    int64_t previous = 0, integers = 0, over_fractions = 0;
-    qdp_csv_cursor cursor = qdp_csv_cells_of(record, s->sample->delimiter);
-    qdp_csv_cell cell;
-    for (int64_t c = 0; c < s->sample->width && qdp_csv_next_cell(&cursor, &cell); c++) {
-        const qdp_csv_profile *below = &s->body[c];
-        if (qdp_csv_holds_text(below)) continue;
-        double value;
-        const qdp_csv_kind kind = qdp_csv_value(&cell, (qdp_csv_notation){0}, &value);
-        t.empty += kind == QDP_CSV_EMPTY;
-        t.missing += kind == QDP_CSV_MISSING;
-        t.texts += kind == QDP_CSV_TEXT;
-        t.dashes += kind == QDP_CSV_MISSING && *cell.start == '-';
-        t.measures += kind == QDP_CSV_TEXT && *cell.start >= '0' && *cell.start <= '9';
-        if (kind != QDP_CSV_NUMBER) continue;
-        int64_t integer = 0;
-        const bool whole = qdp_csv_integer(&cell, &integer);
-        if (t.numbers++ == 0) t.from_zero = integer == 0;
-        const bool follows =
-            t.numbers == 1 ? integer == 0 || integer == 1 : integer == previous + 1;
-        t.counts_up &= whole && follows;
-        if (t.counts_up) previous = integer;
-        integers += whole;
-        over_fractions += below->numbers > 0 && below->integers == 0;
-    }
-    t.counts_up &= t.numbers > 0;
-    t.unlike_body = integers == t.numbers && over_fractions == t.numbers;
-    return t;
-}
-
 static qdp_phrase excerpt(const qdp_csv_record *record) {
     return qdp_quoted(record->start, (size_t)(record->end - record->start));
-}
-
-static bool same_text(const qdp_csv_cell *a, const qdp_csv_cell *b) {
-    return a->end - a->start == b->end - b->start &&
-           memcmp(a->start, b->start, (size_t)(a->end - a->start)) == 0;
 }
 
 /* Counts names that differ from the one before. A header has more than a row of groups or units. */
@@ -69,19 +24,19 @@ static int64_t variety(const qdp_csv_sample *sample, int record) {
     qdp_csv_cell before = {cursor.end, cursor.end, .quoted = false};
     int64_t count = 0;
     for (qdp_csv_cell cell; qdp_csv_next_cell(&cursor, &cell); before = cell)
-        count += cell.start < cell.end && !same_text(&cell, &before);
+        count += cell.start < cell.end && !qdp_csv_same_text(&cell, &before);
     return count;
 }
 
 static bool has_only_names(const search *s, const qdp_csv_sampled *record) {
     if (!qdp_csv_fits(s->sample, record)) return false;
-    const tally t = tally_of(s, &record->record);
+    const qdp_csv_tally t = qdp_csv_tally_of(&s->body, &record->record);
     return t.texts > 0 && t.numbers == 0;
 }
 
 static bool has_only_dashes(const search *s, const qdp_csv_sampled *record) {
     return qdp_csv_fits(s->sample, record) && record->numbers + record->texts == 0 &&
-           tally_of(s, &record->record).dashes > 0;
+           qdp_csv_tally_of(&s->body, &record->record).dashes > 0;
 }
 
 /* Matches one cell of text, followed by delimiters that a spreadsheet adds to fill the line. */
@@ -93,7 +48,7 @@ static bool is_padded_title(const search *s, int record) {
 /* Whether the record is a row of data, which ends the search for a header. */
 static bool is_row(const search *s, const qdp_csv_sampled *record) {
     if (!qdp_csv_fits(s->sample, record)) return record->numbers > record->texts;
-    const tally t = tally_of(s, &record->record);
+    const qdp_csv_tally t = qdp_csv_tally_of(&s->body, &record->record);
     return t.numbers > 0 && (t.texts == 0 || t.empty == 0);
 }
 
@@ -110,7 +65,7 @@ static qdp_status pass_units(const search *s, int end, qdp_csv_header *out, qdp_
     if (end < s->reach && has_only_dashes(s, &records[end])) end++;
     for (; out->first_row < end; out->first_row++) {
         const qdp_csv_record *units = &records[out->first_row].record;
-        const tally t = tally_of(s, units);
+        const qdp_csv_tally t = qdp_csv_tally_of(&s->body, units);
         if (t.measures > 0 || t.texts + t.empty + t.dashes < 2) break;
         QDP_TRY(qdp_reader_note(s->notes, err, "took line %" PRId64 ", %s, for part of the header",
                                 units->line, excerpt(units).text));
@@ -121,7 +76,51 @@ static qdp_status pass_units(const search *s, int end, qdp_csv_header *out, qdp_
 /* Two columns of integers may be one column with a decimal comma. */
 static bool may_be_decimal_commas(const search *s) {
     return s->sample->delimiter == ',' && s->sample->width == 2 && !s->options->decimal &&
-           s->body[0].integers == s->body[0].filled && s->body[1].integers == s->body[1].filled;
+           s->body.columns[0].integers == s->body.columns[0].filled &&
+           s->body.columns[1].integers == s->body.columns[1].filled;
+}
+
+static bool names_a_column(const qdp_source_options *options) {
+    for (int64_t i = 0; options->columns && i < options->column_count; i++)
+        if (options->columns[i].name) return true;
+    return options->label && options->label->name;
+}
+
+/* What the first column may be, from record `first` on. Row numbers are integers that all differ,
+ * and they are in order unless the rows were shuffled or filtered. */
+typedef enum { NO_ROW_NUMBERS, ROW_NUMBERS, ROW_NUMBERS_IN_ORDER } numbering;
+
+static numbering numbering_of(const qdp_csv_sample *sample, int first) {
+    int64_t numbers[QDP_CSV_SAMPLE_RECORDS];
+    bool in_order = true;
+    for (int row = 0; first + row < sample->count; row++) {
+        const qdp_csv_cell cell = qdp_csv_cell_at(sample, first + row, 0);
+        if (!qdp_csv_integer(&cell, &numbers[row]) || numbers[row] < 0) return NO_ROW_NUMBERS;
+        for (int i = 0; i < row; i++)
+            if (numbers[i] == numbers[row]) return NO_ROW_NUMBERS;
+        in_order = in_order && numbers[0] <= 1 && numbers[row] == numbers[0] + row;
+    }
+    if (sample->count - first < 2) return NO_ROW_NUMBERS;
+    return in_order ? ROW_NUMBERS_IN_ORDER : ROW_NUMBERS;
+}
+
+/* Judges a line of text with one cell fewer than the rows. R writes such a header over row names.
+ */
+static qdp_csv_verdict judge_short_header(const search *s, int first) {
+    const qdp_csv_profile *columns = s->body.columns;
+    const bool spaced = s->sample->delimiter == ' ';
+    if (qdp_csv_cell_at(s->sample, first, 0).quoted) return QDP_CSV_IS_HEADER;
+    if (s->sample->width == 2) return QDP_CSV_IS_ROW;
+    if (!spaced && qdp_csv_holds_text(&columns[0])) return QDP_CSV_IS_HEADER;
+    const numbering found = numbering_of(s->sample, first);
+    if (found == NO_ROW_NUMBERS) return QDP_CSV_IS_ROW;
+    if (found == ROW_NUMBERS_IN_ORDER || s->wanted == QDP_HEADER_YES) return QDP_CSV_IS_HEADER;
+    /* The name that is missing may as well be the last, if that column has integers or text too. */
+    const bool ends_in_fractions =
+        columns[s->sample->width - 1].integers < columns[s->sample->width - 1].numbers;
+    if (!spaced) return ends_in_fractions ? QDP_CSV_IS_HEADER : QDP_CSV_IS_EITHER;
+    /* Between spaces, a title may have that many words by chance. */
+    return columns[1].integers < columns[1].numbers ? QDP_CSV_IS_EITHER : QDP_CSV_IS_ROW;
 }
 
 /* Judges a line just above the rows that has another number of cells. Usually it is a title. */
@@ -135,80 +134,78 @@ static qdp_status judge_line_above(const search *s, int first, qdp_csv_header *o
         if (!spaced && s->wanted == QDP_HEADER_GUESS) out->first_row = first - 1;
         return QDP_OK;
     }
-    const bool has_row_names = qdp_csv_cell_at(sample, first, 0).quoted ||
-                               (!spaced && above->filled > 1 && qdp_csv_holds_text(&s->body[0]));
-    if (above->filled == sample->width - 1 && has_row_names) {
+    const qdp_csv_verdict found =
+        above->filled == sample->width - 1 ? judge_short_header(s, first) : QDP_CSV_IS_ROW;
+    if (found == QDP_CSV_IS_HEADER) {
         *out = (qdp_csv_header){above->record, .lacks_first = true, .first_row = first};
         return QDP_OK;
     }
     const bool may_be_decimals = above->filled == 1 && may_be_decimal_commas(s);
-    if (spaced || (above->filled == 1 && !may_be_decimals)) return QDP_OK;
+    if (found == QDP_CSV_IS_ROW && (spaced || (above->filled == 1 && !may_be_decimals)))
+        return QDP_OK;
+    const char *other = "";
+    if (may_be_decimals) other = "; if the commas mark decimals, give decimal = \",\"";
+    if (found == QDP_CSV_IS_EITHER)
+        other = "; if the first column only numbers the rows, give header = true";
     return qdp_fail(err, QDP_EDATA,
                     "line %" PRId64 " has %" PRId64 " name%s, but row 1 (line %" PRId64
-                    ") has %" PRId64 " cells: if the line is a title, give skip = %" PRId64 "%s",
+                    ") has %" PRId64 " cells: to read every cell and no names, give skip = %" PRId64
+                    "%s%s",
                     above->record.line, above->filled, above->filled == 1 ? "" : "s",
                     above->after.line, sample->width, above->record.line,
-                    may_be_decimals ? "; if the commas mark decimals, give decimal = \",\"" : "");
+                    s->wanted == QDP_HEADER_YES ? " and header = false" : "", other);
 }
 
-/* Whether a text in the record comes again further down its column, as a class's name does. */
-static bool text_recurs(const search *s, int record, int64_t column) {
-    const qdp_csv_cell cell = qdp_csv_cell_at(s->sample, record, column);
-    for (int i = record + 1; i < s->sample->count; i++) {
-        const qdp_csv_cell other = qdp_csv_cell_at(s->sample, i, column);
-        if (same_text(&cell, &other)) return true;
-    }
-    return false;
-}
-
-typedef enum { ROW, LIKELY_ROW, UNSURE, LIKELY_HEADER, HEADER } verdict;
-
-/* Judges the table's first line, when it is not plainly made of names. */
-static verdict judge_first_line(const search *s, int first) {
-    const qdp_csv_sampled *line = &s->sample->records[first];
-    if (!qdp_csv_fits(s->sample, line)) return ROW;
-    const tally t = tally_of(s, &line->record);
-    int64_t text_column = 0;
-    while (text_column < s->sample->width && !qdp_csv_holds_text(&s->body[text_column]))
-        text_column++;
-    const bool has_text = text_column < s->sample->width;
-    if (has_text && t.texts == 0 && text_recurs(s, first, text_column)) return ROW;
-
-    if (t.numbers == 0 && t.texts == 0) return line->texts > 0 && !t.missing ? LIKELY_HEADER : ROW;
-    if (t.texts > 0)
-        return t.texts > t.numbers || (t.counts_up && t.numbers > 2) ? LIKELY_HEADER : UNSURE;
-    if (s->body_rows == 0) return ROW;
-    /* pandas names columns 0, 1, 2... and leaves the name of its index empty. */
-    if (t.counts_up && t.from_zero) {
-        const qdp_csv_cell corner = qdp_csv_cell_at(s->sample, first, 0);
-        if (corner.start == corner.end) return HEADER;
-        if (t.numbers > 2) return t.unlike_body ? LIKELY_HEADER : UNSURE;
-        return t.unlike_body ? UNSURE : LIKELY_ROW;
-    }
-    return has_text || t.unlike_body ? LIKELY_ROW : ROW;
+/* With `header = true`, the user may mean a line above the table that does not fit it, such as one
+ * that counts the rows. The table's first line is then a row, and must not be lost. */
+static qdp_status find_meant_header(const search *s, int first, bool *is_first, qdp_error *err) {
+    const qdp_csv_record *line = &s->sample->records[first].record;
+    const qdp_csv_tally t = qdp_csv_tally_of(&s->body, line);
+    const bool all_odd = t.ordered && t.odd == t.numbers;
+    *is_first = first == 0 || all_odd || t.numbers == 0 || names_a_column(s->options);
+    if (*is_first || t.integers < t.numbers) return QDP_OK;
+    qdp_fail(err, QDP_EDATA,
+             "line %" PRId64 " does not fit the table, and line %" PRId64
+             ", %s, looks like a row: if it is one, give skip = %" PRId64
+             " and header = false; if it is the header, give skip = %" PRId64,
+             s->sample->records[first - 1].record.line, line->line, excerpt(line).text,
+             line->line - 1, line->line - 1);
+    return qdp_with_option(err, QDP_EDATA, "skip");
 }
 
 static qdp_status decide_first_line(const search *s, int first, qdp_csv_header *out,
                                     qdp_error *err) {
     const qdp_csv_sampled *line = &s->sample->records[first];
-    verdict found = judge_first_line(s, first);
+    const qdp_csv_verdict found = qdp_csv_judge_first_line(&s->body, first);
     /* NumPy writes the header as a comment. */
-    if (line->comment.start && found <= UNSURE) {
+    if (line->comment.start && found != QDP_CSV_IS_HEADER) {
         const qdp_csv_sampled comment = qdp_csv_survey(&line->comment, s->sample->delimiter);
         if (has_only_names(s, &comment)) {
             out->names = line->comment;
             return QDP_OK;
         }
     }
-    if (s->wanted == QDP_HEADER_YES) found = HEADER;
-    if (found == UNSURE)
-        return qdp_fail(err, QDP_EDATA,
-                        "line %" PRId64 ", %s, may be a header or row 1: give header = true or "
-                        "header = false",
-                        line->record.line, excerpt(&line->record).text);
-    const bool is_header = found > UNSURE;
+    const bool told = s->wanted == QDP_HEADER_YES;
+    if (found == QDP_CSV_IS_EITHER && !told) {
+        qdp_fail(err, QDP_EDATA,
+                 "line %" PRId64 ", %s, may be a header or row 1: give header = true or "
+                 "header = false",
+                 line->record.line, excerpt(&line->record).text);
+        return qdp_with_option(err, QDP_EDATA, "header");
+    }
+    bool is_header = found != QDP_CSV_IS_ROW;
+    if (told && !is_header) QDP_TRY(find_meant_header(s, first, &is_header, err));
     if (is_header) *out = (qdp_csv_header){line->record, .first_row = first + 1};
-    if (found == ROW || found == HEADER) return QDP_OK;
+    if (told && is_header) return QDP_OK;
+    if (told)
+        return qdp_reader_note(s->notes, err,
+                               "took line %" PRId64 ", %s, for row 1; if it is the header, give "
+                               "skip = %" PRId64,
+                               line->record.line, excerpt(&line->record).text,
+                               line->record.line - 1);
+    if (is_header ? qdp_csv_is_default_header(&s->body, first)
+                  : !qdp_csv_stands_out(&s->body, first))
+        return QDP_OK;
     return qdp_reader_note(s->notes, err, "took line %" PRId64 ", %s, for %s; if not, give %s",
                            line->record.line, excerpt(&line->record).text,
                            is_header ? "the header" : "row 1",
@@ -224,7 +221,8 @@ static qdp_status start_without_names(const search *s, qdp_csv_header *out, qdp_
         first++;
     *out = (qdp_csv_header){.first_row = first};
     if (s->wanted != QDP_HEADER_NO) {
-        if (first > 0 && records[first].adjoins && judge_first_line(s, first) <= UNSURE)
+        if (first > 0 && records[first].adjoins &&
+            qdp_csv_judge_first_line(&s->body, first) != QDP_CSV_IS_HEADER)
             QDP_TRY(judge_line_above(s, first, out, err));
         if (!out->lacks_first) QDP_TRY(decide_first_line(s, out->first_row, out, err));
     }
@@ -254,16 +252,10 @@ static qdp_status note_doubts(const search *s, const qdp_csv_header *header, qdp
         return qdp_reader_note(s->notes, err, "took %s for the header, and found no rows under it",
                                excerpt(&header->names).text);
     if (header->names.start || s->options->label || s->options->delimiter ||
-        !may_be_decimal_commas(s) || (s->body_rows < TELLING_ROWS && s->body[1].names == 0))
+        !may_be_decimal_commas(s) || (s->body.rows < TELLING_ROWS && s->body.columns[1].names == 0))
         return QDP_OK;
     return qdp_reader_note(s->notes, err,
                            "read two columns; if the commas mark decimals, give decimal = \",\"");
-}
-
-static bool names_a_column(const qdp_source_options *options) {
-    for (int64_t i = 0; options->columns && i < options->column_count; i++)
-        if (options->columns[i].name) return true;
-    return options->label && options->label->name;
 }
 
 /* Returns the first record that is surely not a header: the one after the first that has a number,
@@ -281,13 +273,13 @@ static int first_of_body(const qdp_csv_sample *sample) {
 qdp_status qdp_csv_find_header(const qdp_csv_sample *sample, const qdp_source_options *options,
                                qdp_csv_profile *scratch, qdp_reader *notes, qdp_csv_header *out,
                                qdp_error *err) {
-    search s = {sample, options, options->header, scratch, .notes = notes};
+    search s = {sample, options, options->header, {sample, scratch, 0}, .notes = notes};
     s.reach = options->skip_given ? 1 : sample->count;
     if (s.wanted == QDP_HEADER_GUESS && names_a_column(options)) s.wanted = QDP_HEADER_YES;
     const int body = first_of_body(sample);
-    s.body_rows = qdp_csv_profile_columns(sample, body, scratch);
+    s.body.rows = qdp_csv_profile_columns(sample, body, scratch);
     /* A table of one row has only that row to show which columns hold text. */
-    if (s.body_rows == 0 && body > 0 && sample->records[body - 1].numbers > 0)
+    if (s.body.rows == 0 && body > 0 && sample->records[body - 1].numbers > 0)
         qdp_csv_profile_columns(sample, body - 1, scratch);
     QDP_TRY(search_header(&s, out, err));
     return note_doubts(&s, out, err);

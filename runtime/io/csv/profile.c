@@ -1,5 +1,7 @@
 #include "io/csv/profile.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 static void add_cell(qdp_csv_profile *column, const qdp_csv_cell *cell, int row) {
@@ -9,6 +11,9 @@ static void add_cell(qdp_csv_profile *column, const qdp_csv_cell *cell, int row)
     column->filled += kind != QDP_CSV_EMPTY;
     column->texts += kind == QDP_CSV_TEXT;
     if (kind != QDP_CSV_NUMBER) return;
+    const float rounded = (float)fmax(-FLT_MAX, fmin(value, FLT_MAX));
+    if (column->numbers == 0 || rounded < column->least) column->least = rounded;
+    if (column->numbers == 0 || rounded > column->most) column->most = rounded;
     column->numbers++;
     column->names += qdp_csv_is_name(cell);
     if (!qdp_csv_integer(cell, &integer)) return;

@@ -3,12 +3,13 @@
 
 #include "io/csv/sample.h"
 
-/* Counts of cells, which are at most QDP_CSV_SAMPLE_RECORDS. */
+/* The counts of cells are at most QDP_CSV_SAMPLE_RECORDS. */
 typedef struct {
     uint16_t filled, numbers, texts;
     uint16_t integers; /* numbers with neither mark nor exponent */
     uint16_t names;    /* see qdp_csv_is_name */
     uint16_t from[2];  /* integers equal to their row's number, counted from 0 and from 1 */
+    float least, most; /* of the numbers */
 } qdp_csv_profile;
 
 /* Profiles each column over the records that fit, from `first` on, and returns their number. */

@@ -103,6 +103,11 @@ bool qdp_csv_next_cell(qdp_csv_cursor *cursor, qdp_csv_cell *out) {
     return true;
 }
 
+bool qdp_csv_same_text(const qdp_csv_cell *a, const qdp_csv_cell *b) {
+    return a->end - a->start == b->end - b->start &&
+           memcmp(a->start, b->start, (size_t)(a->end - a->start)) == 0;
+}
+
 int64_t qdp_csv_count_cells(const qdp_csv_record *record, char delimiter) {
     qdp_csv_cursor cursor = qdp_csv_cells_of(record, delimiter);
     int64_t count = 0;

@@ -39,6 +39,7 @@ typedef struct {
 
 qdp_csv_cursor qdp_csv_cells_of(const qdp_csv_record *record, char delimiter);
 bool qdp_csv_next_cell(qdp_csv_cursor *cursor, qdp_csv_cell *out);
+bool qdp_csv_same_text(const qdp_csv_cell *a, const qdp_csv_cell *b);
 int64_t qdp_csv_count_cells(const qdp_csv_record *record, char delimiter);
 
 /* Whether the record has nothing but spaces, delimiters and empty quotes. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,11 +40,22 @@ static qdp_phrase excerpt(const qdp_csv_cell *cell) {
 static qdp_status wrong_length(const qdp_csv_table *table, const qdp_csv_record *record,
                                qdp_error *err) {
     const int64_t cells = qdp_csv_count_cells(record, table->delimiter);
-    const bool may_be_decimals = table->delimiter == ',' && cells + table->columns.count == 3;
+    char advice[160] = "";
+    if (table->delimiter == ',' && cells + table->columns.count == 3)
+        strcpy(advice, "; if commas mark decimals, give decimal = \",\"");
+    if (table->delimiter == '\t' && qdp_csv_count_cells(record, ' ') == table->columns.count)
+        strcpy(advice, "; to split at any run of tabs and spaces, give delimiter = \"space\"");
+    if (record->line == table->doubtful_line)
+        (void)snprintf(advice + strlen(advice), sizeof advice - strlen(advice),
+                       "; if the line is no row, give skip = %" PRId64, record->line);
     return qdp_fail(err, QDP_EDATA, "%s has %" PRId64 " cell%s, but the table has %" PRId64 "%s",
                     qdp_quoted(record->start, (size_t)(record->end - record->start)).text, cells,
-                    cells == 1 ? "" : "s", table->columns.count,
-                    may_be_decimals ? "; if commas mark decimals, give decimal = \",\"" : "");
+                    cells == 1 ? "" : "s", table->columns.count, advice);
+}
+
+static bool has_wrong_length(const qdp_csv_table *table, const qdp_csv_record *record) {
+    const qdp_csv_sampled survey = qdp_csv_survey(record, table->delimiter);
+    return survey.cells < table->columns.count || survey.filled > table->columns.count;
 }
 
 static qdp_status no_value(const qdp_csv_cell *cell, qdp_error *err) {
@@ -114,8 +126,8 @@ qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *r
         if (!qdp_csv_next_cell(&cursor, &cell)) return wrong_length(table, record, err);
         if (column == table->selection.label) *label = as_label(cell);
         if (parse_cell(table, column, &cell, features, err) == QDP_OK) continue;
-        /* A missing cell shifts the later ones, so it is the real cause of the failure. */
-        if (!cell.broken && qdp_csv_count_cells(record, table->delimiter) < table->columns.count)
+        /* A missing or extra cell shifts the later ones, so it is the real cause. */
+        if (!cell.broken && has_wrong_length(table, record))
             return wrong_length(table, record, err);
         return qdp_fail_in_column(err, QDP_EDATA, &table->columns, column);
     }

@@ -104,24 +104,76 @@ static double merit(const qdp_csv_sample *sample) {
     return number_bytes + rows / (2.0 * QDP_CSV_SAMPLE_RECORDS);
 }
 
-static void guess_delimiter(qdp_csv_sample *sample, const qdp_open_request *request) {
+/* How well the sample's lines agree on a table, as one delimiter splits them. */
+typedef struct {
+    int64_t width;
+    bool headed;          /* a line of names fits it, right above its first row */
+    bool one_number_each; /* every line has two cells, and just one of them is a number */
+    int tabbed_misfits;   /* lines with a tab that do not fit it */
+    int misfit_rows;      /* lines with a number that do not fit it */
+} agreement;
+
+static agreement agreement_of(const qdp_csv_sample *sample) {
+    agreement a = {sample->width, .one_number_each = true};
+    bool in_rows = false;
+    for (int i = 0; i < sample->count; i++) {
+        const qdp_csv_sampled *line = &sample->records[i];
+        const size_t size = (size_t)(line->record.end - line->record.start);
+        const bool fits = qdp_csv_fits(sample, line);
+        in_rows |= fits && line->numbers > 0;
+        if (!in_rows) a.headed = fits && line->texts > 1;
+        a.one_number_each &= line->cells == 2 && line->numbers == 1;
+        a.tabbed_misfits += !fits && memchr(line->record.start, '\t', size);
+        a.misfit_rows += !fits && line->numbers > 0;
+    }
+    a.headed &= in_rows;
+    return a;
+}
+
+/* Says whether runs of spaces and tabs split the text, and not `other`, the best of the rest. */
+static bool spaces_win(const agreement *spaces, char other, const agreement *by_other,
+                       bool by_merit) {
+    /* Columns that were lined up by hand have a second tab here and there. */
+    if (other == '\t' && by_other->tabbed_misfits > 0 && spaces->tabbed_misfits == 0 &&
+        spaces->misfit_rows == 0 && spaces->width <= by_other->width)
+        return true;
+    /* In `0,70 80 82` the spaces lie within a cell, and the comma is no decimal mark. */
+    const bool is_packed = by_other->misfit_rows == 0 && !spaces->headed &&
+                           spaces->width > by_other->width &&
+                           (by_other->headed || (other == ',' && by_other->one_number_each));
+    return by_merit && !is_packed;
+}
+
+static qdp_status guess_delimiter(qdp_csv_sample *sample, const qdp_open_request *request,
+                                  qdp_reader *notes, qdp_error *err) {
     const char *const text = sample->start.at;
     const size_t size = (size_t)(sample->start.end - text);
     const bool comma_is_taken = request->options->decimal == ',' && !memchr(text, '"', size);
     const bool only_labels = request->labels_only && !request->options->label;
     char best = comma_is_taken ? ';' : ',';
     double best_merit = 0;
-    for (const char *candidate = "\t;|, "; *candidate; candidate++) {
-        if ((*candidate == ',' && comma_is_taken) || (*candidate == ' ' && only_labels)) continue;
-        const bool occurs =
-            memchr(text, *candidate, size) || (*candidate == ' ' && memchr(text, '\t', size));
-        if (!occurs) continue;
+    agreement by_best = {0};
+    for (const char *candidate = "\t;|,"; *candidate; candidate++) {
+        if ((*candidate == ',' && comma_is_taken) || !memchr(text, *candidate, size)) continue;
         split(sample, *candidate);
         if (merit(sample) <= best_merit) continue;
         best = *candidate;
         best_merit = merit(sample);
+        by_best = agreement_of(sample);
+    }
+    if (!only_labels && (memchr(text, ' ', size) || memchr(text, '\t', size))) {
+        split(sample, ' ');
+        const agreement spaces = agreement_of(sample);
+        const bool by_merit = merit(sample) > best_merit;
+        if (spaces_win(&spaces, best, &by_best, by_merit)) {
+            if (by_merit) return QDP_OK;
+            return qdp_reader_note(notes, err,
+                                   "took several tabs in a row for one; if they stand around "
+                                   "empty cells, give delimiter = \"tab\"");
+        }
     }
     if (sample->delimiter != best) split(sample, best);
+    return QDP_OK;
 }
 
 static bool can_delimit(char c) {
@@ -242,7 +294,7 @@ qdp_status qdp_csv_take_sample(qdp_csv_scanner text, const qdp_open_request *req
     out->start = text;
     out->delimiter = 0;
     if (delimiter) split(out, delimiter);
-    else guess_delimiter(out, request);
+    else QDP_TRY(guess_delimiter(out, request, notes, err));
 
     if (out->count == 0)
         return qdp_fail(err, QDP_EDATA, "%s",

@@ -23,9 +23,17 @@ static qdp_status read_names(qdp_csv_table *table, const qdp_csv_header *header,
     return QDP_OK;
 }
 
+/* pandas reads a column with no name as "Unnamed: 7", and writes that name back. */
+static bool is_unnamed(const char *name) {
+    return !*name || qdp_starts_with(name, strlen(name), "Unnamed: ");
+}
+
 static bool is_spacer(const qdp_csv_table *table, const findings *found, int64_t column) {
     if (found->profiles[column].filled > 0) return false;
-    if (table->columns.names) return table->columns.names[column][0] == '\0';
+    if (table->columns.names) {
+        const char *name = table->columns.names[column];
+        return found->rows > 0 ? is_unnamed(name) : !*name;
+    }
     /* With no header, an empty column after the first value is missing data. */
     return column == 0 || table->columns.set_aside[column - 1];
 }
@@ -63,17 +71,31 @@ static qdp_status plan_targets(qdp_csv_table *table, const findings *found, qdp_
     return QDP_OK;
 }
 
+static bool holds_several_numbers(const qdp_csv_cell *cell) {
+    const qdp_csv_sampled parts = qdp_csv_survey(&(qdp_csv_record){cell->start, cell->end, 0}, ' ');
+    return parts.numbers > 1 && parts.numbers == parts.cells;
+}
+
 static qdp_status refuse_text_features(const qdp_csv_table *table, const findings *found,
                                        qdp_error *err) {
     for (int64_t i = 0; i < table->selection.feature_count; i++) {
         const int64_t column = table->selection.features[i];
         if (found->profiles[column].texts == 0 || found->profiles[column].numbers > 0) continue;
         const qdp_csv_cell cell = qdp_csv_cell_at(&found->sample, found->header.first_row, column);
+        const qdp_phrase title = qdp_column_title(&table->columns, column);
+        const qdp_phrase example = qdp_quoted(cell.start, (size_t)(cell.end - cell.start));
+        if (holds_several_numbers(&cell)) {
+            const bool may_be_decimals = table->delimiter == ',' && !table->columns.names;
+            qdp_fail(err, QDP_EDATA,
+                     "column %s has several numbers in a cell (row 1 has %s): save each in a "
+                     "column of its own, or choose other `columns`%s",
+                     title.text, example.text,
+                     may_be_decimals ? "; if the commas mark decimals, give decimal = \",\"" : "");
+            return qdp_with_column(err, QDP_EDATA, column);
+        }
         qdp_fail(err, QDP_EDATA,
-                 "column %s is text (row 1 has %s): name it as the `label`, or choose "
-                 "`columns`",
-                 qdp_column_title(&table->columns, column).text,
-                 qdp_quoted(cell.start, (size_t)(cell.end - cell.start)).text);
+                 "column %s is text (row 1 has %s): name it as the `label`, or choose `columns`",
+                 title.text, example.text);
         return qdp_with_column(err, qdp_with_cause(err, QDP_EDATA, QDP_CAUSE_TEXT_COLUMN), column);
     }
     return QDP_OK;
@@ -93,6 +115,15 @@ static qdp_status note_indexes(const qdp_csv_table *table, const findings *found
     return qdp_reader_note(reader, err,
                            "column %s counts the rows, yet is a feature; `columns` leaves it out",
                            qdp_column_title(columns, 0).text);
+}
+
+static qdp_status note_empty_column(const qdp_csv_table *table, qdp_reader *reader,
+                                    qdp_error *err) {
+    for (int64_t c = 0; table->columns.names && c < table->columns.count; c++)
+        if (table->targets[c].feature == QDP_CSV_SPACER && *table->columns.names[c])
+            return qdp_reader_note(reader, err, "left out column %s, which is empty",
+                                   qdp_column_title(&table->columns, c).text);
+    return QDP_OK;
 }
 
 static qdp_status note_encoding(const qdp_csv_sample *sample, qdp_reader *reader, qdp_error *err) {
@@ -138,8 +169,12 @@ static qdp_status examine(qdp_csv_table *table, findings *found, const qdp_open_
         const qdp_csv_profile *label = &found->profiles[table->selection.label];
         table->text_labels = label->texts + label->names > 0;
     }
-    if (!options->columns && !request->labels_only)
+    if (!named && found->header.first_row < sample->count)
+        table->doubtful_line = sample->records[found->header.first_row].record.line;
+    if (!options->columns && !request->labels_only) {
         QDP_TRY(note_indexes(table, found, reader, err));
+        QDP_TRY(note_empty_column(table, reader, err));
+    }
     return note_encoding(sample, reader, err);
 }
 

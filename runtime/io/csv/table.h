@@ -23,6 +23,7 @@ typedef struct {
     bool repeats;            /* a column is chosen twice */
     bool text_labels;
     bool starts_with_text; /* so a row may start with '#' */
+    int64_t doubtful_line; /* that of row 1 if no header is above it, so that it may be a title */
     bool fill_missing;
     double missing;
 } qdp_csv_table;

@@ -13,7 +13,8 @@ qdp_status qdp_input_request(qdp_input *input, int64_t index, qdp_open_request *
     *request = (qdp_open_request){.path = path,
                                   .options = &input->options,
                                   .labels_only = input->labels_only,
-                                  .verify = input->verify};
+                                  .verify = input->verify,
+                                  .labels_elsewhere = input->labels_elsewhere};
     QDP_TRY(qdp_is_remote(path)
                 ? qdp_remote_open(path, input->options.storage, &request->bytes, err)
                 : qdp_bytes_open_file(path, &request->bytes, err));

@@ -11,7 +11,7 @@ typedef struct {
     const char *path;
     qdp_listing listing;
     qdp_source_options options; /* as a qdp_open_request takes them */
-    bool labels_only, verify;
+    bool labels_only, verify, labels_elsewhere;
     const qdp_format *format; /* of the file opened last */
 } qdp_input;
 
