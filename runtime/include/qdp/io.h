@@ -19,7 +19,8 @@ typedef union {
 } qdp_label;
 
 /* A growing list, empty when zeroed. All its labels are of one kind: adding a real to integers
- * turns them into reals, and adding a text turns all into texts. */
+ * turns them into reals, and adding a text turns all into texts. So does a mixture of reals and
+ * integers past 2^53, which reals could not keep apart. */
 typedef struct {
     qdp_label_kind kind;
     int64_t count;

@@ -7,6 +7,8 @@
 #include "base/element.h"
 #include "base/simd.h"
 #include "io/arrays/strided.h"
+#include "io/csv/floats.h"
+#include "io/csv/values.h"
 
 /* A tile is this many rows, which stay in the cache while they are filled column by column. */
 enum { TILE_ROWS = 128 };
@@ -68,25 +70,49 @@ static qdp_status copy_list(const qdp_arrow_layout *layout, const qdp_arrow_plac
     return fill(layout, into + length * step * size, (wanted - length) * step, err);
 }
 
+static qdp_status add_absent_label(const qdp_arrow_layout *layout, qdp_labels *labels,
+                                   qdp_error *err) {
+    if (!layout->fill_missing) return fill(layout, NULL, 0, err);
+    if (!labels) return QDP_OK;
+    return layout->text_labels ? qdp_labels_add_text(labels, "", 0, err)
+                               : qdp_add_filled_label(labels, layout->missing, err);
+}
+
+static qdp_status add_real_label(const qdp_arrow_layout *layout, double real, qdp_labels *labels,
+                                 qdp_error *err) {
+    if (isnan(real)) return add_absent_label(layout, labels, err);
+    return labels ? qdp_labels_add_real(labels, real, err) : QDP_OK;
+}
+
+/* As in a CSV file, an integer past 64 bits stays text. */
+static qdp_status add_digits(const qdp_arrow_layout *layout, const char *text, size_t size,
+                             qdp_labels *labels, qdp_error *err) {
+    const qdp_csv_cell cell = {text, text + size, .quoted = false};
+    int64_t integer;
+    double real;
+    if (qdp_csv_integer(&cell, &integer))
+        return labels ? qdp_labels_add_integer(labels, integer, err) : QDP_OK;
+    if (!qdp_csv_is_name(&cell) && qdp_csv_parse_float(cell.start, cell.end, '.', &real))
+        return add_real_label(layout, real, labels, err);
+    return labels ? qdp_labels_add_text(labels, text, size, err) : QDP_OK;
+}
+
 static qdp_status add_label(const qdp_arrow_layout *layout, const struct ArrowArray *array,
                             int64_t index, qdp_labels *labels, qdp_error *err) {
-    const bool is_real =
-        !layout->text_labels && layout->columns[layout->feature_count].dtype == QDP_FLOAT64;
+    if (qdp_arrow_is_null(array, index)) return add_absent_label(layout, labels, err);
+    const qdp_arrow_column *column = &layout->columns[layout->feature_count];
     const int64_t at = array->offset + index;
-    if (qdp_arrow_is_null(array, index) ||
-        (is_real && isnan(((const double *)array->buffers[1])[at]))) {
-        if (!layout->fill_missing) return fill(layout, NULL, 0, err);
-        if (!labels) return QDP_OK;
-        return layout->text_labels ? qdp_labels_add_text(labels, "", 0, err)
-                                   : qdp_add_filled_label(labels, layout->missing, err);
+    if (!layout->text_labels && !column->as_digits) {
+        if (column->dtype == QDP_FLOAT64)
+            return add_real_label(layout, ((const double *)array->buffers[1])[at], labels, err);
+        const int64_t integer = ((const int64_t *)array->buffers[1])[at];
+        return labels ? qdp_labels_add_integer(labels, integer, err) : QDP_OK;
     }
-    if (!labels) return QDP_OK;
-    if (is_real) return qdp_labels_add_real(labels, ((const double *)array->buffers[1])[at], err);
-    const int64_t *integers = (const int64_t *)array->buffers[1] + at;
-    if (!layout->text_labels) return qdp_labels_add_integer(labels, integers[0], err);
-    const size_t size = (size_t)(integers[1] - integers[0]);
-    const char *text = size ? (const char *)array->buffers[2] + integers[0] : "";
-    return qdp_labels_add_text(labels, text, size, err);
+    const int64_t *offsets = qdp_arrow_offsets(array) + index;
+    const size_t size = (size_t)(offsets[1] - offsets[0]);
+    const char *text = size ? (const char *)array->buffers[2] + offsets[0] : "";
+    if (column->as_digits) return add_digits(layout, text, size, labels, err);
+    return labels ? qdp_labels_add_text(labels, text, size, err) : QDP_OK;
 }
 
 /* Copies a column from the array's value `first` on. On failure `*done` counts the good rows. */

@@ -11,13 +11,21 @@ static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* Returns the names of pandas' index as the keys of a JSON object, or NULL if it has none. */
+static json_t *index_names(const char *pandas_text) {
+    json_t *pandas = pandas_text ? json_loads(pandas_text, 0, NULL) : NULL;
+    const json_t *listed = json_object_get(pandas, "index_columns");
+    json_t *names = listed ? json_object() : NULL;
+    for (size_t i = 0; i < json_array_size(listed); i++)
+        json_object_set_new(names, json_string_value(json_array_get(listed, i)), json_true());
+    json_decref(pandas);
+    return names;
+}
+
 /* "Unnamed: 0" is an index that went through a CSV file on its way here. */
-static bool is_index(const char *name, const json_t *index_columns) {
-    for (size_t i = 0; i < json_array_size(index_columns); i++) {
-        const char *index = json_string_value(json_array_get(index_columns, i));
-        if (index && strcmp(index, name) == 0) return true;
-    }
-    return starts_with(name, "__index_level_") || starts_with(name, "Unnamed: 0");
+static bool is_index(const char *name, const json_t *indexes) {
+    return json_object_get(indexes, name) || starts_with(name, "__index_level_") ||
+           starts_with(name, "Unnamed: 0");
 }
 
 static qdp_status read_names(qdp_table_columns *names, const qdp_arrow_contents *contents,
@@ -25,10 +33,10 @@ static qdp_status read_names(qdp_table_columns *names, const qdp_arrow_contents 
     QDP_TRY(qdp_table_columns_init(names, contents->field_count, true, err));
     for (int i = 0; i < contents->field_count; i++)
         QDP_TRY(qdp_utf8_copy(contents->fields[i].name, &names->names[i], err));
-    json_t *pandas = contents->pandas ? json_loads(contents->pandas, 0, NULL) : NULL;
+    json_t *indexes = index_names(contents->pandas);
     for (int i = 0; i < contents->field_count; i++)
-        names->set_aside[i] = is_index(names->names[i], json_object_get(pandas, "index_columns"));
-    json_decref(pandas);
+        names->set_aside[i] = is_index(names->names[i], indexes);
+    json_decref(indexes);
     return QDP_OK;
 }
 
@@ -88,8 +96,8 @@ static qdp_status add_label(qdp_arrow_layout *layout, const qdp_arrow_field *fie
         return qdp_with_column(err, QDP_EDATA, index);
     }
     layout->text_labels = field->content == QDP_ARROW_TEXT;
-    layout->columns[layout->column_count++] =
-        (qdp_arrow_column){index, is_integer(field->dtype) ? QDP_INT64 : QDP_FLOAT64};
+    layout->columns[layout->column_count++] = (qdp_arrow_column){
+        index, is_integer(field->dtype) ? QDP_INT64 : QDP_FLOAT64, field->many_digits};
     return QDP_OK;
 }
 
@@ -115,10 +123,14 @@ static qdp_status add_columns(qdp_arrow_layout *layout, const qdp_arrow_field *f
 
 static qdp_status note_indexes(const qdp_table_columns *names, int64_t label, qdp_reader *reader,
                                qdp_error *err) {
-    for (int64_t i = 0; i < names->count; i++)
-        if (names->set_aside[i] && i != label && !starts_with(names->names[i], "__"))
-            QDP_TRY(qdp_reader_note(reader, err, "left out column %s as an index",
-                                    qdp_column_title(names, i).text));
+    enum { MOST_NOTES = 8 };
+    for (int64_t i = 0, noted = 0; i < names->count; i++) {
+        if (!names->set_aside[i] || i == label || starts_with(names->names[i], "__")) continue;
+        if (noted++ == MOST_NOTES)
+            return qdp_reader_note(reader, err, "left out further columns as an index");
+        QDP_TRY(qdp_reader_note(reader, err, "left out column %s as an index",
+                                qdp_column_title(names, i).text));
+    }
     return QDP_OK;
 }
 

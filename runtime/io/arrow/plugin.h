@@ -30,9 +30,10 @@ typedef enum { QDP_ARROW_NUMBERS, QDP_ARROW_TEXT, QDP_ARROW_OTHER } qdp_arrow_co
 
 typedef struct {
     const char *name, *type;
-    qdp_arrow_content content;     /* inside any lists; dates and times count as text */
-    qdp_dtype dtype;               /* of numbers; decimals count as float64 */
-    int depth;                     /* of its nested lists, below QDP_MAX_DIMS */
+    qdp_arrow_content content; /* inside any lists; dates and times count as text */
+    qdp_dtype dtype;           /* of numbers; decimals count as float64 */
+    bool many_digits;          /* its numbers may be integers that fit neither int64 nor float64 */
+    int depth;                 /* of its nested lists, below QDP_MAX_DIMS */
     int64_t lengths[QDP_MAX_DIMS]; /* of the lists from the outside in, or -1 where they vary */
 } qdp_arrow_field;
 
@@ -51,6 +52,7 @@ typedef struct {
 typedef struct {
     int field;
     qdp_dtype dtype;
+    bool as_digits; /* numbers are handed over as text, with every digit */
 } qdp_arrow_column;
 
 typedef struct qdp_arrow_table qdp_arrow_table;

@@ -1,11 +1,12 @@
 /* A growing list of labels, which are integers, reals or texts. */
+#include "io/labels/list.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/common.h"
-#include "qdp/io.h"
 
 typedef struct {
     char text[32];
@@ -72,8 +73,23 @@ static qdp_status turn_into_text(qdp_labels *labels, qdp_error *err) {
     return status;
 }
 
+static bool all_fit_reals(const qdp_labels *integers) {
+    for (int64_t i = 0; i < integers->count; i++)
+        if (!qdp_label_fits_real(integers->values[i].integer)) return false;
+    return true;
+}
+
+qdp_status qdp_labels_add_unsigned(qdp_labels *labels, uint64_t value, qdp_error *err) {
+    if (value <= INT64_MAX) return qdp_labels_add_integer(labels, (int64_t)value, err);
+    number_text digits;
+    (void)snprintf(digits.text, sizeof digits.text, "%" PRIu64, value);
+    return qdp_labels_add_text(labels, digits.text, strlen(digits.text), err);
+}
+
 qdp_status qdp_labels_add_integer(qdp_labels *labels, int64_t value, qdp_error *err) {
     const qdp_label label = {.integer = value};
+    if (labels->kind == QDP_LABELS_REAL && !qdp_label_fits_real(value))
+        QDP_TRY(turn_into_text(labels, err));
     if (labels->kind == QDP_LABELS_TEXT)
         return push_as_text(labels, QDP_LABELS_INTEGER, label, err);
     if (labels->kind == QDP_LABELS_REAL)
@@ -83,6 +99,8 @@ qdp_status qdp_labels_add_integer(qdp_labels *labels, int64_t value, qdp_error *
 
 qdp_status qdp_labels_add_real(qdp_labels *labels, double value, qdp_error *err) {
     const qdp_label label = {.real = value};
+    if (labels->kind == QDP_LABELS_INTEGER && !all_fit_reals(labels))
+        QDP_TRY(turn_into_text(labels, err));
     if (labels->kind == QDP_LABELS_TEXT) return push_as_text(labels, QDP_LABELS_REAL, label, err);
     if (labels->kind == QDP_LABELS_INTEGER) {
         for (int64_t i = 0; i < labels->count; i++)

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "io/arrays/npy.h"
 #include "io/csv/floats.h"
+#include "io/labels/list.h"
 #include "io/outfile.h"
 
 struct qdp_label_sink {
@@ -49,6 +50,7 @@ static void put_csv_line(FILE *stream, const char *text) {
 
 typedef struct {
     qdp_label_kind kind;
+    bool has_long_integer; /* one that a real cannot hold */
     int64_t count;
     size_t characters; /* of the longest label */
     qdp_outfile *npy;
@@ -76,6 +78,8 @@ static qdp_status visit_labels(FILE *labels, label_visitor *visit, array *out, q
 }
 
 static qdp_status measure(array *out, qdp_label_kind kind, const char *text, qdp_error *err) {
+    if (kind == QDP_LABELS_INTEGER && !qdp_label_fits_real(strtoll(text, NULL, 10)))
+        out->has_long_integer = true;
     size_t characters = 0;
     for (size_t left = strlen(text); left > 0;) {
         uint32_t codes[256];
@@ -107,6 +111,7 @@ static qdp_status store(array *out, qdp_label_kind kind, const char *text, qdp_e
 static qdp_status write_array(FILE *labels, array *out, qdp_error *err) {
     QDP_TRY(qdp_converter_open(&out->to_utf32, "UTF-8", "UTF-32LE", err));
     QDP_TRY(visit_labels(labels, measure, out, err));
+    if (out->kind == QDP_LABELS_REAL && out->has_long_integer) out->kind = QDP_LABELS_TEXT;
     out->item_bytes = out->kind == QDP_LABELS_TEXT ? out->characters * sizeof(uint32_t) : 8;
     char descr[32], header[QDP_NPY_HEADER_ROOM];
     if (out->kind == QDP_LABELS_TEXT) (void)snprintf(descr, sizeof descr, "<U%zu", out->characters);

@@ -6,6 +6,7 @@
 #include "base/element.h"
 #include "base/options.h"
 #include "base/text.h"
+#include "io/labels/list.h"
 #include "io/readers/readers.h"
 
 enum { SCRATCH_BYTES = 4 << 20 };
@@ -56,12 +57,12 @@ static qdp_status add_string(selection *self, qdp_labels *labels, const char *ro
 
 static qdp_status add_number(qdp_labels *labels, qdp_dtype dtype, const void *row, int64_t column,
                              qdp_error *err) {
-    if (dtype == QDP_INT64 || dtype == QDP_UINT64) {
-        const int64_t value = ((const int64_t *)row)[column];
-        if (dtype == QDP_INT64 || value >= 0) return qdp_labels_add_integer(labels, value, err);
-    }
+    if (dtype == QDP_INT64)
+        return qdp_labels_add_integer(labels, ((const int64_t *)row)[column], err);
+    if (dtype == QDP_UINT64)
+        return qdp_labels_add_unsigned(labels, ((const uint64_t *)row)[column], err);
     const double value = qdp_load_real(row, dtype, column);
-    if (dtype >= QDP_UINT64) return qdp_labels_add_real(labels, value, err);
+    if (dtype >= QDP_FLOAT16) return qdp_labels_add_real(labels, value, err);
     return qdp_labels_add_integer(labels, (int64_t)value, err);
 }
 

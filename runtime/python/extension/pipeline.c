@@ -23,16 +23,32 @@ static qdp_status lend_encoder(void *context, int64_t width, qdp_encoder **out, 
     return qdp_recipe_encoder(job->recipe, job->device, width, out, err);
 }
 
+/* An integer past 64 bits becomes text, as it does in a file. */
+static qdp_status add_integer_label(qdp_labels *labels, PyObject *integer) {
+    int overflow;
+    const long long value = PyLong_AsLongLongAndOverflow(integer, &overflow);
+    if (!overflow) return qdp_labels_add_integer(labels, value, NULL);
+    PyObject *digits = PyObject_Str(integer);
+    Py_ssize_t size;
+    const char *text = digits ? PyUnicode_AsUTF8AndSize(digits, &size) : NULL;
+    const qdp_status status = text ? qdp_labels_add_text(labels, text, (size_t)size, NULL) : QDP_OK;
+    Py_XDECREF(digits);
+    return status;
+}
+
 static bool add_label(qdp_labels *labels, PyObject *label) {
     qdp_status status;
+    PyObject *integer;
     if (PyUnicode_Check(label)) {
         Py_ssize_t size;
         const char *text = PyUnicode_AsUTF8AndSize(label, &size);
         if (!text) return false;
         status = qdp_labels_add_text(labels, text, (size_t)size, NULL);
-    } else if (PyLong_Check(label)) {
-        status = qdp_labels_add_integer(labels, PyLong_AsLongLong(label), NULL);
+    } else if ((integer = PyNumber_Index(label))) { /* NumPy's integers too */
+        status = add_integer_label(labels, integer);
+        Py_DECREF(integer);
     } else {
+        PyErr_Clear();
         status = qdp_labels_add_real(labels, PyFloat_AsDouble(label), NULL);
     }
     if (status != QDP_OK) PyErr_NoMemory();

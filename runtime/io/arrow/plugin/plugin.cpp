@@ -44,7 +44,7 @@ class PlainBatches : public arrow::RecordBatchReader {
         for (const qdp_arrow_column &column : columns) {
             const auto place = std::ranges::lower_bound(fields, column.field);
             places_.push_back(static_cast<int>(place - fields.begin()));
-            plain.push_back(arrow::field("", plain_type(table.fields[column.field], column.dtype)));
+            plain.push_back(arrow::field("", plain_type(table.fields[column.field], column)));
         }
         schema_ = arrow::schema(std::move(plain));
         return table.container->read(part, fields).Value(&batches_);

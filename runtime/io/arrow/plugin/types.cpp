@@ -74,13 +74,15 @@ qdp_arrow_field describe(Type type) {
         } else {
             field.content = content_of(id);
             field.dtype = dtype_of(id);
+            field.many_digits = id == arrow::Type::UINT64 || arrow::is_decimal(id);
             return field;
         }
     }
 }
 
-Type plain_type(const qdp_arrow_field &field, qdp_dtype dtype) {
-    Type type = field.content == QDP_ARROW_TEXT ? arrow::large_utf8() : type_of(dtype);
+Type plain_type(const qdp_arrow_field &field, const qdp_arrow_column &column) {
+    const bool is_text = field.content == QDP_ARROW_TEXT || column.as_digits;
+    Type type = is_text ? arrow::large_utf8() : type_of(column.dtype);
     for (int level = 0; level < field.depth; level++) type = arrow::large_list(type);
     return type;
 }

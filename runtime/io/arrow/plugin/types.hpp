@@ -15,7 +15,8 @@ namespace qdp {
 qdp_arrow_field describe(std::shared_ptr<arrow::DataType> type);
 
 // See qdp_arrow_column.
-std::shared_ptr<arrow::DataType> plain_type(const qdp_arrow_field &field, qdp_dtype dtype);
+std::shared_ptr<arrow::DataType> plain_type(const qdp_arrow_field &field,
+                                            const qdp_arrow_column &column);
 arrow::Result<std::shared_ptr<arrow::Array>>
 make_plain(std::shared_ptr<arrow::Array> array, const std::shared_ptr<arrow::DataType> &type);
 
