@@ -15,6 +15,7 @@
 #include "base/simd.h"
 #include "io/metadata.h"
 #include "io/outfile.h"
+#include "io/shard_names.h"
 
 static const struct {
     const char *key, *phrase;
@@ -204,14 +205,10 @@ char *qdp_checkpoint_path(qdp_shard shard, const char *output) {
     return path;
 }
 
-/* The shard in a file's name, from its last "-00003-of-00008". */
 static qdp_shard shard_in_name(const char *name) {
-    enum { DIGITS = 5 };
-    qdp_shard shard = {0};
-    for (const char *at = strstr(name, "-of-"); at; at = strstr(at + 1, "-of-"))
-        if (at - name > DIGITS)
-            shard = (qdp_shard){strtoll(at - DIGITS, NULL, 10), strtoll(at + 4, NULL, 10)};
-    return shard;
+    qdp_shard_name shard;
+    return qdp_parse_shard_name(name, &shard) ? (qdp_shard){shard.index, shard.count}
+                                              : (qdp_shard){0};
 }
 
 static bool is_checkpoint_of(const char *name, qdp_shard shard, const char *output) {

@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "io/metadata.h"
 #include "io/readers/readers.h"
+#include "io/shard_names.h"
 
 enum { MOST_OPEN = 64, MOST_NOTED_FILES = 8, CONVERTED_BYTES = 4 << 20 };
 
@@ -234,7 +235,8 @@ static qdp_status survey(many_files *self, qdp_shard_survey *shards, qdp_error *
         qdp_reader_close(file);
         QDP_TRY(status);
     }
-    const qdp_status status = qdp_shard_survey_end(shards, err);
+    const qdp_status status =
+        shards->first ? qdp_shard_survey_end(shards, err) : qdp_check_shard_names(listing, err);
     if (status != QDP_OK) return qdp_fail_within(err, status, "%s", self->input->path);
     self->base.shape.dims[0] = self->extents[listing->count].first;
     if (shards->first) self->base.file_rows = 0; /* shards are parts of one array */
