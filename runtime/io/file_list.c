@@ -202,7 +202,18 @@ qdp_status qdp_require_unchanged(const qdp_listed_file *file, qdp_error *err) {
     struct stat about;
     if (file->size < 0 || qdp_is_remote(file->path) || stat(file->path, &about) != 0) return QDP_OK;
     if (about.st_size == file->size && time_of(&about) == file->time) return QDP_OK;
-    return qdp_fail(err, QDP_EDATA, "the file changed since the source was opened");
+    return qdp_fail(err, QDP_EDATA, "the file %s since the source was opened",
+                    about.st_size < file->size ? "shrank" : "changed");
+}
+
+const qdp_listed_file *qdp_listing_find_change(const qdp_listing *before, const qdp_listing *now) {
+    for (const qdp_listed_file *file = before->files; file < before->files + before->count;
+         file++) {
+        const qdp_listed_file *same =
+            bsearch(file, now->files, (size_t)now->count, sizeof *file, compare_files);
+        if (same && (same->size != file->size || same->time != file->time)) return file;
+    }
+    return NULL;
 }
 
 qdp_status qdp_listing_copy(const qdp_listing *listing, qdp_listing *out, qdp_error *err) {

@@ -23,6 +23,8 @@ qdp_status qdp_list_files(const char *path, const qdp_source_options *options, q
 /* Fails if the file has changed since it was listed. A source opens its files late, and some twice,
  * and must not mix two versions of one. */
 qdp_status qdp_require_unchanged(const qdp_listed_file *file, qdp_error *err);
+/* The first file of `before` that has another size or time in `now`, or NULL. */
+const qdp_listed_file *qdp_listing_find_change(const qdp_listing *before, const qdp_listing *now);
 qdp_status qdp_listing_add(qdp_listing *listing, const char *path, int64_t size, int64_t time,
                            qdp_error *err);
 qdp_status qdp_listing_copy(const qdp_listing *listing, qdp_listing *out, qdp_error *err);

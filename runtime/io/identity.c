@@ -1,9 +1,11 @@
-/* Tells which data a source reads, so that a job can be resumed, and cannot overwrite its input. */
+/* Tells which data a source reads, so that a job can be resumed, cannot overwrite its input,
+ * and notices when another program does. */
 #include <sys/stat.h>
 
 #include "base/hash.h"
 #include "base/options.h"
 #include "base/paths.h"
+#include "io/bytes/remote.h"
 #include "io/crc32.h"
 #include "io/source.h"
 
@@ -38,6 +40,38 @@ qdp_status qdp_source_fingerprint(qdp_source *source, uint64_t *out, qdp_error *
     }
     *out = hash;
     return QDP_OK;
+}
+
+static qdp_status check_local_files(const qdp_listing *listing, qdp_error *err) {
+    for (int64_t i = 0; i < listing->count; i++)
+        if (qdp_require_unchanged(&listing->files[i], err) != QDP_OK)
+            return qdp_fail_within(err, QDP_EDATA, "%s", listing->files[i].path);
+    return QDP_OK;
+}
+
+qdp_status qdp_source_check_local_files(const qdp_source *source, qdp_error *err) {
+    QDP_TRY(check_local_files(&source->features.listing, err));
+    return check_local_files(&source->labels.listing, err);
+}
+
+/* One listing serves all the objects. If the store does not answer, they count as unchanged. */
+static qdp_status check_objects(const qdp_input *input, qdp_error *err) {
+    if (!input->path || !qdp_is_remote(input->path)) return QDP_OK;
+    qdp_listing now = {0};
+    const qdp_listed_file *changed =
+        qdp_list_files(input->path, &input->options, &now, NULL) == QDP_OK
+            ? qdp_listing_find_change(&input->listing, &now)
+            : NULL;
+    qdp_listing_free(&now);
+    if (!changed) return QDP_OK;
+    return qdp_fail(err, QDP_EDATA, "%s: the file changed since the source was opened",
+                    changed->path);
+}
+
+qdp_status qdp_source_check_files(const qdp_source *source, qdp_error *err) {
+    QDP_TRY(qdp_source_check_local_files(source, err));
+    QDP_TRY(check_objects(&source->features, err));
+    return check_objects(&source->labels, err);
 }
 
 bool qdp_source_reads(const qdp_source *source, const char *path) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/descriptors.h"
 #include "base/options.h"
 
 void qdp_source_close(qdp_source *source) {
@@ -155,6 +156,7 @@ qdp_status qdp_source_open_with(const char *path, const qdp_source_options *opti
                                 qdp_source **out, qdp_error *err) {
     qdp_source *source = calloc(1, sizeof *source);
     if (!source) return qdp_no_host_memory(err);
+    qdp_reserve_standard_descriptors();
     qdp_status status = set_inputs(source, path, options, verify, err);
     if (status == QDP_OK) status = list(&source->features, err);
     if (status == QDP_OK) status = list(&source->labels, err);
@@ -218,11 +220,27 @@ static qdp_status ready_for(qdp_source *source, int64_t row, qdp_error *err) {
     return QDP_EDATA;
 }
 
+/* Rows from a file that has been rewritten must not follow rows from before. So the files are
+ * checked after each read, or with many files after enough reads to pay for that. They are always
+ * checked after the last row, and after a failure, which a change may explain. */
+static qdp_status check_after_read(qdp_source *source, bool always, qdp_error *err) {
+    enum { FILES_A_READ = 4 };
+    if (!always && ++source->unchecked_reads * FILES_A_READ < source->info.file_count)
+        return QDP_OK;
+    source->unchecked_reads = 0;
+    return qdp_source_check_local_files(source, err);
+}
+
 static qdp_status read_rows(qdp_source *source, const qdp_read *rows, int64_t *count,
                             qdp_error *err) {
     QDP_TRY(ready_for(source, rows->first, err));
     const int64_t labels_before = rows->labels ? rows->labels->count : 0;
     qdp_status status = qdp_reader_read(source->reader, rows, count, err);
+    const int64_t total = source->reader->shape.dims[0];
+    const bool ended =
+        status != QDP_OK || (!rows->indices && total >= 0 && rows->first + *count >= total);
+    if (status != QDP_EINTERRUPT && check_after_read(source, ended, err) != QDP_OK)
+        status = QDP_EDATA;
     if (status == QDP_OK) status = qdp_source_take_notes(source, err);
     if (status != QDP_OK) {
         drop_reader(source);

@@ -100,6 +100,8 @@ qdp_status qdp_source_load(qdp_source *source, int64_t most, qdp_labels *labels,
     qdp_buffer *buffer = NULL;
     qdp_status status = counted ? load_counted(source, most, labels, &buffer, err)
                                 : load_uncounted(source, most, labels, &buffer, err);
+    if (status == QDP_OK && source->position == source->info.shape.dims[0])
+        status = qdp_source_check_files(source, err);
     if (status == QDP_OK) status = attach_meta(buffer, source->info.meta, err);
     if (status == QDP_OK) *out = buffer;
     else qdp_buffer_release(buffer);

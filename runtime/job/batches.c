@@ -14,6 +14,7 @@
 
 #include "base/errors.h"
 #include "base/threads.h"
+#include "io/source.h"
 #include "job/chunker.h"
 #include "job/worker.h"
 #include "qdp/trace.h"
@@ -374,7 +375,8 @@ static qdp_status advance(qdp_batches *batches, qdp_error *err) {
     qdp_stage_timer_collect(batches->timer, false);
     slot *s = NULL;
     QDP_TRY(await_slot(batches, &s, err));
-    return s ? give_out(batches, s, err) : QDP_OK;
+    if (s) return give_out(batches, s, err);
+    return batches->setup->source ? qdp_source_check_files(batches->setup->source, err) : QDP_OK;
 }
 
 qdp_status qdp_batches_next(qdp_batches *batches, const qdp_batch **batch, qdp_error *err) {

@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "base/threads.h"
+#include "io/source.h"
 #include "job/scaler.h"
 #include "kernels/kernel.h"
 #include "qdp/trace.h"
@@ -55,7 +56,7 @@ static qdp_status add_rows(fit *f, qdp_source *source, void *memory, int64_t mos
         qdp_progress_update(&progress, qdp_source_position(source));
     }
     qdp_progress_end(&progress);
-    return status;
+    return status == QDP_OK ? qdp_source_check_files(source, err) : status;
 }
 
 static qdp_status finish(fit *f, qdp_scale_options options, const char *names, qdp_scaler **out,
