@@ -64,6 +64,7 @@ end
 ---@param arguments string[]
 ---@return any result what the script returns, or the job's report
 function script.run(path, arguments)
+  native.protect_file(path)
   local result
   if script.is_job(path) then
     result = require("qdp.yaml.job").run_file(path, arguments)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "cli/interrupt.h"
 #include "embed/state.h"
 
@@ -25,6 +26,7 @@ static int run_command(lua_State *L) {
 }
 
 int qdp_main(int argc, const char *const *argv) {
+    qdp_reserve_standard_descriptors();
     bind_share_lua_symbols();
     (void)signal(SIGXFSZ, SIG_IGN); /* a file past its size limit is then an ordinary error */
     lua_State *L = NULL;

@@ -31,6 +31,13 @@ qdp_meta *qdp_buffer_get_meta(const qdp_buffer *buffer);
 /* Like qdp_buffer_set_meta, without copying the text. `meta` may be NULL. */
 qdp_status qdp_buffer_share_meta(qdp_buffer *buffer, qdp_meta *meta, qdp_error *err);
 
+/* Waits until qdp has no work pending on the view. Unlike qdp_buffer_wait, it raises no bad row. */
+qdp_status qdp_buffer_await_idle(qdp_buffer *buffer, qdp_error *err);
+/* Whether another library can reach the memory, and so write to it without qdp knowing. */
+bool qdp_buffer_is_shared_outside(const qdp_buffer *buffer);
+/* Whether the caller's reference is the only way to the memory. */
+bool qdp_buffer_is_exclusive(const qdp_buffer *buffer);
+
 static inline bool qdp_is_pageable(const qdp_buffer *buffer) {
     return !qdp_is_gpu(buffer->layout.device) && !buffer->layout.pinned;
 }

@@ -48,6 +48,7 @@ static void end_export(export_record *record) {
         qdp_unlock();
     }
     qdp_stream_release(record->consumer);
+    record->allocation->exports--;
     qdp_allocation_release(record->allocation);
     free(record);
 }
@@ -87,6 +88,7 @@ static qdp_status begin_export(qdp_buffer *buffer, const qdp_consumer *consumer,
                               .allocation = qdp_allocation_retain(buffer->allocation),
                               .consumer = qdp_stream_retain(consumer ? consumer->stream : NULL),
                               .consumer_id = id};
+    record->allocation->exports++;
     qdp_layout *layout = &record->layout;
     *tensor = (DLTensor){.data = layout->data,
                          .device = {kDLCPU, 0}, /* even if pinned: not all know kDLCUDAHost */
@@ -211,4 +213,22 @@ qdp_status qdp_buffer_import_legacy(struct DLManagedTensor *tensor, qdp_stream *
                                     qdp_buffer **out, qdp_error *err) {
     return import(&tensor->dl_tensor, false, release_legacy, tensor,
                   tensor->deleter == delete_legacy ? tensor->manager_ctx : NULL, stream, out, err);
+}
+
+bool qdp_buffer_is_shared_outside(const qdp_buffer *buffer) {
+    const qdp_allocation *allocation = buffer->allocation;
+    if (allocation->flags & QDP_FOREIGN || allocation->exports > 0) return true;
+    qdp_lock();
+    const bool in_use = allocation->unknown_consumer || allocation->in_foreign_graph;
+    qdp_unlock();
+    return in_use;
+}
+
+bool qdp_buffer_is_exclusive(const qdp_buffer *buffer) {
+    return buffer->references == 1 && buffer->allocation->references == 1 &&
+           !qdp_buffer_is_shared_outside(buffer);
+}
+
+qdp_status qdp_buffer_await_idle(qdp_buffer *buffer, qdp_error *err) {
+    return qdp_buffer_await(buffer, true, NULL, err);
 }

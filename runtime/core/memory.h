@@ -30,6 +30,7 @@ enum {
 
 struct qdp_allocation {
     atomic_int references;
+    atomic_int exports; /* those of the references that other libraries hold */
     qdp_device *device;
     qdp_device *pinned_by;
     unsigned flags;

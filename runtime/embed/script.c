@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/descriptors.h"
 #include "embed/state.h"
+#include "io/outfile.h"
 #include "qdp/trace.h"
 
 typedef struct {
@@ -34,6 +36,7 @@ static int run_script(lua_State *L) {
 
 qdp_status qdp_run_script(const char *path, int count, const char *const *arguments, char **result,
                           qdp_error *err) {
+    qdp_reserve_standard_descriptors(); /* the script may open files of its own */
     bind_share_lua_symbols();
     lua_State *L = NULL;
     QDP_TRY(bind_open_state(&L, err));
@@ -49,6 +52,19 @@ BIND_FUNCTION(real_path) {
     char path[PATH_MAX];
     lua_pushstring(L, realpath(bind_check_string(L, 1, "the path"), path));
     return 1;
+}
+
+BIND_FUNCTION(protect_file) {
+    BIND_CALL(L, qdp_protect_file(bind_check_string(L, 1, "the path"), &err));
+    return 0;
+}
+
+/* native.write_file(path, text) replaces the file only once the new one is whole. */
+BIND_FUNCTION(write_file) {
+    const char *path = bind_check_string(L, 1, "the path");
+    const char *text = bind_check_string(L, 2, "the text");
+    BIND_CALL(L, qdp_write_whole_file(path, text, strlen(text), &err));
+    return 0;
 }
 
 /* The file that libqdp was loaded from. */

@@ -11,17 +11,19 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/errors.h"
 #include "base/paths.h"
 #include "io/bytes/bytes.h"
 #include "io/crc32.h"
 #include "io/parallel.h"
+#include "io/same_file.h"
 
 enum { PENDING_BYTES = 256 << 10, WRITEBACK_BYTES = 8 << 20 };
 
 struct qdp_outfile {
     char *name; /* as given, for messages */
-    char *path; /* with symbolic links followed */
+    char *path; /* absolute, with symbolic links followed */
     char *partial;
     int fd;
     pid_t owner;   /* once locked; a forked child must leave the file alone */
@@ -65,24 +67,16 @@ static qdp_status lock(qdp_outfile *file, qdp_error *err) {
     }
 }
 
-/* Returns an absolute path, which stays right if the process changes directory. */
-static char *resolve(const char *name) {
-    char *path = realpath(name, NULL);
-    if (path || name[0] == '/') return path ? path : strdup(name);
-    char *directory = getcwd(NULL, 0);
-    if (!directory || asprintf(&path, "%s/%s", directory, name) < 0) path = NULL;
-    free(directory);
-    return path;
-}
-
 static qdp_status prepare(qdp_outfile *file, const char *name, qdp_error *err) {
     file->name = strdup(name);
     if (!file->name) return qdp_no_host_memory(err);
-    file->path = resolve(name);
-    if (!file->path) return refused(file, "write", err);
+    file->path = qdp_resolve_path(name);
+    if (!file->path) return errno == ENOMEM ? qdp_no_host_memory(err) : refused(file, "write", err);
     char *partial;
     if (asprintf(&partial, "%s.partial", file->path) < 0) return qdp_no_host_memory(err);
     file->partial = partial;
+    QDP_TRY(qdp_refuse_protected_file(file->path, name, err));
+    QDP_TRY(qdp_refuse_protected_file(partial, name, err));
     struct stat earlier;
     const bool replaces = stat(file->path, &earlier) == 0;
     if (replaces && !S_ISREG(earlier.st_mode)) {
@@ -90,6 +84,7 @@ static qdp_status prepare(qdp_outfile *file, const char *name, qdp_error *err) {
         return QDP_EINVAL;
     }
     if (replaces && access(file->path, W_OK) != 0) return refused(file, "write", err);
+    qdp_reserve_standard_descriptors();
     QDP_TRY(lock(file, err));
     if (replaces) (void)fchmod(file->fd, (earlier.st_mode & 0777) | 0600);
     return QDP_OK;
@@ -220,6 +215,8 @@ qdp_status qdp_outfile_append(qdp_outfile *file, const void *data, size_t size, 
     file->body.bytes += size;
     return QDP_OK;
 }
+
+const char *qdp_outfile_path(const qdp_outfile *file) { return file->path; }
 
 qdp_sink_mark qdp_outfile_mark(const qdp_outfile *file) { return file->body; }
 

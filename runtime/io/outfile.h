@@ -16,6 +16,8 @@ qdp_status qdp_outfile_open(const char *path, qdp_outfile **out, qdp_error *err)
 qdp_status qdp_outfile_begin(qdp_outfile *file, size_t header_bytes, double body_bytes,
                              const qdp_sink_mark *from, qdp_error *err);
 qdp_status qdp_outfile_append(qdp_outfile *file, const void *data, size_t size, qdp_error *err);
+/* The absolute path that the file will get, with symbolic links followed. */
+const char *qdp_outfile_path(const qdp_outfile *file);
 /* Returns the body's size and CRC so far. The caller counts the rows. */
 qdp_sink_mark qdp_outfile_mark(const qdp_outfile *file);
 /* Opens what has been written so far. The caller closes *out. */

@@ -4,6 +4,9 @@
 
 #include "job/setup.h"
 
+/* Added to the checkpoint's path, this names the file of its bad rows. */
+#define QDP_BAD_ROWS_SUFFIX ".bad"
+
 /* A trait is one thing that an output's bytes depend on. A job's identity holds a hash of each.
  * The version comes first, since another version may hash all the others differently. */
 typedef enum {

@@ -15,11 +15,18 @@
 
 static const double CHECKPOINT_SECONDS = 30;
 
+static qdp_status refuse_overwriting(const qdp_source *source, const qdp_gram_job *job,
+                                     qdp_error *err) {
+    const bool follows = job->follow_launcher && !job->shard.count;
+    qdp_outputs out = {job->output, .shard = follows ? qdp_find_launcher().shard : job->shard};
+    const qdp_status status = qdp_outputs_name(&out, source, job->scaler, err);
+    qdp_outputs_close(&out);
+    return status;
+}
+
 qdp_status qdp_gram_read(qdp_source *source, const qdp_gram_job *job, qdp_buffer **rows,
                          qdp_error *err) {
-    if (job->output && qdp_source_reads(source, job->output))
-        return qdp_fail(err, QDP_EINVAL, "%s is also the job's input: write to another file",
-                        job->output);
+    QDP_TRY(refuse_overwriting(source, job, err));
     QDP_TRY(qdp_source_seek(source, 0, err));
     qdp_buffer *all = NULL;
     QDP_TRY(qdp_source_load(source, -1, NULL, &all, err));
@@ -128,7 +135,7 @@ static qdp_status describe(gram_file *file, const qdp_encoder_config *config, qd
 }
 
 static qdp_status begin(gram_file *file, const qdp_encoder_config *config, qdp_error *err) {
-    QDP_TRY(qdp_outputs_name(&file->out, NULL, err));
+    QDP_TRY(qdp_outputs_name(&file->out, NULL, file->job->scaler, err));
     QDP_TRY(qdp_outputs_lock(&file->out, err));
     if (file->job->resume) QDP_TRY(qdp_outputs_resume(&file->out, err));
     if (file->out.begun) {

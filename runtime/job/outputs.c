@@ -10,20 +10,17 @@
 #include "base/errors.h"
 #include "base/format.h"
 #include "base/paths.h"
+#include "io/same_file.h"
+#include "job/collisions.h"
 #include "qdp/trace.h"
 
 /* Checkpoints are a second apart, or further if syncing would take over a tenth of the time. */
 static const double LEAST_INTERVAL = 1, MOST_INTERVAL = 60, INTERVALS_A_SYNC = 10;
 
-static qdp_status name_file(qdp_shard shard, const qdp_source *source, const char *given,
-                            char **out, qdp_error *err) {
+static qdp_status name_file(qdp_shard shard, const char *given, char **out, qdp_error *err) {
     if (!given) return QDP_OK;
     *out = qdp_shard_path(shard, given);
-    if (!*out) return qdp_no_host_memory(err);
-    if (source && (qdp_source_reads(source, given) || qdp_source_reads(source, *out)))
-        return qdp_fail(err, QDP_EINVAL, "%s is also the job's input: write to another file",
-                        given);
-    return QDP_OK;
+    return *out ? QDP_OK : qdp_no_host_memory(err);
 }
 
 /* The file that the checkpoint is named after. */
@@ -31,12 +28,14 @@ static const char *main_path(const qdp_outputs *outputs) {
     return outputs->output ? outputs->output : outputs->labels;
 }
 
-qdp_status qdp_outputs_name(qdp_outputs *outputs, const qdp_source *source, qdp_error *err) {
+qdp_status qdp_outputs_name(qdp_outputs *outputs, const qdp_source *source,
+                            const qdp_scaler *scaler, qdp_error *err) {
     if (!main_path(outputs)) return QDP_OK;
-    QDP_TRY(name_file(outputs->shard, source, outputs->output, &outputs->path, err));
-    QDP_TRY(name_file(outputs->shard, source, outputs->labels, &outputs->label_path, err));
+    QDP_TRY(name_file(outputs->shard, outputs->output, &outputs->path, err));
+    QDP_TRY(name_file(outputs->shard, outputs->labels, &outputs->label_path, err));
     outputs->checkpoint_path = qdp_checkpoint_path(outputs->shard, main_path(outputs));
-    return outputs->checkpoint_path ? QDP_OK : qdp_no_host_memory(err);
+    if (!outputs->checkpoint_path) return qdp_no_host_memory(err);
+    return qdp_refuse_collisions(outputs, source, scaler, err);
 }
 
 qdp_status qdp_outputs_lock(qdp_outputs *outputs, qdp_error *err) {
@@ -63,9 +62,9 @@ double qdp_outputs_row_bytes(const qdp_outputs *outputs) {
 }
 
 double qdp_outputs_free_bytes(const qdp_outputs *outputs) {
-    const char *path = outputs->path;
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(qdp_base_name(path) - path), path);
+    char *path = qdp_resolve_path(outputs->path), folder[PATH_MAX] = "";
+    if (path) snprintf(folder, sizeof folder, "%.*s", (int)(qdp_base_name(path) - path), path);
+    free(path);
     struct statvfs disk;
     if (statvfs(folder, &disk) != 0 || disk.f_blocks == 0) return INFINITY;
     return (double)disk.f_bavail * (double)disk.f_frsize;

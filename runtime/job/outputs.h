@@ -30,9 +30,10 @@ typedef struct {
     double next_save;
 } qdp_outputs;
 
-/* Names the files without touching them, and refuses any that `source` reads, unless that is NULL.
- * End with qdp_outputs_close, on failure too. */
-qdp_status qdp_outputs_name(qdp_outputs *outputs, const qdp_source *source, qdp_error *err);
+/* Names the files without touching them, and refuses any that the source or the scaler comes from.
+ * Either may be NULL. End with qdp_outputs_close, on failure too. */
+qdp_status qdp_outputs_name(qdp_outputs *outputs, const qdp_source *source,
+                            const qdp_scaler *scaler, qdp_error *err);
 /* Locks the files against other jobs, and leaves their contents as they are. */
 qdp_status qdp_outputs_lock(qdp_outputs *outputs, qdp_error *err);
 /* Begins the files after the checkpoint's rows, if it has any. `done.identity` must be set. */

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "core/buffer.h"
 #include "core/staging.h"
 #include "job/batches.h"
 #include "job/metadata.h"
@@ -73,9 +74,18 @@ static qdp_status check_mapped(const run *r, const qdp_batch *batch, const qdp_b
                     batch->rows, qdp_format_shape(shape).text);
 }
 
+/* Whoever else holds the result may write to it as soon as the map runs again, in ways that qdp
+ * cannot order. So unless the job holds the only reference, it waits until it has its copy. */
+static qdp_status add_mapped(run *r, const qdp_batch *batch, qdp_buffer *mapped, qdp_error *err) {
+    const bool borrowed = r->outputs.sink && !qdp_buffer_is_exclusive(mapped);
+    const qdp_async_sink_options options = {batch->stream, .constant = !borrowed};
+    QDP_TRY(qdp_outputs_add(&r->outputs, batch, mapped, options, err));
+    return borrowed ? qdp_buffer_await_idle(mapped, err) : QDP_OK;
+}
+
 static qdp_status map_and_add(run *r, const qdp_batch *batch, qdp_error *err) {
     const qdp_job_hooks *hooks = &r->job->hooks;
-    const qdp_async_sink_options options = {batch->stream, .constant = !hooks->map};
+    const qdp_async_sink_options options = {batch->stream, .constant = true};
     if (!hooks->map) return qdp_outputs_add(&r->outputs, batch, batch->states, options, err);
 
     const int64_t position = r->setup.first + r->outputs.done.rows;
@@ -88,7 +98,7 @@ static qdp_status map_and_add(run *r, const qdp_batch *batch, qdp_error *err) {
     qdp_lap_stop(r->timer, &on_stream);
     if (status == QDP_OK) status = check_mapped(r, batch, mapped, err);
     if (status == QDP_OK) status = begin_outputs(r, mapped, err);
-    if (status == QDP_OK) status = qdp_outputs_add(&r->outputs, batch, mapped, options, err);
+    if (status == QDP_OK) status = add_mapped(r, batch, mapped, err);
     qdp_buffer_release(mapped);
     return status;
 }
@@ -180,9 +190,6 @@ static qdp_status open_job(run *r, qdp_error *err) {
         return qdp_fail(err, QDP_EINVAL,
                         "there are no labels to write to %s: open the source with a `label`",
                         job->labels);
-    if (job->labels && job->output && !strcmp(job->labels, job->output))
-        return qdp_fail(err, QDP_EINVAL, "%s cannot take both the output and the labels",
-                        job->output);
     const bool writes = job->output || job->labels;
     if (job->resume && !writes)
         return qdp_fail(err, QDP_EINVAL, "cannot resume a job that has no output");
@@ -198,7 +205,7 @@ static qdp_status open_job(run *r, qdp_error *err) {
                                setup->shard,     job->checkpoint_seconds,
                                resumable,        info ? info->label_name : NULL,
                                .timer = r->timer};
-    return qdp_outputs_name(&r->outputs, setup->source, err);
+    return qdp_outputs_name(&r->outputs, setup->source, job->scaler, err);
 }
 
 static qdp_status prepare(run *r, qdp_error *err) {

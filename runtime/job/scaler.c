@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -19,6 +20,7 @@ struct qdp_scaler {
     double stretch, low;
     char *json;
     char *names;      /* a JSON array, or NULL */
+    qdp_names files;  /* that it was loaded from */
     double columns[]; /* every column's centre, then every column's spread */
 };
 
@@ -82,6 +84,7 @@ qdp_status qdp_scaler_create(qdp_scale_options options, int64_t width, const dou
     QDP_TRY(qdp_scale_options_settle(&options, err));
     qdp_scaler *scaler = malloc(sizeof *scaler + 2 * (size_t)width * sizeof(double));
     if (!scaler) return qdp_fail(err, QDP_ENOMEM, "no host memory for a scaler");
+    scaler->files = (qdp_names){0};
     for (int64_t column = 0; column < width; column++) {
         const double spread =
             options.method == QDP_SCALE_MINMAX ? second[column] - first[column] : second[column];
@@ -115,11 +118,13 @@ qdp_scaler *qdp_scaler_retain(qdp_scaler *scaler) {
 
 void qdp_scaler_release(qdp_scaler *scaler) {
     if (!scaler || --scaler->references > 0) return;
+    qdp_names_free(&scaler->files);
     free(scaler->json);
     free(scaler->names);
     free(scaler);
 }
 
+const qdp_names *qdp_scaler_files(const qdp_scaler *scaler) { return &scaler->files; }
 int64_t qdp_scaler_width(const qdp_scaler *scaler) { return scaler->width; }
 const char *qdp_scaler_json(const qdp_scaler *scaler) { return scaler->json; }
 
@@ -200,18 +205,31 @@ qdp_status qdp_scaler_from_json(const char *json, qdp_scaler **out, qdp_error *e
     return status;
 }
 
+/* Notes where a loaded scaler came from, so that no job that uses it writes there. */
+static qdp_status note_files(qdp_scaler *scaler, const qdp_source_info *info, qdp_error *err) {
+    char path[PATH_MAX];
+    for (int64_t i = 0; i < info->file_count; i++)
+        if (realpath(info->files[i], path))
+            QDP_TRY(qdp_names_add(&scaler->files, path, strlen(path), err));
+    return QDP_OK;
+}
+
 qdp_status qdp_scaler_load(const char *path, qdp_scaler **out, qdp_error *err) {
     qdp_source *source = NULL;
     QDP_TRY(qdp_source_open(path, NULL, &source, err));
     const char *text = qdp_source_describe(source)->meta;
     json_t *meta = text ? json_loads(text, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
-    qdp_source_close(source);
     const json_t *stored = json_object_get(meta, "scaler");
-    const qdp_status status =
-        stored ? from_object(stored, out, err)
+    qdp_scaler *scaler = NULL;
+    qdp_status status =
+        stored ? from_object(stored, &scaler, err)
                : qdp_fail(err, QDP_EDATA,
                           "it holds no scaler: only the .dlpack output of a job with `scale` does");
     json_decref(meta);
+    if (scaler) status = note_files(scaler, qdp_source_describe(source), err);
+    qdp_source_close(source);
+    if (status == QDP_OK) *out = scaler;
+    else qdp_scaler_release(scaler);
     return status == QDP_OK ? QDP_OK : qdp_fail_within(err, status, "%s", path);
 }
 

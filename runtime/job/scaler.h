@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "base/name_list.h"
 #include "qdp/columns.h"
 #include "qdp/scaler.h"
 
@@ -28,3 +29,5 @@ qdp_status qdp_scaler_apply_in_order(qdp_scaler *scaler, qdp_buffer *data, const
                                      const qdp_call *call, qdp_buffer **out, qdp_error *err);
 /* The scaler as a file's metadata stores it, or NULL if memory has run out. */
 json_t *qdp_scaler_metadata(const qdp_scaler *scaler);
+/* The absolute paths of the files that the scaler was loaded from. */
+const qdp_names *qdp_scaler_files(const qdp_scaler *scaler);

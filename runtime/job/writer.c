@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/common.h"
+#include "core/buffer.h"
 #include "job/async_sink.h"
 #include "qdp/trace.h"
 
@@ -58,7 +58,10 @@ qdp_status qdp_writer_append(qdp_writer *writer, qdp_buffer *buffer, qdp_stream 
     qdp_stage_timer_collect(writer->timer, false);
     const qdp_status status = qdp_async_sink_add(writer->async_sink, buffer,
                                                  (qdp_async_sink_options){.stream = stream}, err);
-    return status == QDP_EINVAL ? qdp_fail_within(err, status, "%s", writer->path) : status;
+    if (status == QDP_EINVAL) return qdp_fail_within(err, status, "%s", writer->path);
+    QDP_TRY(status);
+    /* qdp orders its own later writes after the copy, but cannot order another library's. */
+    return qdp_buffer_is_shared_outside(buffer) ? qdp_buffer_await_idle(buffer, err) : QDP_OK;
 }
 
 qdp_status qdp_writer_commit(qdp_writer *writer, qdp_error *err) {

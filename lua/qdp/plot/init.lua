@@ -1,12 +1,9 @@
 -- qdp.plot: reads what a chart needs from the device, and hands it to plot/text.lua or plot/svg.lua.
 
-local ffi = require "ffi"
 local native = require "qdp.native"
 local options = require "qdp.options"
 local state = require "qdp.display.state"
 local terminal = require "qdp.display.terminal"
-
-ffi.cdef "char *strerror(int number);"
 
 local plot = {}
 
@@ -185,21 +182,6 @@ local function heat_map(matrix, o)
   return chart
 end
 
----Writes a file under a temporary name and then renames it, so that an earlier file survives a failure.
----@param path string
----@param text string
-local function write_whole(path, text)
-  local partial = path .. ".partial"
-  local file, _, errno = io.open(partial, "wb")
-  if file then
-    errno = select(3, file:write(text))
-    errno = select(3, file:close()) or errno
-    errno = errno or select(3, os.rename(partial, path))
-    if errno then os.remove(partial) end
-  end
-  if errno then options.fail("qdp.plot: cannot write %s: %s", path, ffi.string(ffi.C.strerror(errno))) end
-end
-
 ---The chart as text for a terminal, or with `output` as SVG.
 ---@param value qdp.Buffer|table
 ---@param given? qdp.PlotOptions
@@ -233,7 +215,7 @@ end
 function plot.show(value, given)
   if type(given) == "string" then given = { output = given } end
   local text = plot.render(value, given, terminal.colour())
-  if given and given.output then write_whole(given.output, text) else print(text) end
+  if given and given.output then native.write_file(given.output, text) else print(text) end
 end
 
 return plot

@@ -74,6 +74,7 @@ end
 local function run_lua(path)
   local chunk, problem = loadfile(path, "t")
   if not chunk then error(problem, 0) end
+  native.protect_file(path)
   rawset(_G, "qdp", require "qdp")
   return chunk()
 end

@@ -178,6 +178,10 @@ void qdp_sink_discard(qdp_sink *sink);
 /* Without a commit it removes PATH.partial, unless that holds synced rows. */
 void qdp_sink_close(qdp_sink *sink);
 
+/* From now on, refuses every output of this process that would overwrite the file. qdp calls this
+ * for each script, YAML job, and Lua file of a map or an encoding that it runs. */
+qdp_status qdp_protect_file(const char *path, qdp_error *err);
+
 /* A whole buffer to a file, through a sink. */
 qdp_status qdp_save(const char *path, const char *format, qdp_buffer *buffer, qdp_error *err);
 

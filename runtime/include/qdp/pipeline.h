@@ -34,7 +34,8 @@ typedef struct {
      * may add a label for each row. The rows are copied before it is called again. */
     qdp_status (*produce)(void *context, qdp_buffer **rows, qdp_labels *labels, qdp_error *err);
     /* Optional, for qdp_run: gives a new reference to a buffer with a row for each of the batch's,
-     * on any device. It may give NULL where the job has no output. */
+     * on any device. It may give NULL where the job has no output. The values are taken before any
+     * hook runs again, so one buffer can be reused. */
     qdp_status (*map)(void *context, const qdp_batch *batch, qdp_buffer **out, qdp_error *err);
     /* Optional: frees buffers that nobody refers to. Called when memory has run out. */
     void (*collect)(void *context);

@@ -7,9 +7,10 @@
 QDP_BEGIN_API
 
 /* From here on the stages of every pipeline in the process go to `path`, in Chrome's trace format.
+ * The name must end in .json, and a file of that name must be an earlier trace or empty.
  * Under a launcher each rank writes its own file, named like its shard. */
 qdp_status qdp_trace_start(const char *path, qdp_error *err);
-/* Completes the file. Does nothing where no trace was started. */
+/* Completes the file and gives it its name. Does nothing where no trace was started. */
 qdp_status qdp_trace_stop(qdp_error *err);
 bool qdp_tracing(void);
 

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "io/bytes/bytes.h"
 #include "io/outfile.h"
 
@@ -71,6 +72,7 @@ static qdp_status open_unnamed_file(int *fd, qdp_error *err) {
     const char *folder = getenv("TMPDIR");
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%s/qdp-XXXXXX", folder && *folder ? folder : "/tmp");
+    qdp_reserve_standard_descriptors();
     *fd = mkostemp(path, O_CLOEXEC);
     if (*fd < 0) return qdp_fail_system(err, errno, "cannot make a temporary copy (see TMPDIR)");
     unlink(path);

@@ -15,6 +15,12 @@ QDP_PY_FUNCTION(save) {
                           QDP_PY_CALL(qdp_save(path, format, buffer, &err)));
 }
 
+QDP_PY_FUNCTION(protect_file) {
+    const char *path;
+    return qdp_py_none_if(PyArg_ParseTuple(args, "y", &path) &&
+                          QDP_PY_CALL(qdp_protect_file(path, &err)));
+}
+
 QDP_PY_FUNCTION(writer_open) {
     const char *path, *meta;
     qdp_writer *writer;

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -95,6 +96,7 @@ class Encoder:
         It runs with your full rights, now and wherever the encoder is unpickled.
         """
         if not isinstance(source, str) or re.fullmatch(r"\S+\.lua", source):
+            _core.protect_file(os.fsencode(source))
             with open(source, encoding="utf-8-sig") as file:
                 source = file.read()
         return cls._build({"qubits": qubits, **options}, source, device)

@@ -107,7 +107,7 @@ describe("qdp.plot", function()
   for message, arguments in pairs {
     ["must be a Buffer or a table"] = { "x" },
     ["must be an .svg file"] = { { 1 }, "chart.png" },
-    ["cannot write /no/such/folder/a.svg: No such file"] = { { 1 }, "/no/such/folder/a.svg" },
+    ["/no/such/folder/a.svg: cannot write: No such file"] = { { 1 }, "/no/such/folder/a.svg" },
     ["the shape [rows, 2^qubits], not [2, 3]"] = { qdp.zeros({ 2, 3 }, complex) },
     ["there is no row 3 among 2"] = { qdp.zeros({ 2, 2 }, complex), { row = 3 } },
     ["row 1 is not a state"] = { qdp.zeros({ 2, 2 }, complex) },

@@ -5,7 +5,7 @@ local lfs = require "lfs"
 local qdp = require "qdp"
 local support = require "support"
 
-local CHANGED = "the file changed since the source was opened"
+local CHANGED = "since the source was opened"
 
 -- Writes in place, as most programs do. The files start with an old time, so this always changes it.
 local function rewrite(path, cut)
@@ -29,7 +29,7 @@ support.each_device("an input that is rewritten", function(device)
       if lfs.attributes(path, "modification") == 1e9 then rewrite(path, cut) end
       return states
     end
-    support.assert_fails(function() qdp.run(job) end, path, cut and "shrank since the source was opened" or CHANGED)
+    support.assert_fails(function() qdp.run(job) end, path, CHANGED)
     assert.is_false(support.exists(job.output))
   end
 
