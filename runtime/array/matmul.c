@@ -2,6 +2,10 @@
 
 #include "core/device.h"
 
+qdp_status qdp_matmul_load(const qdp_device *device, qdp_error *err) {
+    return qdp_is_gpu(device) ? QDP_OK : qdp_load_cpu_matmul(err);
+}
+
 qdp_status qdp_matmul_begin(qdp_work *work, qdp_matmul_args *args, qdp_error *err) {
     if (!qdp_is_gpu(work->device)) return qdp_load_cpu_matmul(err);
     return qdp_work_scratch(work, QDP_MATMUL_WORKSPACE, &args->workspace, err);

@@ -10,3 +10,6 @@ qdp_status qdp_matmul_begin(qdp_work *work, qdp_matmul_args *args, qdp_error *er
  * `args->add`, so that the next product is added to this one. */
 qdp_status qdp_matmul_columns(qdp_work *work, qdp_matmul_args *args, int a_first, int b_first,
                               int depth, qdp_error *err);
+/* Loads the CPU's library ahead of qdp_matmul_begin, so that the memory it takes is accounted for.
+ */
+qdp_status qdp_matmul_load(const qdp_device *device, qdp_error *err);

@@ -1,5 +1,6 @@
 #include "base/threads.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -7,7 +8,15 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_THREADS = 256 };
+#include "base/address_space.h"
+
+enum {
+    MAX_THREADS = 256,
+    ARENA_BYTES = 64 << 20, /* the address space that glibc's malloc reserves for a thread */
+    OTHER_THREADS = 8,      /* roughly, those of streams, readers and writers */
+    SHARE_OF_SPACE =
+        8, /* stacks may take an eighth of a limited address space, and so may arenas */
+};
 static const double SPIN_SECONDS = 200e-6;
 
 /* One call of qdp_parallel_for. It lives on its caller's stack. */
@@ -74,6 +83,15 @@ bool qdp_cond_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, doubl
     return pthread_cond_timedwait(condition, lock, &until) == 0;
 }
 
+/* Under a limit on the address space, the stacks and arenas of a thread for each of many cores
+ * would leave nothing for the work. So there are fewer threads, and they share arenas. */
+static long fit_address_space(long threads) {
+    const uint64_t share = qdp_address_space_left() / SHARE_OF_SPACE;
+    const uint64_t arenas = share / ARENA_BYTES, stacks = share / qdp_thread_stack_bytes();
+    if (arenas < (uint64_t)(threads + OTHER_THREADS)) (void)mallopt(M_ARENA_MAX, 1 + (int)arenas);
+    return stacks < (uint64_t)threads ? 1 + (long)stacks : threads;
+}
+
 int qdp_thread_count(void) {
     static atomic_int known;
     if (known) return known;
@@ -85,7 +103,9 @@ int qdp_thread_count(void) {
                                                                     : sysconf(_SC_NPROCESSORS_ONLN);
     }
     if (count < 1) count = 1;
-    known = count > MAX_THREADS ? MAX_THREADS : (int)count;
+    /* Callers size their scratch by the count, so the first thread to find one decides it. */
+    atomic_compare_exchange_strong(
+        &known, &(int){0}, (int)fit_address_space(count > MAX_THREADS ? MAX_THREADS : count));
     return known;
 }
 

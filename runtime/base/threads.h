@@ -8,7 +8,7 @@
 
 QDP_BEGIN_C
 
-/* $QDP_THREADS, else the CPUs that the process may run on. */
+/* $QDP_THREADS, else the CPUs that the process may run on. Fewer where `ulimit -v` is tight. */
 int qdp_thread_count(void);
 
 /* Calls body(context, i, slot) for each i in [0, count), and returns when all have. The caller

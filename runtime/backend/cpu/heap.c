@@ -6,6 +6,7 @@
 
 #include "backend/cache.h"
 #include "backend/cpu/cpu.h"
+#include "base/address_space.h"
 
 enum { ALIGNMENT = 256, HUGE_PAGE = 2 << 20, WORTH_CHECKING = 64 << 20 };
 
@@ -18,7 +19,9 @@ enum { ALIGNMENT = 256, HUGE_PAGE = 2 << 20, WORTH_CHECKING = 64 << 20 };
 static _Atomic uint64_t total_bytes; /* as last read; opening the device reads it */
 
 static qdp_memory_info system_memory(void) {
-    const qdp_memory_info info = qdp_system_memory("");
+    qdp_memory_info info = qdp_system_memory("");
+    const uint64_t mappable = qdp_address_space_left();
+    if (mappable < info.free_bytes) info.free_bytes = mappable;
     total_bytes = info.total_bytes;
     return info;
 }

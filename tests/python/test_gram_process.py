@@ -1,0 +1,88 @@
+"""Gram matrices in a process that forks, or whose address space is limited."""
+
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from conftest import BUILT
+from support import rows, run_python
+
+import qdp
+
+PROGRAM = BUILT / "qdp"
+
+
+def test_a_fork_while_another_thread_multiplies_ends_and_its_child_can_multiply():
+    code = """
+    import os, signal, threading, numpy as np, qdp
+    x = np.random.default_rng(0).random((200, 9))
+    encoder, done = qdp.Encoder("qiskit.zz", 9, device="cpu"), threading.Event()
+    states = encoder(x[:2])
+
+    def multiply():
+        while not done.is_set():
+            encoder.gram(x)
+
+    threads = [threading.Thread(target=multiply) for _ in range(2)]
+    for thread in threads:
+        thread.start()  # the first forks meet the loading of OpenBLAS
+    for _ in range(20):
+        if (child := os.fork()) == 0:
+            signal.alarm(100)
+            os._exit(int(abs(encoder.gram(x)[0, 1] - abs(np.vdot(*states)) ** 2) > 1e-4))
+        if os.waitpid(child, 0)[1]:
+            os._exit(1)
+    done.set()
+    print("ended")
+    """
+    assert run_python(code) == "ended\n"
+
+
+def limited(limit, *arguments, threads):
+    return subprocess.run(
+        ["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", PROGRAM, *arguments],
+        env={**os.environ, "QDP_DEVICE": "cpu", "QDP_THREADS": str(threads)},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
+@pytest.fixture
+def unsanitized():
+    """A sanitizer reserves terabytes of address space as the program starts."""
+    libraries = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True).stdout
+    if "san.so" in libraries:
+        pytest.skip("a sanitizer cannot run under ulimit -v")
+
+
+GRAM = ("gram", "x.npy", "-e", "qiskit.zz", "-o", "k.npy")
+
+
+@pytest.mark.parametrize("threads", [2, 128])
+@pytest.mark.parametrize("flag", ["-v", "-d"])
+def test_under_any_limit_gram_ends_with_the_matrix_or_names_the_limit(
+    unsanitized, folder, flag, threads
+):
+    np.save("x.npy", rows(150, 4))
+    expected = qdp.Encoder("qiskit.zz", device="cpu").gram("x.npy")
+    for kilobytes in range(100_000, 800_001, 50_000):
+        done = limited(f"{flag} {kilobytes}", *GRAM, threads=threads)
+        if done.returncode == 0:
+            assert np.allclose(np.load("k.npy"), expected, atol=2e-5)
+        else:
+            assert kilobytes < 400_000 and done.returncode == 1, done.stderr
+            assert "ulimit" in done.stderr or "memory" in done.stderr
+
+
+@pytest.mark.parametrize("threads", [2, 128])
+def test_tiles_shrink_to_fit_the_address_space(unsanitized, folder, threads):
+    x = rows(40, 20) / 20  # the states take 320 MiB
+    np.save("x.npy", x)
+    done = limited(
+        "-v 550000", *GRAM, "--set", "entanglement=linear", "--set", "reps=1", threads=threads
+    )
+    assert done.returncode == 0, done.stderr
+    encoder = qdp.Encoder("qiskit.zz", entanglement="linear", reps=1, device="cpu")
+    assert np.allclose(np.load("k.npy")[:2, -2:], encoder.gram(x[:2], x[-2:]), atol=4e-5)
