@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/random.h"
+#include "kernels/rounding.h"
 #include "kernels/span.h"
 
 QDP_BEGIN_C

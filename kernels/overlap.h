@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/angles.h"
+#include "kernels/rounding.h"
 
 QDP_BEGIN_C
 
@@ -70,6 +71,7 @@ typedef struct {
     int64_t diagonal; /* entry (i, i + diagonal) compares a row with itself */
     qdp_overlap_target direct, mirror;
     qdp_dtype out_dtype;
+    double slack; /* an overlap that is above 1 by at most this much becomes 1 */
 } qdp_square_args;
 
 QDP_DECLARE_KERNEL(pack);
@@ -154,12 +156,13 @@ QDP_SHARED double qdp_overlap_at(const qdp_square_args *args, int64_t i, int64_t
     return overlap;
 }
 
-/* A state's overlap with itself is 1 but for rounding, so it is set to exactly 1. A value that is
- * further off comes from a row that is not normalised, and is kept to show that. */
-QDP_SHARED double qdp_snap_diagonal(const qdp_square_args *args, int64_t i, int64_t j,
-                                    double overlap) {
-    const double tolerance = args->out_dtype == QDP_FLOAT32 ? 1e-3 : 1e-9;
-    return j == i + args->diagonal && fabs(overlap - 1) < tolerance ? 1 : overlap;
+/* Takes back what rounding added above 1, and sets a state's overlap with itself to exactly 1. A
+ * value that is further off comes from a state that is not normalised, and is kept to show that. */
+QDP_SHARED double qdp_snap_overlap(const qdp_square_args *args, int64_t i, int64_t j,
+                                   double overlap) {
+    if (j == i + args->diagonal && fabs(overlap - 1) < qdp_rounding_slack(args->out_dtype))
+        return 1;
+    return qdp_within_one(overlap, args->slack);
 }
 
 QDP_SHARED void qdp_store_overlap(const qdp_square_args *args, const qdp_overlap_target *target,

@@ -6,7 +6,7 @@
  * one pass over the states serves all the words that share a tile. */
 #pragma once
 
-#include "kernels/kernel.h"
+#include "kernels/rounding.h"
 #include "kernels/span.h"
 
 QDP_BEGIN_C
@@ -60,9 +60,9 @@ QDP_SHARED void qdp_store_probe(const qdp_pauli_args *args, const qdp_probe *pro
     const double sign = qdp_dot(base, probe->global_z) ? -1 : 1;
     for (int i = 0; i < 3; i++)
         if (probe->column[i] >= 0)
-            qdp_store(args->out, args->out_dtype,
-                      ((row * args->columns + probe->column[i]) << outside_bits) + part,
-                      sign * probe->factor[i] * sums[i], 0);
+            qdp_store_within_one(args->out, args->out_dtype,
+                                 ((row * args->columns + probe->column[i]) << outside_bits) + part,
+                                 sign * probe->factor[i] * sums[i]);
 }
 
 QDP_END_C

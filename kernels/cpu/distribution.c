@@ -29,8 +29,8 @@ static void sum_weights(const void *packed, int64_t item) {
     const qdp_marginal_args *args = packed;
     const uint64_t summed = args->lanes | args->serial;
     const uint64_t first = qdp_deposit_bits((uint64_t)item, ~summed);
-    qdp_store(args->out, args->out_dtype, qdp_marginal_place(args, first),
-              qdp_weight_over(args, first, summed), 0);
+    qdp_store_within_one(args->out, args->out_dtype, qdp_marginal_place(args, first),
+                         qdp_weight_over(args, first, summed));
 }
 
 void qdp_cpu_marginal(const void *packed) {
@@ -43,7 +43,7 @@ static void add_parts(const void *packed, int64_t item) {
     const qdp_sum_parts_args *args = packed;
     double sum = 0;
     for (int64_t i = 0; i < args->each; i++) sum += args->parts[item * args->each + i];
-    qdp_store(args->out, args->out_dtype, item, sum, 0);
+    qdp_store_within_one(args->out, args->out_dtype, item, sum);
 }
 
 void qdp_cpu_sum_parts(const void *packed) {

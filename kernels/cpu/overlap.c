@@ -91,7 +91,7 @@ static void square_block(void *context, int64_t block, int slot) {
         for (int64_t k = args->triangle && i > left ? i - left : 0; k < count; k++) {
             const int64_t j = left + k;
             if (args->form != QDP_FROM_BLOCH) overlaps[k] = qdp_overlap_at(args, i, j);
-            const double overlap = qdp_snap_diagonal(args, i, j, overlaps[k]);
+            const double overlap = qdp_snap_overlap(args, i, j, overlaps[k]);
             qdp_store_overlap(args, &args->direct, i, j, overlap);
             qdp_store_overlap(args, &args->mirror, i, j, overlap);
         }

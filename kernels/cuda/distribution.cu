@@ -27,7 +27,7 @@ __global__ void marginal_kernel(const __grid_constant__ qdp_marginal_args args) 
         for (int step = 1; step < kWarp; step *= 2)
             if (args.lanes & step) sum += __shfl_xor_sync(~0U, sum, step);
         if (inside && !(first & args.lanes))
-            qdp_store(args.out, args.out_dtype, qdp_marginal_place(&args, first), sum, 0);
+            qdp_store_within_one(args.out, args.out_dtype, qdp_marginal_place(&args, first), sum);
     });
 }
 
@@ -38,7 +38,7 @@ __global__ void sum_parts_kernel(const __grid_constant__ qdp_sum_parts_args args
         for (int64_t i = thread % kWarp; i < args.each; i += kWarp)
             sum += args.parts[item * args.each + i];
         for (int step = 1; step < kWarp; step *= 2) sum += __shfl_xor_sync(~0U, sum, step);
-        if (thread % kWarp == 0) qdp_store(args.out, args.out_dtype, item, sum, 0);
+        if (thread % kWarp == 0) qdp_store_within_one(args.out, args.out_dtype, item, sum);
     });
 }
 

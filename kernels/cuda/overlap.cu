@@ -62,7 +62,7 @@ __global__ void square_kernel(const __grid_constant__ qdp_square_args args) {
         const int64_t i = top + k, j = left + threadIdx.x;
         const bool inside = i < args.rows && j < args.columns;
         const double overlap =
-            inside ? qdp_snap_diagonal(&args, i, j, qdp_overlap_at(&args, i, j)) : 0;
+            inside ? qdp_snap_overlap(&args, i, j, qdp_overlap_at(&args, i, j)) : 0;
         square[k][threadIdx.x] = overlap;
         if (inside) qdp_store_overlap(&args, &args.direct, i, j, overlap);
     }

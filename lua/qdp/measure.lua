@@ -16,24 +16,50 @@ function measure.probabilities(states, given, more)
   return (native.probabilities(states, given and given.qubits, given))
 end
 
----`qdp.alignment`.
----@param gram qdp.Buffer|table
----@param labels qdp.Labels|qdp.Buffer
----@param given? { center?: boolean }
----@return number
-function measure.alignment(gram, labels, given)
-  local center = options.check(given, { center = "boolean" }, "qdp.alignment").center
-  options.value(labels, "list|Buffer", "the labels")
+local ALIGNMENT_RULES =
+  { center = "boolean", rescale = "boolean", kind = { "string", choices = { "auto", "classes", "real" } } }
+
+---Whether the target has several rows and several columns. A buffer with one label for each row of `gram` is
+---labels, whatever its shape.
+---@param gram any
+---@param labels table|qdp.Buffer
+---@return boolean
+local function is_matrix(gram, labels)
+  if type(labels) == "table" then return type(labels[1]) == "table" and #labels[1] > 1 end
+  local shape, rows = labels.shape, (type(gram) == "table" or options.type(gram) == "Buffer") and #gram
+  return #shape == 2 and shape[2] > 1 and shape[1] * shape[2] ~= rows
+end
+
+---@param labels table|qdp.Buffer a list, or a single column
+---@param real boolean whether they must be numbers
+---@return integer[] classes
+---@return number[]? values nil unless all are numbers
+local function read_labels(labels, real)
   local list = type(labels) == "table" and labels or labels --[[@as qdp.Buffer]]:reshape { -1 }:totable()
-  local class_of, classes = {}, {}
-  for i, label in ipairs(list) do
-    if label ~= label or type(label) == "table" then
-      options.fail("label %d must be a number or a text, not %s", i, options.describe(label))
+  local class_of, classes, values, numeric = {}, {}, {}, true
+  for i, item in ipairs(list) do
+    local label = type(item) == "table" and #item == 1 and item[1] or item
+    if label ~= label or type(label) == "table" or real and type(label) ~= "number" then
+      options.fail("label %d must be a number%s, not %s", i, real and "" or " or a text", options.describe(label))
     end
     class_of[label] = class_of[label] or i
-    classes[i] = class_of[label]
+    classes[i], values[i], numeric = class_of[label], label, numeric and type(label) == "number"
   end
-  return (native.alignment(gram, classes, center))
+  return classes, numeric and values or nil
+end
+
+---`qdp.alignment`.
+---@param gram qdp.Buffer|table
+---@param labels qdp.Labels|qdp.Buffer|table
+---@param given? qdp.AlignmentOptions
+---@return number
+function measure.alignment(gram, labels, given)
+  local o = options.check(given, ALIGNMENT_RULES, "qdp.alignment")
+  options.value(labels, "list|Buffer", "the labels")
+  if is_matrix(gram, labels) then return (native.alignment(gram, nil, nil, labels, o.center, o.rescale)) end
+  local classes, values = read_labels(labels, o.kind == "real")
+  return (native.alignment(gram, o.kind ~= "real" and classes or nil, o.kind ~= "classes" and values or nil, nil,
+    o.center, o.rescale))
 end
 
 return measure

@@ -51,11 +51,16 @@ function qdp.sample(states, shots, options) end
 ---@return qdp.Buffer
 function qdp.fidelity(a, b, options) end
 
----Kernel-target alignment: the cosine between a square matrix and the one that has +1 for equal labels and -1
----otherwise.
+---@class qdp.AlignmentOptions
+---@field center? boolean First centres both matrices.
+---@field kind? "auto"|"classes"|"real" What the labels are. With "auto", numbers are classes if all are whole.
+---@field rescale? boolean Divides each entry of the target by the sizes of its two classes, as PennyLane does.
+
+---Kernel-target alignment: the cosine between a square matrix and a target. Classes give +1 for equal labels and -1
+---otherwise, and real numbers y give y y^T.
 ---@param gram qdp.Buffer|table
----@param labels qdp.Labels|qdp.Buffer One for each row.
----@param options? { center?: boolean } `center` first centres both matrices.
+---@param labels qdp.Labels|qdp.Buffer|table One for each row, or a square matrix that is the target itself.
+---@param options? qdp.AlignmentOptions
 ---@return number
 function qdp.alignment(gram, labels, options) end
 

@@ -92,21 +92,32 @@ BIND_FUNCTION(gram_to_file) {
     return 6;
 }
 
-/* native.alignment(gram, a list of whole numbers, center) */
-BIND_FUNCTION(alignment) {
-    lua_settop(L, 3);
-    bind_check_data(L, 1);
-    const int count = bind_check_list(L, 2, "the labels", "a list");
-    int64_t *labels = bind_scratch(L, (size_t)count, sizeof *labels);
-    for (int i = 0; i < count; i++) {
-        lua_rawgeti(L, 2, i + 1);
-        labels[i] = lua_tointeger(L, -1);
+/* Pushes the list at `index` as doubles or as integers. It gives NULL for nil. */
+static void *read_labels(lua_State *L, int index, bool real, int64_t *count) {
+    if (lua_isnil(L, index)) return NULL;
+    *count = bind_check_list(L, index, "the labels", "a list");
+    void *labels = bind_scratch(L, (size_t)*count, real ? sizeof(double) : sizeof(int64_t));
+    for (int i = 0; i < *count; i++) {
+        lua_rawgeti(L, index, i + 1);
+        if (real) ((double *)labels)[i] = lua_tonumber(L, -1);
+        else ((int64_t *)labels)[i] = lua_tointeger(L, -1);
         lua_pop(L, 1);
     }
+    return labels;
+}
+
+/* (gram, classes or nil, values or nil, matrix or nil, center, rescale) */
+BIND_FUNCTION(alignment) {
+    lua_settop(L, 6);
+    bind_check_data(L, 1);
+    if (!lua_isnil(L, 4)) bind_check_data(L, 4);
+    qdp_alignment_options options = {.center = lua_toboolean(L, 5), .rescale = lua_toboolean(L, 6)};
+    options.classes = read_labels(L, 2, false, &options.count);
+    options.values = read_labels(L, 3, true, &options.count);
+    options.matrix = optional_buffer(L, 4);
     qdp_buffer *gram = bind_check_buffer(L, 1);
     double alignment = 0;
-    BIND_ALLOCATE(L, bind_device_of(gram),
-                  qdp_alignment(gram, labels, count, lua_toboolean(L, 3), &alignment, &err));
+    BIND_ALLOCATE(L, bind_device_of(gram), qdp_alignment_with(gram, &options, &alignment, &err));
     lua_pushnumber(L, alignment);
     return 1;
 }

@@ -214,6 +214,7 @@ static qdp_status run(gram_file *file, qdp_encoder *encoder, qdp_buffer *x, qdp_
     QDP_TRY(qdp_tiles_of_data(&file->tiles, encoder, (qdp_overlap_set){x, job->x_name},
                               (qdp_overlap_set){y, job->y_name}, err));
     QDP_TRY(take_shard(file, err));
+    QDP_TRY(qdp_tiles_warn_of_underflow(&file->tiles, err));
     QDP_TRY(begin(file, config, err));
     const int64_t resumed = file->out.done.rows;
     QDP_TRY(write_rows(file, err));

@@ -42,7 +42,7 @@ def series(library, values):
 )
 def test_a_column_that_is_not_numbers_is_refused_by_name(library, value):
     for call in (encode, encode.encode, encode.gram, qdp.scaler):
-        with pytest.raises(qdp.DataError, match="column 'when' is (text|not numbers)") as caught:
+        with pytest.raises(qdp.DataError, match=r"column 'when' is (text|not numbers)") as caught:
             call(frame(library, size=[1.5], when=[value]))
         assert caught.value.column == 1
     for alone in (series(library, [value, value]), series(library, [[value, value]])):
@@ -125,3 +125,10 @@ def test_messages_cut_long_values_short():
         with pytest.raises((ValueError, TypeError)) as caught:
             call()
         assert len(str(caught.value)) < 400
+
+
+def test_the_advice_for_a_text_column_counts_from_zero(folder):
+    (folder / "t.data").write_text("1.5,north,2\n2.5,south,3\n0.5,north,1\n")
+    with pytest.raises(qdp.DataError, match=r"column 2 is text.*label=1\b"):
+        qdp.load("t.data", header=False)
+    assert qdp.load("t.data", header=False, label=1)[1].tolist() == ["north", "south", "north"]

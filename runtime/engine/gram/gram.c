@@ -32,6 +32,7 @@ static qdp_status compute(qdp_tiles *tiles, qdp_status status, const qdp_call *c
     if (status == QDP_OK) qdp_tiles_fit(tiles, 0);
     for (int64_t first = 0; status == QDP_OK && first < tiles->rows; first += tiles->tile)
         status = qdp_tiles_fill(tiles, first, matrix, 0, err);
+    if (status == QDP_OK && !tiles->stream) status = qdp_tiles_warn_of_underflow(tiles, err);
     qdp_tiles_close(tiles);
     if (status == QDP_OK) *out = matrix;
     else qdp_buffer_release(matrix);

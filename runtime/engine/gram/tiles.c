@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "array/matmul.h"
 #include "engine/encoder.h"
 
 enum { GPU_TILE = 4096, CPU_TILE = 1024 };
@@ -44,11 +45,19 @@ static qdp_status open_sets(qdp_tiles *tiles, qdp_overlap_set x, qdp_overlap_set
                     *width, y.origin, other_width);
 }
 
+/* The BLAS library takes memory of its own, so it is loaded before the tiles are sized. */
+static qdp_status load_library(const qdp_tiles *tiles, qdp_error *err) {
+    if (tiles->overlaps.method == &qdp_by_summaries || !tiles->rows || !tiles->columns)
+        return QDP_OK;
+    return qdp_matmul_load(tiles->device, err);
+}
+
 qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap_set x,
                              qdp_overlap_set y, qdp_error *err) {
     const qdp_encoder_config *config = qdp_encoder_get_config(encoder);
     tiles->device = config->device;
     tiles->dtype = qdp_real_dtype(config->dtype);
+    tiles->slack = INFINITY; /* an encoder's states are normalised */
     if (y.rows && !x.origin) x.origin = "x";
     if (y.rows && !y.origin) y.origin = "y";
     int64_t width;
@@ -58,7 +67,8 @@ qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap
     tiles->overlaps = (qdp_overlaps){tiles->device, qdp_encoder_retain(encoder), width,
                                      is_complex(x.rows) || (y.rows && is_complex(y.rows)),
                                      .states = {config->dtype, .normalised = true}};
-    return encoder->engine->plan_overlaps(&tiles->overlaps, err);
+    QDP_TRY(encoder->engine->plan_overlaps(&tiles->overlaps, err));
+    return load_library(tiles, err);
 }
 
 qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, qdp_error *err) {
@@ -71,10 +81,13 @@ qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, q
     tiles->device = qdp_buffer_layout(a)->device;
     const qdp_dtype dtype = first.dtype == second.dtype ? first.dtype : QDP_COMPLEX128;
     tiles->dtype = qdp_real_dtype(dtype);
+    tiles->slack =
+        fmax(qdp_rounding_slack(first.real_dtype), qdp_rounding_slack(second.real_dtype));
     tiles->overlaps =
         (qdp_overlaps){tiles->device, .method = &qdp_by_given_states, .states.dtype = dtype};
-    return open_sets(tiles, (qdp_overlap_set){a, "a"}, (qdp_overlap_set){b, "b"}, QDP_AMPLITUDE,
-                     &tiles->overlaps.states.width, err);
+    QDP_TRY(open_sets(tiles, (qdp_overlap_set){a, "a"}, (qdp_overlap_set){b, "b"}, QDP_AMPLITUDE,
+                      &tiles->overlaps.states.width, err));
+    return load_library(tiles, err);
 }
 
 /* Rows that are elsewhere, or not compact, are also copied to the device. */
@@ -158,7 +171,8 @@ static qdp_status enqueue_tile(qdp_work *work, const qdp_tiles *tiles, int64_t t
                               .columns = swapped ? rows : columns,
                               .triangle = triangle,
                               .diagonal = tiles->same_set && !swapped ? top - left : -INT32_MAX,
-                              .out_dtype = tiles->dtype};
+                              .out_dtype = tiles->dtype,
+                              .slack = tiles->slack};
     qdp_buffer *across = tiles->held[0].view, *down = tiles->held[!triangle].view;
     QDP_TRY(tiles->overlaps.method->compare(work, &tiles->overlaps, swapped ? down : across,
                                             swapped ? across : down, &square, err));

@@ -19,6 +19,7 @@ typedef struct {
     bool same_set;  /* a set is compared with itself, so the matrix has a unit diagonal */
     bool symmetric; /* only one triangle is computed, and mirrored */
     /* The rest is private. */
+    double slack; /* see qdp_square_args */
     qdp_overlap_set sets[2];
     qdp_overlaps overlaps;
     qdp_operand held[2];
@@ -37,4 +38,7 @@ double qdp_tiles_bytes(const qdp_tiles *tiles);
  * `target_first` on; of a symmetric matrix, those before `first` must be complete. */
 qdp_status qdp_tiles_fill(qdp_tiles *tiles, int64_t first, qdp_buffer *target, int64_t target_first,
                           qdp_error *err);
+/* Warns if most entries are too small for the matrix's dtype. It waits for the device, so it is for
+ * calls that wait anyway. */
+qdp_status qdp_tiles_warn_of_underflow(const qdp_tiles *tiles, qdp_error *err);
 void qdp_tiles_close(qdp_tiles *tiles);

@@ -33,7 +33,8 @@ qdp_status qdp_sample(qdp_buffer *states, int64_t shots, uint64_t seed, int64_t 
                       const qdp_measure_options *options, qdp_buffer **out, qdp_error *err);
 
 /* ---- Squared overlaps, in tiles that fit the device's free memory. With NULL for the second set
- * one triangle is computed, and the matrix is exactly symmetric with a unit diagonal. ---- */
+ * one triangle is computed, and the matrix is exactly symmetric with a unit diagonal. Normalised
+ * states give entries within [0, 1]. ---- */
 
 /* [rows of a, rows of b], on a's device. */
 qdp_status qdp_fidelity(qdp_buffer *a, qdp_buffer *b, const qdp_call *call, qdp_buffer **out,
@@ -47,6 +48,21 @@ qdp_status qdp_gram(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y, const qd
  * the target, +1 for equal labels and -1 otherwise. `center` first centres both. It waits. */
 qdp_status qdp_alignment(qdp_buffer *gram, const int64_t *labels, int64_t count, bool center,
                          double *out, qdp_error *err);
+
+/* The target is `matrix`, or else it comes from `count` labels. Where both `classes` and `values`
+ * are given, the labels are classes if all values are whole numbers. */
+typedef struct {
+    const int64_t *classes; /* +1 for equal labels and -1 otherwise */
+    const double *values;   /* y y^T */
+    int64_t count;
+    qdp_buffer *matrix; /* on any device */
+    bool center;
+    bool rescale; /* divides an entry by the sizes of its two classes */
+} qdp_alignment_options;
+
+/* qdp_alignment with any kind of target. */
+qdp_status qdp_alignment_with(qdp_buffer *gram, const qdp_alignment_options *options, double *out,
+                              qdp_error *err);
 
 QDP_END_API
 #endif

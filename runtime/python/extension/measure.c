@@ -109,15 +109,20 @@ QDP_PY_FUNCTION(gram) {
     return report;
 }
 
+/* The classes and the values are packed into bytes, or are None. */
 QDP_PY_FUNCTION(alignment) {
-    qdp_buffer *matrix;
-    const int64_t *labels;
-    Py_ssize_t bytes;
-    int center;
-    double value;
-    if (!PyArg_ParseTuple(args, "O&y#p", qdp_py_buffer, &matrix, &labels, &bytes, &center) ||
-        !QDP_PY_CALL(qdp_alignment(matrix, labels, bytes / (Py_ssize_t)sizeof *labels, center,
-                                   &value, &err)))
+    qdp_buffer *gram;
+    qdp_alignment_options options = {0};
+    Py_ssize_t class_bytes, value_bytes;
+    int center, rescale;
+    if (!PyArg_ParseTuple(args, "O&z#z#O&pp", qdp_py_buffer, &gram, &options.classes, &class_bytes,
+                          &options.values, &value_bytes, qdp_py_maybe_buffer, &options.matrix,
+                          &center, &rescale))
         return NULL;
+    options.count = (options.classes ? class_bytes : value_bytes) / (Py_ssize_t)sizeof(double);
+    options.center = center;
+    options.rescale = rescale;
+    double value;
+    if (!QDP_PY_CALL(qdp_alignment_with(gram, &options, &value, &err))) return NULL;
     return PyFloat_FromDouble(value);
 }

@@ -10,6 +10,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from qdp._alignment import alignment
 from qdp._buffer import Buffer, from_dlpack
 from qdp._common import GuessWarning
 from qdp._core import DataError, DeviceError
@@ -19,7 +20,7 @@ from qdp._device import Device, Event, Graph, Stream, device, devices
 from qdp._encoder import Encoder, Estimate, encode, encoder, encodings
 from qdp._files import Source, Writer, inspect, load, open, save, writer
 from qdp._measure import bloch, expectation, probabilities, sample
-from qdp._overlaps import GramReport, alignment, fidelity
+from qdp._overlaps import GramReport, fidelity
 from qdp._pipeline import Batch, Batches, Report, batches, dry_run, run
 from qdp._scaler import Scaler, scaler
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import array
 import json
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from qdp import _core
@@ -46,11 +46,27 @@ class Buffer(Resource["_core.Buffer"]):
     With a `stream`, a method only enqueues its work. Without, it returns when the result is ready.
     """
 
-    __slots__ = ("_layout",)
+    __slots__ = ("_layout", "_write_hook")
 
-    def __init__(self, handle: _core.Buffer) -> None:
+    def __init__(self, handle: _core.Buffer, alias: Data = None) -> None:
+        """`alias` is the buffer or the array whose memory this is, where the caller knows one."""
         self._handle = handle
         self._layout = _core.buffer_layout(handle)
+        self._write_hook: Callable[[], None] | None = None
+        if isinstance(alias, Buffer):
+            self._write_hook = alias._write_hook
+        elif alias is not None:
+            self._write_hook = library_of(alias).write_hook(alias)
+
+    def _for_writing(self) -> _core.Buffer:
+        """The handle. A library that lent the memory is told of the write."""
+        if self._write_hook is not None:
+            self._write_hook()
+        return self._live
+
+    def close(self) -> None:
+        """The same as `free`."""
+        self._handle = self._write_hook = None
 
     @property
     def device(self) -> Device:
@@ -113,14 +129,14 @@ class Buffer(Resource["_core.Buffer"]):
     def rows(self, start: int, stop: int) -> Buffer:
         """A view of the rows from `start` up to, but not including, `stop`."""
         _check_range("rows", start, stop, len(self))
-        return Buffer(_core.buffer_rows(self._live, start, stop - start))
+        return Buffer(_core.buffer_rows(self._live, start, stop - start), self)
 
     def columns(self, start: int, stop: int) -> Buffer:
         """A view of the columns from `start` up to, but not including, `stop`."""
         if self.ndim < 2:
             raise IndexError("a buffer with one axis has no columns")
         _check_range("columns", start, stop, self.shape[1])
-        return Buffer(_core.buffer_columns(self._live, start, stop - start))
+        return Buffer(_core.buffer_columns(self._live, start, stop - start), self)
 
     def __getitem__(self, index: slice | tuple[slice, slice]) -> Buffer:
         """`b[2:5]` and `b[:, :4]` are views, as from `rows` and `columns`."""
@@ -140,7 +156,7 @@ class Buffer(Resource["_core.Buffer"]):
 
     def reshape(self, shape: int | Iterable[int], *more: int) -> Buffer:
         """A view in another shape. One size may be -1."""
-        return Buffer(_core.buffer_reshape(self._live, as_shape(shape) + more))
+        return Buffer(_core.buffer_reshape(self._live, as_shape(shape) + more), self)
 
     # Copies
 
@@ -156,7 +172,7 @@ class Buffer(Resource["_core.Buffer"]):
         target = as_device(device)
         stream = as_stream(stream, self.device if target.index is None else target)
         name = self.dtype if dtype is None else dtype_name(dtype)
-        return Buffer(_core.buffer_to(self._live, target._handle, name, *call(stream, out)))
+        return Buffer(_core.buffer_to(self._live, target._handle, name, *call(stream, out)), out)
 
     def astype(self, dtype: object, *, stream: StreamLike = None, out: Data = None) -> Buffer:
         """A compact copy with elements of another type."""
@@ -167,7 +183,7 @@ class Buffer(Resource["_core.Buffer"]):
         if self.device.index is not None:
             stream = as_stream(stream, self.device)
         source = as_buffer(data, stream)
-        _core.buffer_copy(self._live, source._live, stream_handle(stream, source.device))
+        _core.buffer_copy(self._for_writing(), source._live, stream_handle(stream, source.device))
         return self
 
     def take(self, rows: Iterable[int], *, stream: StreamLike = None, out: Data = None) -> Buffer:
@@ -183,7 +199,7 @@ class Buffer(Resource["_core.Buffer"]):
                 raise IndexError(f"index {row} is outside a buffer of {count} rows")
         packed = array.array("q", (row % count for row in listed)).tobytes()
         stream = as_stream(stream, self.device)
-        return Buffer(_core.buffer_take(self._live, packed, *call(stream, out)))
+        return Buffer(_core.buffer_take(self._live, packed, *call(stream, out)), out)
 
     # Host access. It waits for pending work, and raises DataError if that work met a bad row.
 
@@ -341,8 +357,9 @@ def call(stream: Stream | None, out: Data) -> tuple[_core.Stream | None, _core.B
     if out is not None and not isinstance(out, Buffer):
         library = library_of(out)
         library.check_writable(out)
-        out = import_array(library, out, stream)
-    return None if stream is None else stream._live, None if out is None else out._live
+        array, out = out, import_array(library, out, stream)
+        out._write_hook = library.write_hook(array)
+    return None if stream is None else stream._live, None if out is None else out._for_writing()
 
 
 def from_dlpack(tensor: Any, *, stream: StreamLike = None) -> Buffer:
@@ -354,7 +371,7 @@ def from_dlpack(tensor: Any, *, stream: StreamLike = None) -> Buffer:
     if isinstance(tensor, Buffer):
         return tensor.rows(0, len(tensor))
     if hasattr(tensor, "__dlpack__"):
-        return as_buffer(tensor, stream)
+        return Buffer(as_buffer(tensor, stream)._live, tensor)
     if stream is not None:
         stream = stream_handle(stream, as_device())
     return Buffer(_core.dlpack_import(tensor, stream))

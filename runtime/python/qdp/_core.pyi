@@ -221,4 +221,12 @@ def gram(
     out: Buffer | None,
     /,
 ) -> Any: ...
-def alignment(gram: Buffer, labels: bytes, center: bool, /) -> float: ...
+def alignment(
+    gram: Buffer,
+    classes: bytes | None,
+    values: bytes | None,
+    matrix: Buffer | None,
+    center: bool,
+    rescale: bool,
+    /,
+) -> float: ...

@@ -86,4 +86,6 @@ def concat(parts: Iterable[Data], *, stream: StreamLike = None, out: Data = None
     if not buffers:
         raise ValueError("there is nothing to join")
     stream = as_stream(stream, buffers[0].device)
-    return Buffer(_core.buffer_concat(tuple(part._live for part in buffers), *call(stream, out)))
+    return Buffer(
+        _core.buffer_concat(tuple(part._live for part in buffers), *call(stream, out)), out
+    )

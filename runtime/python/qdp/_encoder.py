@@ -187,7 +187,7 @@ class Encoder:
         self, data: Buffer, place: Device, stream: Stream | None, out: Data, check: bool
     ) -> Buffer:
         return Buffer(
-            _core.encode(self._recipe, place._handle, data._live, *call(stream, out), check)
+            _core.encode(self._recipe, place._handle, data._live, *call(stream, out), check), out
         )
 
     def __call__(self, data: Data, *, check: bool = True) -> Any:

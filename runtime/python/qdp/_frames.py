@@ -1,4 +1,4 @@
-"""The data frames and series of pandas, polars and pyarrow, read as their Parquet files would be."""
+"""The frames and series of pandas, polars and pyarrow, read as their Parquet files would be."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import numbers
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from qdp._common import brief
@@ -34,6 +34,10 @@ class Library:
 
     def check_writable(self, array: Any) -> None:
         """Refuses an array that a result cannot be written to."""
+
+    def write_hook(self, array: Any) -> Callable[[], None] | None:
+        """What to call when qdp writes to the array's memory, if its library has to know."""
+        return None
 
     def check_result(self, dtype: str) -> None:
         """Refuses a dtype that the library would not keep."""
@@ -239,6 +243,14 @@ class Torch(StreamLibrary):
             raise RuntimeError(NO_GRADIENTS)
         if array.is_conj() or array.is_neg():
             raise ValueError("`out` cannot be a conjugated or negated view")
+
+    def write_hook(self, array: Any) -> Callable[[], None]:
+        return functools.partial(self._bump_version, array)
+
+    def _bump_version(self, array: Any) -> None:
+        """Makes `backward` raise if it needs the values that are being overwritten."""
+        if not array.is_inference():  # such a tensor has no version
+            self.torch.autograd.graph.increment_version(array)
 
     def gpu_index(self, array: Any) -> int | None:
         if array.is_cuda:

@@ -35,7 +35,7 @@ def answer(
 ) -> Any:
     """What `compute` makes of `data`, on the data's device."""
     rows = as_buffer(data, stream)
-    result = Buffer(compute(rows._live, *call(as_stream(stream, rows.device), out)))
+    result = Buffer(compute(rows._live, *call(as_stream(stream, rows.device), out)), out)
     return result if stream is not None or out is not None else same_kind(result, data, rows.device)
 
 

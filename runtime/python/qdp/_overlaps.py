@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import array
 import os
-from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qdp import _core
-from qdp._buffer import Buffer, Data, as_buffer, call
+from qdp._buffer import Buffer, Data, call
 from qdp._columns import ColumnOrder, as_features
 from qdp._common import Path, warn
 from qdp._device import StreamLike, as_stream
@@ -101,7 +99,7 @@ def gram(
     result = _core.gram(
         self._recipe, place._handle, rows._live, other, x_name, y_name, options, *stream_and_out
     )
-    matrix = GramReport(*result) if output is not None else Buffer(result)
+    matrix = GramReport(*result) if output is not None else Buffer(result, out)
     size = matrix.columns if isinstance(matrix, GramReport) else len(matrix)
     # With a `y`, one row is what the caller means: libraries call a kernel on pairs of rows.
     if y is None and rows.ndim == 1 and size == 1 < len(rows):
@@ -112,14 +110,3 @@ def gram(
     if isinstance(matrix, GramReport) or stream is not None or out is not None:
         return matrix
     return same_kind(matrix, x if x_name is None else [], rows.device)
-
-
-def alignment(gram: Data, labels: Any, *, center: bool = False) -> float:
-    """The cosine between a square matrix and the target: +1 for equal labels, else -1."""
-    class_of: dict[Hashable, int] = {}
-    classes = array.array("q")
-    for number, label in enumerate(labels.tolist() if hasattr(labels, "tolist") else labels, 1):
-        if label != label or not isinstance(label, Hashable):
-            raise ValueError(f"label {number} must be a number or a text, not {label!r}")
-        classes.append(class_of.setdefault(label, number))
-    return _core.alignment(as_buffer(gram)._live, classes.tobytes(), center)

@@ -55,7 +55,7 @@ class Scaler:
         """
         rows = as_features(data, stream)
         stream = as_stream(stream, rows.device)
-        return Buffer(_core.scaler_apply(self._handle, rows._live, *call(stream, out)))
+        return Buffer(_core.scaler_apply(self._handle, rows._live, *call(stream, out)), out)
 
     def __repr__(self) -> str:
         return f"<qdp.Scaler {self.spec['method']}>"
