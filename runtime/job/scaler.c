@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/errors.h"
 #include "core/work.h"
@@ -130,6 +131,16 @@ const char *qdp_scaler_json(const qdp_scaler *scaler) { return scaler->json; }
 
 qdp_columns qdp_scaler_columns(const qdp_scaler *scaler) {
     return (qdp_columns){scaler->names, scaler->width, "the data that the scaler was fitted on"};
+}
+
+qdp_status qdp_check_scaler_fits(const char *output, int64_t width, qdp_error *err) {
+    const char *extension = output ? strrchr(output, '.') : NULL;
+    if (2 * width < QDP_MOST_JSON_VALUES || !extension || strcasecmp(extension, ".dlpack") != 0)
+        return QDP_OK;
+    return qdp_fail(err, QDP_EDATA,
+                    "%s: its metadata has room for %d values, and a scaler takes two for each of "
+                    "the %" PRId64 " columns: write a .npy file, which stores no scaler",
+                    output, QDP_MOST_JSON_VALUES, width);
 }
 
 /* Metadata has limits on its values and its bytes. The names are left out if they would take more

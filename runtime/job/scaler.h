@@ -27,6 +27,9 @@ qdp_columns qdp_scaler_columns(const qdp_scaler *scaler);
 /* qdp_scaler_apply, with the order from qdp_match_columns in place of the data's own names. */
 qdp_status qdp_scaler_apply_in_order(qdp_scaler *scaler, qdp_buffer *data, const int64_t *order,
                                      const qdp_call *call, qdp_buffer **out, qdp_error *err);
+/* Refuses a scaler that is too wide for the metadata of `output`, before a pass is spent on fitting
+ * it. `output` may be NULL. */
+qdp_status qdp_check_scaler_fits(const char *output, int64_t width, qdp_error *err);
 /* The scaler as a file's metadata stores it, or NULL if memory has run out. */
 json_t *qdp_scaler_metadata(const qdp_scaler *scaler);
 /* The absolute paths of the files that the scaler was loaded from. */

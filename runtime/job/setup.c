@@ -201,6 +201,8 @@ qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err) 
     else QDP_TRY(open_callback(setup, job, err));
     setup->row_bytes = (size_t)setup->width * qdp_dtype_size(setup->dtype);
 
+    if (setup->scaled) QDP_TRY(qdp_check_scaler_fits(job->output, setup->width, err));
+
     qdp_encoder *encoder = NULL;
     QDP_TRY(job->hooks.encoder(job->hooks.context, setup->width, &encoder, err));
     setup->encoder = qdp_encoder_retain(encoder);

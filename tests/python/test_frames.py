@@ -121,10 +121,11 @@ def test_messages_cut_long_values_short():
         lambda: qdp.bloch([[1, 0]], order=tuple(long)),
         lambda: qdp.open("t.csv", **{"x" * 5000: 1}),
         lambda: qdp.scaler([[1]], range=long),
+        lambda: qdp.Encoder("angle")(np.ones((1, 896))),
     ):
-        with pytest.raises((ValueError, TypeError)) as caught:
+        with pytest.raises((ValueError, TypeError, MemoryError)) as caught:
             call()
-        assert len(str(caught.value)) < 400
+        assert len(str(caught.value)) < 400 and not re.search(r"\d{30}", str(caught.value))
 
 
 def test_the_advice_for_a_text_column_counts_from_zero(folder):

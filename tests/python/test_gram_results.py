@@ -131,7 +131,7 @@ def test_rescaling_divides_each_label_by_the_size_of_its_class(center):
     ("labels", "options", "message"),
     [
         (np.ones((12, 300)), {}, r"a square matrix of that size, not \[12, 300\]"),
-        ([1, list(range(900))], {}, "label 2 must be a number or a text"),
+        ([1, list(range(900))] * 6, {}, "label 2 must be a number or a text"),
         (["a"] * 12, {"kind": "real"}, "label 1 must be a finite number"),
         ([0.5] * 11 + [np.nan], {}, "label 12"),
         ([0.5] * 11 + [np.nan], {"kind": "real"}, "label 12"),
@@ -148,3 +148,14 @@ def test_a_bad_target_gets_a_short_message(labels, options, message):
     with pytest.raises(ValueError, match=message) as caught:
         qdp.alignment(GRAM, labels, **options)
     assert len(str(caught.value)) < 200
+
+
+def test_input_past_a_limit_is_refused_before_it_is_read(folder):
+    with pytest.raises(ValueError, match="12 rows, but there are 1000000000000 labels"):
+        qdp.alignment(GRAM, range(10**12))
+    with pytest.raises(ValueError, match="no qubit 1"):
+        qdp.probabilities([[1, 0j]], range(10**12), order="little")
+    wide = np.broadcast_to(np.float32("nan"), (2, 1 << 18))  # a fit would fail on these values
+    with pytest.raises(ValueError, match="a scaler takes two for each of the 262144 columns"):
+        qdp.run(wide, "amplitude", scale="standard", output="wide.dlpack")
+    assert qdp.run(rows(2, 1 << 18), "amplitude", scale="standard", output="wide.npy").rows == 2

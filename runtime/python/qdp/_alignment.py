@@ -5,7 +5,7 @@ from __future__ import annotations
 import array
 import decimal
 import numbers
-from collections.abc import Hashable
+from collections.abc import Hashable, Sized
 from typing import Any, Literal
 
 from qdp import _core
@@ -72,11 +72,13 @@ def alignment(
     """
     if not isinstance(kind, str) or kind not in ("auto", "classes", "real"):
         raise ValueError(f"`kind` is 'auto', 'classes' or 'real', not {brief(kind)}")
-    matrix = classes = values = None
+    square, matrix, classes, values = as_buffer(gram), None, None, None
     if _is_matrix(labels):
         matrix = as_buffer(labels)._live
+    elif isinstance(labels, Sized) and square.shape == (len(square),) * 2 != (len(labels),) * 2:
+        raise ValueError(f"the matrix has {len(square)} rows, but there are {len(labels)} labels")
     else:
         listed = _listed(labels)
         classes = None if kind == "real" else _classes(listed)
         values = None if kind == "classes" else _values(listed, needed=kind == "real")
-    return _core.alignment(as_buffer(gram)._live, classes, values, matrix, center, rescale)
+    return _core.alignment(square._live, classes, values, matrix, center, rescale)

@@ -260,9 +260,9 @@ class Encoder:
             self._recipe, place._handle, shape, dtype
         )
         if needed > _HUGE_BYTES and needed > (free := place.stats()["free_bytes"]):
+            size = f"{needed:.0f}" if needed < 2**64 else f"{min(needed, 1e308):.0e} or more"
             raise MemoryError(
-                f"{rows} states of {qubits} qubits need {needed:.0f} bytes, "
-                f"and {place} has {free} free"
+                f"{rows} states of {qubits} qubits need {size} bytes, and {place} has {free} free"
             )
         return (rows, 1 << qubits), int(scratch)
 

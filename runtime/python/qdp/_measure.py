@@ -6,6 +6,7 @@ Each gives the same kind of array as it was given, on the same device, and waits
 
 from __future__ import annotations
 
+import itertools
 import secrets
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias
@@ -89,7 +90,9 @@ def probabilities(
 
     With no qubits named, that of each amplitude.
     """
-    listed, code = None if qubits is None else tuple(qubits), _order_code(order)
+    # No state has 64 qubits, so a list that is cut short there is still refused.
+    listed = None if qubits is None else tuple(itertools.islice(qubits, 64))
+    code = _order_code(order)
     return answer(states, stream, out, lambda s, q, o: _core.probabilities(s, listed, code, q, o))
 
 

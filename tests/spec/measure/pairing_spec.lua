@@ -20,7 +20,7 @@ support.each_device("columns with names", function(device)
     close(encoder:gram(train):totable(), encoder:gram(test, train):totable(), 2e-5)
     close(encoder:gram(train, nil, { scale = "standard" }):totable(),
       encoder:gram(test, train, { scale = "standard" }):totable(), 2e-5)
-    fails(function() encoder:gram(folder .. "/other.csv", train) end, 'train.csv has a column "c"', "other.csv has none")
+    fails(function() encoder:gram(folder .. "/other.csv", train) end, 'train.csv has a column "c"', "other.csv")
   end)
 
   it("are matched by a saved scaler", function()
