@@ -85,7 +85,7 @@ end
 local function report_of(given, context, run)
   local job = check_job(given, RUN_RULES, context)
   if settings.shard ~= nil and job.shard ~= false then job.shard = settings.shard end
-  if job.shard == nil then job.shard = true end
+  if job.shard == nil then job.shard = native.shards_by_default() end
   if settings.resume and (job.output or job.labels) then job.resume = true end
   job.map_source = job.map and source_text(job.map)
   local report, text = run(job)

@@ -20,7 +20,7 @@ local qdp = {}
 ---@field streams? integer batches under way at once, each on a stream of its own (3)
 ---@field drop_last? boolean leaves out a last batch that is not full
 ---@field shuffle? integer|false a seed; mixes all rows where the source has random access, else windows of 256 MiB
----@field shard? qdp.Shard|boolean a share of the rows; true follows mpirun or srun, which is `qdp.run`'s default
+---@field shard? qdp.Shard|boolean a share of the rows; true is the launcher's, as `qdp.run` takes under MPI or srun
 
 ---What `qdp.run` takes.
 ---@class qdp.Job: qdp.BatchesJob

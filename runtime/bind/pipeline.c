@@ -141,3 +141,9 @@ BIND_METHOD(pipeline_type, close) {
     if (p->job.state) bind_error(L, "a pipeline cannot be closed by its own source function");
     return bind_close(L, &pipeline_type);
 }
+
+/* Whether a job that says nothing of shards follows the launcher. */
+BIND_FUNCTION(shards_by_default) {
+    lua_pushboolean(L, !qdp_find_launcher().on_request);
+    return 1;
+}

@@ -2,6 +2,7 @@
 
 local definitions = require "qdp.definitions"
 local json = require "qdp.json"
+local native = require "qdp.native"
 local option_flags = require "qdp.cli.option_flags"
 local options = require "qdp.options"
 local parse = require "qdp.cli.parse"
@@ -120,7 +121,7 @@ function job_flags.options(name, args)
   local job = option_flags.values(name, args)
   if args.range and args.scale ~= "minmax" then parse.usage_error("--range goes with --scale minmax") end
   if args.range then job.scale = option_flags.values("scale", args) end
-  job.shard = args.shard == nil or job_flags.shard(args)
+  if args.shard == nil then job.shard = native.shards_by_default() else job.shard = job_flags.shard(args) end
   return option_flags.check(name, job)
 end
 

@@ -12,7 +12,7 @@ QDP_BEGIN_API
 typedef struct {
     const char *output;
     qdp_shard shard;      /* a share of the matrix's rows, written under the shard's name */
-    bool follow_launcher; /* with no `shard`, take this rank's under mpirun or srun, and say so */
+    bool follow_launcher; /* with no `shard`, take this rank's under any launcher, and say so */
     bool resume;          /* from OUTPUT.checkpoint, if there is one */
     /* The time between checkpoints. 0 means 30 s, and a negative number every row of tiles. */
     double checkpoint_seconds;

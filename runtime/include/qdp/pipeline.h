@@ -60,7 +60,7 @@ typedef struct {
     uint64_t seed;
 
     qdp_shard shard;
-    bool follow_launcher; /* with no `shard`, take this rank's under mpirun or srun, and say so */
+    bool follow_launcher; /* with no `shard`, take this rank's under any launcher, and say so */
 
     /* The rest is for qdp_run and qdp_dry_run alone. */
     const char *output;

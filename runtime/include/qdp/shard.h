@@ -14,12 +14,16 @@ typedef struct {
 } qdp_shard;
 
 typedef struct {
-    const char *name; /* "mpirun", "mpiexec" or "srun"; NULL without a launcher */
+    const char *name; /* "mpirun", "mpiexec", "srun" or "torchrun"; NULL without a launcher */
     qdp_shard shard;  /* the rank and the number of ranks; not sharded where there is one rank */
     int local_rank;   /* among the ranks of this host */
+    /* A job should take its shard only if the user asks. That is so for torchrun, where one worker
+     * often prepares the data for all. */
+    bool on_request;
 } qdp_launcher;
 
-/* Reads the environment. The task variables of a plain sbatch script do not count. */
+/* Reads the environment. Slurm's task variables do not count in a batch script or an interactive
+ * shell, where a command runs only once. */
 qdp_launcher qdp_find_launcher(void);
 /* Says on standard error which share a launcher gave this rank, unless there is none or qdp is
  * quiet. */

@@ -269,3 +269,6 @@ QDP_PY_FUNCTION(run_script) {
     free((void *)arguments);
     return ok ? qdp_py_take_text(json) : NULL;
 }
+
+/* Whether a job that says nothing of shards follows the launcher. */
+QDP_PY_FUNCTION(shards_by_default) { return PyBool_FromLong(!qdp_find_launcher().on_request); }

@@ -224,7 +224,7 @@ def _map(
 
 def _run_job(source: SourceLike, spec: EncoderLike, options: RunOptions, dry: bool) -> Report:
     _refuse_source_options(options)
-    follow_launcher = {"shard": True} if options.get("shard") is None else {}
+    follow_launcher = {"shard": _core.shards_by_default()} if options.get("shard") is None else {}
     checked = read_options("run", {**options, **follow_launcher}, others=["map"])
     encoder, function = as_encoder(spec), options.get("map")
     place, map_batch, map_source = encoder.device, None, None

@@ -77,8 +77,12 @@ support.each_device("shards", function(device)
     local SBATCH = { SLURM_JOB_ID = 7, SLURM_NTASKS = 8, SLURM_PROCID = 0, SLURM_LOCALID = 0 }
     local SRUN = jobs.with(SBATCH, { SLURM_STEP_ID = 0, SLURM_STEP_NUM_TASKS = 4, SLURM_PROCID = 2 })
 
+    local TORCHRUN = { RANK = 5, WORLD_SIZE = 8, LOCAL_RANK = 1 }
+
+    -- With no terminal, as a rank runs.
     local function run(arguments, env)
-      local result = support.shell(support.quote(support.program) .. " " .. arguments, { cwd = folder, env = env })
+      local command = ("setsid --wait %s %s"):format(support.quote(support.program), arguments)
+      local result = support.shell(command, { cwd = folder, env = env })
       assert.equal(0, result.status, result.stderr)
       return result
     end
@@ -88,7 +92,21 @@ support.each_device("shards", function(device)
       ["MPICH's mpiexec"] = { { PMI_RANK = 1, PMI_SIZE = 2, MPI_LOCALRANKID = 1 }, "part-00001-of-00002.dlpack" },
       ["a plain sbatch script"] = { SBATCH, "part.dlpack" },
       ["salloc's shell"] = { jobs.with(SRUN, { SLURM_STEP_ID = "4294967290" }), "part.dlpack" },
-      ["srun --pty"] = { jobs.with(SRUN, { SLURM_PTY_PORT = 1 }), "part.dlpack" },
+      ["srun from salloc's shell"] = { jobs.with(SRUN, { SLURM_PTY_PORT = 1 }), "part-00002-of-00004.dlpack" },
+      ["a batch script submitted from a step"] = {
+        jobs.with(SRUN, { ENVIRONMENT = "BATCH", SLURM_PROCID = 0, SLURM_GTIDS = 0, SLURM_STEP_TASKS_PER_NODE = 4 }),
+        "part.dlpack",
+      },
+      ["srun with a task on each node"] = {
+        jobs.with(SRUN, { ENVIRONMENT = "BATCH", SLURM_PROCID = 0, SLURM_GTIDS = 0,
+          SLURM_STEP_TASKS_PER_NODE = "1(x4)" }),
+        "part-00000-of-00004.dlpack",
+      },
+      ["torchrun"] = { TORCHRUN, "part.dlpack" },
+      ["torchrun inside a step"] = { jobs.with(SRUN, TORCHRUN), "part.dlpack" },
+      ["a step that sets torch's to match"] = {
+        jobs.with(SRUN, { RANK = 2, WORLD_SIZE = 4, LOCAL_RANK = 0 }), "part-00002-of-00004.dlpack",
+      },
       ["one rank of mpirun inside a step"] = {
         jobs.with(SRUN, { OMPI_COMM_WORLD_RANK = 0, OMPI_COMM_WORLD_SIZE = 1, OMPI_COMM_WORLD_LOCAL_RANK = 0 }),
         "part.dlpack",
@@ -132,6 +150,26 @@ support.each_device("shards", function(device)
       ]])
       assert.equal("10\t10\t2\n", run("run job.lua", SRUN).stdout)
       assert.equal("10\t10\t5\n", run("run job.lua --shard 1/2", SRUN).stdout)
+    end)
+
+    it_once("are not taken in the shell of srun --pty", function()
+      local command = support.quote(support.quote(support.program) .. " " .. ENCODE)
+      local result = support.shell(("script --quiet --return --command %s /dev/null"):format(command),
+        { cwd = folder, env = jobs.with(SRUN, { SLURM_PTY_PORT = 1 }) })
+      assert.equal(0, result.status, result.stdout)
+      assert.same({ "in.csv", "part.dlpack" }, jobs.names(folder))
+    end)
+
+    it_once("are taken under torchrun by the jobs that ask", function()
+      support.write(folder .. "/job.lua", [[
+        local qdp = require "qdp"
+        local source, encoder = qdp.open("in.csv", { label = "name" }), { encoding = "angle", device = "cpu" }
+        print(qdp.run { source = source, encoder = encoder }.rows,
+          qdp.run { source = source, encoder = encoder, shard = true }.first,
+          #qdp.batches { source = source, encoder = encoder, shard = true }())
+      ]])
+      assert.equal("10\t8\t1\n", run("run job.lua", TORCHRUN).stdout)
+      assert.equal("10\t8\t1\n", run("run job.lua", jobs.with(SRUN, TORCHRUN)).stdout)
     end)
 
     it("take the GPU of their local rank, modulo those there are", function()
