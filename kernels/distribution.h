@@ -44,6 +44,7 @@ typedef struct {
     double *leaves; /* [rows, 2^(qubits - leaf_bits)]: weights, which become running sums */
     uint64_t seed;
     int64_t *out;
+    const int64_t *numbers; /* of the rows, or NULL if they count up from `first_row` */
 } qdp_sample_args;
 
 QDP_DECLARE_KERNEL(marginal);
@@ -87,7 +88,8 @@ QDP_SHARED void qdp_draw(const qdp_sample_args *args, int64_t i) {
     const double *running = args->leaves + row * count, total = running[count - 1];
     args->out[i] = -1;
     if (!(total > 0 && total < (double)INFINITY)) return;
-    const uint64_t stream = qdp_mix(args->seed) ^ qdp_mix(~(uint64_t)(args->first_row + row));
+    const int64_t number = args->numbers ? args->numbers[row] : args->first_row + row;
+    const uint64_t stream = qdp_mix(args->seed) ^ qdp_mix(~(uint64_t)number);
     double target = total * qdp_uniform(stream, (uint64_t)(i - row * args->shots));
     int64_t leaf = 0; /* the first whose running sum is above the target */
     for (int64_t step = count / 2; step; step /= 2)

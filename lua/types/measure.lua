@@ -14,7 +14,8 @@ local Encoder = {}
 
 ---@class qdp.SampleOptions: qdp.MeasureOptions
 ---@field seed? integer Left out, every call draws anew.
----@field first? integer The first row's number (1). With `batch.first`, samples do not depend on the batch size.
+---@field first? integer The first row's number (1); the others count up from it.
+---@field indices? integer[] Each row's number. With `batch.indices`, samples do not depend on the batch size.
 
 ---The expectation of each Pauli word in each state, as `[rows, words]`.
 ---@param states qdp.Buffer|table `[rows, 2^n]`

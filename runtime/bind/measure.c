@@ -67,17 +67,36 @@ BIND_FUNCTION(probabilities) {
     return bind_result(L, 3);
 }
 
+/* Gives the option `indices`, counted from 0, in memory that it leaves on the stack; or NULL. */
+static const int64_t *indices_option(lua_State *L, int index, int *count) {
+    if (!bind_push_option(L, index, "indices")) return NULL;
+    const int list = lua_gettop(L);
+    if (bind_push_option(L, index, "first")) bind_error(L, "give `first` or `indices`, not both");
+    *count = bind_check_list(L, list, "option \"indices\"", "a list of numbers");
+    int64_t *indices = bind_scratch(L, (size_t)*count + 1, sizeof *indices);
+    for (int i = 0; i < *count; i++) {
+        lua_rawgeti(L, list, i + 1);
+        indices[i] = bind_check_integer(L, -1, "a row's number", 1, BIND_MAX_INTEGER) - 1;
+        lua_pop(L, 1);
+    }
+    return indices;
+}
+
 BIND_FUNCTION(sample) {
     lua_settop(L, 3);
     bind_check_data(L, 1);
     const int64_t shots = bind_check_integer(L, 2, "the number of shots", 0, BIND_MAX_INTEGER);
+    BIND_ALLOW_OPTIONS(L, 3, "seed", "first", "indices", "order", "stream", "out");
+    int count = 0;
+    const int64_t *indices = indices_option(L, 3, &count);
     qdp_buffer **result = bind_new_buffer(L);
-    BIND_ALLOW_OPTIONS(L, 3, "seed", "first", "order", "stream", "out");
     const uint64_t seed = bind_seed_option(L, 3);
     const int64_t first = bind_integer_option(L, 3, "first", 1, BIND_MAX_INTEGER, 1) - 1;
     const qdp_measure_options options = measure_options(L, 3);
     qdp_buffer *states = bind_check_buffer(L, 1);
-    BIND_ALLOCATE(L, bind_device_of(states),
-                  qdp_sample(states, shots, seed, first, &options, result, &err));
+    BIND_ALLOCATE(
+        L, bind_device_of(states),
+        indices ? qdp_sample_indexed(states, shots, seed, indices, count, &options, result, &err)
+                : qdp_sample(states, shots, seed, first, &options, result, &err));
     return bind_result(L, 3);
 }

@@ -1,6 +1,8 @@
 /* Marginal probabilities, and samples drawn from them. */
 #include "kernels/distribution.h"
 
+#include <inttypes.h>
+
 #include "engine/measure/measurement.h"
 
 typedef struct {
@@ -52,6 +54,12 @@ static qdp_status enqueue_sample(qdp_work *work, const qdp_states *states, const
     QDP_TRY(qdp_work_output(work, given, QDP_INT64, (qdp_shape){2, {args.rows, args.shots}}, result,
                             &out, err));
     if (!args.rows || !args.shots) return QDP_OK;
+    if (args.numbers) { /* they are on the host so far */
+        const void *numbers = NULL;
+        QDP_TRY(qdp_work_constants(work, args.numbers, (size_t)args.rows * sizeof(int64_t),
+                                   &numbers, err));
+        args.numbers = numbers;
+    }
     const bit_list leaf = bits_from(args.leaf_bits, args.qubits);
     QDP_TRY(
         qdp_work_scratch(work, (size_t)(args.rows << leaf.count) * sizeof(double), &leaves, err));
@@ -61,12 +69,19 @@ static qdp_status enqueue_sample(qdp_work *work, const qdp_states *states, const
     return qdp_work_launch(work, &kernel, &args, err);
 }
 
-qdp_status qdp_sample(qdp_buffer *states, int64_t shots, uint64_t seed, int64_t first_row,
-                      const qdp_measure_options *options, qdp_buffer **out, qdp_error *err) {
+/* `count` is that of the indices, or -1 if the rows count up from `first_row`. */
+static qdp_status sample(qdp_buffer *states, int64_t shots, uint64_t seed, int64_t first_row,
+                         const int64_t *indices, int64_t count, const qdp_measure_options *options,
+                         qdp_buffer **out, qdp_error *err) {
     qdp_states described;
     QDP_TRY(qdp_states_describe(states, options ? options->order : QDP_ORDER_OF_STATES, &described,
                                 err));
     if (shots < 0) return qdp_fail(err, QDP_EINVAL, "the number of shots is negative");
+    if (count >= 0 && count != described.rows)
+        return qdp_fail(err, QDP_EINVAL,
+                        "`indices` must have a number for each of the %" PRId64
+                        " rows, not %" PRId64,
+                        described.rows, count);
     const qdp_sample_args args = {.dtype = described.dtype,
                                   .rows = described.rows,
                                   .shots = shots,
@@ -74,6 +89,20 @@ qdp_status qdp_sample(qdp_buffer *states, int64_t shots, uint64_t seed, int64_t 
                                   .qubits = described.qubits,
                                   .leaf_bits = described.qubits < QDP_LEAF_BITS ? described.qubits
                                                                                 : QDP_LEAF_BITS,
-                                  .seed = seed};
+                                  .seed = seed,
+                                  .numbers = indices};
     return qdp_measure(&described, enqueue_sample, &args, options, out, err);
+}
+
+qdp_status qdp_sample(qdp_buffer *states, int64_t shots, uint64_t seed, int64_t first_row,
+                      const qdp_measure_options *options, qdp_buffer **out, qdp_error *err) {
+    return sample(states, shots, seed, first_row, NULL, -1, options, out, err);
+}
+
+qdp_status qdp_sample_indexed(qdp_buffer *states, int64_t shots, uint64_t seed,
+                              const int64_t *indices, int64_t count,
+                              const qdp_measure_options *options, qdp_buffer **out,
+                              qdp_error *err) {
+    return sample(states, shots, seed, 0, indices, indices ? qdp_most(0, count) : 0, options, out,
+                  err);
 }

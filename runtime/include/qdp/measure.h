@@ -31,6 +31,11 @@ qdp_status qdp_probabilities(qdp_buffer *states, const int *qubits, int count,
  * state, the seed, first_row plus the row's number, and the shot. */
 qdp_status qdp_sample(qdp_buffer *states, int64_t shots, uint64_t seed, int64_t first_row,
                       const qdp_measure_options *options, qdp_buffer **out, qdp_error *err);
+/* The same with a number for each row, in host memory. A shuffled batch needs this, with its
+ * `indices`, for samples that do not depend on the batch size. */
+qdp_status qdp_sample_indexed(qdp_buffer *states, int64_t shots, uint64_t seed,
+                              const int64_t *indices, int64_t count,
+                              const qdp_measure_options *options, qdp_buffer **out, qdp_error *err);
 
 /* ---- Squared overlaps, in tiles that fit the device's free memory. With NULL for the second set
  * one triangle is computed, and the matrix is exactly symmetric with a unit diagonal. Normalised

@@ -58,6 +58,22 @@ QDP_PY_FUNCTION(sample) {
     return qdp_py_from_buffer(result);
 }
 
+/* The indices come as the bytes of 8-byte numbers. */
+QDP_PY_FUNCTION(sample_indexed) {
+    qdp_buffer *states, *result;
+    long long shots;
+    unsigned long long seed;
+    const char *indices;
+    Py_ssize_t size;
+    qdp_measure_options options = {0};
+    if (!PyArg_ParseTuple(args, "O&LKy#" CALL_FORMAT, qdp_py_buffer, &states, &shots, &seed,
+                          &indices, &size, CALL_ARGUMENTS(options.call)) ||
+        !QDP_PY_CALL(qdp_sample_indexed(states, shots, seed, (const int64_t *)indices, size / 8,
+                                        &options, &result, &err)))
+        return NULL;
+    return qdp_py_from_buffer(result);
+}
+
 QDP_PY_FUNCTION(fidelity) {
     qdp_buffer *a, *b, *result;
     qdp_call call;

@@ -6,6 +6,7 @@ Each gives the same kind of array as it was given, on the same device, and waits
 
 from __future__ import annotations
 
+import array
 import itertools
 import secrets
 from collections.abc import Callable, Iterable
@@ -102,12 +103,21 @@ def sample(
     *,
     seed: int | None = None,
     first: int = 0,
+    indices: Iterable[int] | None = None,
     stream: StreamLike = None,
     out: Data = None,
 ) -> Any:
     """[rows, shots] indices of amplitudes, drawn from the seed, the row's number and the shot.
 
-    Rows are numbered from `first`: with `batch.first`, samples do not depend on the batch size.
+    Rows are numbered from `first`, or each by its entry in `indices`. With `batch.indices`, a job's
+    samples do not depend on its batch size, shuffle or shards.
     """
     key = secrets.randbits(64) if seed is None else seed
-    return answer(states, stream, out, lambda s, q, o: _core.sample(s, shots, key, first, q, o))
+    if indices is None:
+        return answer(states, stream, out, lambda s, q, o: _core.sample(s, shots, key, first, q, o))
+    if first:
+        raise TypeError("give `first` or `indices`, not both")
+    packed = array.array("q", indices.tolist() if hasattr(indices, "tolist") else indices).tobytes()
+    return answer(
+        states, stream, out, lambda s, q, o: _core.sample_indexed(s, shots, key, packed, q, o)
+    )
