@@ -5,6 +5,7 @@ local native = require "qdp.native"
 local option_tables = require "qdp.option_tables"
 local options = require "qdp.options"
 local settings = require "qdp.settings"
+local terminal = require "qdp.display.terminal"
 
 local files = {}
 
@@ -23,7 +24,7 @@ function files.report_guesses(source)
   local notes = source.notes
   if settings.quiet or not notes then return end
   for line in notes:sub((reported[source] or 0) + 1):gmatch("[^\n]+") do
-    io.stderr:write("qdp: ", source.path, ": ", line, "\n")
+    terminal.notice(source.path, ": ", line)
   end
   reported[source] = #notes
 end
@@ -93,7 +94,7 @@ end
 ---@return string
 function Source.metatable.__tostring(source)
   if not native.source_is_open(source) then return "Source (closed)" end
-  return ("Source %s: %s, %s [%s]%s"):format(source.path, source.format, source.dtype,
+  return ("Source %s: %s, %s [%s]%s"):format(terminal.message(source.path), source.format, source.dtype,
     table.concat(source.shape, ", "):gsub("^%-1", "?"), source.labelled and ", labelled" or "")
 end
 

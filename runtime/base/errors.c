@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/printable.h"
+
 qdp_status qdp_fail(qdp_error *err, qdp_status code, const char *format, ...) {
     if (!err) return code;
     /* The message is made on the side, since an argument may be err->text. */
@@ -12,6 +14,7 @@ qdp_status qdp_fail(qdp_error *err, qdp_status code, const char *format, ...) {
     va_start(args, format);
     (void)vsnprintf(made.text, sizeof made.text, format, args);
     va_end(args);
+    qdp_remove_controls(made.text);
     *err = made;
     return code;
 }

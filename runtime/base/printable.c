@@ -1,6 +1,7 @@
 #include "base/printable.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -8,17 +9,47 @@
 
 enum { PRINTABLE_BYTES = 120, QUOTED_BYTES = 64 };
 
+/* The bytes of the control character that `text` starts with, or 0. Those from U+0080 to U+009F
+ * take two. */
+static size_t control_bytes(const char *text) {
+    const unsigned char *code = (const unsigned char *)text;
+    if (code[0] == 0xc2) return code[1] >= 0x80 && code[1] < 0xa0 ? 2 : 0;
+    return code[0] < ' ' || code[0] == 0x7f;
+}
+
+void qdp_remove_controls(char *message) {
+    char *to = message;
+    for (const char *from = message; *from;) {
+        const size_t control = *from == '\n' || *from == '\t' ? 0 : control_bytes(from);
+        *to++ = control ? (char)'?' : *from;
+        from += control ? control : 1;
+    }
+    *to = '\0';
+}
+
+void qdp_notice(const char *format, ...) {
+    char bytes[4096], text[QDP_TEXT_GROWTH * sizeof bytes];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(bytes, sizeof bytes, format, args);
+    va_end(args);
+    qdp_converted done = {0};
+    (void)qdp_to_utf8(bytes, strlen(bytes), false, text, sizeof text - 1, &done, NULL);
+    text[done.written] = '\0';
+    qdp_remove_controls(text);
+    (void)fprintf(stderr, "qdp: %s\n", text);
+}
+
 static qdp_phrase show(const char *bytes, size_t size, size_t most, const char *quote) {
     char text[PRINTABLE_BYTES];
     qdp_converted done = {0}; /* if this fails, the text is shown as "..." */
     (void)qdp_to_utf8(bytes, size, false, text, most, &done, NULL);
     qdp_phrase out;
     char *to = stpcpy(out.text, quote);
-    for (size_t i = 0; i < done.written; i++) {
-        /* The controls from U+0080 to U+009F take two bytes. */
-        const bool wide = text[i] == '\xc2' && (unsigned char)text[i + 1] < 0xa0;
-        *to++ = wide || (unsigned char)text[i] < ' ' || text[i] == 0x7f ? (char)'?' : text[i];
-        i += wide;
+    for (size_t i = 0; i < done.written;) {
+        const size_t control = control_bytes(text + i);
+        *to++ = control ? (char)'?' : text[i];
+        i += control ? control : 1;
     }
     stpcpy(stpcpy(to, done.read < size ? "..." : ""), quote);
     return out;

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/printable.h"
 #include "base/threads.h"
 
 static void (*_Atomic warning_hook)(const char *text);
@@ -14,7 +15,8 @@ void qdp_warn(const char *format, ...) {
     va_start(args, format);
     (void)vsnprintf(warning.text, sizeof warning.text, format, args);
     va_end(args);
+    qdp_remove_controls(warning.text);
     void (*take)(const char *) = warning_hook;
     if (take && !qdp_on_own_thread()) take(warning.text);
-    else fprintf(stderr, "qdp: warning: %s\n", warning.text);
+    else qdp_notice("warning: %s", warning.text);
 }

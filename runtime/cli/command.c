@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/descriptors.h"
+#include "base/printable.h"
 #include "cli/interrupt.h"
 #include "embed/state.h"
 
@@ -33,18 +34,17 @@ int qdp_main(int argc, const char *const *argv) {
     qdp_error err;
     invocation call = {argc > 0 ? argv[0] : "qdp", argc > 0 ? argc - 1 : 0, argv + 1, 1};
     if (bind_open_state(&L, &err) != QDP_OK) {
-        (void)fprintf(stderr, "qdp: %s\n", err.text);
+        qdp_notice("%s", err.text);
         return EXIT_FAILURE;
     }
     bind_catch_interrupts(L);
-    if (bind_protected(L, run_command, &call, &err) != QDP_OK)
-        (void)fprintf(stderr, "qdp: %s\n", err.text);
+    if (bind_protected(L, run_command, &call, &err) != QDP_OK) qdp_notice("%s", err.text);
     bind_forget_interrupted_state();
     bind_close_state(L);
     const bool lost_output = fflush(stdout) != 0 || ferror(stdout);
     /* An ordinary exit would wait for whatever is still queued on the GPU. */
     if (bind_release_interrupts()) _exit(BIND_EXIT_INTERRUPTED);
     if (!lost_output || call.exit_status != 0) return call.exit_status;
-    (void)fprintf(stderr, "qdp: cannot write to standard output\n");
+    qdp_notice("cannot write to standard output");
     return EXIT_FAILURE;
 }

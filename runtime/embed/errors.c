@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/errors.h"
+#include "base/printable.h"
 #include "embed/state.h"
 
 /* Scripts see errors as strings. The registry keeps the string that bind_raise last raised, so that
@@ -76,6 +77,7 @@ qdp_status bind_protected(lua_State *L, lua_CFunction body, void *context, qdp_e
     else if (!was_raised(L, lua_gettop(L)))
         qdp_fail(&caught, QDP_EINVAL, "%s", lua_tostring(L, -1));
     else (void)snprintf(caught.text, sizeof caught.text, "%s", lua_tostring(L, -1));
+    qdp_remove_controls(caught.text);
     lua_pop(L, 1);
     if (outcome == LUA_ERRMEM) caught.status = QDP_ENOMEM;
     return qdp_fail_again(err, &caught);

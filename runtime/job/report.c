@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/format.h"
+#include "base/printable.h"
 #include "core/device.h"
 #include "qdp/pipeline.h"
 
@@ -87,9 +88,12 @@ char *qdp_report_text(const qdp_report *report) {
     put_bad_rows(out, report);
     if (report->ran) put_stages(out, report);
     else put_memory(out, report);
-    if (fclose(out) == 0) return text;
-    free(text);
-    return NULL;
+    if (fclose(out) != 0 || !text) {
+        free(text);
+        return NULL;
+    }
+    qdp_remove_controls(text);
+    return text;
 }
 
 void qdp_report_free(qdp_report *report) {

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/options.h"
+#include "base/printable.h"
 #include "base/threads.h"
 #include "core/staging.h"
 #include "io/column_names.h"
@@ -231,7 +232,7 @@ static void show_new_notes(const qdp_setup *setup) {
     if (!info->notes || strlen(info->notes) <= setup->known_notes || qdp_is_quiet()) return;
     for (const char *note = info->notes + setup->known_notes; *note;) {
         const int length = (int)strcspn(note, "\n");
-        if (length > 0) fprintf(stderr, "qdp: %s: %.*s\n", info->name, length, note);
+        if (length > 0) qdp_notice("%s: %.*s", info->name, length, note);
         note += length + (note[length] == '\n');
     }
 }

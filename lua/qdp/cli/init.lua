@@ -7,6 +7,7 @@ local options = require "qdp.options"
 local parse = require "qdp.cli.parse"
 local script = require "qdp.script"
 local settings = require "qdp.settings"
+local terminal = require "qdp.display.terminal"
 
 local cli = {}
 
@@ -62,7 +63,7 @@ local function report(problem, name)
     io.stderr:write("qdp: interrupted\n")
     return INTERRUPTED
   end
-  io.stderr:write("qdp: ", script.error_text(problem), "\n")
+  terminal.notice(script.error_text(problem))
   if getmetatable(problem) ~= parse.WRONG_CALL then return FAILED end
   io.stderr:write(("Try `qdp %s--help`.\n"):format(name and name .. " " or ""))
   return WRONG_CALL

@@ -2,6 +2,7 @@
 
 local job_flags = require "qdp.cli.job_flags"
 local settings = require "qdp.settings"
+local terminal = require "qdp.display.terminal"
 
 ---@type qdp.Command
 return {
@@ -26,6 +27,6 @@ return {
     local job = job_flags.options("run", args)
     job.encoder, job.source = job_flags.encoder(args), job_flags.source(args.input, args)
     local report = args.dry_run and qdp.dry_run(job) or qdp.run(job)
-    if args.dry_run or not settings.quiet then print(report) end
+    if args.dry_run or not settings.quiet then print(terminal.message(report)) end
   end,
 }

@@ -3,6 +3,7 @@
 local job_flags = require "qdp.cli.job_flags"
 local native = require "qdp.native"
 local settings = require "qdp.settings"
+local terminal = require "qdp.display.terminal"
 
 ---@param path string
 ---@param args table<string, any>
@@ -88,6 +89,6 @@ return {
     local x, y
     if args.other then x, y = open_both(args) else x = job_flags.source(args.input, args) end
     local report = encoder:gram(x, y, options)
-    if not settings.quiet then print(report) end
+    if not settings.quiet then print(terminal.message(report)) end
   end,
 }

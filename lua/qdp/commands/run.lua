@@ -5,6 +5,7 @@ local option_flags = require "qdp.cli.option_flags"
 local parse = require "qdp.cli.parse"
 local script = require "qdp.script"
 local settings = require "qdp.settings"
+local terminal = require "qdp.display.terminal"
 
 ---@type qdp.Command
 return {
@@ -34,7 +35,7 @@ return {
 
     local function run()
       local report = script.run(args.file, args.args)
-      if is_job and (args.dry_run or not settings.quiet) then print(report) end
+      if is_job and (args.dry_run or not settings.quiet) then print(terminal.message(report)) end
     end
     if args.interactive then return require("qdp.repl").run(run) end
     run()

@@ -50,6 +50,19 @@ function terminal.printable(value)
   return (native.to_utf8(text):gsub("%c", " "):gsub("\194[\128-\159]", " "):gsub("\239\191[\190\191]", " "))
 end
 
+---A message of one or more lines as UTF-8, with "?" for each control character other than a line feed or a tab.
+---@param value any
+---@return string
+function terminal.message(value)
+  return (native.to_utf8(tostring(value)):gsub("[%z\1-\8\11-\31\127]", "?"):gsub("\194[\128-\159]", "?"))
+end
+
+---Prints a message of qdp's own on standard error.
+---@param ... string its parts
+function terminal.notice(...)
+  io.stderr:write("qdp: ", terminal.message(table.concat { ... }), "\n")
+end
+
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 
 ---@param fraction number from 0 to 1

@@ -6,6 +6,7 @@ local native = require "qdp.native"
 local script = require "qdp.script"
 local settings = require "qdp.settings"
 local show = require "qdp.repl.show"
+local terminal = require "qdp.display.terminal"
 
 local repl = {}
 
@@ -39,7 +40,7 @@ end
 ---@param text string
 local function tell(text)
   io.stdout:flush()
-  io.stderr:write(text, "\n")
+  io.stderr:write(terminal.message(text), "\n")
 end
 
 ---Compiles the text as an expression if it is one, and otherwise as a statement. A closing `;` hides the values.

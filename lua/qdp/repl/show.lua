@@ -92,7 +92,11 @@ end
 ---@return string
 function show.values(...)
   local texts = {}
-  for i = 1, select("#", ...) do texts[i] = describe((select(i, ...)), "", 0) end
+  for i = 1, select("#", ...) do
+    local value = select(i, ...)
+    texts[i] = describe(value, "", 0)
+    if options.type(value) ~= "Buffer" then texts[i] = terminal.message(texts[i]) end -- a Buffer's has colours
+  end
   return table.concat(texts, table.concat(texts):find("\n") and "\n" or "\t")
 end
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import reprlib
 import sys
 import warnings
@@ -57,13 +58,18 @@ def callers_level() -> int:
     return level
 
 
+def printable(text: str) -> str:
+    """The text with "?" for each control character other than a line feed or a tab."""
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
 def warn(text: str) -> None:
     """Warns at the user's own line. The C extension calls this for libqdp's warnings."""
-    warnings.warn(text, RuntimeWarning, stacklevel=callers_level())
+    warnings.warn(printable(text), RuntimeWarning, stacklevel=callers_level())
 
 
 def warn_of_guess(text: str) -> None:
-    warnings.warn(text, GuessWarning, stacklevel=callers_level())
+    warnings.warn(printable(text), GuessWarning, stacklevel=callers_level())
 
 
 _BRIEF = reprlib.Repr()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, overload
 from qdp import _core
 from qdp._buffer import Buffer, Data, as_buffer
 from qdp._columns import ColumnOrder
-from qdp._common import Path, Resource, to_json, warn_of_guess
+from qdp._common import Path, Resource, printable, to_json, warn_of_guess
 from qdp._device import StreamLike, stream_handle
 from qdp._open_options import Label, OpenOptions, ReadOptions
 from qdp._options import read_options
@@ -85,7 +85,7 @@ class Source(Resource["_core.Source"]):
             if self._repeatable:
                 return _core.source_reopen(self._live)
             if self._handle is None:
-                raise ValueError(f"{self.path} can be read only once")
+                raise ValueError(f"{printable(self.path)} can be read only once")
             handle, self._handle = self._handle, None
             return handle
 
@@ -106,7 +106,7 @@ class Source(Resource["_core.Source"]):
 
     def __repr__(self) -> str:
         shape = ", ".join("?" if size is None else str(size) for size in self.shape)
-        return f"<qdp.Source {self.path}: {self.format}, [{shape}] {self.dtype}>"
+        return f"<qdp.Source {printable(self.path)}: {self.format}, [{shape}] {self.dtype}>"
 
 
 def open(path: Path, **options: Unpack[OpenOptions]) -> Source:
@@ -176,5 +176,5 @@ class Writer(Resource["_core.Writer"]):
 
 
 def writer(path: Path, *, meta: Mapping[str, Any] | None = None) -> Writer:
-    """A Writer. The file's metadata is `meta`, or else that of the first buffer."""
+    """A Writer. The file's metadata is `meta`, or else what all its buffers share."""
     return Writer(path, meta=meta)
