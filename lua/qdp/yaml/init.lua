@@ -7,7 +7,7 @@ local options = require "qdp.options"
 local yaml = {}
 
 -- docs/jobs.md states these.
-local MOST_BYTES, MOST_DEPTH, MOST_VALUES = 4 * 2 ^ 20, 32, 200000
+local MOST_BYTES, MOST_DEPTH, MOST_VALUES, MOST_DIRECTIVES = 4 * 2 ^ 20, 32, 200000, 1000
 
 ---@class qdp.YamlNode
 ---@field kind "scalar"|"list"|"mapping"
@@ -173,6 +173,10 @@ local function read_text(path)
   if bytes and #bytes > MOST_BYTES then error(path .. ": a job may have at most 4 MiB", 0) end
   local text, whole = native.to_utf8(bytes or "", nil, true)
   if not whole then yaml.fail({ path = path, line = #lines_of(text) }, "its UTF-16 text is damaged or cut short") end
+  -- libyaml compares each directive with all those before it, within one call.
+  if select(2, text:gsub("%%TAG", "")) > MOST_DIRECTIVES then
+    error(("%s: a job may have at most %d %%TAG directives"):format(path, MOST_DIRECTIVES), 0)
+  end
   return text
 end
 
