@@ -3,6 +3,7 @@
 local definitions = require "qdp.definitions"
 local encoder = require "qdp.encoder"
 local files = require "qdp.files"
+local map_identity = require "qdp.map_identity"
 local native = require "qdp.native"
 local option_tables = require "qdp.option_tables"
 local options = require "qdp.options"
@@ -13,7 +14,8 @@ local pipeline = {}
 local SOURCE = { "Source|string|Buffer|table|function", required = true }
 local ENCODER = { "Encoder|table|string", required = true }
 local BATCHES_RULES = option_tables.rules("batches", { source = SOURCE, encoder = ENCODER })
-local RUN_RULES = option_tables.rules("run", { source = SOURCE, encoder = ENCODER, map = "function" })
+local RUN_RULES = option_tables.rules("run",
+  { source = SOURCE, encoder = ENCODER, map = "function", map_ignore = { "list", of = "string" } })
 
 ---The message for a key of the source or the encoder that was put into the job itself.
 ---@param key any
@@ -57,27 +59,6 @@ local function check_job(given, rules, context)
   return job
 end
 
----The text of a function, so that a resumed job can tell whether its map has changed. Where the text
----is gone, as at a prompt, it gives the bytecode.
----@param map function
----@return string
-local function source_text(map)
-  local info = debug.getinfo(map, "S")
-  if info.what == "C" then return "a C function" end
-  local text = not info.source:find("^[@=]") and info.source or nil
-  local file = info.source:find("^@") and io.open(info.source:sub(2), "rb")
-  if file then
-    text = file:read("*a")
-    file:close()
-  end
-  local lines, number = {}, 0
-  for line in (text and text .. "\n" or ""):gmatch("(.-)\r?\n") do
-    number = number + 1
-    if number >= info.linedefined and number <= info.lastlinedefined then lines[#lines + 1] = line end
-  end
-  return ((#lines > 0 and table.concat(lines, "\n") or string.dump(map, true)):gsub("%z", "\\0"))
-end
-
 ---@param given qdp.Job
 ---@param context string
 ---@param run fun(job: table): table, string
@@ -87,7 +68,9 @@ local function report_of(given, context, run)
   if settings.shard ~= nil and job.shard ~= false then job.shard = settings.shard end
   if job.shard == nil then job.shard = native.shards_by_default() end
   if settings.resume and (job.output or job.labels) then job.resume = true end
-  job.map_source = job.map and source_text(job.map)
+  if job.map and (job.output or job.labels) then
+    job.map_source, job.map_variables = map_identity.of(job.map, job.map_ignore or {})
+  end
   local report, text = run(job)
   return setmetatable(report, { __name = "Report", __tostring = function() return text end })
 end

@@ -25,6 +25,7 @@ local qdp = {}
 ---What `qdp.run` takes.
 ---@class qdp.Job: qdp.BatchesJob
 ---@field map? fun(states: qdp.Buffer, batch: qdp.Batch): (qdp.Buffer|table)? gives a row to write for each row
+---@field map_ignore? string[] variables of `map` that have no effect on its results, which `resume` does not compare
 ---@field output? string the file to write; it appears only when it is whole
 ---@field labels? string a `.csv` or `.npy` file for the labels, in the output's order
 ---@field resume? boolean goes on from the last checkpoint, if there is one

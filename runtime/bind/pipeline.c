@@ -1,6 +1,9 @@
 /* Runs jobs for lua/qdp/pipeline.lua, whole or batch by batch. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "bind/pipeline_job.h"
 
 /* The size that the collector is told a loop has, since it sees neither its threads nor its files,
@@ -100,6 +103,25 @@ static int report_of(lua_State *L, qdp_status (*run)(const qdp_job *, qdp_report
 
 BIND_FUNCTION(run) { return report_of(L, qdp_run); }
 BIND_FUNCTION(dry_run) { return report_of(L, qdp_dry_run); }
+
+/* native.digest(text or Buffer) gives a short text that stands for its contents. */
+BIND_FUNCTION(digest) {
+    uint64_t hash = 0;
+    if (lua_type(L, 1) == LUA_TSTRING) {
+        hash = qdp_hash_text(0, bind_check_string(L, 1, "the text"));
+    } else {
+        qdp_source *source = NULL;
+        BIND_CALL(L, qdp_source_of_buffer(bind_check_buffer(L, 1), &source, &err));
+        qdp_error err;
+        const qdp_status status = qdp_source_fingerprint(source, &hash, &err);
+        qdp_source_close(source);
+        if (status != QDP_OK) bind_raise(L, status, &err);
+    }
+    char text[20];
+    (void)snprintf(text, sizeof text, "%016" PRIx64, hash);
+    lua_pushstring(L, text);
+    return 1;
+}
 
 /* (job) -> Pipeline */
 BIND_FUNCTION(batches) {

@@ -137,6 +137,7 @@ void bind_job_read(lua_State *L, int table, const qdp_option_table *options, bin
     if (bind_push_option(L, table, "encoder")) job->kind = bind_check_encoder_kind(L, -1);
     lua_settop(L, top);
     job->map_source = bind_string_option(L, table, "map_source", NULL);
+    job->map_variables = bind_string_option(L, table, "map_variables", NULL);
     read_source(L, table, self);
 }
 

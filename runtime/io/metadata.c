@@ -51,6 +51,38 @@ qdp_status qdp_meta_without(const char *meta, const char *key, char **out, qdp_e
     return empty || *out ? QDP_OK : qdp_no_host_memory(err);
 }
 
+/* Copies a key on which both objects agree, and returns false when out of memory. */
+static bool copy_if_shared(json_t *into, const json_t *a, const json_t *b, const char *key) {
+    json_t *value = json_object_get(a, key);
+    return !json_equal(value, json_object_get(b, key)) || json_object_set(into, key, value) == 0;
+}
+
+static qdp_status shared_order(const json_t *a, const json_t *b, char **out, qdp_error *err) {
+    if (!json_equal(json_object_get(a, "order"), json_object_get(b, "order"))) return QDP_OK;
+    json_t *shared = json_object();
+    if (shared && copy_if_shared(shared, a, b, "order") && copy_if_shared(shared, a, b, "qubits"))
+        *out = json_dumps(shared, JSON_COMPACT | JSON_SORT_KEYS);
+    json_decref(shared);
+    return *out ? QDP_OK : qdp_no_host_memory(err);
+}
+
+qdp_status qdp_meta_keep_shared(char **meta, const char *other, bool *changed, qdp_error *err) {
+    if (!*meta || (other && strcmp(*meta, other) == 0)) return QDP_OK;
+    json_t *a = NULL, *b = NULL;
+    char *shared = NULL;
+    qdp_status status = qdp_meta_parse(*meta, strlen(*meta), &a, err);
+    if (status == QDP_OK && other) status = qdp_meta_parse(other, strlen(other), &b, err);
+    const bool differ = !json_equal(a, b);
+    if (status == QDP_OK && differ) status = shared_order(a, b, &shared, err);
+    json_decref(a);
+    json_decref(b);
+    if (status != QDP_OK || !differ) return status;
+    free(*meta);
+    *meta = shared;
+    if (changed) *changed = true;
+    return QDP_OK;
+}
+
 json_t *qdp_json_append(json_t *list, json_t *item) {
     if (json_array_append_new(list, item) == 0) return list;
     json_decref(list);

@@ -14,6 +14,11 @@ qdp_status qdp_meta_stamp(const char *meta, char **out, qdp_error *err);
 /* Copies `meta` without `key`. The caller frees *out, which is NULL if no key is left. */
 qdp_status qdp_meta_without(const char *meta, const char *key, char **out, qdp_error *err);
 
+/* For rows with the metadata *meta that are joined by rows with `other`. Either may be NULL. If the
+ * two differ, this sets *changed unless that is NULL, and replaces *meta, which is from malloc. It
+ * then holds only "order" and "qubits", and is NULL unless all the rows have one order. */
+qdp_status qdp_meta_keep_shared(char **meta, const char *other, bool *changed, qdp_error *err);
+
 /* Appends `item` and returns the list. If that fails, as it does when either is NULL, it releases
  * both and returns NULL. */
 json_t *qdp_json_append(json_t *list, json_t *item);

@@ -1,10 +1,13 @@
 /* Sinks: they write rows in an output format to an outfile. */
+#include "io/sink.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/buffer.h"
 #include "io/formats.h"
+#include "io/metadata.h"
 
 enum { DOWNLOAD_BYTES = 32 << 20 };
 
@@ -13,7 +16,8 @@ struct qdp_sink {
     qdp_outfile *file;
     char *path, *meta;
     bool begun;
-    bool torn; /* a buffer was appended in part */
+    bool follows_buffers; /* its metadata is that of the buffers that were appended */
+    bool torn;            /* a buffer was appended in part */
     qdp_sink_layout layout;
     size_t header_bytes;
     int64_t width, rows;
@@ -50,6 +54,21 @@ static qdp_status make_header(qdp_sink *sink, qdp_sink_mark body, void **header,
     return status == QDP_OK ? QDP_OK : qdp_fail_within(err, status, "%s", sink->path);
 }
 
+qdp_status qdp_sink_replace_meta(qdp_sink *sink, const char *meta, qdp_error *err) {
+    char *copy = meta ? strdup(meta) : NULL;
+    if (meta && !copy) return qdp_no_host_memory(err);
+    free(sink->meta);
+    sink->layout.meta = sink->meta = copy;
+    return QDP_OK;
+}
+
+qdp_status qdp_sink_share_meta(qdp_sink *sink, const qdp_buffer *buffer, qdp_error *err) {
+    if (qdp_buffer_count(buffer) == 0) return QDP_OK;
+    const qdp_status status = qdp_meta_keep_shared(&sink->meta, qdp_buffer_meta(buffer), NULL, err);
+    sink->layout.meta = sink->meta;
+    return status;
+}
+
 static qdp_status set_layout(qdp_sink *sink, const qdp_sink_layout *layout, qdp_error *err) {
     const qdp_shape *shape = &layout->shape;
     bool valid = shape->ndim >= 1 && shape->ndim <= QDP_MAX_DIMS;
@@ -58,10 +77,9 @@ static qdp_status set_layout(qdp_sink *sink, const qdp_sink_layout *layout, qdp_
         valid = shape->dims[axis] >= 0 &&
                 !__builtin_mul_overflow(sink->width, shape->dims[axis], &sink->width);
     if (!valid) return qdp_fail(err, QDP_EINVAL, "%s: no file can have that shape", sink->path);
-    free(sink->meta);
-    sink->meta = layout->meta ? strdup(layout->meta) : NULL;
-    sink->layout = (qdp_sink_layout){layout->dtype, *shape, sink->meta};
-    return layout->meta && !sink->meta ? qdp_no_host_memory(err) : QDP_OK;
+    sink->layout = (qdp_sink_layout){layout->dtype, *shape, NULL};
+    sink->header_bytes = 0;
+    return qdp_sink_replace_meta(sink, layout->meta, err);
 }
 
 qdp_status qdp_sink_begin(qdp_sink *sink, const qdp_sink_layout *layout, const qdp_sink_mark *from,
@@ -159,8 +177,12 @@ qdp_status qdp_sink_append_buffer(qdp_sink *sink, qdp_buffer *buffer, qdp_error 
     const qdp_layout *layout = qdp_buffer_layout(buffer);
     QDP_TRY(qdp_buffer_wait(buffer, err));
     const qdp_sink_layout own = {layout->dtype, layout->shape, qdp_buffer_meta(buffer)};
-    if (!sink->begun) QDP_TRY(qdp_sink_begin(sink, &own, NULL, err));
+    if (!sink->begun) {
+        QDP_TRY(qdp_sink_begin(sink, &own, NULL, err));
+        sink->follows_buffers = true;
+    }
     QDP_TRY(require_same_rows(sink, layout, err));
+    if (sink->follows_buffers) QDP_TRY(qdp_sink_share_meta(sink, buffer, err));
     const bool compact = qdp_buffer_is_compact(buffer);
     if (qdp_buffer_count(buffer) == 0 || (compact && layout->device == qdp_cpu()))
         return qdp_sink_append(sink, layout->data, layout->shape.dims[0], err);
@@ -193,7 +215,7 @@ qdp_status qdp_sink_commit(qdp_sink *sink, qdp_error *err) {
         return qdp_fail(err, QDP_EINVAL, "%s: row %" PRId64 " is not whole", sink->path,
                         sink->rows + 1);
     void *header = NULL;
-    size_t size = 0;
+    size_t size = sink->header_bytes;
     QDP_TRY(make_header(sink, qdp_sink_tell(sink), &header, &size, err));
     const qdp_status status =
         size == sink->header_bytes

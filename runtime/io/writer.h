@@ -8,7 +8,7 @@ typedef struct {
     const char *extensions;
     /* Makes the bytes before the first row, from malloc, or refuses the layout. It is called at the
      * start with no rows and at the end with all of them, and must give the same size both
-     * times. */
+     * times. The second time, *size holds that size on entry, and the metadata may be shorter. */
     qdp_status (*header)(const qdp_sink_layout *layout, qdp_sink_mark body, void **header,
                          size_t *size, qdp_error *err);
     /* Writes `count` elements, the first of which is in `column` of its row. It is NULL if they are

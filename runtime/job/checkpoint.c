@@ -12,10 +12,15 @@
 #include "base/hash.h"
 #include "base/options.h"
 #include "base/paths.h"
+#include "base/printable.h"
 #include "base/simd.h"
 #include "io/metadata.h"
 #include "io/outfile.h"
 #include "io/shard_names.h"
+
+/* qdp 0.1.0 wrote no "format". It kept the bad rows in the checkpoint itself, and knew nothing of
+ * a map's variables. */
+enum { FORMAT = 2 };
 
 static const struct {
     const char *key, *phrase;
@@ -54,6 +59,9 @@ void qdp_identify_encoder(const qdp_encoder_config *config, qdp_identity *out) {
 qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity *out,
                         qdp_error *err) {
     uint64_t *hashes = out->traits;
+    const char *variables = job->map_variables;
+    if (variables && qdp_meta_parse(variables, strlen(variables), NULL, err) == QDP_EDATA)
+        return qdp_fail_within(err, QDP_EINVAL, "`map_variables`");
     QDP_TRY(qdp_source_fingerprint(setup->source, &hashes[QDP_TRAIT_INPUT], err));
     qdp_identify_encoder(qdp_encoder_get_config(setup->encoder), out);
     hashes[QDP_TRAIT_SCALER] = setup->scaler ? qdp_hash_text(0, qdp_scaler_json(setup->scaler)) : 0;
@@ -67,6 +75,7 @@ qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity
 
 void qdp_checkpoint_free(qdp_checkpoint *checkpoint) {
     free(checkpoint->meta);
+    free(checkpoint->mapped_meta);
     free(checkpoint->bad_rows);
 }
 
@@ -108,15 +117,20 @@ static json_t *pack_identity(const qdp_identity *identity) {
     return object;
 }
 
+static json_t *parse_variables(const qdp_checkpoint *c) {
+    return c->map_variables ? json_loads(c->map_variables, 0, NULL) : json_object();
+}
+
 qdp_status qdp_checkpoint_save(const qdp_checkpoint *checkpoint, const char *path, qdp_error *err) {
     const qdp_checkpoint *c = checkpoint;
     /* json_pack fails if it is given NULL, so one check finds any failure. */
-    json_t *object =
-        json_pack("{so sI sI ss so ss so so so}", "job", pack_identity(&c->identity), "rows",
-                  (json_int_t)c->rows, "batch", (json_int_t)c->batch, "dtype",
-                  qdp_dtype_name(c->dtype), "shape", pack_integers(c->shape.dims, c->shape.ndim),
-                  "meta", c->meta ? c->meta : "", "output", pack_mark(c->output), "labels",
-                  pack_mark(c->labels), "bad_rows", pack_integers(c->bad_rows, c->bad_row_count));
+    json_t *object = json_pack(
+        "{si so so sI sI ss so ss ss? sb so so so}", "format", FORMAT, "job",
+        pack_identity(&c->identity), "map_variables", parse_variables(c), "rows",
+        (json_int_t)c->rows, "batch", (json_int_t)c->batch, "dtype", qdp_dtype_name(c->dtype),
+        "shape", pack_integers(c->shape.dims, c->shape.ndim), "meta", c->meta ? c->meta : "",
+        "mapped_meta", c->mapped_meta, "mixed_meta", c->mixed_meta, "output", pack_mark(c->output),
+        "labels", pack_mark(c->labels), "bad_row_file", pack_mark(c->bad_row_file));
     char *text = object ? json_dumps(object, JSON_COMPACT) : NULL;
     json_decref(object);
     if (!text) return qdp_fail(err, QDP_ENOMEM, "no host memory for a checkpoint");
@@ -126,10 +140,12 @@ qdp_status qdp_checkpoint_save(const qdp_checkpoint *checkpoint, const char *pat
 }
 
 void qdp_checkpoint_remove(const char *path) {
-    char partial[PATH_MAX + sizeof ".partial"];
-    snprintf(partial, sizeof partial, "%s.partial", path);
-    unlink(partial);
-    unlink(path);
+    static const char *const suffixes[] = {".partial", "", QDP_BAD_ROWS_SUFFIX ".partial"};
+    for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++) {
+        char name[2 * PATH_MAX];
+        snprintf(name, sizeof name, "%s%s", path, suffixes[i]);
+        unlink(name);
+    }
 }
 
 static qdp_status damaged(qdp_error *err) {
@@ -157,27 +173,66 @@ static qdp_status compare_identity(const qdp_identity *identity, const json_t *s
     return QDP_OK;
 }
 
+static qdp_status compare_variables(const qdp_checkpoint *c, const json_t *stored, qdp_error *err) {
+    json_t *variables = parse_variables(c), *value = NULL;
+    if (!variables) return qdp_no_host_memory(err);
+    qdp_names differing = {0};
+    qdp_status status = QDP_OK;
+    const char *name = NULL;
+    json_object_foreach(variables, name, value) {
+        if (status == QDP_OK && !json_is_null(value) &&
+            !json_equal(value, json_object_get(stored, name)))
+            status = qdp_names_add(&differing, name, strlen(name), err);
+    }
+    json_decref(variables);
+    if (status == QDP_OK && differing.count > 0)
+        status =
+            qdp_fail(err, QDP_EINVAL,
+                     "`map` uses %s, which %s. To go on, list under `map_ignore` each name that "
+                     "has no effect on the results",
+                     qdp_names_phrase(&differing).text,
+                     stored ? "had another value when the job began" : "it does not record");
+    qdp_names_free(&differing);
+    return status;
+}
+
+static qdp_status compare_job(const qdp_checkpoint *c, const json_t *object, qdp_error *err) {
+    const json_t *format = json_object_get(object, "format");
+    if (format && json_integer_value(format) != FORMAT) return changed(QDP_TRAIT_VERSION, err);
+    qdp_status status = compare_identity(&c->identity, json_object_get(object, "job"), err);
+    if (status == QDP_OK)
+        status = compare_variables(c, json_object_get(object, "map_variables"), err);
+    if (status != QDP_EINVAL || format) return status;
+    return qdp_fail_within(err, status, "an earlier qdp wrote it, and by that record");
+}
+
 static qdp_status unpack(json_t *object, qdp_checkpoint *c, qdp_error *err) {
-    json_t *identity = NULL, *shape = NULL, *output = NULL, *labels = NULL, *bad_rows = NULL;
+    QDP_TRY(compare_job(c, object, err));
+    json_t *shape = NULL, *output = NULL, *labels = NULL, *bad_rows = NULL, *bad_row_file = NULL;
     json_int_t rows = 0, batch = 0;
     const char *dtype = NULL, *meta = NULL;
-    if (json_unpack(object, "{so sI sI ss so ss so so so}", "job", &identity, "rows", &rows,
-                    "batch", &batch, "dtype", &dtype, "shape", &shape, "meta", &meta, "output",
-                    &output, "labels", &labels, "bad_rows", &bad_rows) != 0)
+    if (json_unpack(object, "{sI sI ss so ss so so s?o s?o}", "rows", &rows, "batch", &batch,
+                    "dtype", &dtype, "shape", &shape, "meta", &meta, "output", &output, "labels",
+                    &labels, "bad_rows", &bad_rows, "bad_row_file", &bad_row_file) != 0)
         return damaged(err);
-    QDP_TRY(compare_identity(&c->identity, identity, err));
 
+    const char *mapped_meta = json_string_value(json_object_get(object, "mapped_meta"));
     c->rows = rows;
     c->batch = batch;
     c->shape.ndim = (int)json_array_size(shape);
     c->bad_row_count = (int64_t)json_array_size(bad_rows);
     c->meta = strdup(meta);
+    c->mapped_meta = mapped_meta ? strdup(mapped_meta) : NULL;
+    c->mixed_meta = json_is_true(json_object_get(object, "mixed_meta"));
     c->bad_rows = calloc(json_array_size(bad_rows) + 1, sizeof *c->bad_rows);
-    if (!c->meta || !c->bad_rows) return qdp_fail(err, QDP_ENOMEM, "no host memory to read it");
+    if (!c->meta || !c->bad_rows || (mapped_meta && !c->mapped_meta))
+        return qdp_fail(err, QDP_ENOMEM, "no host memory to read it");
     const bool whole = rows > 0 && batch > 0 && json_array_size(shape) <= QDP_MAX_DIMS &&
                        qdp_dtype_parse(dtype, &c->dtype, NULL) == QDP_OK &&
                        unpack_integers(shape, c->shape.dims) && unpack_mark(output, &c->output) &&
-                       unpack_mark(labels, &c->labels) && unpack_integers(bad_rows, c->bad_rows) &&
+                       unpack_mark(labels, &c->labels) &&
+                       (bad_rows ? unpack_integers(bad_rows, c->bad_rows)
+                                 : unpack_mark(bad_row_file, &c->bad_row_file)) &&
                        (c->shape.ndim ? c->output.rows : c->labels.rows) == rows;
     return whole ? QDP_OK : damaged(err);
 }

@@ -35,12 +35,18 @@ qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity
 /* Empty when zeroed. */
 typedef struct {
     qdp_identity identity;
-    int64_t rows; /* of the shard */
+    const char *map_variables; /* borrowed from the job */
+    int64_t rows;              /* of the shard */
     int64_t batch;
     qdp_dtype dtype; /* the output's layout */
     qdp_shape shape;
-    char *meta;
+    char *meta;        /* that the output began with */
+    char *mapped_meta; /* what all of a map's results share, or NULL */
+    bool mixed_meta;   /* they differ, so `meta` no longer describes them */
     qdp_sink_mark output, labels;
+    /* The bad rows have a file of their own, which only grows, and the checkpoint holds its mark.
+     */
+    qdp_sink_mark bad_row_file;
     int64_t *bad_rows;
     int64_t bad_row_count;
 } qdp_checkpoint;
@@ -48,10 +54,10 @@ typedef struct {
 void qdp_checkpoint_free(qdp_checkpoint *checkpoint);
 
 qdp_status qdp_checkpoint_save(const qdp_checkpoint *checkpoint, const char *path, qdp_error *err);
-/* Also removes the partial file that is left if the process was killed while saving. */
+/* Also removes its bad rows, and the partial file that a kill during a save leaves. */
 void qdp_checkpoint_remove(const char *path);
-/* Fills in a checkpoint that has only its identity so far, and refuses the file of another job.
- * With no file it stays at row 0. */
+/* Fills in a checkpoint that has only its identity and its map's variables so far, and refuses
+ * the file of another job. With no file it stays at row 0. */
 qdp_status qdp_checkpoint_load(qdp_checkpoint *checkpoint, const char *path, qdp_error *err);
 
 /* The path of a shard's checkpoint, which the caller frees; NULL when out of memory. */

@@ -10,6 +10,7 @@
 #include "base/errors.h"
 #include "base/format.h"
 #include "base/paths.h"
+#include "base/printable.h"
 #include "io/same_file.h"
 #include "job/collisions.h"
 #include "qdp/trace.h"
@@ -49,6 +50,8 @@ static void unlock(qdp_outputs *outputs) {
     qdp_async_sink_close(outputs->async_sink);
     qdp_sink_close(outputs->sink);
     qdp_label_sink_close(outputs->label_sink);
+    qdp_outfile_close(outputs->bad_row_file);
+    outputs->bad_row_file = NULL;
     outputs->async_sink = NULL;
     outputs->sink = NULL;
     outputs->label_sink = NULL;
@@ -77,11 +80,10 @@ static void warn_of_shared_disk(const qdp_outputs *outputs) {
     const double bytes = (double)outputs->total * qdp_outputs_row_bytes(outputs);
     const double room = qdp_outputs_free_bytes(outputs);
     if (bytes <= room) return;
-    fprintf(stderr,
-            "qdp: the %" PRId64 " shards need %s in all, and the disk of %s has %s free: "
-            "if they share it, it will fill up\n",
-            outputs->shard.count, qdp_format_size(bytes).text, outputs->path,
-            qdp_format_size(room).text);
+    qdp_notice("the %" PRId64 " shards need %s in all, and the disk of %s has %s free: "
+               "if they share it, it will fill up",
+               outputs->shard.count, qdp_format_size(bytes).text, outputs->path,
+               qdp_format_size(room).text);
 }
 
 static void plan_next_save(qdp_outputs *outputs, double sync_seconds) {
@@ -116,14 +118,16 @@ qdp_status qdp_outputs_resume(qdp_outputs *outputs, qdp_error *err) {
         return qdp_checkpoint_check_shards(outputs->shard, main_path(outputs), err);
 
     qdp_error cause;
-    cause.status = qdp_outputs_begin(outputs, &cause);
+    cause.status =
+        qdp_bad_rows_load(&outputs->bad_row_file, outputs->checkpoint_path, done, &cause);
+    if (cause.status == QDP_OK) cause.status = qdp_outputs_begin(outputs, &cause);
     if (cause.status == QDP_OK) return QDP_OK;
     if (cause.status != QDP_EDATA) return qdp_fail_again(err, &cause);
 
     /* The kept rows are gone, so the job goes back to row 0. */
-    if (!qdp_is_quiet()) fprintf(stderr, "qdp: %s; starting afresh\n", cause.text);
+    if (!qdp_is_quiet()) qdp_notice("%s; starting afresh", cause.text);
     qdp_checkpoint_free(done);
-    *done = (qdp_checkpoint){.identity = done->identity};
+    *done = (qdp_checkpoint){.identity = done->identity, .map_variables = done->map_variables};
     unlock(outputs);
     return qdp_outputs_lock(outputs, err);
 }
@@ -136,6 +140,8 @@ static qdp_status sync_files(qdp_outputs *outputs, qdp_error *err) {
     if (outputs->sink) QDP_TRY(qdp_sink_sync(outputs->sink, &outputs->done.output, err));
     if (outputs->label_sink)
         QDP_TRY(qdp_label_sink_sync(outputs->label_sink, &outputs->done.labels, err));
+    QDP_TRY(
+        qdp_bad_rows_save(&outputs->bad_row_file, outputs->checkpoint_path, &outputs->done, err));
     return qdp_checkpoint_save(&outputs->done, outputs->checkpoint_path, err);
 }
 
@@ -215,9 +221,9 @@ void qdp_outputs_suspend(qdp_outputs *outputs, qdp_status cause) {
         outputs->done.rows > outputs->saved_rows)
         (void)save(outputs, NULL);
     if (outputs->saved_rows > 0 && !qdp_is_quiet())
-        fprintf(stderr, "qdp: %s rows are kept in %s.partial; resume the job to go on\n",
-                qdp_format_count(outputs->saved_rows).text,
-                outputs->path ? outputs->path : outputs->label_path);
+        qdp_notice("%s rows are kept in %s.partial; resume the job to go on",
+                   qdp_format_count(outputs->saved_rows).text,
+                   outputs->path ? outputs->path : outputs->label_path);
 }
 
 void qdp_outputs_close(qdp_outputs *outputs) {

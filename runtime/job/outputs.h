@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job/async_sink.h"
-#include "job/checkpoint.h"
+#include "job/bad_row_file.h"
 #include "qdp/label_sink.h"
 
 /* When zeroed it has no files, and accepts batches without writing them. */
@@ -25,6 +25,7 @@ typedef struct {
     qdp_async_sink *async_sink; /* NULL until the first batch */
     qdp_label_sink *label_sink;
     char *checkpoint_path;
+    qdp_outfile *bad_row_file;
     bool torn;          /* the files hold a part of a batch */
     int64_t saved_rows; /* in the checkpoint on disk */
     double next_save;

@@ -1,11 +1,14 @@
 /* qdp_run: takes the batches one by one, maps them, and hands them to the job's files. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "core/buffer.h"
 #include "core/staging.h"
+#include "io/metadata.h"
+#include "io/sink.h"
 #include "job/batches.h"
 #include "job/metadata.h"
 #include "qdp/trace.h"
@@ -59,6 +62,8 @@ static qdp_status begin_outputs(run *r, const qdp_buffer *sample, qdp_error *err
                          : (qdp_shape){2, {0, (int64_t)1 << config->qubits}};
     QDP_TRY(qdp_job_metadata(&r->setup, &done->identity,
                              sample ? qdp_buffer_meta(sample) : config->meta, &done->meta, err));
+    const char *mapped_meta = sample ? qdp_buffer_meta(sample) : NULL;
+    if (mapped_meta && !(done->mapped_meta = strdup(mapped_meta))) return qdp_no_host_memory(err);
     return qdp_outputs_begin(&r->outputs, err);
 }
 
@@ -77,6 +82,10 @@ static qdp_status check_mapped(const run *r, const qdp_batch *batch, const qdp_b
 /* Whoever else holds the result may write to it as soon as the map runs again, in ways that qdp
  * cannot order. So unless the job holds the only reference, it waits until it has its copy. */
 static qdp_status add_mapped(run *r, const qdp_batch *batch, qdp_buffer *mapped, qdp_error *err) {
+    qdp_checkpoint *done = &r->outputs.done;
+    if (r->outputs.sink)
+        QDP_TRY(qdp_meta_keep_shared(&done->mapped_meta, qdp_buffer_meta(mapped), &done->mixed_meta,
+                                     err));
     const bool borrowed = r->outputs.sink && !qdp_buffer_is_exclusive(mapped);
     const qdp_async_sink_options options = {batch->stream, .constant = !borrowed};
     QDP_TRY(qdp_outputs_add(&r->outputs, batch, mapped, options, err));
@@ -218,12 +227,27 @@ static qdp_status prepare(run *r, qdp_error *err) {
     outputs->total = r->setup.total;
     if (outputs->resumable || (outputs->sink && outputs->shard.count))
         QDP_TRY(qdp_identify(&r->setup, r->job, &outputs->done.identity, err));
+    outputs->done.map_variables = r->job->map_variables;
     if (r->job->resume) QDP_TRY(qdp_outputs_resume(outputs, err));
     if (!outputs->begun) outputs->done.batch = r->setup.batch;
     if (!r->job->hooks.map) return begin_outputs(r, NULL, err);
     /* A map may look at a batch as a whole, so a resumed job keeps the first run's batch size. */
     if (r->setup.batch_chosen) r->setup.batch = outputs->done.batch;
     return QDP_OK;
+}
+
+/* The output began with the metadata of the map's first result, and keeps what all of them share.
+ */
+static qdp_status settle_meta(run *r, qdp_error *err) {
+    const qdp_checkpoint *done = &r->outputs.done;
+    if (!done->mixed_meta || !r->outputs.sink) return QDP_OK;
+    char *meta = NULL;
+    QDP_TRY(qdp_outputs_flush(&r->outputs, err));
+    QDP_TRY(qdp_job_metadata(&r->setup, &done->identity,
+                             done->mapped_meta ? done->mapped_meta : "{}", &meta, err));
+    const qdp_status status = qdp_sink_replace_meta(r->outputs.sink, meta, err);
+    free(meta);
+    return status;
 }
 
 static qdp_status execute(run *r, qdp_report *report, qdp_error *err) {
@@ -233,6 +257,7 @@ static qdp_status execute(run *r, qdp_report *report, qdp_error *err) {
     const int64_t resumed_rows = done->rows;
     qdp_status status = take_batches(r, err);
     if (status == QDP_OK) status = begin_outputs(r, NULL, err);
+    if (status == QDP_OK) status = settle_meta(r, err);
     if (status == QDP_OK) status = qdp_outputs_commit(&r->outputs, err);
     if (status != QDP_OK) {
         qdp_outputs_suspend(&r->outputs, status);

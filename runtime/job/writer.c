@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/buffer.h"
+#include "io/sink.h"
 #include "job/async_sink.h"
 #include "qdp/trace.h"
 
@@ -60,6 +61,8 @@ qdp_status qdp_writer_append(qdp_writer *writer, qdp_buffer *buffer, qdp_stream 
                                                  (qdp_async_sink_options){.stream = stream}, err);
     if (status == QDP_EINVAL) return qdp_fail_within(err, status, "%s", writer->path);
     QDP_TRY(status);
+    /* The writer's thread only appends rows, and never looks at the metadata. */
+    if (!writer->meta) QDP_TRY(qdp_sink_share_meta(writer->sink, buffer, err));
     /* qdp orders its own later writes after the copy, but cannot order another library's. */
     return qdp_buffer_is_shared_outside(buffer) ? qdp_buffer_await_idle(buffer, err) : QDP_OK;
 }

@@ -69,3 +69,37 @@ def test_an_encodings_file_is_not_overwritten(folder):
     Path("out.npy").symlink_to("ring.lua")
     with pytest.raises(ValueError, match="also an input"):
         qdp.run(ROWS, qdp.Encoder.from_lua("ring.lua", 2), output="out.npy")
+
+
+def test_samples_follow_the_rows_of_a_shuffled_batch(device):
+    rows, encoder = np.random.default_rng(0).random((30, 3)), qdp.Encoder("angle", device=device)
+    whole = qdp.sample(encoder.encode(rows), 20, seed=1).numpy()
+    for states, batch in qdp.batches(rows, encoder, batch=7, shuffle=5):
+        drawn = qdp.sample(states, 20, seed=1, indices=batch.indices)
+        assert np.array_equal(drawn.numpy(), whole[batch.indices])
+    with pytest.raises(ValueError, match="each of the 30 rows"):
+        qdp.sample(encoder.encode(rows), 1, indices=[])
+
+
+def test_long_metadata_is_dropped_where_rows_differ(folder):
+    with qdp.writer("long.dlpack", meta={"order": "big", "text": "x" * 10000}) as writer:
+        writer.append(ROWS)
+    for name in "out.dlpack", "out.safetensors":
+        with qdp.writer(name) as writer:
+            writer.append(qdp.load("long.dlpack"))
+            writer.append(ROWS + 1)
+        both = qdp.load(name)
+        assert both.meta is None and np.array_equal(both.numpy(), np.vstack([ROWS, ROWS + 1]))
+
+
+def test_messages_hold_no_control_characters(folder):
+    name = "a\x1b[2J\x9bb"
+    with pytest.raises(OSError, match=r"a\?\[2J\?b\.npy"):
+        qdp.load(f"{name}.npy")
+    with pytest.raises(ValueError, match=r"a\?\[2J\?b\.lua"):
+        qdp.run(f"{name}.lua")
+    Path(name).mkdir()
+    Path(name, "readme.md").touch()
+    qdp.save(f"{name}/rows.npy", ROWS)
+    with pytest.warns(qdp.GuessWarning, match=r"a\?\[2J\?b: left out"):
+        assert "\x1b" not in repr(qdp.open(name))

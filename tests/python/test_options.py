@@ -264,7 +264,7 @@ def test_numpy_values_and_wide_seeds_are_exact():
 @pytest.mark.skipif("BUNDLE" in os.environ, reason="a bundle has no sources")
 def test_the_type_stubs_name_the_declared_options():
     assert BatchOptions.__annotations__.keys() == declared("batches").keys()
-    assert RunOptions.__annotations__.keys() == {*declared("run"), "map"}
+    assert RunOptions.__annotations__.keys() == {*declared("run"), "map", "map_ignore"}
     stubs = "".join(path.read_text() for path in (ROOT / "lua" / "types").glob("*.lua"))
 
     def fields(name):
@@ -272,7 +272,7 @@ def test_the_type_stubs_name_the_declared_options():
         return set(re.findall(r"@field (\w+)\?", block))
 
     assert fields("BatchesJob") == declared("batches").keys()
-    assert fields("BatchesJob") | fields("Job") == {*declared("run"), "map"}
+    assert fields("BatchesJob") | fields("Job") == {*declared("run"), "map", "map_ignore"}
     assert fields("GramOptions") == declared("gram").keys()
     assert fields("ScaleOptions") == declared("scale").keys()
     subprocess.run(

@@ -2,15 +2,19 @@
 
 local definitions = require "qdp.definitions"
 local encoder = require "qdp.encoder"
+local map_identity = require "qdp.map_identity"
 local native = require "qdp.native"
 local option_tables = require "qdp.option_tables"
 local options = require "qdp.options"
 local pipeline = require "qdp.pipeline"
 local settings = require "qdp.settings"
+local terminal = require "qdp.display.terminal"
 local values = require "qdp.yaml.values"
 local yaml = require "qdp.yaml"
 
 local job = {}
+
+local MOST_PATH_BYTES = 4095
 
 ---Raises an error again, with the node's place before it.
 ---@param node qdp.YamlNode
@@ -37,6 +41,7 @@ end
 local function path_in(node, name)
   local path = values.checked(node, "string", name)
   if path == "" then yaml.fail(node, '"%s" must name a file', name) end
+  if #path > MOST_PATH_BYTES then yaml.fail(node, '"%s" is a path of more than %d bytes', name, MOST_PATH_BYTES) end
   if path:find("^~/") and os.getenv("HOME") then return os.getenv("HOME") .. path:sub(2) end
   if path == "-" or path:find("^/") or path:find("^%a[%w+.-]*://") then return path end
   return (node.path:match("^(.*/)") or "") .. path
@@ -154,8 +159,9 @@ end
 ---@param node qdp.YamlNode
 ---@return function
 local function read_map(node)
-  local map = at(node, run_lua, path_in(node, "map"))
-  if type(map) == "function" then return map end
+  local path = path_in(node, "map")
+  local map = at(node, run_lua, path)
+  if type(map) == "function" then return map_identity.with_file(map, path) end
   return yaml.fail(node, "%s must return a function(states, batch), not %s", node.text, options.describe(map))
 end
 
@@ -166,7 +172,14 @@ local function read_shard(node)
   return index and { tonumber(index), tonumber(count) } or values.convert(node, "boolean")
 end
 
-local READERS = { source = read_source, scale = read_scale, encoder = read_encoder, map = read_map, shard = read_shard }
+local READERS = {
+  source = read_source,
+  scale = read_scale,
+  encoder = read_encoder,
+  map = read_map,
+  map_ignore = function(node) return values.checked(node, { "list", of = "string" }, "map_ignore") end,
+  shard = read_shard,
+}
 
 ---The job in a YAML file, as `qdp.run` takes it.
 ---@param path string
@@ -195,7 +208,7 @@ function job.run_file(path, arguments)
   if arguments[1] then error(("%s: a YAML job takes no arguments, and got %s"):format(path, arguments[1]), 0) end
   local loaded = job.load(path)
   if not (loaded.output or loaded.labels or loaded.map) then
-    io.stderr:write("qdp: ", path, ": the job has no `output`, so nothing is written\n")
+    terminal.notice(path, ": the job has no `output`, so nothing is written")
   end
   local ok, result = pcall(settings.dry_run and pipeline.dry_run or pipeline.run, loaded)
   if not ok then error(type(result) == "string" and native.reworded(result, path .. ": " .. result) or result, 0) end

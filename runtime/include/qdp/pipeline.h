@@ -68,6 +68,9 @@ typedef struct {
     const char *map_source; /* the text of hooks.map, so that `resume` can tell a change */
     bool resume;
     double checkpoint_seconds; /* between checkpoints; 0: chosen; negative: after every batch */
+    /* The variables that hooks.map depends on, so that `resume` can name one that has changed: a
+     * JSON object of any values, or NULL. A variable whose value is null is not compared. */
+    const char *map_variables;
 } qdp_job;
 extern const qdp_option_table qdp_batches_option_table, qdp_run_option_table;
 /* The table named "source", "scale", "batches", "run" or "gram"; NULL for any other name. */
@@ -136,7 +139,7 @@ void qdp_report_free(qdp_report *report);
 typedef struct qdp_writer qdp_writer; /* serves one thread at a time */
 
 /* A writer downloads and writes in the background. `meta` is a JSON object. With NULL the file gets
- * the metadata of the first buffer. */
+ * the metadata that all its buffers share. */
 qdp_status qdp_writer_open(const char *path, const char *meta, qdp_writer **out, qdp_error *err);
 /* Takes the buffer's values as of now, so it may be reused at once. Waits only when the disk is
  * behind. A bad row or a failed write is raised by a later call, and then by every call. */

@@ -127,12 +127,14 @@ static qdp_status lay_out(const qdp_sink_layout *layout, qdp_sink_mark body, con
     if (meta_bytes > QDP_MOST_JSON_HEADER)
         return qdp_fail(err, QDP_EINVAL, "the metadata is over the limit of %s",
                         qdp_format_size(QDP_MOST_JSON_HEADER).text);
+    const size_t needed =
+        (sizeof(file_header) + meta_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     file_header header = {
         .version = VERSION,
         .ndim = (uint32_t)layout->shape.ndim,
         .lanes = 1,
         .meta_bytes = (uint32_t)meta_bytes,
-        .data_offset = (sizeof header + meta_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT,
+        .data_offset = needed > *size ? needed : *size,
         .data_bytes = body.bytes,
         .data_crc = body.crc,
     };

@@ -174,7 +174,9 @@ static qdp_status write_header(const qdp_sink_layout *layout, qdp_sink_mark body
     char *text = header_text(layout, meta, body.rows, (int64_t)body.bytes);
     char *padded = NULL;
     if (longest && text) {
-        *size = (LENGTH_BYTES + strlen(longest) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        const size_t needed =
+            (LENGTH_BYTES + strlen(longest) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        if (needed > *size) *size = needed;
         *header = padded = malloc(*size + 1);
     }
     if (padded) {

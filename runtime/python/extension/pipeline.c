@@ -230,14 +230,15 @@ static PyObject *from_report(const qdp_report *report) {
 
 QDP_PY_FUNCTION(run_job) {
     PyObject *inputs;
-    const char *map_source;
+    const char *map_source, *map_variables;
     int dry;
     job_context job = {0};
-    if (!PyArg_ParseTuple(args, "O!OO!Ozp", &PyTuple_Type, &inputs, &job.produce, &PyList_Type,
-                          &job.raised, &job.map, &map_source, &dry) ||
+    if (!PyArg_ParseTuple(args, "O!OO!Ozzp", &PyTuple_Type, &inputs, &job.produce, &PyList_Type,
+                          &job.raised, &job.map, &map_source, &map_variables, &dry) ||
         !read_job(inputs, &job))
         return NULL;
     job.job.map_source = map_source;
+    job.job.map_variables = map_variables;
     qdp_report report;
     if (!JOB_CALL(&job, (dry ? qdp_dry_run : qdp_run)(&job.job, &report, &err))) return NULL;
     PyObject *result = from_report(&report);

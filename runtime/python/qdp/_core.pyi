@@ -184,6 +184,7 @@ def run_job(
     raised: Raised,
     map: object,
     map_source: str | None,
+    map_variables: str | None,
     dry: bool,
     /,
 ) -> dict[str, Any]: ...
@@ -199,6 +200,15 @@ def probabilities(
     states: Buffer,
     qubits: tuple[int, ...] | None,
     order: int,
+    stream: Stream | None,
+    out: Buffer | None,
+    /,
+) -> Buffer: ...
+def sample_indexed(
+    states: Buffer,
+    shots: int,
+    seed: int,
+    indices: bytes,
     stream: Stream | None,
     out: Buffer | None,
     /,

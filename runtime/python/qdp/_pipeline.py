@@ -48,6 +48,8 @@ class BatchOptions(TypedDict, total=False):
 class RunOptions(BatchOptions, total=False):
     map: Callable[[Buffer, Batch], Data] | None
     """Gives a row to write for each row of the states."""
+    map_ignore: list[str] | tuple[str, ...] | None
+    """Variables of `map` that have no effect on its results, which `resume` does not compare."""
     output: Path | None
     labels: Path | None
     """Where to write the labels."""
@@ -200,20 +202,6 @@ def batches(source: SourceLike, encoder: EncoderLike, **options: Unpack[BatchOpt
     return Batches(source, as_encoder(encoder), read_options("batches", options))
 
 
-def _source_text(function: Callable[..., object]) -> str:
-    """What `resume` compares, to tell that the map has changed."""
-    import inspect
-
-    try:
-        return inspect.getsource(function)
-    except (OSError, TypeError):
-        code = getattr(function, "__code__", None)
-        if code is None:
-            return repr(function)
-        constants = [value for value in code.co_consts if not inspect.iscode(value)]
-        return repr((code.co_code, code.co_names, constants))
-
-
 def _map(
     function: Callable[[Buffer, Batch], Data], place: Device, packed: _core.Batch
 ) -> _core.Buffer | None:
@@ -225,13 +213,18 @@ def _map(
 def _run_job(source: SourceLike, spec: EncoderLike, options: RunOptions, dry: bool) -> Report:
     _refuse_source_options(options)
     follow_launcher = {"shard": _core.shards_by_default()} if options.get("shard") is None else {}
-    checked = read_options("run", {**options, **follow_launcher}, others=["map"])
+    checked = read_options("run", {**options, **follow_launcher}, others=["map", "map_ignore"])
     encoder, function = as_encoder(spec), options.get("map")
-    place, map_batch, map_source = encoder.device, None, None
+    place, map_batch = encoder.device, None
+    identity: tuple[str | None, str | None] = None, None
     if function is not None:
-        map_batch, map_source = functools.partial(_map, function, place), _source_text(function)
+        map_batch = functools.partial(_map, function, place)
+        if not dry and (options.get("output") or options.get("labels")):
+            from qdp._map_identity import identify  # it loads `inspect`, which is slow
+
+            identity = identify(function, options.get("map_ignore") or ())
     inputs, produce = _inputs(checked, source, encoder)
-    report = _core.run_job(inputs, produce, [None], map_batch, map_source, dry)
+    report = _core.run_job(inputs, produce, [None], map_batch, *identity, dry)
     report.update(
         bad_rows=list(report["bad_rows"]),
         stages=dict(report["stages"]),
