@@ -14,12 +14,13 @@ local phase = {}
 ---@class qdp.Phase
 ---@field constant number in [-pi, pi]
 ---@field addends table<string, qdp.Addend> by the atom's key
+---@field count integer of the addends
 
 local NOISE = 1e-15
 
 ---@return qdp.Phase
 function phase.new()
-  return { constant = 0, addends = {} }
+  return { constant = 0, addends = {}, count = 0 }
 end
 
 ---@param angle number
@@ -29,14 +30,23 @@ local function reduce(angle)
   return math.abs(angle) < NOISE and 0 or angle
 end
 
+---Sets an atom's addend to the sum of two.
+---@param sum qdp.Phase
+---@param earlier qdp.Addend?
+---@param atom qdp.Atom of the later one
+---@param scale number of the later one
+local function set_total(sum, earlier, atom, scale)
+  local total = scale + (earlier and earlier.scale or 0)
+  local cancelled = math.abs(total) <= math.abs(scale) * 2 ^ -52
+  sum.count = sum.count + (cancelled and 0 or 1) - (sum.addends[atom.key] and 1 or 0)
+  sum.addends[atom.key] = not cancelled and { atom = atom, scale = total } or nil
+end
+
 ---@param sum qdp.Phase
 ---@param atom qdp.Atom
 ---@param scale number
 function phase.add_atom(sum, atom, scale)
-  local known = sum.addends[atom.key]
-  local total = scale + (known and known.scale or 0)
-  local cancelled = math.abs(total) <= math.abs(scale) * 2 ^ -52
-  sum.addends[atom.key] = not cancelled and { atom = atom, scale = total } or nil
+  set_total(sum, sum.addends[atom.key], atom, scale)
 end
 
 ---Adds `factor * angle`.
@@ -51,11 +61,26 @@ function phase.add(sum, angle, factor)
   end
 end
 
+---Adds `other`, which must not be used again. The shorter table of addends is moved into the longer,
+---so a phase that grows gate by gate is never copied.
 ---@param sum qdp.Phase
 ---@param other qdp.Phase
 function phase.merge(sum, other)
   phase.add(sum, other.constant, 1)
-  for _, addend in pairs(other.addends) do phase.add_atom(sum, addend.atom, addend.scale) end
+  if other.count <= sum.count then
+    for _, addend in pairs(other.addends) do phase.add_atom(sum, addend.atom, addend.scale) end
+    return
+  end
+  local shorter = sum.addends
+  sum.addends, sum.count = other.addends, other.count
+  for key, addend in pairs(shorter) do
+    local later = sum.addends[key]
+    if later then
+      set_total(sum, addend, later.atom, later.scale)
+    else
+      sum.addends[key], sum.count = addend, sum.count + 1
+    end
+  end
 end
 
 ---Where the item at `position` of a fold is a phase, moves it into `sum`.
@@ -71,7 +96,7 @@ end
 ---@param sum qdp.Phase
 ---@return boolean
 function phase.is_constant(sum)
-  return next(sum.addends) == nil
+  return sum.count == 0
 end
 
 ---Reduces the phase of a Z term. Since exp(i pi Z) is -1, half turns move to `global`. Returns the

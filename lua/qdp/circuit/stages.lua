@@ -10,6 +10,7 @@
 
 jit.off(true, true) -- like all of the lowering; lower.lua says why
 
+local heap = require "qdp.circuit.heap"
 local mask = require "qdp.circuit.mask"
 local matrix = require "qdp.circuit.matrix"
 local phase = require "qdp.circuit.phase"
@@ -31,15 +32,14 @@ local phase = require "qdp.circuit.phase"
 ---@field stages qdp.Stage[]
 ---@field global qdp.Phase
 ---@field private waiting table<integer, qdp.Phase> by bit
----@field private last_change table<integer, integer> by bit; no later stage changes its value
----@field private last_use table<integer, integer> by bit; no later stage involves it
+---@field private changed_in table<integer, integer[]> by bit, a heap of the stages that may change its value
+---@field private used_in table<integer, integer[]> by bit, a heap of the stages that may involve it
 local Stages = {}
 Stages.__index = Stages
 
 ---@return qdp.Stages
 function Stages.new()
-  local self = setmetatable({ stages = {}, global = phase.new(), waiting = {}, last_change = {}, last_use = {} },
-    Stages)
+  local self = setmetatable({ stages = {}, global = phase.new(), waiting = {}, changed_in = {}, used_in = {} }, Stages)
   self:stage(1)
   return self
 end
@@ -85,21 +85,49 @@ local function count_uses(stage, set, change)
   end
 end
 
----The earliest stage whose block a Z on `bit` can commute back to. Gates may have cancelled since
----the last look.
+---@param stage qdp.Stage
+---@param bit integer
+---@return boolean
+local function stage_changes(stage, bit)
+  local fold = stage.folds[bit]
+  return stage.parities[bit] ~= nil or (fold ~= nil and (fold[2] ~= nil or (fold[1] ~= nil and not fold[1].phase)))
+end
+
+---@param stage qdp.Stage
+---@param bit integer
+---@return boolean
+local function stage_uses(stage, bit)
+  return block_uses(stage, bit) or (stage.folds[bit] ~= nil and stage.folds[bit][1] ~= nil)
+end
+
+---@param heaps table<integer, integer[]>
+---@param bit integer
+---@param index integer
+local function note(heaps, bit, index)
+  if index == 1 then return end
+  heaps[bit] = heaps[bit] or {}
+  heap.push(heaps[bit], index)
+end
+
+---The last stage of a heap that passes `test`, or else the first stage. Gates may have cancelled since
+---a stage was noted. Such a stage is dropped, so that no search passes it twice.
+---@param stages qdp.Stage[]
+---@param noted integer[]?
+---@param bit integer
+---@param test fun(stage: qdp.Stage, bit: integer): boolean
+---@return integer
+local function last_stage(stages, noted, bit, test)
+  if not noted then return 1 end
+  while noted[1] and not test(stages[noted[1]], bit) do heap.pop(noted) end
+  return noted[1] or 1
+end
+
+---The earliest stage whose block a Z on `bit` can commute back to.
 ---@private
 ---@param bit integer
 ---@return integer
 function Stages:stage_for_z(bit)
-  local index = self.last_change[bit] or 1
-  while index > 1 do
-    local stage = self.stages[index]
-    local fold = fold_of(stage, bit)
-    if stage.parities[bit] or fold[2] or (fold[1] and not fold[1].phase) then break end
-    index = index - 1
-  end
-  self.last_change[bit] = index
-  return index
+  return last_stage(self.stages, self.changed_in[bit], bit, stage_changes)
 end
 
 ---The last stage that involves `bit` at all.
@@ -107,19 +135,15 @@ end
 ---@param bit integer
 ---@return integer
 function Stages:stage_for_x(bit)
-  local index = self.last_use[bit] or 1
-  while index > 1 and not block_uses(self.stages[index], bit) and not fold_of(self.stages[index], bit)[1] do
-    index = index - 1
-  end
-  self.last_use[bit] = index
-  return index
+  return last_stage(self.stages, self.used_in[bit], bit, stage_uses)
 end
 
 ---@private
 ---@param bit integer
 ---@param index integer
-function Stages:note_use(bit, index)
-  self.last_use[bit] = math.max(self.last_use[bit] or 1, index)
+function Stages:note_change(bit, index)
+  note(self.used_in, bit, index)
+  note(self.changed_in, bit, index)
 end
 
 ---@private
@@ -147,7 +171,7 @@ function Stages:place_term(bits, sum)
   local set = 0
   for _, bit in ipairs(bits) do
     set = mask.xor(set, parity_of(stage, bit))
-    self:note_use(bit, index)
+    note(self.used_in, bit, index)
   end
   local highest, rest = mask.split(set)
   if rest == 0 then
@@ -189,8 +213,8 @@ function Stages:cx(control, target)
   count_uses(stage, stage.parities[target] or 0, -1)
   stage.parities[target] = parity ~= 2 ^ target and parity or nil
   count_uses(stage, stage.parities[target] or 0, 1)
-  self:note_use(control, index)
-  self.last_use[target], self.last_change[target] = index, index
+  note(self.used_in, control, index)
+  self:note_change(target, index)
 end
 
 ---A one-qubit gate: a fixed matrix or a rotation.
@@ -200,7 +224,7 @@ function Stages:gate(bit, item)
   local index = self:stage_for_x(bit)
   if block_uses(self.stages[index], bit) then index = index + 1 end
   local fold = fold_of(self:stage(index), bit)
-  self.last_use[bit], self.last_change[bit] = index, index
+  self:note_change(bit, index)
 
   local before = self.waiting[bit] or phase.new()
   self.waiting[bit] = nil
