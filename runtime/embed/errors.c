@@ -53,8 +53,7 @@ void bind_raise(lua_State *L, qdp_status status, const qdp_error *err) {
     bind_state *state = bind_state_of(L);
     state->raised = *err;
     state->raised.status = status;
-    /* Ctrl-C also sets a hook, which would raise again in the middle of the clean-up. */
-    if (status == QDP_EINTERRUPT) lua_sethook(L, NULL, 0, 0);
+    if (status == QDP_EINTERRUPT) bind_note_interrupt(L);
     push_message(L, err->text);
     lua_pushvalue(L, -1);
     lua_setfield(L, LUA_REGISTRYINDEX, RAISED_KEY);

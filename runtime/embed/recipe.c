@@ -4,15 +4,18 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "embed/encoders.h"
+#include "embed/state.h"
 
 #define LIBRARY "qdp.embedded"
 #define RECIPE_KEY "qdp.recipe" /* where the registry holds the Lua recipe */
 
 struct qdp_recipe {
     atomic_int references;
-    pthread_mutex_t lock; /* guards `state`, and adding to `encoders` */
+    pthread_mutex_t lock;     /* guards `state`, and adding to `encoders` */
+    _Atomic pthread_t holder; /* of the lock, or 0 */
     lua_State *state;
     bind_encoder_cache encoders;
     qdp_encoder_kind kind;
@@ -46,9 +49,25 @@ static int end(lua_State *L, request *r) {
     return 0;
 }
 
+/* Another thread may record for long, so this wait ends on Ctrl-C like any other. */
+static qdp_status lock(qdp_recipe *recipe, qdp_error *err) {
+    static const struct timespec pause = {.tv_nsec = 200000};
+    while (pthread_mutex_trylock(&recipe->lock) != 0) {
+        if (pthread_equal(recipe->holder, pthread_self()))
+            return qdp_fail(
+                err, QDP_EINVAL,
+                "an encoder cannot be used by a signal handler that has interrupted it");
+        QDP_TRY(qdp_check_interrupt(err));
+        nanosleep(&pause, NULL);
+    }
+    recipe->holder = pthread_self();
+    return QDP_OK;
+}
+
 static qdp_status call(lua_CFunction body, request *r, qdp_error *err) {
-    pthread_mutex_lock(&r->recipe->lock);
-    const qdp_status status = bind_protected(r->recipe->state, body, r, err);
+    QDP_TRY(lock(r->recipe, err));
+    const qdp_status status = bind_watched(r->recipe->state, body, r, err);
+    r->recipe->holder = 0;
     pthread_mutex_unlock(&r->recipe->lock);
     return status;
 }

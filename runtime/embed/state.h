@@ -18,10 +18,18 @@ typedef struct {
     bind_pace pace[BIND_PACED_DEVICES]; /* the CPU, then the GPUs */
     uint64_t streams_opened;
     bool collecting;  /* finalizers are running, under a binding that holds checked handles */
+    bool watched;     /* bind_watched is running */
+    bool stopping;    /* and has been interrupted */
     qdp_error raised; /* the latest error that bind_raise has raised */
 } bind_state;
 
 bind_state *bind_state_of(lua_State *L);
+
+/* Like bind_protected, but qdp_check_interrupt ends the call, whatever its Lua code does or
+ * catches. It turns the state's JIT compiler off. The state stays usable. */
+qdp_status bind_watched(lua_State *L, lua_CFunction body, void *context, qdp_error *err);
+/* Call before raising QDP_EINTERRUPT. */
+void bind_note_interrupt(lua_State *L);
 
 /* Call before running a user's script, so that it can load C modules. */
 void bind_share_lua_symbols(void);

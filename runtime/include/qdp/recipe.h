@@ -1,7 +1,8 @@
 /* Recipes: how a C or Python caller gets encoders.
  *
  * A recipe is an encoder's spec before the data's width and the device are known. It records its
- * encoding in a private Lua state behind a lock, so any thread may call it. */
+ * encoding in a private Lua state behind a lock, so any thread may call it. A call that
+ * records returns QDP_EINTERRUPT after qdp_interrupt, and the recipe stays usable. */
 #ifndef QDP_RECIPE_H
 #define QDP_RECIPE_H
 
