@@ -8,8 +8,8 @@
  * writes every amplitude, and fills a bad row with NaN in both parts. The bits of a state depend
  * only on its row, the width, the qubits and the dtypes. */
 typedef struct {
-    qdp_rows in;
-    void *out; /* [in.rows, 2^qubits], compact, aligned to 16 bytes */
+    qdp_rows in; /* a plan's derived features lie in the columns past its width */
+    void *out;   /* [in.rows, 2^qubits], compact, aligned to 16 bytes */
     qdp_dtype dtype;
     int qubits;
     double pad;

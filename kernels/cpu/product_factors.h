@@ -42,7 +42,8 @@ static int64_t features_to_check(const qdp_product_tables *tables, int qubits, i
     uint64_t read = 0;
     for (int s = 0; s < last->first_step + last->step_count; s++) {
         const qdp_step_head *head = &tables->steps[s].head;
-        if (head->source == QDP_FROM_FEATURE) read |= (uint64_t)1 << head->feature;
+        if (head->source == QDP_FROM_FEATURE && head->feature < width)
+            read |= (uint64_t)1 << head->feature;
     }
     return read == ((uint64_t)1 << width) - 1 ? 0 : width;
 }

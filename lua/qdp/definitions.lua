@@ -1,5 +1,6 @@
 -- The encodings by name: the files under qdp/encodings, and what users have given to qdp.define.
 
+local limits = require "qdp.circuit.limits"
 local native = require "qdp.native"
 local options = require "qdp.options"
 
@@ -22,7 +23,7 @@ local definitions = {}
 ---@type table<string, qdp.Rule>
 definitions.SPEC_RULES = {
   encoding = "string|function|table",
-  qubits = { "integer", min = 1, max = 65536 },
+  qubits = { "integer", min = 1, max = limits.QUBITS },
   dtype = { "string", choices = { "complex64", "complex128" }, default = "complex64" },
   order = { "string", choices = { "little", "big" } },
   device = "string|Device",

@@ -50,7 +50,7 @@ options.describe = native.describe
 ---@param plural? string
 ---@return string
 function options.counted(count, noun, plural)
-  return ("%.0f %s"):format(count, count == 1 and noun or plural or noun .. "s")
+  return (count <= 2 ^ 53 and "%.0f %s" or "%.3g %s"):format(count, count == 1 and noun or plural or noun .. "s")
 end
 
 ---The string keys of a table, sorted.

@@ -3,6 +3,7 @@
 
 local definitions = require "qdp.definitions"
 local json = require "qdp.json"
+local limits = require "qdp.circuit.limits"
 local native = require "qdp.native"
 local options = require "qdp.options"
 
@@ -31,21 +32,28 @@ Recipe.__index = Recipe
 
 local counted = options.counted
 
-local DEEPEST_OPTION = 200
+local EMPTY_LIST = getmetatable(json.array {})
 
----A deep copy, with each value that is no plain table passed through `convert`.
----@param value any
+---A deep copy, with each value that is no plain table passed through `convert`. A table that appears
+---twice is copied twice, so a small option could stand for any number of values.
+---@param root any
 ---@param convert fun(value: any): any
----@param depth? integer
+---@param level? integer 0 for a table of options; the default, 1, is for one option
 ---@return any
-local function copy(value, convert, depth)
-  depth = depth or 1
-  local empty_list = getmetatable(value) == getmetatable(json.array {})
-  if type(value) ~= "table" or (getmetatable(value) and not empty_list) then return convert(value) end
-  if depth > DEEPEST_OPTION then options.fail("an option is nested too deeply, or holds itself") end
-  local result = {}
-  for key, item in pairs(value) do result[key] = copy(item, convert, depth + 1) end
-  return result
+local function copy(root, convert, level)
+  local count = 0
+  local function copy_value(value, depth)
+    count = count + 1
+    if type(value) ~= "table" or (getmetatable(value) or EMPTY_LIST) ~= EMPTY_LIST then return convert(value) end
+    if depth > limits.OPTION_DEPTH then
+      options.fail("an option is nested too deeply, or holds itself: the limit is %d levels", limits.OPTION_DEPTH)
+    end
+    if count > limits.OPTION_VALUES then options.fail("an option may hold at most %d values", limits.OPTION_VALUES) end
+    local result = {}
+    for key, item in pairs(value) do result[key] = copy_value(item, depth + 1) end
+    return result
+  end
+  return copy_value(root, level or 1)
 end
 
 ---Weights may come as a Buffer, and a null in JSON leaves an option out.
@@ -90,6 +98,9 @@ end
 ---@return qdp.Recipe
 function Recipe.new(given)
   options.value(given, "table|string", "an encoder's spec")
+  if type(given) == "table" and type(given.gates) == "table" and #given.gates > limits.GATES then
+    options.fail("a circuit may have at most %d gates, not %d", limits.GATES, #given.gates)
+  end
   local values = {}
   for key, value in pairs(type(given) == "table" and given or { encoding = given }) do
     values[key] = key == "encoding" and value or copy(value, as_option)
@@ -126,7 +137,7 @@ function Recipe:options()
   local function refuse_unknown(_, key)
     if not rules[key] then options.fail("%s: %s", name, options.unknown("option", key, options.names(rules))) end
   end
-  return setmetatable(copy(self.settings, as_option), { __index = refuse_unknown })
+  return setmetatable(copy(self.settings, as_option, 0), { __index = refuse_unknown })
 end
 
 ---@private
@@ -150,7 +161,7 @@ end
 ---@return string
 function Recipe:takes(qubits)
   local least, most = self:widths(qubits, self:options())
-  local values = most == math.huge and "at least " .. counted(least, "value")
+  local values = most > 2 ^ 53 and "at least " .. counted(least, "value")
     or (least == most and "" or least .. " to ") .. counted(most, "value")
   return values .. " on " .. counted(qubits, "qubit")
 end
@@ -201,7 +212,7 @@ end
 ---The spec as a table of the caller's own, which makes an equal encoder.
 ---@return qdp.Spec
 function Recipe:copy_spec()
-  return copy(self.spec, as_option)
+  return copy(self.spec, as_option, 0)
 end
 
 ---@private

@@ -37,7 +37,9 @@ qdp_size_text qdp_format_size(double bytes) {
     double scaled = bytes;
     int unit = -1;
     for (; scaled >= 1024 && unit < 5; unit++) scaled /= 1024;
-    if (unit < 0 || scaled >= 1024) {
+    if (bytes > 1e300) { /* the size of a wide state is past a double's range */
+        (void)snprintf(size.text, sizeof size.text, "over 1e+300 bytes");
+    } else if (unit < 0 || scaled >= 1024) {
         (void)snprintf(size.text, sizeof size.text, unit < 0 ? "%.0f bytes" : "%.0e bytes", bytes);
     } else { /* by hand, since printf's decimal point follows the locale */
         const int hundredths = (int)(scaled * 100 + 0.5);

@@ -8,7 +8,7 @@
 #include "base/hash.h"
 
 /* The arrays of a plan. None of their elements has padding, so bytes stand for content. */
-#define FOR_EACH_ARRAY(X)                                                                          \
+#define FOR_EACH_BASIC_ARRAY(X)                                                                    \
     X(layers, layer_count)                                                                         \
     X(folds, fold_count)                                                                           \
     X(gates, gate_count)                                                                           \
@@ -18,6 +18,7 @@
     X(parities, parity_count)                                                                      \
     X(angles, angle_count)                                                                         \
     X(ops, op_count)
+#define FOR_EACH_ARRAY(X) FOR_EACH_BASIC_ARRAY(X) X(derived, derived_count)
 
 static bool is_index(int32_t index, int32_t count) { return index >= 0 && index < count; }
 
@@ -31,11 +32,11 @@ static bool is_written(uint32_t written, int32_t reg) {
 
 /* Each check_ function gives NULL, or what is wrong. */
 
-static const char *check_ops(const qdp_plan *plan, const qdp_op *ops, int32_t count) {
+static const char *check_ops(const qdp_op *ops, int32_t count, int32_t features) {
     uint32_t written = 0;
     for (const qdp_op *op = ops; op < ops + count; op++) {
         if (!is_index(op->code, QDP_OP_COUNT)) return "an operation is unknown";
-        if (op->code == QDP_OP_FEATURE && !is_index(op->a, plan->width))
+        if (op->code == QDP_OP_FEATURE && !is_index(op->a, features))
             return "a feature lies outside the row";
         const bool unary = op->code >= QDP_OP_NEG, binary = !unary && op->code >= QDP_OP_ADD;
         if (((unary || binary) && !is_written(written, op->a)) ||
@@ -47,12 +48,14 @@ static const char *check_ops(const qdp_plan *plan, const qdp_op *ops, int32_t co
     return NULL;
 }
 
-static const char *check_angle(const qdp_plan *plan, const qdp_angle *angle) {
-    if (!is_index(angle->feature[0], plan->width) || !is_index(angle->feature[1], plan->width))
+/* The angle may read the first `features` values of the extended row. */
+static const char *check_angle(const qdp_plan *plan, const qdp_angle *angle, int32_t features) {
+    if (!is_index(angle->feature[0], features) || !is_index(angle->feature[1], features))
         return "a feature lies outside the row";
     if (!is_range(angle->first_op, angle->op_count, plan->op_count))
         return "its operations lie outside the plan";
-    return angle->op_count ? check_ops(plan, plan->ops + angle->first_op, angle->op_count) : NULL;
+    return angle->op_count ? check_ops(plan->ops + angle->first_op, angle->op_count, features)
+                           : NULL;
 }
 
 static const char *check_gate(const qdp_plan *plan, qdp_gate gate) {
@@ -130,6 +133,7 @@ static const char *check_outline(const qdp_plan *plan) {
 #undef CHECK_ARRAY
     if (plan->qubits < 1) return "it has no qubits";
     if (plan->width < 1) return "its rows have no features";
+    if (plan->derived_count > INT32_MAX - plan->width) return "it derives too many features";
     if (plan->layer_count < 1 || plan->layers[0].kind != QDP_LAYER_MATRIX)
         return "it does not start with a matrix layer";
     if (plan->layer_count > 1 && plan->qubits > QDP_MAX_ENTANGLED_QUBITS)
@@ -140,8 +144,12 @@ static const char *check_outline(const qdp_plan *plan) {
 qdp_status qdp_plan_check(const qdp_plan *plan, qdp_error *err) {
     const char *fault = check_outline(plan);
     if (fault) return qdp_fail(err, QDP_EINVAL, "the plan is malformed: %s", fault);
+    for (int32_t i = 0; i < plan->derived_count; i++) {
+        fault = check_angle(plan, &plan->derived[i], plan->width + i);
+        if (fault) return qdp_fail(err, QDP_EINVAL, "derived feature %d of the plan: %s", i, fault);
+    }
     for (int32_t i = 0; i < plan->angle_count; i++) {
-        fault = check_angle(plan, &plan->angles[i]);
+        fault = check_angle(plan, &plan->angles[i], plan->width + plan->derived_count);
         if (fault) return qdp_fail(err, QDP_EINVAL, "angle %d of the plan: %s", i, fault);
     }
     for (int32_t i = 0; i < plan->layer_count; i++) {
@@ -183,7 +191,8 @@ uint64_t qdp_plan_hash(const qdp_plan *plan) {
     uint64_t hash = qdp_hash_number(0, (uint64_t)plan->qubits);
     hash = qdp_hash_number(qdp_hash_number(hash, (uint64_t)plan->width), plan->bits);
 #define MIX_ARRAY(array, count) hash = qdp_hash_bytes(hash, plan->array, ARRAY_BYTES(array, count));
-    FOR_EACH_ARRAY(MIX_ARRAY)
+    FOR_EACH_BASIC_ARRAY(MIX_ARRAY)
+    if (plan->derived_count) MIX_ARRAY(derived, derived_count)
 #undef MIX_ARRAY
     return hash;
 }

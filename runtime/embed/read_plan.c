@@ -125,5 +125,7 @@ qdp_plan bind_read_plan(lua_State *L, int table) {
     READ(angles, angle);
     READ(ops, op);
 #undef READ
+    plan.derived =
+        read_array(L, table, "derived", sizeof *plan.derived, read_angle, &plan.derived_count);
     return plan;
 }

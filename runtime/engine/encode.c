@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "engine/encoder.h"
+#include "engine/derived.h"
 
 enum {
     SLAB_BYTES = 128 << 20,
@@ -62,21 +62,35 @@ static qdp_status find_scratch(qdp_work *work, const encode_call *call, qdp_enco
     return qdp_work_write(work, given, err);
 }
 
+/* The arguments for the rows from `first` on, all but the input. */
+static qdp_encode_args from_row(qdp_encode_args args, int64_t first) {
+    args.out = (char *)args.out + ((size_t)first << args.qubits) * qdp_dtype_size(args.dtype);
+    args.report.first_row += first;
+    return args;
+}
+
 static qdp_status launch(qdp_work *work, const encode_call *call, qdp_encode_args args,
                          qdp_error *err) {
     const qdp_encoder *encoder = call->encoder;
     if (encoder->device_program) QDP_TRY(qdp_work_read(work, encoder->device_program, err));
     QDP_TRY(find_scratch(work, call, &args, err));
-    return qdp_work_launch(work, &encoder->engine->encode, &args, err);
+    if (!encoder->derivation) return qdp_work_launch(work, &encoder->engine->encode, &args, err);
+    void *extended = args.scratch;
+    args.scratch = (char *)extended + qdp_derived_bytes(encoder, args.in.rows);
+    for (int64_t first = 0; first < args.in.rows;) {
+        qdp_encode_args part = from_row(args, first);
+        QDP_TRY(qdp_derive_rows(work, encoder, &args.in, first, extended, &part.in, err));
+        QDP_TRY(qdp_work_launch(work, &encoder->engine->encode, &part, err));
+        first += part.in.rows;
+    }
+    return QDP_OK;
 }
 
 /* Each slab is a work of its own, so that the next upload into its memory waits for this launch
  * alone. */
 static qdp_status encode_slab(qdp_stream *stream, const encode_call *call, qdp_buffer *slab,
                               int64_t first, qdp_error *err) {
-    qdp_encode_args args = call->args;
-    args.out = (char *)args.out + ((size_t)first << args.qubits) * qdp_dtype_size(args.dtype);
-    args.report.first_row = first;
+    qdp_encode_args args = from_row(call->args, first);
     qdp_work work;
     QDP_TRY(qdp_work_begin(&work, qdp_stream_device(stream), stream, err));
     qdp_status status = qdp_work_input(&work, slab, slab->layout.shape.dims[0], &args.in, err);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/derived.h"
+
 static qdp_status check_config(const qdp_encoder_config *config, qdp_error *err) {
     if (config->dtype != QDP_COMPLEX64 && config->dtype != QDP_COMPLEX128)
         return qdp_fail(err, QDP_EINVAL, "an encoder's dtype is complex64 or complex128");
@@ -19,6 +21,16 @@ static qdp_status check_config(const qdp_encoder_config *config, qdp_error *err)
     return qdp_plan_check(config->plan, err);
 }
 
+qdp_status qdp_encoder_upload(const qdp_encoder *encoder, qdp_buffer *host, qdp_buffer **out,
+                              qdp_error *err) {
+    if (!qdp_is_gpu(encoder->config.device)) {
+        *out = qdp_buffer_retain(host);
+        return QDP_OK;
+    }
+    QDP_TRY(qdp_buffer_internal(encoder->config.device, qdp_buffer_nbytes(host), false, out, err));
+    return qdp_buffer_copy(*out, host, NULL, err);
+}
+
 /* Puts the program in buffers, so that it outlives the encoder for as long as work needs it. */
 static qdp_status compile(qdp_encoder *encoder, qdp_error *err) {
     const qdp_encoder_config *config = &encoder->config;
@@ -30,13 +42,7 @@ static qdp_status compile(qdp_encoder *encoder, qdp_error *err) {
     if (status == QDP_OK) memcpy(encoder->program->layout.data, program.bytes, program.size);
     free(program.bytes);
     QDP_TRY(status);
-    if (!qdp_is_gpu(config->device)) {
-        encoder->device_program = qdp_buffer_retain(encoder->program);
-        return QDP_OK;
-    }
-    QDP_TRY(
-        qdp_buffer_internal(config->device, program.size, false, &encoder->device_program, err));
-    return qdp_buffer_copy(encoder->device_program, encoder->program, NULL, err);
+    return qdp_encoder_upload(encoder, encoder->program, &encoder->device_program, err);
 }
 
 static qdp_status fill_in(qdp_encoder *encoder, const qdp_encoder_config *config, qdp_error *err) {
@@ -48,6 +54,7 @@ static qdp_status fill_in(qdp_encoder *encoder, const qdp_encoder_config *config
     if (config->kind == QDP_CIRCUIT) {
         encoder->config.plan = encoder->plan = qdp_plan_copy(config->plan);
         if (!encoder->plan) return qdp_no_host_memory(err);
+        QDP_TRY(qdp_upload_derivation(encoder, err));
     }
     return compile(encoder, err);
 }
@@ -55,6 +62,7 @@ static qdp_status fill_in(qdp_encoder *encoder, const qdp_encoder_config *config
 static void destroy(qdp_encoder *encoder) {
     qdp_buffer_release(encoder->program);
     qdp_buffer_release(encoder->device_program);
+    qdp_buffer_release(encoder->derivation);
     qdp_meta_release(encoder->meta);
     free(encoder->plan);
     free(encoder);
@@ -101,8 +109,11 @@ qdp_encode_args qdp_encoder_args(const qdp_encoder *encoder) {
 }
 
 size_t qdp_encoder_scratch_bytes(const qdp_encoder *encoder, const qdp_encode_args *args) {
-    if (!encoder->engine->scratch_bytes || !args->in.rows) return 0;
-    return encoder->engine->scratch_bytes(args, qdp_device_traits(encoder->config.device));
+    if (!args->in.rows) return 0;
+    const qdp_engine *engine = encoder->engine;
+    const qdp_traits *traits = qdp_device_traits(encoder->config.device);
+    return qdp_derived_bytes(encoder, args->in.rows) +
+           (engine->scratch_bytes ? engine->scratch_bytes(args, traits) : 0);
 }
 
 qdp_estimate qdp_encoder_estimate(const qdp_encoder *encoder, int64_t rows, int64_t width,

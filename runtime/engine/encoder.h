@@ -11,11 +11,18 @@ struct qdp_encoder {
     qdp_plan *plan;
     qdp_meta *meta;
     qdp_buffer *program, *device_program; /* NULL where the engine compiles nothing */
+    qdp_buffer
+        *derivation; /* on the device, the plan's derived features and then its ops; or NULL */
     int passes;
 };
 
+/* Gives the bytes of an internal host buffer on the encoder's device. The caller releases *out,
+ * even after a failure. */
+qdp_status qdp_encoder_upload(const qdp_encoder *encoder, qdp_buffer *host, qdp_buffer **out,
+                              qdp_error *err);
 /* Those of the kernel's arguments that are the same for every call. */
 qdp_encode_args qdp_encoder_args(const qdp_encoder *encoder);
+/* The scratch of an encode: that of the derived features, and then the engine's. */
 size_t qdp_encoder_scratch_bytes(const qdp_encoder *encoder, const qdp_encode_args *args);
 /* Refuses data of the wrong width or dtype. `origin` may be NULL. */
 qdp_status qdp_encoder_accepts(const qdp_encoder *encoder, const qdp_buffer *data,

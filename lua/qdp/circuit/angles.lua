@@ -1,110 +1,48 @@
--- The angles of a plan (qdp_angle and qdp_op in qdp/plan.h), each stored once.
+-- The angles of a plan (qdp_angle in qdp/plan.h), each stored once.
+--
+-- A kernel computes an angle by itself at each use, which needs no scratch and no second launch. Where
+-- that would repeat much work, or would not fit the registers, the plan gets derived features.
 
 jit.off(true, true) -- like all of the lowering; lower.lua says why
 
+local derived = require "qdp.circuit.derived"
 local expression = require "qdp.circuit.expression"
-local options = require "qdp.options"
+local formula = require "qdp.circuit.formula"
 
----@class qdp.PlanOp
----@field code string
----@field to integer
----@field a integer
----@field b integer
----@field constant number
-
----@class qdp.PlanAngle
----@field factors qdp.Factor[] two
----@field first_op integer
----@field op_count integer
+---An angle that needs operations: `scale * node`.
+---@class qdp.AngleFormula
+---@field index integer from 0
+---@field node qdp.Operation
+---@field scale number
+---@field uses integer by gates and terms
 
 ---@class qdp.Angles
----@field list qdp.PlanAngle[]
----@field ops qdp.PlanOp[]
+---@field private plan qdp.Plan
 ---@field private known table<string, integer>
+---@field private formulas qdp.AngleFormula[]
+---@field private formula_at table<integer, qdp.AngleFormula> by index
+---@field private seen table<qdp.Operation, true>
+---@field private allowance integer the operations that a row may take without derived features
 local Angles = {}
 Angles.__index = Angles
 
-local REGISTERS = 16 -- QDP_PLAN_REGISTERS
-local MOST_OPS = 1000000
+-- The allowance is linear in the size of the recording. A node takes about two operations, so it
+-- lets each be computed some four times, and any short formula as often as it is used.
+local OPS_FOR_FREE, OPS_A_NODE, OPS_A_USE = 512, 8, 16
+-- This bounds the memory that is spent on trying to do without derived features.
+local MOST_TRIAL_OPS = 1000000
 
-local ONE = { feature = 0, weight = 0, shift = 1 }
+local ONE = formula.ONE
 
 -- The atom whose multiples are the constants.
 ---@type qdp.Atom
 Angles.UNIT = { key = "0", factors = { ONE } }
 
+---@param plan qdp.Plan whose `angles`, `ops` and `derived` are filled in
 ---@return qdp.Angles
-function Angles.new()
-  return setmetatable({ list = {}, ops = {}, known = {} }, Angles)
-end
-
----A value stays in its register until the register is wanted, so one that is used again soon is
----computed once.
----@class qdp.Registers
----@field ops qdp.PlanOp[]
----@field holding table<qdp.Value, integer> the register of each value that is in one
----@field values table<integer, qdp.Value>
----@field pins table<integer, integer> above 0 while a value waits for its other operand
----@field used table<integer, integer> when each was last used
----@field clock integer
-
----@param r qdp.Registers
----@param register integer
----@return integer register
-local function touch(r, register)
-  r.clock = r.clock + 1
-  r.used[register] = r.clock
-  return register
-end
-
----Emits the operation that gives `value`, into the register that has been idle longest.
----@param r qdp.Registers
----@param value qdp.Value
----@param op { code: string, a?: integer, b?: integer, constant?: number }
----@return integer register
-local function emit(r, value, op)
-  local to
-  for register = 0, REGISTERS - 1 do
-    if r.pins[register] == 0 and (not to or r.used[register] < r.used[to]) then to = register end
-  end
-  if not to or #r.ops >= MOST_OPS then
-    options.fail("an angle's formula is too complex; compute a part of it into the data beforehand")
-  end
-  if r.values[to] then r.holding[r.values[to]] = nil end
-  r.values[to], r.holding[value] = value, to
-  r.ops[#r.ops + 1] = { code = op.code, to = to, a = op.a or 0, b = op.b or 0, constant = op.constant or 0 }
-  return touch(r, to)
-end
-
----The operand that takes more registers goes first (Sethi and Ullman's order).
----@param node qdp.Node
----@return boolean
-local function b_goes_first(node)
-  return expression.registers(node.b) > expression.registers(node.a)
-end
-
----Follows the first operands in a loop, since a sum over a wide row is too deep for recursion.
----@param r qdp.Registers
----@param value qdp.Value
----@return integer register
-local function evaluate(r, value)
-  local path = {}
-  while type(value) == "table" and value.op ~= "feature" and not r.holding[value] do
-    path[#path + 1] = value
-    value = b_goes_first(value) and value.b or value.a
-  end
-  local leaf = type(value) == "table" and { code = "feature", a = value.a } or { code = "constant", constant = value }
-  local result = r.holding[value] and touch(r, r.holding[value]) or emit(r, value, leaf)
-  for i = #path, 1, -1 do
-    local node, a, b = path[i], result, 0
-    if node.b then
-      r.pins[result] = r.pins[result] + 1
-      if b_goes_first(node) then a, b = evaluate(r, node.a), result else b = evaluate(r, node.b) end
-      r.pins[result] = r.pins[result] - 1
-    end
-    result = emit(r, node, { code = node.op, a = a, b = b })
-  end
-  return result
+function Angles.new(plan)
+  return setmetatable({ plan = plan, known = {}, formulas = {}, formula_at = {}, seen = {}, allowance = OPS_FOR_FREE },
+    Angles)
 end
 
 ---@param factor qdp.Factor
@@ -129,40 +67,81 @@ local function two_factors(factors, scale)
 end
 
 ---@param factor qdp.Factor
----@return qdp.Value
+---@return qdp.Operation
 local function factor_node(factor)
-  return expression.apply("add", expression.apply("mul", factor.weight, expression.feature(factor.feature)),
-    factor.shift)
+  local feature = expression.feature(factor.feature)
+  return expression.operation("add", expression.operation("mul", factor.weight, feature), factor.shift)
 end
 
 ---@private
 ---@param atom qdp.Atom
 ---@param scale number
----@return qdp.PlanAngle
-function Angles:compile(atom, scale)
-  local factors = atom.factors and two_factors(atom.factors, scale)
-  if factors then return { factors = factors, first_op = 0, op_count = 0 } end
-
-  local value = atom.node or expression.apply("mul", factor_node(atom.factors[1]), factor_node(atom.factors[2]))
-  if scale ~= 1 then value = expression.apply("mul", value, scale) end
-  local r = { ops = self.ops, holding = {}, values = {}, pins = {}, used = {}, clock = 0 }
-  for register = 0, REGISTERS - 1 do r.pins[register], r.used[register] = 0, 0 end
-  local first = #self.ops
-  evaluate(r, value)
-  return { factors = { ONE, ONE }, first_op = first, op_count = #self.ops - first }
+---@return integer index
+function Angles:add(atom, scale)
+  local index, factors = #self.plan.angles, atom.factors and two_factors(atom.factors, scale)
+  self.plan.angles[index + 1] = { factors = factors or { ONE, ONE }, first_op = 0, op_count = 0 }
+  if not factors then
+    local node = atom.node or expression.operation("mul", factor_node(atom.factors[1]), factor_node(atom.factors[2]))
+    self.formula_at[index] = { index = index, node = node, scale = scale, uses = 0 }
+    table.insert(self.formulas, self.formula_at[index])
+  end
+  return index
 end
 
----The index, from 0, of the angle `scale * atom`.
+---The index, from 0, of the angle `scale * atom`. Call it once for each use.
 ---@param atom qdp.Atom
 ---@param scale number
 ---@return integer
 function Angles:index(atom, scale)
   local key = scale == 1 and atom.key or ("%s*%a"):format(atom.key, scale)
-  if not self.known[key] then
-    self.known[key] = #self.list
-    self.list[#self.list + 1] = self:compile(atom, scale)
+  local index = self.known[key] or self:add(atom, scale)
+  self.known[key] = index
+  local angle, seen = self.formula_at[index], self.seen
+  if angle then angle.uses, self.allowance = angle.uses + 1, self.allowance + OPS_A_USE end
+  if atom.node then
+    expression.walk(atom.node, function(node) return seen[node] end, function(node)
+      seen[node], self.allowance = true, self.allowance + OPS_A_NODE
+    end)
   end
-  return self.known[key]
+  return index
+end
+
+---@param node qdp.Operation
+---@param scale number
+---@return qdp.Operation
+local function times(node, scale)
+  return scale == 1 and node or expression.operation("mul", node, scale)
+end
+
+---Compiles each formula by itself, unless that exceeds the registers or the allowance.
+---@private
+---@return boolean done
+function Angles:compile_apart()
+  local ops, left = {}, self.allowance
+  for _, angle in ipairs(self.formulas) do
+    local most_ops = math.min(#ops + math.floor(left / angle.uses), MOST_TRIAL_OPS)
+    local compiled = formula.compile(times(angle.node, angle.scale), ops, most_ops)
+    if not compiled then return false end
+    self.plan.angles[angle.index + 1], left = compiled, left - compiled.op_count * angle.uses
+  end
+  self.plan.ops = ops
+  return true
+end
+
+---Compiles the formulas. No angle may be added afterwards.
+function Angles:finish()
+  if self:compile_apart() then return end
+  local plan = self.plan
+  local trees = derived.cut(plan, self.formulas)
+  for _, angle in ipairs(self.formulas) do
+    local tree = trees[angle.node]
+    if tree.op == "feature" then
+      local factor = { feature = tree.a, weight = angle.scale, shift = 0 }
+      plan.angles[angle.index + 1] = { factors = { factor, ONE }, first_op = 0, op_count = 0 }
+    else
+      plan.angles[angle.index + 1] = assert(formula.compile(times(tree, angle.scale), plan.ops))
+    end
+  end
 end
 
 return Angles

@@ -36,7 +36,8 @@ local function arrange(recording)
   local columns, filled = {}, {}
   for _, gate in ipairs(recording.gates) do
     if gate.qubits[1] then
-      local low, high, index = math.min(unpack(gate.qubits)), math.max(unpack(gate.qubits)), 1
+      local low, high, index = gate.qubits[1], gate.qubits[1], 1
+      for _, qubit in ipairs(gate.qubits) do low, high = math.min(low, qubit), math.max(high, qubit) end
       for qubit = low, high do index = math.max(index, (filled[qubit] or 0) + 1) end
       local column = columns[index] or { cells = {}, links = {}, width = 1 }
       columns[index] = column

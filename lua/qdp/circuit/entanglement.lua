@@ -1,10 +1,9 @@
 -- The blocks of qubits that an entangling layer acts on, as Qiskit lays them out.
 
+local limits = require "qdp.circuit.limits"
 local options = require "qdp.options"
 
 local entanglement = {}
-
-local MOST_BLOCKS = 1000000
 
 ---@alias qdp.BlockMaker fun(qubits: integer, size: integer, repetition: integer): integer[][]
 
@@ -30,25 +29,18 @@ end
 ---@type table<string, qdp.BlockMaker>
 local PATTERNS = {}
 
+-- The combinations in lexicographic order.
 function PATTERNS.full(qubits, size)
-  local count = 1
-  for i = 1, size do count = count * (qubits - size + i) / i end
-  if count > MOST_BLOCKS then
-    options.fail("%d qubits have %.3g blocks of %d, which is too many for a circuit", qubits, count, size)
+  local blocks, block = {}, window(0, size, qubits)
+  while true do
+    blocks[#blocks + 1] = block
+    local moving = size
+    while moving > 0 and block[moving] == qubits - size + moving - 1 do moving = moving - 1 end
+    if moving == 0 then return blocks end
+    local following = {}
+    for i = 1, size do following[i] = i < moving and block[i] or block[moving] + 1 + i - moving end
+    block = following
   end
-  local blocks, block = {}, {}
-  local function extend(length, least)
-    if length == size then
-      blocks[#blocks + 1] = { unpack(block, 1, size) }
-      return
-    end
-    for qubit = least, qubits - size + length do
-      block[length + 1] = qubit
-      extend(length + 1, qubit + 1)
-    end
-  end
-  extend(0, 0)
-  return blocks
 end
 
 function PATTERNS.linear(qubits, size)
@@ -116,6 +108,26 @@ local function listed_blocks(list, qubits, size)
   return blocks
 end
 
+---Refuses a pattern that is too large, before any of its blocks is made.
+---@param pattern string
+---@param qubits integer
+---@param size integer at most `qubits`
+local function check_size(pattern, qubits, size)
+  local count = (qubits == size or pattern:find("linear$")) and qubits - size + 1 or qubits
+  if pattern == "full" then
+    count = 1
+    for i = 1, math.min(size, qubits - size) do
+      count = count * (qubits + 1 - i) / i
+      if count > limits.BLOCKS then break end
+    end
+  end
+  if count > limits.BLOCKS or count * size > limits.QUBITS_IN_BLOCKS then
+    options.fail('the entanglement "%s" of %s has too many blocks of %.0f: a pattern may have at most %d blocks, '
+      .. "which hold %d qubits in all", pattern, options.counted(qubits, "qubit"), size, limits.BLOCKS,
+      limits.QUBITS_IN_BLOCKS)
+  end
+end
+
 ---`qdp.entanglement`.
 ---@param pattern string|integer[][]
 ---@param qubits integer
@@ -128,7 +140,9 @@ function entanglement.blocks(pattern, qubits, size, repetition)
   size = options.value(size or 2, { "integer", min = 1 }, "the size of a block")
   repetition = options.value(repetition or 0, { "integer", min = 0 }, "the repetition")
   if type(pattern) == "table" then return listed_blocks(pattern, qubits, size) end
-  return size <= qubits and PATTERNS[pattern](qubits, size, repetition) or {}
+  if size > qubits then return {} end
+  check_size(pattern, qubits, size)
+  return PATTERNS[pattern](qubits, size, repetition)
 end
 
 return entanglement

@@ -2,7 +2,7 @@
 
 local counted = require("qdp.options").counted
 local mask = require "qdp.circuit.mask"
-local native = require "qdp.native"
+local sizes = require "qdp.circuit.sizes"
 
 local explain = {}
 
@@ -41,13 +41,13 @@ function DESCRIBE.matrix(plan, first, last)
 end
 
 function DESCRIBE.diagonal(plan, first, last)
-  local sizes, all_sizes = {}, {}
+  local tally, all_sizes = {}, {}
   for i = first, last do
     local size = mask.count(plan.terms[i].mask)
-    sizes[size] = (sizes[size] or 0) + 1
+    tally[size] = (tally[size] or 0) + 1
   end
   for size = 0, plan.qubits do all_sizes[size + 1] = size end
-  return counted(last - first + 1, "term") .. ": " .. list_tally(sizes, all_sizes, function(size)
+  return counted(last - first + 1, "term") .. ": " .. list_tally(tally, all_sizes, function(size)
     return size == 0 and "global" or size <= 4 and ("Z"):rep(size) or "Z^" .. size
   end)
 end
@@ -80,15 +80,17 @@ function explain.text(recipe, width, facts)
   if plan then
     lines[2] = ("%s over %s (plan %s)"):format(#plan.layers == 1 and "a product state" or #plan.layers .. " layers",
       counted(#plan.angles, "angle"), facts.hash)
+    if plan.derived[1] then
+      lines[3] = ("%s, computed first and once a row"):format(counted(#plan.derived, "derived feature"))
+    end
     for i, layer in ipairs(plan.layers) do
       local detail = DESCRIBE[layer.kind](plan, layer.first + 1, layer.first + layer.count)
       lines[#lines + 1] = ("%4d  %-12s %s"):format(i, layer.kind, detail)
     end
   end
   lines[#lines + 1] = ("runs on the %s engine"):format(facts.engine)
-  local bytes = 2 ^ math.min(qubits, 1000) * (recipe.dtype == "complex64" and 8 or 16)
   lines[#lines + 1] = ("%s over memory, %s a state"):format(counted(facts.passes, "pass", "passes"),
-    native.format_size(bytes))
+    sizes.of_state(qubits, recipe.dtype == "complex64" and 8 or 16))
   return table.concat(lines, "\n")
 end
 

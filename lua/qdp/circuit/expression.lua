@@ -1,19 +1,25 @@
 -- Arithmetic over a row's features.
 --
 -- A node keeps the operation as it was written, so that `acos(2 * x / 255 - 1)` is evaluated with
--- the very roundings that its author expects. It also records its value as `scale * atom`. Angles
--- that differ by a constant factor share an atom, which lets the lowering add them up and lets
--- equal circuits give equal plans.
+-- the very roundings that its author expects. Once the circuit is recorded, `analyse` also writes
+-- its value as `scale * atom`. Angles that differ by a constant factor share an atom, which lets the
+-- lowering add them up and lets equal circuits give equal plans.
 
 local expression = {}
 
----@class qdp.Node
+---@class qdp.Operation
 ---@field op string "feature", or a name from `OPERATIONS`
----@field a qdp.Value for a feature, its number from 0
+---@field a qdp.Operand for a feature, its number from 0
+---@field b? qdp.Operand
+---@field registers integer how many its evaluation takes, at most
+
+---@alias qdp.Operand qdp.Operation|number
+
+---@class qdp.Node: qdp.Operation
+---@field a qdp.Value
 ---@field b? qdp.Value
 ---@field scale number
 ---@field atom qdp.Atom
----@field registers integer how many its evaluation takes, at most
 ---@field key? string equal only for nodes that compute the same
 
 ---@alias qdp.Value qdp.Node|number
@@ -49,22 +55,46 @@ end
 -- The operations that take two values, with their signs.
 expression.SIGNS = { add = "+", sub = "-", mul = "*", div = "/", pow = "^" }
 
+---Visits the nodes from `root` down that are not done, each after its operands. `visit` must make its
+---node done. It keeps its own stack, since a graph may be far deeper than Lua's.
+---@param root qdp.Operation
+---@param is_done fun(node: any): any
+---@param visit fun(node: any)
+function expression.walk(root, is_done, visit)
+  if is_done(root) then return end
+  local stack, top = { root }, 1
+  while top > 0 do
+    local node = stack[top]
+    local a, b = node.a, node.b
+    local pending = type(a) == "table" and not is_done(a) and a or type(b) == "table" and not is_done(b) and b
+    if pending then
+      top = top + 1
+      stack[top] = pending
+    else
+      top = top - 1
+      visit(node)
+    end
+  end
+end
+
 -- A node that uses its operand twice doubles the key's length, so long keys become serial numbers.
 local LONGEST_KEY = 160
 local serial = 0
 
 ---@param value qdp.Value?
----@return string
+---@return string? key nil for a node that has none yet
 local function key_of(value)
-  if type(value) ~= "table" then return value and ("%a"):format(value) or "" end
-  if not value.key then
-    value.key = value.op .. "(" .. key_of(value.a) .. "," .. key_of(value.b) .. ")"
-    if #value.key > LONGEST_KEY then
-      serial = serial + 1
-      value.key = ("#%015d"):format(serial)
-    end
+  if type(value) == "table" then return value.key end
+  return value and ("%a"):format(value) or ""
+end
+
+---@param node qdp.Node whose operands have their keys
+local function set_key(node)
+  node.key = node.op .. "(" .. key_of(node.a) .. "," .. key_of(node.b) .. ")"
+  if #node.key > LONGEST_KEY then
+    serial = serial + 1
+    node.key = ("#%015d"):format(serial)
   end
-  return value.key
 end
 
 ---@param feature integer
@@ -139,16 +169,25 @@ local SIMPLIFY = {
   end,
 }
 
----@param value qdp.Value?
+---@param value qdp.Operand?
 ---@return integer
 function expression.registers(value)
   return type(value) == "table" and value.registers or value and 1 or 0
 end
 
+---@param op string
+---@param a qdp.Operand
+---@param b? qdp.Operand
+---@return qdp.Operation
+function expression.operation(op, a, b)
+  local for_a, for_b = expression.registers(a), expression.registers(b)
+  return { op = op, a = a, b = b, registers = for_a == for_b and for_a + 1 or math.max(for_a, for_b) }
+end
+
 ---@param index integer from 0
 ---@return qdp.Node
 function expression.feature(index)
-  return { op = "feature", a = index, scale = 1, atom = linear_atom(index, 1, 0), registers = 1 }
+  return { op = "feature", a = index, registers = 1 } --[[@as qdp.Node]]
 end
 
 ---@param op string a key of `OPERATIONS`
@@ -157,16 +196,36 @@ end
 ---@return qdp.Value
 function expression.apply(op, a, b)
   if type(a) == "number" and type(b) ~= "table" then return expression.OPERATIONS[op](a, b) end
-  local for_a, for_b = expression.registers(a), expression.registers(b)
-  local node = { op = op, a = a, b = b, registers = for_a == for_b and for_a + 1 or math.max(for_a, for_b) }
+  return expression.operation(op, a, b) --[[@as qdp.Node]]
+end
+
+---@param node qdp.Node
+---@return qdp.Atom?
+local function atom_of(node)
+  return node.atom
+end
+
+---@param node qdp.Node whose operands have their atoms
+local function set_atom(node)
   local scale, atom
-  if SIMPLIFY[op] then scale, atom = SIMPLIFY[op](a, b) end
+  if node.op == "feature" then
+    scale, atom = 1, linear_atom(node.a --[[@as integer]], 1, 0)
+  elseif SIMPLIFY[node.op] then
+    scale, atom = SIMPLIFY[node.op](node.a, node.b)
+  end
   if scale and atom and math.abs(scale) < math.huge then
     node.scale, node.atom = scale, atom
   else
-    node.scale, node.atom = 1, { key = "3 " .. key_of(node), node = node }
+    expression.walk(node, key_of, set_key)
+    node.scale, node.atom = 1, { key = "3 " .. node.key, node = node }
   end
-  return node
+end
+
+---Gives a node, and all that it is made from, their `scale` and `atom`. This takes far longer than
+---making them, so it waits until the circuit is known to be within its limits.
+---@param node qdp.Node
+function expression.analyse(node)
+  expression.walk(node, atom_of, set_atom)
 end
 
 local BINDING = { add = 1, sub = 1, mul = 2, div = 2, neg = 3, pow = 4 }

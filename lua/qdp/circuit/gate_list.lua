@@ -67,13 +67,18 @@ return {
       if formula and width_needed(formula) > #x then
         options.fail("gate %d needs rows of %d values, but they have %d", i, width_needed(formula), #x)
       end
-      local arguments = gate.word and { gate.word, gate.qubits } or { unpack(gate.qubits) }
-      arguments[#arguments + 1] = formula and evaluate(formula, x)
       local record = c[gate.gate]
-      if type(record) ~= "function" then options.fail("gate %d: there is no gate %q", i, gate.gate) end
+      if type(record) ~= "function" then
+        options.fail("gate %d: there is no gate %s", i, options.describe(gate.gate))
+      end
       if recorder.takes_angle[gate.gate] ~= (formula ~= nil) then
         options.fail('gate %d: %s %s "angle" or "feature"', i, gate.gate, formula and "takes no" or "needs an")
       end
+      if not gate.word and #gate.qubits > 2 then
+        options.fail('gate %d has %d qubits; only pauli_rot, with a "word", takes more than two', i, #gate.qubits)
+      end
+      local arguments = gate.word and { gate.word, gate.qubits } or { unpack(gate.qubits) }
+      arguments[#arguments + 1] = formula and evaluate(formula, x)
       record(c, unpack(arguments))
     end
   end,

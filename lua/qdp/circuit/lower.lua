@@ -26,6 +26,7 @@ local lower = {}
 ---@field parities number[]
 ---@field angles qdp.PlanAngle[]
 ---@field ops qdp.PlanOp[]
+---@field derived qdp.PlanAngle[]
 
 ---A gate of a fold: a fixed matrix, or a rotation by `scale * atom`.
 ---@class qdp.FoldGate
@@ -140,8 +141,15 @@ local function prepend_global_phase(folds, global, qubits)
     for _, gate in ipairs(folds[0]) do push_gate(list, gate) end
     folds[0] = list
   end
-  for i, addend in ipairs(phase.sorted(global)) do
-    table.insert(folds[(i - 1) % qubits], 1, { kind = "rz", atom = addend.atom, scale = -2 * addend.scale })
+  local addends, lists = phase.sorted(global), {}
+  for i = #addends, 1, -1 do
+    local bit = (i - 1) % qubits
+    lists[bit] = lists[bit] or {}
+    table.insert(lists[bit], { kind = "rz", atom = addends[i].atom, scale = -2 * addends[i].scale })
+  end
+  for bit, list in pairs(lists) do
+    for _, gate in ipairs(folds[bit]) do table.insert(list, gate) end
+    folds[bit] = list
   end
 end
 
@@ -229,17 +237,18 @@ function lower.plan(recording, order, bits)
     first_diagonal.terms[0] = global
   end
 
-  local angles = Angles.new()
   ---@type qdp.Plan
   local plan = {
-    qubits = qubits, width = recording.width, bits = bits, angles = angles.list, ops = angles.ops,
+    qubits = qubits, width = recording.width, bits = bits, angles = {}, ops = {}, derived = {},
     layers = {}, folds = {}, gates = {}, matrices = {}, terms = {}, addends = {}, parities = {},
   }
+  local angles = Angles.new(plan)
   for index, stage in ipairs(packed.stages) do
     add_matrix_layer(plan, angles, folds[index])
     if next(stage.terms) then add_diagonal_layer(plan, angles, stage.terms) end
     if next(stage.parities) then add_permutation_layer(plan, stage.parities) end
   end
+  angles:finish()
   return plan
 end
 

@@ -1,8 +1,10 @@
 -- The `c` that a circuit function is given: it checks each gate and appends it to a list.
 
+local expression = require "qdp.circuit.expression"
+local limits = require "qdp.circuit.limits"
 local mask = require "qdp.circuit.mask"
-local native = require "qdp.native"
 local options = require "qdp.options"
+local sizes = require "qdp.circuit.sizes"
 local symbol = require "qdp.circuit.symbol"
 
 local recorder = {}
@@ -18,9 +20,7 @@ local recorder = {}
 ---@field width integer
 ---@field start "zero"|"loaded" whether the gates act on |0...0>, or on any amplitudes
 ---@field gates qdp.RecordedGate[]
-
-local MOST_GATES = 200000
-local MOST_FEATURES = 2 ^ 20
+---@field letters integer of its Pauli words
 
 ---@type table<qdp.Circuit, qdp.Recording>
 local recordings = setmetatable({}, { __mode = "k" })
@@ -28,7 +28,7 @@ local recordings = setmetatable({}, { __mode = "k" })
 ---@param recording qdp.Recording
 ---@param gate qdp.RecordedGate
 local function append(recording, gate)
-  if #recording.gates == MOST_GATES then options.fail("a circuit may have at most %d gates", MOST_GATES) end
+  if #recording.gates == limits.GATES then options.fail("a circuit may have at most %d gates", limits.GATES) end
   recording.gates[#recording.gates + 1] = gate
 end
 
@@ -59,7 +59,7 @@ end
 local function check_may_entangle(recording, name)
   if recording.qubits <= mask.BITS then return end
   options.fail("%s: an entangled state may have at most %d qubits; one of %d would need %s or more", name, mask.BITS,
-    recording.qubits, native.format_size(2 ^ math.min(recording.qubits + 3, 1000)))
+    recording.qubits, sizes.of_state(recording.qubits, 8))
 end
 
 ---@param name string
@@ -130,9 +130,13 @@ local function pauli_rotation(recording, name, count, word, qubits, angle)
     options.fail("%s: the word must be made of the letters I, X, Y and Z, not %s", name, options.describe(word))
   end
   if type(qubits) ~= "table" or #qubits ~= #word then
-    options.fail('%s: the word "%s" needs a list of %s', name, word, options.counted(#word, "qubit"))
+    options.fail('%s: the word %s needs a list of %s', name, options.describe(word), options.counted(#word, "qubit"))
   end
   if word:find("[XYZ].*[XYZ]") then check_may_entangle(recording, name) end
+  recording.letters = recording.letters + #word
+  if recording.letters > limits.LETTERS then
+    options.fail("a circuit's Pauli words may have at most %d letters in all", limits.LETTERS)
+  end
   qubits = check_qubits(recording, name, qubits, #word)
   append(recording, { name = name, word = word, qubits = qubits, angle = symbol.value(angle, name .. ": the angle") })
 end
@@ -193,14 +197,21 @@ end
 ---@param settings table<string, any>
 ---@return qdp.Recording
 function recorder.record(circuit, size, settings)
-  if size.width > MOST_FEATURES then
-    options.fail("a circuit's rows may have at most %d values, not %d", MOST_FEATURES, size.width)
+  if size.width > limits.FEATURES then
+    options.fail("a circuit's rows may have at most %d values, not %.0f", limits.FEATURES, size.width)
   end
   local c = setmetatable({ qubits = size.qubits }, Circuit)
-  local recording = { qubits = size.qubits, width = size.width, start = "zero", gates = {} }
+  local recording = { qubits = size.qubits, width = size.width, start = "zero", gates = {}, letters = 0 }
   recordings[c] = recording
+  symbol.take_nodes() -- an interrupted recording may have left some
   local ok, problem = pcall(circuit, c, symbol.row(size.width, size.bandwidth), settings)
+  local nodes = symbol.take_nodes()
   if not ok then error(symbol.explain(problem), 0) end
+  -- Atoms with long formulas are ordered as they were written.
+  for _, node in ipairs(nodes) do expression.analyse(node) end
+  for _, gate in ipairs(recording.gates) do
+    if type(gate.angle) == "table" then expression.analyse(gate.angle --[[@as qdp.Node]]) end
+  end
   return recording
 end
 

@@ -4,6 +4,7 @@
 
 local ffi = require "ffi"
 local expression = require "qdp.circuit.expression"
+local limits = require "qdp.circuit.limits"
 local options = require "qdp.options"
 
 local symbol = {}
@@ -13,6 +14,16 @@ local nodes = setmetatable({}, { __mode = "k" })
 
 local Symbol, Row = {}, {}
 local new_symbol
+
+-- The nodes that operations on symbols have made in this recording, in order.
+---@type qdp.Node[]
+local made = {}
+
+-- By operation, what messages call its operands.
+local OPERANDS = {}
+for op in pairs(expression.OPERATIONS) do
+  OPERANDS[op] = expression.SIGNS[op] and "each side of " .. expression.SIGNS[op] or "the argument of " .. op
+end
 
 local NO_VALUE = "a feature is a symbol with no value yet, since the circuit is recorded once for all rows"
 
@@ -58,11 +69,26 @@ function symbol.apply(op, a, b)
     end
     return setmetatable(row, Row)
   end
-  local sign = expression.SIGNS[op]
-  local what = sign and "each side of " .. sign or "the argument of " .. op
-  local first, second = symbol.value(a, what), sign and symbol.value(b, what) or nil
+  local what = OPERANDS[op]
+  local first, second = symbol.value(a, what), expression.SIGNS[op] and symbol.value(b, what) or nil
   if op == "div" and second == 0 then options.fail("an angle is divided by zero") end
-  return wrap(expression.apply(op, first, second))
+  local result = expression.apply(op, first, second)
+  if type(result) == "table" then
+    local count = #made
+    if count == limits.OPERATIONS then
+      options.fail("a circuit's angles may take at most %d operations in all", limits.OPERATIONS)
+    end
+    made[count + 1] = result
+  end
+  return wrap(result)
+end
+
+---Gives the nodes that were made since the last call, in order, and starts to count them anew.
+---@return qdp.Node[]
+function symbol.take_nodes()
+  local taken = made
+  made = {}
+  return taken
 end
 
 ---The functions that take symbols: `qdp.math`.

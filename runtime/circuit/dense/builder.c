@@ -114,7 +114,8 @@ static void mark_features(const qdp_angle *angle, bool *read) {
 /* Whether the fill's own angles would show every bad feature. */
 static bool angles_show_faults(const qdp_builder *builder, const qdp_fill *fill) {
     const qdp_plan *plan = builder->plan;
-    bool *read = plan->bits ? NULL : calloc((size_t)plan->width, sizeof *read);
+    bool *read =
+        plan->bits ? NULL : calloc((size_t)plan->width + (size_t)plan->derived_count, sizeof *read);
     if (!read) return false;
     const qdp_phase_source *sources = builder->sections[QDP_SECTION_SOURCES].data;
     const qdp_entry *entries = builder->sections[QDP_SECTION_ENTRIES].data;

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     /* The device memory that the operand takes for each row of this set. */
     double (*row_bytes)(const qdp_overlaps *overlaps, const qdp_buffer *set);
-    /* The scratch of `compare`. It is NULL where there is none. */
+    /* The scratch of `make_operand` or `compare`. It is NULL where there is none. */
     double (*scratch_bytes)(const qdp_overlaps *overlaps, int64_t tile);
     /* Sets operand->view, which is NULL on entry. */
     qdp_status (*make_operand)(const qdp_overlaps *overlaps, qdp_buffer *rows, int64_t tile,

@@ -117,6 +117,12 @@ typedef struct {
     const uint64_t *parities;
     const qdp_angle *angles;
     const qdp_op *ops;
+    /* Derived features are values that several angles share, or parts of a formula that is too
+     * large for the registers. They are computed in order, once for each row, and extend it:
+     * x[width + k] is derived[k], which may read any x before it. Angles may read them all. One
+     * that is not finite makes the row bad only through an angle that is not. */
+    int32_t derived_count;
+    const qdp_angle *derived;
 } qdp_plan;
 
 /* Checks every index, mask and permutation, so that no kernel has to. */

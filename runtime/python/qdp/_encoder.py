@@ -264,6 +264,8 @@ class Encoder:
             raise MemoryError(
                 f"{rows} states of {qubits} qubits need {size} bytes, and {place} has {free} free"
             )
+        if qubits > 62:  # a row's length would overflow, even in an empty array
+            raise MemoryError(f"no array holds states of {qubits} qubits")
         return (rows, 1 << qubits), int(scratch)
 
 

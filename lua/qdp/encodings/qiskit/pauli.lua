@@ -1,5 +1,6 @@
 local qdp = require "qdp"
 local entanglement = require "qdp.circuit.entanglement"
+local describe = require("qdp.options").describe
 local fail = require("qdp.options").fail
 
 ---Qiskit's default data map: a feature itself, or the product of pi - x over several.
@@ -19,8 +20,8 @@ end
 local function check_words(words, qubits, pattern)
   local lengths = {}
   for _, word in ipairs(words) do
-    if not word:find("^[IXYZ]+$") then fail("the Pauli word %q must be made of I, X, Y and Z", word) end
-    if #word > qubits then fail("the Pauli word %q needs %d qubits, not %d", word, #word, qubits) end
+    if not word:find("^[IXYZ]+$") then fail("the Pauli word %s must be made of I, X, Y and Z", describe(word)) end
+    if #word > qubits then fail("the Pauli word %s needs %d qubits, not %d", describe(word), #word, qubits) end
     lengths[#word] = true
   end
   for i, block in ipairs(type(pattern) == "table" and pattern or {}) do
