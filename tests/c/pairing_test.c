@@ -26,7 +26,8 @@ static void names_give_an_order(void) {
     free(order);
     OK(qdp_match_columns((qdp_columns){NULL, 3, "test"}, wanted, &order, &err));
     EXPECT(!order);
-    FAILS(qdp_match_columns((qdp_columns){"[\"a\",\"x\",\"b\",\"c\"]", 4, "test"}, wanted, &order, &err),
+    FAILS(qdp_match_columns((qdp_columns){"[\"a\",\"x\",\"b\",\"c\"]", 4, "test"}, wanted, &order,
+                            &err),
           "test has a column \"x\"");
     EXPECT(err.status == QDP_EDATA && err.column == 1);
     FAILS(qdp_match_columns((qdp_columns){"[1", 3, "test"}, wanted, &order, &err), "JSON array");
@@ -54,7 +55,8 @@ static void every_kind_of_target_aligns(void) {
     const double values[] = {1, -3};
     const int64_t classes[] = {7, 8};
     double alignment = 0;
-    OK(qdp_alignment_with(outer, &(qdp_alignment_options){.values = values, .count = 2}, &alignment, &err));
+    OK(qdp_alignment_with(outer, &(qdp_alignment_options){.values = values, .count = 2}, &alignment,
+                          &err));
     EXPECT(fabs(alignment - 1) < 1e-15);
     OK(qdp_alignment_with(outer, &(qdp_alignment_options){.matrix = outer}, &alignment, &err));
     EXPECT(fabs(alignment - 1) < 1e-15);

@@ -137,7 +137,7 @@ def _refuse_source_options(options: Mapping[str, Any]) -> None:
 
 
 def _inputs(
-    options: _core.Options, source: SourceLike, encoder: Encoder
+    options: _core.Options, source: SourceLike, encoder: Encoder, scaled: bool
 ) -> tuple[_core.Inputs, Callable[[], object] | None]:
     """A job's handles, and the function that produces its rows if it has one."""
     encoding = encoder._recipe, encoder.device._handle
@@ -147,7 +147,7 @@ def _inputs(
         return (options, source._reader(), None, *encoding), None
     if isinstance(source, Iterator) or callable(source):
         return (options, None, None, *encoding), _producer(source)
-    return (options, None, as_features(source)._live, *encoding), None
+    return (options, None, as_features(source, named=scaled)._live, *encoding), None
 
 
 def _unpack(batch: _core.Batch, place: Device) -> tuple[Buffer, Batch]:
@@ -163,8 +163,10 @@ class Batches(Resource["_core.Batches"]):
 
     __slots__ = ("_device", "_lock", "_produce", "_raised")
 
-    def __init__(self, source: SourceLike, encoder: Encoder, options: _core.Options) -> None:
-        inputs, self._produce = _inputs(options, source, encoder)
+    def __init__(
+        self, source: SourceLike, encoder: Encoder, options: _core.Options, scaled: bool
+    ) -> None:
+        inputs, self._produce = _inputs(options, source, encoder, scaled)
         self._raised: _core.Raised = [None]
         super().__init__(_core.batches_open(inputs, self._produce, self._raised))
         self._device = encoder.device
@@ -199,7 +201,8 @@ def batches(source: SourceLike, encoder: EncoderLike, **options: Unpack[BatchOpt
     The states are a Buffer on the encoder's device, and stay valid while they are referred to.
     """
     _refuse_source_options(options)
-    return Batches(source, as_encoder(encoder), read_options("batches", options))
+    scaled = options.get("scale") is not None
+    return Batches(source, as_encoder(encoder), read_options("batches", options), scaled)
 
 
 def _map(
@@ -223,7 +226,7 @@ def _run_job(source: SourceLike, spec: EncoderLike, options: RunOptions, dry: bo
             from qdp._map_identity import identify  # it loads `inspect`, which is slow
 
             identity = identify(function, options.get("map_ignore") or ())
-    inputs, produce = _inputs(checked, source, encoder)
+    inputs, produce = _inputs(checked, source, encoder, options.get("scale") is not None)
     report = _core.run_job(inputs, produce, [None], map_batch, *identity, dry)
     report.update(
         bad_rows=list(report["bad_rows"]),
