@@ -61,8 +61,8 @@ static int compare_members(const void *left, const void *right) {
 }
 
 /* qdp counts shards from 0, and some other programs from 1. */
-static qdp_status check_set(const member *set, int64_t files, qdp_error *err) {
-    const qdp_shard_name *first = &set[0].shard, *last = &set[files - 1].shard;
+static qdp_status check_set(const member *set, const member *final, qdp_error *err) {
+    const qdp_shard_name *first = &set[0].shard, *last = &final->shard;
     if (last->count == 0) return QDP_OK;
     if (first->count == 0)
         return qdp_fail(err, QDP_EDATA, "%s is a shard, but %s is not", last->path, first->path);
@@ -72,7 +72,7 @@ static qdp_status check_set(const member *set, int64_t files, qdp_error *err) {
                         last->path, first->path);
     const int64_t base = last->index == last->count;
     int64_t expected = base;
-    for (int64_t i = 0; i < files && set[i].shard.index <= expected; i++, expected++)
+    for (int64_t i = 0; set + i <= final && set[i].shard.index <= expected; i++, expected++)
         if (set[i].shard.index < expected)
             return qdp_fail(err, QDP_EDATA, "%s and %s are the same shard", set[i - 1].shard.path,
                             set[i].shard.path);
@@ -88,9 +88,10 @@ static qdp_status check_sets(const qdp_listing *listing, bool by_folder, member 
     for (int64_t i = 0; i < listing->count; i++)
         members[i] = member_of(listing->files[i].path, by_folder);
     qsort(members, (size_t)listing->count, sizeof *members, compare_members);
-    for (int64_t start = 0, end = 0; start < listing->count; start = end) {
-        while (end < listing->count && compare_sets(&members[start], &members[end]) == 0) end++;
-        QDP_TRY(check_set(members + start, end - start, err));
+    for (int64_t start = 0, end = 1; end <= listing->count; end++) {
+        if (end < listing->count && compare_sets(&members[start], &members[end]) == 0) continue;
+        QDP_TRY(check_set(&members[start], &members[end - 1], err));
+        start = end;
     }
     return QDP_OK;
 }

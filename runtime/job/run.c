@@ -63,7 +63,8 @@ static qdp_status begin_outputs(run *r, const qdp_buffer *sample, qdp_error *err
     QDP_TRY(qdp_job_metadata(&r->setup, &done->identity,
                              sample ? qdp_buffer_meta(sample) : config->meta, &done->meta, err));
     const char *mapped_meta = sample ? qdp_buffer_meta(sample) : NULL;
-    if (mapped_meta && !(done->mapped_meta = strdup(mapped_meta))) return qdp_no_host_memory(err);
+    done->mapped_meta = mapped_meta ? strdup(mapped_meta) : NULL;
+    if (mapped_meta && !done->mapped_meta) return qdp_no_host_memory(err);
     return qdp_outputs_begin(&r->outputs, err);
 }
 

@@ -70,6 +70,7 @@ static qdp_status require_replaceable(const char *path, const char *suffix, qdp_
     struct stat about;
     if (stat(name, &about) != 0 || about.st_size == 0) return QDP_OK;
     FILE *file = fopen(name, "re");
+    /* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the lock guards all its I/O */
     const bool is_trace = file && fgets(found, sizeof found, file) && strcmp(found, OPENING) == 0;
     if (file) (void)fclose(file);
     if (is_trace) return QDP_OK;

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from store_mock import Store
+from store_mock import Handler, Store
 from support import rows, run_python
 from tabular import needs_plugin, run_program
 
@@ -102,6 +102,31 @@ def test_a_large_object_and_only_the_columns_asked_for(store, bucket, fetch):
         assert store.sent < len(store.objects["t.parquet"]) / 4
     store.objects = {"t.npy": npy(x)}
     assert fetch(bucket + "t.npy") == [x.tolist()]
+
+
+def test_an_object_that_is_replaced_during_a_job(store, bucket, folder, monkeypatch):
+    store.objects = {"t.npy": npy(X)}
+    parse_request = Handler.parse_request
+
+    def replace_once_mapped(handler):
+        parsed = parse_request(handler)
+        if (folder / "mapped").exists():
+            store.objects = {"t.npy": npy(np.vstack([X, X]))}
+        return parsed
+
+    monkeypatch.setattr(Handler, "parse_request", replace_once_mapped)
+    (folder / "job.lua").write_text("""
+        local path, endpoint = ...
+        require("qdp").run {
+          source = { path = path, storage = { endpoint = endpoint, anonymous = true } },
+          encoder = "angle",
+          map = function(states) return io.open("mapped", "w"):close() and states end,
+          output = "out.npy",
+        }""")
+    env = {"AWS_EC2_METADATA_DISABLED": "true", "HOME": str(folder), "PATH": os.environ["PATH"]}
+    done = run_program("run", "job.lua", bucket + "t.npy", store.endpoint, env=env)
+    assert b"t.npy: the file changed" in done.stderr
+    assert not (folder / "out.npy").exists()
 
 
 def test_keys_sign_the_requests(store, fetch):

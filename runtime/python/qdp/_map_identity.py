@@ -156,8 +156,10 @@ class _Walk:
 
     def describe(self, value: Any, depth: int) -> str:
         self._left -= 1
+        if type(value) is int:
+            return hex(value)  # repr refuses one of over 4,300 digits
         if isinstance(value, _PLAIN):
-            return hex(value) if type(value) is int else repr(value)
+            return repr(value)
         if depth > _MOST_DEPTH:
             return "deep"
         is_method = isinstance(value, types.MethodType)  # each access makes a new one
