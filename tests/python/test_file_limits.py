@@ -42,11 +42,12 @@ def npy_header(shape, descr="<f8"):
     return file.getvalue()
 
 
-def deflated_zeros(start, mebibytes):
+def deflated_zeros(start, mebibytes, zero=b"\0"):
     """Raw deflate of `start` and then zeros, put together from one repeated block."""
+    zeros = zero * (MIB // len(zero))
     packer = zlib.compressobj(9, wbits=-15)
-    first = packer.compress(start + bytes(MIB)) + packer.flush(zlib.Z_SYNC_FLUSH)
-    block = packer.compress(bytes(MIB)) + packer.flush(zlib.Z_SYNC_FLUSH)
+    first = packer.compress(start + zeros) + packer.flush(zlib.Z_SYNC_FLUSH)
+    block = packer.compress(zeros) + packer.flush(zlib.Z_SYNC_FLUSH)
     return first + block * (mebibytes - 1) + packer.flush()
 
 
@@ -99,6 +100,9 @@ HOSTILE = {
     "rows.dlpack": (lambda: dlpack_claiming(2**40), SHORT),
     "bomb.npz": (lambda: zip_bomb(npy_header((3000 * MIB,), "|u1"), 3000), "bomb"),
     "bomb.npy.gz": (lambda: GZIP + deflated_zeros(npy_header((3000 * MIB,), "|u1"), 3000), "bomb"),
+    # Its rows would exhaust the memory long before the limit, if nothing looked ahead.
+    "bomb.csv.gz": (lambda: GZIP + deflated_zeros(b"", 3000, b"0,0\n"), "bomb"),
+    "bomb.zip": (lambda: zip_of("x.csv", deflated_zeros(b"", 3000), 3000 * MIB), "bomb"),
     "tail.npz": (lambda: zip_bomb(npy_header((2,)), 900), "longer than its header"),
     "modest.npz": (lambda: zip_bomb(npy_header((8,), "|u1"), 3000, 136), "more than the archive"),
     "boastful.npz": (lambda: zip_bomb(npy_header((8,), "|u1"), 1, 2**31), "claims more"),
@@ -136,6 +140,13 @@ def test_a_hostile_file_is_refused_under_a_memory_cap(name):
     done = run_capped("qdp.load(arg[1])", name)
     assert done.returncode == 1
     assert cause in done.stderr.partition(f"{name}: ")[2]
+
+
+def test_a_gzip_file_that_only_starts_like_a_bomb_is_read():
+    noise = np.random.default_rng(0).integers(0, 256, (2, MIB), "u1")
+    x = np.concatenate([np.zeros((32, MIB), "u1"), noise])
+    Path("x.npy.gz").write_bytes(gzip.compress(npy_header(x.shape, "|u1") + x.tobytes()))
+    assert np.array_equal(np.from_dlpack(qdp.load("x.npy.gz")), x)
 
 
 def test_an_honest_array_that_does_not_fit_is_an_error_and_still_streams():
