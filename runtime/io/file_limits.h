@@ -5,9 +5,11 @@ enum {
     QDP_MOST_NPY_HEADER = 1 << 20,
     QDP_MOST_JSON_HEADER = 16 << 20, /* .dlpack metadata, and a safetensors header */
     QDP_MOST_JSON_VALUES = 1 << 19,
+    QDP_MOST_JSON_ROW = 64 << 20, /* of JSON Lines */
+    QDP_MOST_JSON_KEYS = 1 << 16, /* in such a row */
     QDP_MOST_PICKLE = 16 << 20,
     QDP_MOST_PICKLE_VALUES = 1 << 20,
-    QDP_MOST_NESTING = 32, /* of containers in a pickle, and of directories */
+    QDP_MOST_NESTING = 32, /* of containers in a pickle or in JSON Lines, and of directories */
     QDP_MOST_ARRAYS = 1 << 16,
     QDP_MOST_KEY = 1024,
     QDP_MOST_FILES = 1 << 20,

@@ -117,13 +117,13 @@ static int compare_files(const void *left, const void *right) {
 }
 
 /* Finds the one format that the files' names show, or NULL if none shows any. */
-static qdp_status common_format(const qdp_listing *listing, const qdp_format **out,
+static qdp_status common_format(const qdp_listing *listing, bool secondary, const qdp_format **out,
                                 qdp_error *err) {
     const char *example = NULL;
     for (int64_t i = 0; i < listing->count; i++) {
         const char *path = listing->files[i].path;
         const qdp_format *format = qdp_format_of_path(path);
-        if (!format) continue;
+        if (!format || format->secondary != secondary) continue;
         if (*out && format != *out)
             return qdp_fail(err, QDP_EINVAL,
                             "it holds files of several formats, such as %s and %s: choose with a "
@@ -139,7 +139,8 @@ static qdp_status common_format(const qdp_listing *listing, const qdp_format **o
 static qdp_status keep_data_files(qdp_listing *listing, const char *format_name, qdp_error *err) {
     const qdp_format *format = NULL;
     if (format_name) QDP_TRY(qdp_format_named(format_name, &format, err));
-    else QDP_TRY(common_format(listing, &format, err));
+    else QDP_TRY(common_format(listing, false, &format, err));
+    if (!format) QDP_TRY(common_format(listing, true, &format, err));
     int64_t kept = 0;
     for (int64_t i = 0; i < listing->count; i++)
         kept += qdp_format_of_path(listing->files[i].path) == format;

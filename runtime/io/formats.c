@@ -6,6 +6,7 @@
 
 #include "base/options.h"
 #include "base/paths.h"
+#include "io/foreign.h"
 
 /* clang-format off */
 static const qdp_format *const inputs[] = {
@@ -19,6 +20,9 @@ static const qdp_format *const inputs[] = {
     &qdp_format_torch,
     &qdp_format_tensorproto,
     &qdp_format_idx,
+    &qdp_format_arff,
+    &qdp_format_jsonl,
+    &qdp_format_zip,
     NULL,
 };
 
@@ -74,53 +78,33 @@ const qdp_format *qdp_format_of_path(const char *path) {
     return NULL;
 }
 
-/* Refuses files that would otherwise be tried as CSV, and be misread or get a confusing error. */
-static qdp_status refuse_foreign(const uint8_t *start, size_t size, qdp_error *err) {
-    static const char resave[] = "save the array as .npy, Parquet or CSV";
-    static const char unpack[] = "only gzip is read, so unpack it, or pipe it to standard input";
-    static const struct {
-        const char *what, *advice, *magics[6];
-        bool text;
-    } kinds[] = {
-        {"compressed with zstd", unpack, {"\x28\xb5\x2f\xfd"}, false},
-        {"compressed with xz", unpack, {"\xfd\x37\x7a\x58\x5a"}, false},
-        {"compressed with lz4", unpack, {"\x04\x22\x4d\x18"}, false},
-        {"compressed with bzip2", unpack, {"BZh91AY&SY"}, false},
-        {"an HDF5 file", resave, {"\x89HDF\r\n"}, false},
-        {"a MATLAB file", resave, {"MATLAB 5.0 MAT-file", "MATLAB 7.3 MAT-file"}, false},
-        {"a Matrix Market file", resave, {"%%MatrixMarket"}, true},
-        {"JSON or a printed array", resave, {"[[", "[{", "[\n", "{\"", "{\n"}, true},
-        {"a web page", "download the data itself", {"<!DOCTYPE", "<!doctype", "<html"}, true},
-        {"a Git LFS pointer", "run `git lfs pull`", {"version https://git-lfs"}, true},
-    };
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        /* A safetensors file starts with a length, whose first bytes may happen to match. */
-        if (kinds[i].text && size > 0 && memchr(start, 0, size)) continue;
-        for (const char *const *magic = kinds[i].magics; *magic; magic++)
-            if (qdp_starts_with(start, size, *magic))
-                return qdp_fail(err, QDP_EDATA, "it is %s: %s", kinds[i].what, kinds[i].advice);
-    }
-    return QDP_OK;
-}
-
 static const qdp_format *sniff(const qdp_format *named, const uint8_t *start, size_t size) {
     /* A text file may start with another format's magic letters, but then it has no zero bytes. */
-    if (named && named->text && !memchr(start, 0, size)) return named;
+    if (named && named->text && !memchr(start, 0, size)) {
+        if (qdp_format_arff.recognises(start, size)) return &qdp_format_arff;
+        return qdp_format_jsonl.recognises(start, size) ? &qdp_format_jsonl : named;
+    }
     if (named && named->recognises && named->recognises(start, size)) return named;
     for (int i = 0; inputs[i]; i++)
         if (inputs[i]->recognises && inputs[i]->recognises(start, size)) return inputs[i];
+    /* An .npz or a torch file is a zip too, whatever its first member is. */
+    if ((!named || named->holds == QDP_HOLDS_TABLE) && qdp_starts_with(start, size, "PK\3\4"))
+        return &qdp_format_zip;
     return named ? named : &qdp_format_csv;
 }
 
-qdp_status qdp_format_of_file(const char *path, qdp_bytes *bytes, const qdp_format **out,
-                              qdp_error *err) {
+qdp_status qdp_format_of_file(const char *path, bool member, qdp_bytes *bytes,
+                              const qdp_format **out, qdp_error *err) {
     const uint8_t *start;
     size_t size;
     QDP_TRY(qdp_bytes_peek(bytes, SNIFFED_BYTES, &start, &size, err));
-    QDP_TRY(refuse_foreign(start, size, err));
     const qdp_format *named = qdp_format_of_path(path);
     if (size == 0 && !(named && named->text)) return qdp_fail(err, QDP_EDATA, "the file is empty");
-    *out = sniff(named, start, size);
+    const qdp_format *format = sniff(named, start, size);
+    /* JSON Lines start as the JSON documents do that are refused. */
+    if (format != &qdp_format_jsonl || size == 0 || start[0] != '{')
+        QDP_TRY(qdp_refuse_foreign(member ? NULL : qdp_plain_path(path, bytes), start, size, err));
+    *out = format;
     return QDP_OK;
 }
 

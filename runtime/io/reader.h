@@ -46,7 +46,7 @@ struct qdp_reader {
     int64_t position; /* the next row; kept by qdp_reader_read */
 };
 
-/* What a format is asked to open. The path and the options outlive the reader. */
+/* What a format is asked to open. The path and the options' strings outlive the reader. */
 typedef struct {
     const char *path;
     qdp_bytes *bytes; /* at its start, with any gzip undone */
@@ -77,7 +77,10 @@ typedef struct {
     const char *name;       /* as the option `format` gives it */
     const char *extensions; /* such as ".pt .pth"; case and a last ".gz" are ignored */
     qdp_holds holds;
-    bool text;       /* takes the options of text files; tried when nothing else fits */
+    bool text; /* takes the options of text files */
+    /* Such files often lie beside the data, as its download or its description. A directory is
+     * read in this format only if it holds no other. */
+    bool secondary;
     bool needs_seek; /* a pipe or gzip is first copied to a temporary file */
     /* Optional. Says whether a file's first bytes, up to 512, prove that it has this format. */
     bool (*recognises)(const uint8_t *start, size_t size);

@@ -139,6 +139,10 @@ static void try_options(trial t) {
     run_trial(t);
     t.options = (qdp_source_options){.key = t.options.key, .columns = &first, .column_count = 1};
     run_trial(t);
+    t.options = (qdp_source_options){.label = &(qdp_column){.name = "k"}};
+    if (fuzzed_format()->holds == QDP_HOLDS_TABLE) run_trial(t);
+    t.options = (qdp_source_options){.header = QDP_HEADER_YES};
+    if (fuzzed_format() == &qdp_format_csv) run_trial(t);
     t.options = (qdp_source_options){.label = &last, .charset = "ISO-2022-JP"}; /* it has a state */
     if (fuzzed_format()->text) run_trial(t);
 }
@@ -176,7 +180,17 @@ static void try_with_right_checksum(const uint8_t *data, size_t size) {
     free(copy);
 }
 
+/* The first bytes of any file go through the tests for every format, and for those not read. */
+static void find_format(const uint8_t *data, size_t size) {
+    qdp_bytes *bytes = of_memory(data, size);
+    const qdp_format *format;
+    qdp_error err;
+    (void)qdp_format_of_file("it's.txt", false, bytes, &format, &err);
+    qdp_bytes_release(bytes);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    find_format(data, size);
     const trial plain = {.data = data, .size = size};
     if (fuzzed_format()->holds == QDP_HOLDS_ARCHIVE) try_each_array(plain);
     else try_options(plain);

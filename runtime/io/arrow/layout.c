@@ -141,12 +141,13 @@ qdp_status qdp_arrow_layout_init(qdp_arrow_layout *layout, const qdp_arrow_conte
     layout->dtype = QDP_FLOAT64;
     layout->fill_missing = options->fill_missing;
     layout->missing = options->missing;
+    layout->all_columns = !options->columns && !request->labels_only;
     QDP_TRY(read_names(&layout->names, contents, err));
     qdp_selection selection;
     qdp_status status = qdp_select_table_columns(&layout->names, request, reader, &selection, err);
     if (status == QDP_OK)
         status = add_columns(layout, contents->fields, &selection, options->columns != NULL, err);
-    if (status == QDP_OK && !options->columns && !request->labels_only)
+    if (status == QDP_OK && layout->all_columns)
         status = note_indexes(&layout->names, selection.label, reader, err);
     free(selection.features);
     return status;

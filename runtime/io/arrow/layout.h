@@ -18,6 +18,7 @@ typedef struct {
     qdp_arrow_place *places; /* of the features */
     int feature_count, column_count;
     bool text_labels;
+    bool all_columns; /* the features are whatever columns the table has */
 
     qdp_dtype dtype;
     int64_t width;

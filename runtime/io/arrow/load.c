@@ -6,9 +6,10 @@
 
 qdp_status qdp_arrow_load(const qdp_arrow_plugin **out, qdp_error *err) {
     (void)out;
-    return qdp_fail(err, QDP_EINVAL,
-                    "Parquet, Arrow, s3:// and gs:// need Apache Arrow, which this qdp was built "
-                    "without: run `pip install pyarrow`, and build again");
+    return qdp_fail(
+        err, QDP_EINVAL,
+        "Parquet, Arrow, JSON Lines, s3:// and gs:// need Apache Arrow, which this qdp was built "
+        "without: run `pip install pyarrow`, and build again");
 }
 
 #else
@@ -71,11 +72,12 @@ static qdp_status load_plugin(const qdp_arrow_plugin **out, qdp_error *err) {
         return qdp_fail(err, QDP_EIO, "cannot tell where libqdp lies, to load its Arrow plug-in");
     *strrchr(folder, '/') = '\0';
     if (!load_arrow(folder))
-        return qdp_fail(err, QDP_EINVAL,
-                        "Parquet, Arrow, s3:// and gs:// need Apache Arrow: run `pip install "
-                        "pyarrow==" QDP_ARROW_VERSION "`, or set QDP_ARROW_DIR to the folder that "
-                        "holds %s and %s",
-                        arrow_library, parquet_library);
+        return qdp_fail(
+            err, QDP_EINVAL,
+            "Parquet, Arrow, JSON Lines, s3:// and gs:// need Apache Arrow: run `pip install "
+            "pyarrow==" QDP_ARROW_VERSION "`, or set QDP_ARROW_DIR to the folder that "
+            "holds %s and %s",
+            arrow_library, parquet_library);
     void *plugin = load_in(folder, ".", "libqdp_arrow.so");
     *out = plugin ? dlsym(plugin, "qdp_arrow_plugin_1") : NULL;
     return *out ? QDP_OK : qdp_fail(err, QDP_EIO, "cannot load the Arrow plug-in: %s", dlerror());

@@ -1,4 +1,4 @@
-/* Opens Parquet and Arrow IPC files, and works out the shape of their rows. */
+/* Opens Parquet, Arrow IPC and JSON Lines files, and works out the shape of their rows. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +18,10 @@ static qdp_status read_bytes(void *context, int64_t offset, void *into, size_t s
     return status;
 }
 
+static bool is_stream(qdp_arrow_container container) {
+    return container == QDP_ARROW_IPC_STREAM || container == QDP_ARROW_JSON_LINES;
+}
+
 static qdp_status open_table(qdp_arrow_reader *reader, qdp_arrow_container container,
                              qdp_error *err) {
     const qdp_arrow_input input = {
@@ -25,13 +29,14 @@ static qdp_status open_table(qdp_arrow_reader *reader, qdp_arrow_container conta
     const qdp_status status =
         reader->plugin->open_table(container, &input, &reader->table, &reader->contents, err);
     if (status == QDP_OK) return QDP_OK;
-    return qdp_fail_within(err, status, "cannot read it as %s",
-                           container == QDP_ARROW_PARQUET ? "Parquet" : "Arrow");
+    const char *name = container == QDP_ARROW_PARQUET ? "Parquet" : "Arrow";
+    if (container == QDP_ARROW_JSON_LINES) name = "JSON Lines";
+    return qdp_fail_within(err, status, "cannot read it as %s", name);
 }
 
 static qdp_status choose_columns(qdp_arrow_reader *reader, qdp_error *err) {
     return reader->plugin->choose(reader->table, reader->layout.columns,
-                                  reader->layout.column_count, err);
+                                  reader->layout.column_count, reader->layout.all_columns, err);
 }
 
 /* Aims at several lanes for each thread, as long as each is large enough to be worth a task. */
@@ -108,8 +113,7 @@ static qdp_status start_reading(qdp_arrow_reader *reader, qdp_arrow_container co
                                 const qdp_open_request *request, qdp_error *err) {
     qdp_reader *base = &reader->base;
     QDP_TRY(qdp_arrow_load(&reader->plugin, err));
-    if (container != QDP_ARROW_IPC_STREAM)
-        QDP_TRY(qdp_bytes_make_seekable(&reader->base.bytes, err));
+    if (!is_stream(container)) QDP_TRY(qdp_bytes_make_seekable(&reader->base.bytes, err));
     QDP_TRY(open_table(reader, container, err));
     QDP_TRY(qdp_arrow_layout_init(&reader->layout, &reader->contents, request, base, err));
     QDP_TRY(choose_columns(reader, err));
@@ -135,7 +139,7 @@ static qdp_status open_reader(qdp_arrow_container container, const qdp_open_requ
     static const qdp_reader_ops of_parts = {qdp_arrow_read, .close = close_reader,
                                             .can_jump = true};
     static const qdp_reader_ops of_stream = {qdp_arrow_read, .close = close_reader};
-    const qdp_reader_ops *ops = container == QDP_ARROW_IPC_STREAM ? &of_stream : &of_parts;
+    const qdp_reader_ops *ops = is_stream(container) ? &of_stream : &of_parts;
     qdp_arrow_reader *reader = qdp_reader_new(sizeof *reader, ops, request->bytes, out);
     if (!reader) return qdp_no_host_memory(err);
     return qdp_arrow_blame(reader, start_reading(reader, container, request, err), err);
@@ -165,6 +169,26 @@ static qdp_status open_ipc(const qdp_open_request *request, qdp_reader **out, qd
     if (qdp_starts_with(start, size, "FEA1")) container = QDP_ARROW_FEATHER_1;
     return open_reader(container, request, out, err);
 }
+
+/* Looks for a second line that starts as the first does, since one line is usually a document. */
+static bool is_json_lines(const uint8_t *start, size_t size) {
+    return qdp_starts_with(start, size, "{\"") && !memchr(start, 0, size) &&
+           memmem(start, size, "\n{\"", 3);
+}
+
+static qdp_status open_json_lines(const qdp_open_request *request, qdp_reader **out,
+                                  qdp_error *err) {
+    return open_reader(QDP_ARROW_JSON_LINES, request, out, err);
+}
+
+const qdp_format qdp_format_jsonl = {
+    .name = "jsonl",
+    .extensions = ".jsonl .ndjson",
+    .holds = QDP_HOLDS_TABLE,
+    .secondary = true,
+    .recognises = is_json_lines,
+    .open = open_json_lines,
+};
 
 const qdp_format qdp_format_parquet = {
     .name = "parquet",

@@ -16,6 +16,7 @@ typedef enum {
     QDP_ARROW_IPC_FILE, /* also Feather from version 2 on */
     QDP_ARROW_IPC_STREAM,
     QDP_ARROW_FEATHER_1,
+    QDP_ARROW_JSON_LINES,
 } qdp_arrow_container;
 
 typedef struct {
@@ -78,9 +79,10 @@ typedef qdp_status qdp_store_visitor(void *context, const char *path, int64_t si
 typedef struct {
     qdp_status (*open_table)(qdp_arrow_container container, const qdp_arrow_input *input,
                              qdp_arrow_table **out, qdp_arrow_contents *contents, qdp_error *err);
-    /* Chooses the columns. It is called once, before the first part is read. */
+    /* Chooses the columns. It is called once, before the first part is read. With `all`, the user
+     * asked for every column, so it is an error if another turns up. */
     qdp_status (*choose)(qdp_arrow_table *table, const qdp_arrow_column *columns, int count,
-                         qdp_error *err);
+                         bool all, qdp_error *err);
     /* Asks for batches of this many rows, if they would have fewer. No stream may be running. */
     void (*expect_rows)(qdp_arrow_table *table, int64_t rows);
     /* Starts a stream of validated batches of `count` chosen columns, from `first` on. Several

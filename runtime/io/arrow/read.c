@@ -1,4 +1,4 @@
-/* Reads the rows of a Parquet or Arrow IPC table, decoding its parts and lanes on all threads. */
+/* Reads the rows of a table that Arrow reads, decoding its parts and lanes on all threads. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

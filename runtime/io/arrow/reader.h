@@ -1,4 +1,4 @@
-/* A reader of Parquet or Arrow IPC: open.c makes it, and read.c gives its rows.
+/* A reader of Parquet, Arrow IPC or JSON Lines: open.c makes it, and read.c gives its rows.
  *
  * The table is cut into parts (Parquet's row groups) and its columns into lanes. Each lane of each
  * part that a read touches is decoded by one thread, a batch at a time. */

@@ -4,9 +4,8 @@
 #include <stdlib.h>
 
 #include "base/threads.h"
-#include "io/csv/row.h"
+#include "io/csv/dialect.h"
 #include "io/csv/sample.h"
-#include "io/csv/window.h"
 #include "io/formats.h"
 #include "io/parallel.h"
 
@@ -17,11 +16,11 @@ enum {
     MOST_WINDOW_BYTES = 8 << 20,
     TASK_BYTES = 32 << 10,
     BATCH_ROWS = 1 << 15,
-    MOST_GAP_LINES = 1 << 22, /* a spreadsheet's empty rows are at most 2^20 */
 };
 
 typedef struct {
     qdp_reader base;
+    const qdp_csv_dialect *dialect;
     qdp_csv_window window;
     qdp_csv_table table;
     int64_t empty_rows; /* met since the last row; at the file's end they are no rows */
@@ -49,10 +48,9 @@ static qdp_status drop_empty_rows(csv_reader *csv, int64_t next_line, qdp_error 
                            next_line);
 }
 
-/* Lines that are not rows take no memory, so only this limit stops an endless run of them. */
-static qdp_status refuse_gap(int64_t line, qdp_error *err) {
+qdp_status qdp_csv_refuse_gap(int64_t line, qdp_error *err) {
     qdp_fail(err, QDP_EDATA, "line %" PRId64 " is over the limit of %d lines without a row", line,
-             MOST_GAP_LINES);
+             QDP_CSV_MOST_GAP_LINES);
     return QDP_EDATA;
 }
 
@@ -82,10 +80,10 @@ static qdp_status find_rows(csv_reader *csv, int64_t first, int64_t most, int64_
             QDP_TRY(status);
             continue;
         }
-        const qdp_csv_role role = qdp_csv_role_of(&csv->table, &record);
+        const qdp_csv_role role = csv->dialect->role_of(&csv->table, &record);
         csv->empty_rows += role == QDP_CSV_EMPTY_ROW;
         gap = role == QDP_CSV_ROW ? 0 : gap + 1;
-        if (gap > MOST_GAP_LINES) return refuse_gap(record.line, err);
+        if (gap > QDP_CSV_MOST_GAP_LINES) return qdp_csv_refuse_gap(record.line, err);
         if (role != QDP_CSV_ROW) continue;
         if (!keeps_empty_rows(&csv->table) && csv->empty_rows > 0)
             QDP_TRY(drop_empty_rows(csv, record.line, err));
@@ -109,7 +107,8 @@ static qdp_status parse_row(const batch *job, int64_t row, qdp_error *err) {
     const int64_t width = csv->table.selection.feature_count;
     double *features = width > 0 ? job->features + row * width : NULL;
     if (csv->records[row].start)
-        return qdp_csv_parse_row(&csv->table, &csv->records[row], features, &csv->labels[row], err);
+        return csv->dialect->parse_row(&csv->table, &csv->records[row], features, &csv->labels[row],
+                                       err);
     for (int64_t i = 0; i < width; i++) features[i] = csv->table.missing;
     return QDP_OK;
 }
@@ -140,7 +139,7 @@ static qdp_status csv_read(qdp_reader *reader, const qdp_read *rows, int64_t *co
         qdp_parallel_try((job.rows + job.task_rows - 1) / job.task_rows, parse_task, &job, err));
 
     for (int64_t i = 0; reader->labelled && rows->labels && i < job.rows; i++)
-        QDP_TRY(qdp_csv_add_label(&csv->table, &csv->labels[i], rows->labels, err));
+        QDP_TRY(csv->dialect->add_label(&csv->table, &csv->labels[i], rows->labels, err));
     return QDP_OK;
 }
 
@@ -160,9 +159,7 @@ static void csv_close(qdp_reader *reader) {
     free(csv->labels);
 }
 
-/* Widens the window while the file is being opened. No row is known yet, so an error names a line.
- */
-static qdp_status show_more(qdp_csv_window *window, qdp_error *err) {
+qdp_status qdp_csv_show_more(qdp_csv_window *window, qdp_error *err) {
     qdp_csv_scanner shown = window->scanner;
     for (qdp_csv_record line; qdp_csv_next_record(&shown, 0, &line);) continue;
     const qdp_status status = qdp_csv_window_advance(window, SAMPLE_BYTES, err);
@@ -174,7 +171,7 @@ static qdp_status skip_lines(qdp_csv_window *window, int64_t count, qdp_error *e
     while (window->scanner.line <= count) {
         if (qdp_csv_next_record(&window->scanner, 0, &line)) continue;
         if (window->scanner.is_last) break;
-        QDP_TRY(show_more(window, err));
+        QDP_TRY(qdp_csv_show_more(window, err));
     }
     return QDP_OK;
 }
@@ -185,14 +182,14 @@ static qdp_status show_sample(qdp_csv_window *window, qdp_error *err) {
     while (lines < SAMPLE_LINES && !window->scanner.is_last) {
         const bool is_full = window->scanner.end - window->scanner.at > QDP_CSV_MOST_LINE_BYTES;
         if (is_full && lines > 0) break;
-        QDP_TRY(show_more(window, err));
+        QDP_TRY(qdp_csv_show_more(window, err));
         qdp_csv_scanner scanner = window->scanner;
         qdp_csv_record line;
         for (lines = 0; lines < SAMPLE_LINES && qdp_csv_next_record(&scanner, 0, &line);)
             lines += !qdp_csv_is_blank(&line, ',') &&
                      (!qdp_csv_after_comment_mark(&line) || qdp_csv_may_be_row(&line));
-        if (lines < SAMPLE_LINES && scanner.line - window->scanner.line > MOST_GAP_LINES)
-            return refuse_gap(scanner.line, err);
+        if (lines < SAMPLE_LINES && scanner.line - window->scanner.line > QDP_CSV_MOST_GAP_LINES)
+            return qdp_csv_refuse_gap(scanner.line, err);
     }
     return QDP_OK;
 }
@@ -203,28 +200,41 @@ static qdp_status foresee_empty_rows(csv_reader *csv, qdp_error *err) {
     qdp_csv_scanner scanner = csv->window.scanner;
     bool met = false;
     for (qdp_csv_record record; qdp_csv_next_record(&scanner, csv->table.delimiter, &record);) {
-        const qdp_csv_role role = qdp_csv_role_of(&csv->table, &record);
+        const qdp_csv_role role = csv->dialect->role_of(&csv->table, &record);
         if (met && role == QDP_CSV_ROW) return drop_empty_rows(csv, record.line, err);
         met |= role == QDP_CSV_EMPTY_ROW;
     }
     return QDP_OK;
 }
 
-static qdp_status csv_open(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {
+qdp_status qdp_csv_open_dialect(const qdp_csv_dialect *dialect, const qdp_open_request *request,
+                                qdp_reader **out, qdp_error *err) {
     static const qdp_reader_ops ops = {csv_read, .skip = csv_skip, .close = csv_close};
     csv_reader *csv = qdp_reader_new(sizeof *csv, &ops, request->bytes, out);
     if (!csv) return qdp_no_host_memory(err);
+    csv->dialect = dialect;
     csv->records = malloc(BATCH_ROWS * sizeof *csv->records);
     csv->labels = malloc(BATCH_ROWS * sizeof *csv->labels);
     if (!csv->records || !csv->labels) return qdp_no_host_memory(err);
     QDP_TRY(qdp_csv_window_open(&csv->window, request->bytes, request->options->charset, err));
-    if (request->options->skip_given)
-        QDP_TRY(skip_lines(&csv->window, request->options->skip, err));
-    QDP_TRY(show_sample(&csv->window, err));
-    QDP_TRY(qdp_csv_table_init(&csv->table, &csv->window.scanner, request, &csv->base, err));
+    QDP_TRY(dialect->read_header(&csv->table, &csv->window, request, &csv->base, err));
     csv->base.dtype = QDP_FLOAT64;
     csv->base.shape = (qdp_shape){2, {-1, csv->table.selection.feature_count}};
     return foresee_empty_rows(csv, err);
+}
+
+static qdp_status guess_layout(qdp_csv_table *table, qdp_csv_window *window,
+                               const qdp_open_request *request, qdp_reader *reader,
+                               qdp_error *err) {
+    if (request->options->skip_given) QDP_TRY(skip_lines(window, request->options->skip, err));
+    QDP_TRY(show_sample(window, err));
+    return qdp_csv_table_init(table, &window->scanner, request, reader, err);
+}
+
+static qdp_status csv_open(const qdp_open_request *request, qdp_reader **out, qdp_error *err) {
+    static const qdp_csv_dialect csv = {guess_layout, qdp_csv_role_of, qdp_csv_parse_row,
+                                        qdp_csv_add_label};
+    return qdp_csv_open_dialect(&csv, request, out, err);
 }
 
 const qdp_format qdp_format_csv = {

@@ -88,8 +88,8 @@ static bool lacks_label(const qdp_csv_table *table, const qdp_csv_cell *cell) {
     return kind == QDP_CSV_NUMBER ? isnan(value) : kind != QDP_CSV_TEXT;
 }
 
-static qdp_status parse_cell(const qdp_csv_table *table, int64_t column, const qdp_csv_cell *cell,
-                             double *features, qdp_error *err) {
+qdp_status qdp_csv_parse_cell(const qdp_csv_table *table, int64_t column, const qdp_csv_cell *cell,
+                              double *features, qdp_error *err) {
     const int64_t feature = table->targets[column].feature;
     if (cell->broken)
         return qdp_fail(err, QDP_EDATA, "the quote that opens %s does not close at the cell's end",
@@ -111,6 +111,11 @@ static qdp_csv_cell as_label(qdp_csv_cell cell) {
     return cell;
 }
 
+void qdp_csv_copy_repeats(const qdp_csv_table *table, double *features) {
+    for (int64_t i = 0; table->repeats && i < table->selection.feature_count; i++)
+        features[i] = features[table->targets[table->selection.features[i]].feature];
+}
+
 qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *record,
                              double *features, qdp_csv_cell *label, qdp_error *err) {
     const char decimal = table->notation.decimal;
@@ -125,7 +130,7 @@ qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *r
         }
         if (!qdp_csv_next_cell(&cursor, &cell)) return wrong_length(table, record, err);
         if (column == table->selection.label) *label = as_label(cell);
-        if (parse_cell(table, column, &cell, features, err) == QDP_OK) continue;
+        if (qdp_csv_parse_cell(table, column, &cell, features, err) == QDP_OK) continue;
         /* A missing or extra cell shifts the later ones, so it is the real cause. */
         if (!cell.broken && has_wrong_length(table, record))
             return wrong_length(table, record, err);
@@ -133,8 +138,7 @@ qdp_status qdp_csv_parse_row(const qdp_csv_table *table, const qdp_csv_record *r
     }
     while (qdp_csv_next_cell(&cursor, &cell))
         if (cell.start < cell.end) return wrong_length(table, record, err);
-    for (int64_t i = 0; table->repeats && i < table->selection.feature_count; i++)
-        features[i] = features[table->targets[table->selection.features[i]].feature];
+    qdp_csv_copy_repeats(table, features);
     return QDP_OK;
 }
 

@@ -49,15 +49,11 @@ static void set_aside_columns(qdp_csv_table *table, const findings *found) {
     }
 }
 
-static qdp_status plan_targets(qdp_csv_table *table, const findings *found, qdp_error *err) {
+qdp_status qdp_csv_plan_targets(qdp_csv_table *table, qdp_error *err) {
     const int64_t width = table->columns.count, label = table->selection.label;
     qdp_csv_target *targets = table->targets = calloc((size_t)width, sizeof *targets);
     if (!targets) return qdp_no_host_memory(err);
-    for (int64_t c = 0; c < width; c++) {
-        const bool spacer = table->columns.set_aside[c] && found->profiles[c].filled == 0;
-        targets[c].feature =
-            spacer && found->rows > 0 && c != label ? QDP_CSV_SPACER : QDP_CSV_UNUSED;
-    }
+    for (int64_t c = 0; c < width; c++) targets[c].feature = QDP_CSV_UNUSED;
     for (int64_t i = 0; i < table->selection.feature_count; i++) {
         qdp_csv_target *target = &targets[table->selection.features[i]];
         if (target->feature >= 0) table->repeats = true;
@@ -69,6 +65,13 @@ static qdp_status plan_targets(qdp_csv_table *table, const findings *found, qdp_
         targets[c].run = 1 + (joins_next ? targets[c + 1].run : 0);
     }
     return QDP_OK;
+}
+
+static void mark_spacers(qdp_csv_table *table, const findings *found) {
+    for (int64_t c = 0; found->rows > 0 && c < table->columns.count; c++)
+        if (table->columns.set_aside[c] && found->profiles[c].filled == 0 &&
+            c != table->selection.label && table->targets[c].feature == QDP_CSV_UNUSED)
+            table->targets[c].feature = QDP_CSV_SPACER;
 }
 
 static bool holds_several_numbers(const qdp_csv_cell *cell) {
@@ -162,7 +165,8 @@ static qdp_status examine(qdp_csv_table *table, findings *found, const qdp_open_
     set_aside_columns(table, found);
     QDP_TRY(qdp_select_table_columns(&table->columns, request, reader, &table->selection, err));
     QDP_TRY(refuse_text_features(table, found, err));
-    QDP_TRY(plan_targets(table, found, err));
+    QDP_TRY(qdp_csv_plan_targets(table, err));
+    mark_spacers(table, found);
 
     table->starts_with_text = qdp_csv_holds_text(&found->profiles[0]);
     if (table->selection.label >= 0) {
@@ -194,4 +198,6 @@ void qdp_csv_table_free(qdp_csv_table *table) {
     qdp_table_columns_free(&table->columns);
     free(table->selection.features);
     free(table->targets);
+    free(table->omitted_features);
+    free(table->omitted_label);
 }

@@ -26,9 +26,14 @@ typedef struct {
     int64_t doubtful_line; /* that of row 1 if no header is above it, so that it may be a title */
     bool fill_missing;
     double missing;
+    /* What a sparse row holds in the columns that it leaves out. Only ARFF has such rows. */
+    double *omitted_features;
+    char *omitted_label;
 } qdp_csv_table;
 
 /* Moves `text` on to the first row. `*table` starts zeroed, and must be freed even on failure. */
 qdp_status qdp_csv_table_init(qdp_csv_table *table, qdp_csv_scanner *text,
                               const qdp_open_request *request, qdp_reader *reader, qdp_error *err);
+/* Fills in `targets` and `repeats` from the selection. */
+qdp_status qdp_csv_plan_targets(qdp_csv_table *table, qdp_error *err);
 void qdp_csv_table_free(qdp_csv_table *table);

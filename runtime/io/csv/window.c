@@ -18,7 +18,8 @@ qdp_status qdp_csv_window_open(qdp_csv_window *window, qdp_bytes *bytes, const c
     size_t size;
     QDP_TRY(qdp_bytes_peek(bytes, FIRST_BYTES, &start, &size, err));
     if (qdp_starts_with(start, size, "PK\3\4") || qdp_starts_with(start, size, "\xd0\xcf\x11\xe0"))
-        return qdp_fail(err, QDP_EDATA, "it is a workbook or an archive: save the table as CSV");
+        return qdp_fail(err, QDP_EDATA,
+                        "it is a workbook or an archive, not text: leave out `format`");
 
     window->charset = charset ? charset : qdp_default_charset((const char *)start, size, true);
     /* The other default character sets keep ASCII as it is, so the parser can read their bytes. */

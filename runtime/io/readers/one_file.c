@@ -22,7 +22,7 @@ qdp_status qdp_input_request(qdp_input *input, int64_t index, qdp_open_request *
     QDP_TRY(qdp_bytes_gunzip(&request->bytes, err));
     if (input->options.format)
         QDP_TRY(qdp_format_named(input->options.format, &input->format, err));
-    else QDP_TRY(qdp_format_of_file(path, request->bytes, &input->format, err));
+    else QDP_TRY(qdp_format_of_file(path, false, request->bytes, &input->format, err));
     return input->format->needs_seek ? qdp_bytes_make_seekable(&request->bytes, err) : QDP_OK;
 }
 

@@ -11,6 +11,7 @@
 #include <parquet/arrow/schema.h>
 
 #include "io/arrow/plugin/input.hpp"
+#include "io/arrow/plugin/json_lines.hpp"
 
 namespace qdp {
 namespace {
@@ -41,7 +42,7 @@ class Parquet : public Container {
     }
 
     // Picks a batch size that keeps one column in the cache, and all columns together modest.
-    void prepare(const std::vector<int> &fields) override {
+    void prepare(const std::vector<int> &fields, bool /*all*/) override {
         constexpr double most_rows = 1 << 16, column_values = 1 << 17, all_values = 1 << 23;
         const auto largest = std::ranges::max_element(part_rows);
         if (largest == part_rows.end() || *largest == 0) return;
@@ -188,6 +189,7 @@ Result<std::unique_ptr<Container>> open_container(qdp_arrow_container kind, cons
     case QDP_ARROW_PARQUET: return open_as<Parquet>(file);
     case QDP_ARROW_IPC_FILE: return open_as<IpcFile>(file);
     case QDP_ARROW_IPC_STREAM: return open_as<IpcStream>(file);
+    case QDP_ARROW_JSON_LINES: return open_json_lines(file);
     default: return open_as<Feather1>(file);
     }
 }

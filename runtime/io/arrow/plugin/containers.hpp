@@ -1,4 +1,4 @@
-// Parquet, IPC and Feather behind one interface.
+// Parquet, IPC, Feather and JSON Lines behind one interface.
 #pragma once
 
 #include <memory>
@@ -15,8 +15,8 @@ namespace qdp {
 class Container {
   public:
     virtual ~Container() = default;
-    // All the fields that will be read.
-    virtual void prepare(const std::vector<int> & /*fields*/) {}
+    // The fields that will be read. For `all`, see qdp_arrow_plugin's `choose`.
+    virtual void prepare(const std::vector<int> & /*fields*/, bool /*all*/) {}
     virtual void expect_rows(int64_t /*rows*/) {}
     // Batches whose columns are these fields.
     virtual arrow::Result<arrow::RecordBatchIterator> read(int part,
@@ -24,6 +24,7 @@ class Container {
 
     std::shared_ptr<arrow::Schema> schema;
     std::vector<int64_t> part_rows;
+    bool keeps_digits = false; // its batches hold numbers as the text that they were written as
 };
 
 arrow::Result<std::unique_ptr<Container>>

@@ -80,6 +80,8 @@ qdp_arrow_contents survey(qdp_arrow_table &table) {
     const Container &container = *table.container;
     for (const auto &field : container.schema->fields()) {
         qdp_arrow_field &described = table.fields.emplace_back(describe(field->type()));
+        described.many_digits |= container.keeps_digits && described.content == QDP_ARROW_NUMBERS &&
+                                 described.dtype == QDP_FLOAT64;
         described.name = keep(field->name());
         described.type = keep(field->type()->ToString());
     }
@@ -106,11 +108,11 @@ qdp_status open_table(qdp_arrow_container kind, const qdp_arrow_input *input, qd
     });
 }
 
-qdp_status choose(qdp_arrow_table *table, const qdp_arrow_column *columns, int count,
+qdp_status choose(qdp_arrow_table *table, const qdp_arrow_column *columns, int count, bool all,
                   qdp_error *err) {
     return guarded(QDP_EDATA, err, [&] {
         table->chosen.assign(columns, columns + count);
-        table->container->prepare(fields_of(table->chosen));
+        table->container->prepare(fields_of(table->chosen), all);
         return Status::OK();
     });
 }
