@@ -187,7 +187,7 @@ end
 ---@param index integer from 0
 ---@return qdp.Node
 function expression.feature(index)
-  return { op = "feature", a = index, registers = 1 } --[[@as qdp.Node]]
+  return expression.operation("feature", index) --[[@as qdp.Node]]
 end
 
 ---@param op string a key of `OPERATIONS`
