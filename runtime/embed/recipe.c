@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "embed/encoders.h"
 #include "embed/state.h"
@@ -14,8 +15,9 @@
 
 struct qdp_recipe {
     atomic_int references;
-    pthread_mutex_t lock;     /* guards `state`, and adding to `encoders` */
-    _Atomic pthread_t holder; /* of the lock, or 0 */
+    pthread_mutex_t lock;         /* guards `state`, and adding to `encoders` */
+    _Atomic pthread_t holder;     /* of the lock, or 0 */
+    _Atomic pid_t holder_process; /* likewise */
     lua_State *state;
     bind_encoder_cache encoders;
     qdp_encoder_kind kind;
@@ -49,10 +51,41 @@ static int end(lua_State *L, request *r) {
     return 0;
 }
 
+/* A fork waits for the calls that other threads have under way, since the child could not use their
+ * recipes. The wait has a limit, because such a call may need a lock that the forking thread holds,
+ * such as Python's. */
+enum { LONGEST_FORK_WAIT_SECONDS = 5 };
+static pthread_rwlock_t calls = PTHREAD_RWLOCK_INITIALIZER;
+static _Thread_local bool holds_calls;
+
+static void before_fork(void) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LONGEST_FORK_WAIT_SECONDS;
+    holds_calls = pthread_rwlock_timedwrlock(&calls, &deadline) == 0;
+}
+
+static void after_fork(void) {
+    if (holds_calls) pthread_rwlock_unlock(&calls);
+}
+
+static void after_fork_in_child(void) { calls = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER; }
+
+/* It has no priority, so it registers last and its handler runs before the core's locks are taken.
+ */
+__attribute__((constructor)) static void guard_calls(void) {
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
 /* Another thread may record for long, so this wait ends on Ctrl-C like any other. */
 static qdp_status lock(qdp_recipe *recipe, qdp_error *err) {
     static const struct timespec pause = {.tv_nsec = 200000};
     while (pthread_mutex_trylock(&recipe->lock) != 0) {
+        const pid_t process = recipe->holder_process;
+        if (process && process != getpid())
+            return qdp_fail(err, QDP_EINVAL,
+                            "another thread was recording this encoder's circuit when the process "
+                            "forked: make a new encoder in the child");
         if (pthread_equal(recipe->holder, pthread_self()))
             return qdp_fail(
                 err, QDP_EINVAL,
@@ -61,14 +94,24 @@ static qdp_status lock(qdp_recipe *recipe, qdp_error *err) {
         nanosleep(&pause, NULL);
     }
     recipe->holder = pthread_self();
+    recipe->holder_process = getpid();
     return QDP_OK;
 }
 
-static qdp_status call(lua_CFunction body, request *r, qdp_error *err) {
+static qdp_status call_locked(lua_CFunction body, request *r, qdp_error *err) {
     QDP_TRY(lock(r->recipe, err));
     const qdp_status status = bind_watched(r->recipe->state, body, r, err);
     r->recipe->holder = 0;
+    r->recipe->holder_process = 0;
     pthread_mutex_unlock(&r->recipe->lock);
+    return status;
+}
+
+static qdp_status call(lua_CFunction body, request *r, qdp_error *err) {
+    const pid_t process = getpid();
+    pthread_rwlock_rdlock(&calls);
+    const qdp_status status = call_locked(body, r, err);
+    if (getpid() == process) pthread_rwlock_unlock(&calls); /* or else a fork made the lock anew */
     return status;
 }
 

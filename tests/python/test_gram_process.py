@@ -39,6 +39,25 @@ def test_a_fork_while_another_thread_multiplies_ends_and_its_child_can_multiply(
     assert run_python(code) == "ended\n"
 
 
+def test_a_child_can_use_an_encoder_that_another_thread_was_recording(folder):
+    code = """
+    import os, signal, threading, time, qdp
+    encoder = qdp.Encoder.from_lua('''return function(c, x)
+      io.open("recording", "w"):close()
+      for _ = 1, 2e5 do os.clock() end
+      c:ry(x)
+    end''', qubits=2, device="cpu")
+    threading.Thread(target=encoder.gram, args=([[1, 2]],)).start()
+    while not os.path.exists("recording"):
+        time.sleep(0.001)
+    if (child := os.fork()) == 0:
+        signal.alarm(100)
+        os._exit(int(encoder.gram([[1, 2]])[0, 0] != 1))
+    print(os.waitpid(child, 0)[1])
+    """
+    assert run_python(code) == "0\n"
+
+
 def limited(limit, *arguments, threads):
     return subprocess.run(
         ["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", PROGRAM, *arguments],
