@@ -96,7 +96,7 @@ def test_an_odd_vector_is_refused_with_its_row(library, odd, message):
         encode(frame(library, v=[[3.0, 4.0], [None, 1.0]]))
 
 
-@pytest.mark.parametrize("name", ["label", "Class", "target", "y"])
+@pytest.mark.parametrize("name", ["label", "Class", "target", "y", "__index_level_0__"])
 def test_a_column_named_like_labels_is_a_feature_with_a_warning(library, name):
     data = frame(library, a=[3.0], **{name: [4]})
     calls = encode.encode, encode.gram, qdp.scaler, lambda x: qdp.run(x, encode), encode

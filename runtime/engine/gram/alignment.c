@@ -52,6 +52,8 @@ static qdp_status weigh_classes(const qdp_alignment_options *o, target *t, qdp_e
 /* A cosine ignores a factor, so the values are divided by the largest, which keeps their fourth
  * powers finite. Centring y y^T is the same as centring y, which loses no digits. */
 static qdp_status weigh_values(const qdp_alignment_options *o, target *t, qdp_error *err) {
+    if (!o->values)
+        return qdp_fail(err, QDP_EINVAL, "alignment needs classes, values or a target matrix");
     double largest = 0, mean = 0;
     bool constant = true;
     for (int64_t i = 0; i < o->count; i++) {
@@ -89,8 +91,6 @@ static qdp_status check_target(const qdp_alignment_options *o, int64_t size, qdp
         return qdp_fail(err, QDP_EINVAL,
                         "the matrix has %" PRId64 " rows, but there are %" PRId64 " labels", size,
                         o->count);
-    } else if (!o->classes && !o->values) {
-        return qdp_fail(err, QDP_EINVAL, "alignment needs classes, values or a target matrix");
     }
     if (!o->rescale || has_classes(o)) return QDP_OK;
     return qdp_fail(err, QDP_EINVAL, "`rescale` is for classes, but the target is %s",

@@ -68,12 +68,14 @@ class Frames:
         return None
 
     def warn_of_labels(self, data: Any) -> None:
-        """Warns of a column that is about to become a feature, but is named like the labels."""
+        """Warns of a feature that is named like the labels, or like an index."""
         names = self.names(data) or []
         for name in names if len(names) > 1 else ():
-            if isinstance(name, str) and name.lower() in _LABEL_NAMES:
+            index = str(name).startswith("__index_level_")  # as pyarrow names that of pandas
+            if index or (isinstance(name, str) and name.lower() in _LABEL_NAMES):
+                what = "is an index" if index else "holds the labels"
                 warn_of_guess(
-                    f"column {name!r} is taken as a feature: if it holds the labels, pass "
+                    f"column {name!r} is taken as a feature: if it {what}, pass "
                     f"frame.{self.DROP.format(name)}, and if not, numpy.asarray(frame)"
                 )
                 return
@@ -121,7 +123,7 @@ class Polars(Frames):
             return VECTORS if inner in (NUMBERS, VECTORS) else inner
         if kind == polars.Struct:  # polars lays its fields side by side
             plain = all(self.content(field.dtype) == NUMBERS for field in kind.fields)
-            return NUMBERS if plain else OTHER
+            return VECTORS if plain else OTHER
         if kind == polars.Object:
             return OBJECTS
         return TEXT if kind in (polars.String, polars.Categorical, polars.Enum) else OTHER
