@@ -72,10 +72,13 @@ static qdp_status check_set(const member *set, const member *final, qdp_error *e
                         last->path, first->path);
     const int64_t base = last->index == last->count;
     int64_t expected = base;
-    for (int64_t i = 0; set + i <= final && set[i].shard.index <= expected; i++, expected++)
-        if (set[i].shard.index < expected)
-            return qdp_fail(err, QDP_EDATA, "%s and %s are the same shard", set[i - 1].shard.path,
-                            set[i].shard.path);
+    const qdp_shard_name *previous = first;
+    for (const member *m = set; m <= final && m->shard.index <= expected; m++, expected++) {
+        if (m->shard.index < expected)
+            return qdp_fail(err, QDP_EDATA, "%s and %s are the same shard", previous->path,
+                            m->shard.path);
+        previous = &m->shard;
+    }
     if (expected == base + last->count) return QDP_OK;
     return qdp_fail(err, QDP_EDATA,
                     "shard %05" PRId64 "-of-%05" PRId64 " is missing beside %s; to read only some "
