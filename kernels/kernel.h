@@ -8,7 +8,8 @@ QDP_BEGIN_C
 /* What a kernel may assume of its device. */
 typedef struct {
     bool gpu;
-    bool clusters;       /* thread block clusters, from Hopper on */
+    bool pools;          /* memory can be freed in a stream's order */
+    int cluster_blocks;  /* the most thread blocks in a cluster; 1 before Hopper */
     int ordinal;         /* the CUDA device, already current at a launch */
     int capability;      /* 90 for sm_90 */
     int processors;      /* multiprocessors, or CPU threads */

@@ -158,9 +158,8 @@ __global__ void __launch_bounds__(BLOCK, 4) write_long_rows(Rows rows, Spans spa
     slice.store(static_cast<Out *>(rows.out) + (row << rows.qubits), slots, by, rows.pad);
 }
 
-constexpr int bits_of(int power_of_two) {
-    return power_of_two == 1 ? 0 : 1 + bits_of(power_of_two / 2);
-}
+// log2, rounded down.
+constexpr int bits_of(int count) { return count <= 1 ? 0 : 1 + bits_of(count / 2); }
 
 // log2 of the number of threads that it takes to hold a row.
 template <typename Value>
@@ -168,20 +167,22 @@ int thread_bits(int qubits) {
     return qubits - bits_of(MANY_SLOTS<Value>);
 }
 
+int most_cluster_bits(const qdp_traits &traits) {
+    return std::min(bits_of(traits.cluster_blocks), MOST_CLUSTER_BITS);
+}
+
 // A block of the largest size has a multiprocessor to itself, which leaves memory idle while the
 // block sums. For values of one or two bytes, that costs more than reading the row twice.
 template <typename Value>
 bool fits_registers(const qdp_encode_args &args, const qdp_traits &traits) {
     const int block_bits = MOST_BLOCK_BITS - (qdp_dtype_size(args.in.dtype) <= 2 ? 1 : 0);
-    return thread_bits<Value>(args.qubits) <=
-           block_bits + (traits.clusters ? MOST_CLUSTER_BITS : 0);
+    return thread_bits<Value>(args.qubits) <= block_bits + most_cluster_bits(traits);
 }
 
 // Prefers a cluster of small blocks, so that one block can load while another on the same
 // multiprocessor stores.
 Team team_of(int thread_bits, const qdp_traits &traits) {
-    const int cluster_bits =
-        traits.clusters ? std::clamp(thread_bits - BLOCK_BITS, 0, MOST_CLUSTER_BITS) : 0;
+    const int cluster_bits = std::clamp(thread_bits - BLOCK_BITS, 0, most_cluster_bits(traits));
     return {thread_bits - cluster_bits, cluster_bits};
 }
 

@@ -30,7 +30,7 @@ struct Grid {
     dim3 blocks;
     dim3 threads;
     size_t shared_bytes = 0;
-    unsigned cluster = 1; // thread blocks in a cluster, along x; above 1 needs traits->clusters
+    unsigned cluster = 1; // thread blocks in a cluster, along x; at most traits->cluster_blocks
 };
 
 template <auto Kernel, typename... Args>

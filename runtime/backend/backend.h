@@ -30,7 +30,7 @@ typedef struct {
     /* Memory is aligned to 256 bytes. It is valid in `queue`'s order, or at once with NULL.
      * QDP_ENOMEM comes without a message: the core knows the figures. */
     qdp_status (*allocate)(void *context, size_t bytes, void *queue, void **out, qdp_error *err);
-    /* Frees in `queue`'s order, or at once with NULL. Only a GPU is given a queue. */
+    /* Frees in `queue`'s order, or at once with NULL. Only a device with pools is given a queue. */
     void (*deallocate)(void *context, void *memory, size_t bytes, void *queue);
     /* Host memory that the device's kernels can reach; NULL when it has run out. */
     void *(*host_allocate)(void *context, size_t bytes);

@@ -1,5 +1,7 @@
 #include "backend/cache.h"
 
+#include <stdlib.h>
+
 #include "base/threads.h"
 
 enum {
@@ -24,47 +26,53 @@ static int class_of(size_t bytes) {
 }
 
 static void push(qdp_cache *cache, int size_class, void *block) {
-    *(void **)block = cache->blocks[size_class];
-    cache->blocks[size_class] = block;
+    qdp_cache_class *same = &cache->classes[size_class];
+    same->blocks[same->cached++] = block;
     if (size_of(size_class) > LARGEST_CUT) cache->cached_bytes += size_of(size_class);
 }
 
 static void *pop(qdp_cache *cache, int size_class) {
-    void *block = cache->blocks[size_class];
-    if (!block) return NULL;
-    cache->blocks[size_class] = *(void **)block;
+    qdp_cache_class *same = &cache->classes[size_class];
+    if (!same->cached) return NULL;
     if (size_of(size_class) > LARGEST_CUT) cache->cached_bytes -= size_of(size_class);
-    return block;
+    return same->blocks[--same->cached];
 }
 
-static void *cut_slab(qdp_cache *cache, int size_class) {
-    char *slab = cache->obtain(cache->context, SLAB);
-    if (!slab) return NULL;
-    pthread_mutex_lock(&lock);
-    for (size_t at = size_of(size_class); at < SLAB; at += size_of(size_class))
-        push(cache, size_class, slab + at);
+/* Counts `count` more blocks as existing, and makes room for them. */
+static bool make_room(qdp_cache_class *same, size_t count) {
+    const size_t needed = same->existing + count;
+    if (needed > same->room) {
+        void **grown = (void **)reallocarray((void *)same->blocks, 2 * needed, sizeof *grown);
+        if (!grown) return false;
+        same->blocks = grown;
+        same->room = 2 * needed;
+    }
+    same->existing = needed;
+    return true;
+}
+
+/* Gives a new block. If it is cut from a slab, the rest of that is cached. The caller holds the
+ * lock, which is let go while the system is asked. */
+static void *obtain_block(qdp_cache *cache, int size_class) {
+    const size_t size = size_of(size_class), count = size <= LARGEST_CUT ? SLAB / size : 1;
+    const size_t lent = cache->lent_bytes + size;
+    const size_t spare = cache->most_lent_bytes > lent ? cache->most_lent_bytes - lent : 0;
+    if (!make_room(&cache->classes[size_class], count)) return NULL;
     pthread_mutex_unlock(&lock);
-    return slab;
+    if (size > LARGEST_CUT) qdp_cache_shrink(cache, spare + SLACK);
+    char *first = cache->obtain(cache->context, count * size);
+    pthread_mutex_lock(&lock);
+    if (!first) cache->classes[size_class].existing -= count;
+    for (size_t i = 1; first && i < count; i++) push(cache, size_class, first + i * size);
+    return first;
 }
 
 void *qdp_cache_take(qdp_cache *cache, size_t bytes) {
     const int size_class = class_of(bytes);
-    const size_t size = size_of(size_class);
     pthread_mutex_lock(&lock);
     void *block = pop(cache, size_class);
-    const size_t lent = cache->lent_bytes + size;
-    const size_t room = cache->most_lent_bytes > lent ? cache->most_lent_bytes - lent : 0;
-    if (!block) {
-        pthread_mutex_unlock(&lock);
-        if (size <= LARGEST_CUT) {
-            block = cut_slab(cache, size_class);
-        } else {
-            qdp_cache_shrink(cache, room + SLACK);
-            block = cache->obtain(cache->context, size);
-        }
-        pthread_mutex_lock(&lock);
-    }
-    if (block) cache->lent_bytes += size;
+    if (!block) block = obtain_block(cache, size_class);
+    if (block) cache->lent_bytes += size_of(size_class);
     if (cache->lent_bytes > cache->most_lent_bytes) cache->most_lent_bytes = cache->lent_bytes;
     pthread_mutex_unlock(&lock);
     return block;
@@ -82,6 +90,7 @@ void qdp_cache_shrink(qdp_cache *cache, size_t keep_bytes) {
     pthread_mutex_lock(&lock);
     for (int c = QDP_CACHE_CLASSES - 1; c > class_of(LARGEST_CUT); c--) {
         for (void *block; cache->cached_bytes > keep_bytes && (block = pop(cache, c));) {
+            cache->classes[c].existing--;
             pthread_mutex_unlock(&lock);
             cache->surrender(cache->context, block);
             pthread_mutex_lock(&lock);

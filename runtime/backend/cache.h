@@ -1,5 +1,6 @@
-/* Keeps freed host memory for reuse. The fault on a fresh page takes several times as long as a
- * kernel takes to fill it. Pinning a page takes far longer still, and unpinning stalls the GPU. */
+/* Keeps freed memory for reuse. The fault on a fresh page takes several times as long as a kernel
+ * takes to fill it. Pinning a page takes far longer still, and unpinning it stalls the GPU, as
+ * cudaFree does. The cache never touches its blocks, so they may be a GPU's. */
 #pragma once
 
 #include "base/common.h"
@@ -8,12 +9,18 @@ QDP_BEGIN_C
 
 enum { QDP_CACHE_CLASSES = 8 * 64 };
 
+/* The cached blocks of one size. There is room for the lent ones too, so a return cannot fail. */
+typedef struct {
+    void **blocks;
+    size_t cached, existing, room;
+} qdp_cache_class;
+
 /* The owner sets the first three fields and leaves the rest zero. */
 typedef struct {
     void *(*obtain)(void *context, size_t bytes);
     void (*surrender)(void *context, void *memory);
     void *context;
-    void *blocks[QDP_CACHE_CLASSES]; /* a list for each size, linked through the first words */
+    qdp_cache_class classes[QDP_CACHE_CLASSES];
     size_t cached_bytes, lent_bytes, most_lent_bytes;
 } qdp_cache;
 

@@ -92,6 +92,16 @@ static qdp_status open_named(const char *name, qdp_device **out, qdp_error *err)
     return qdp_fail(err, QDP_EINVAL, "unknown device '%s'; use cpu, cuda or cuda:N", name);
 }
 
+/* A driver that cannot be used is the one reason for the CPU that the user would not expect. */
+static const char *best_device(void) {
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    qdp_error why;
+    if (qdp_gpu_count(&why)) return "cuda";
+    if (why.cause == QDP_CAUSE_DRIVER && !atomic_flag_test_and_set(&warned))
+        qdp_warn("using the CPU, since %s; set QDP_DEVICE=cpu if that is what you want", why.text);
+    return "cpu";
+}
+
 qdp_status qdp_device_open(const char *name, qdp_device **out, qdp_error *err) {
     if (name) return open_named(name, out, err);
     if (chosen_default) {
@@ -99,7 +109,7 @@ qdp_status qdp_device_open(const char *name, qdp_device **out, qdp_error *err) {
         return QDP_OK;
     }
     name = getenv("QDP_DEVICE");
-    if (!name || !*name) return open_named(qdp_gpu_count(NULL) ? "cuda" : "cpu", out, err);
+    if (!name || !*name) return open_named(best_device(), out, err);
     const qdp_status status = open_named(name, out, err);
     return status == QDP_OK ? status : qdp_fail_within(err, status, "QDP_DEVICE");
 }

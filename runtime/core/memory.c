@@ -241,7 +241,8 @@ static bool reuse_memory(qdp_allocation *allocation, const qdp_stream_ref *strea
         free(old);
         count_live(allocation, true);
     }
-    for (qdp_allocation **link = &released; !same && qdp_is_gpu(allocation->device) && *link;) {
+    for (qdp_allocation **link = &released;
+         !same && qdp_device_traits(allocation->device)->pools && *link;) {
         const qdp_allocation *old = *link;
         if (old->device == allocation->device && !(old->flags & QDP_FOREIGN) &&
             is_only_on_stream(old, stream->id))

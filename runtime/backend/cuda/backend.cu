@@ -1,4 +1,5 @@
-// A GPU as a device: queues are CUDA streams, and memory comes from a pool of qdp's own.
+// A GPU as a device: queues are CUDA streams, and memory comes from a pool of qdp's own. Some
+// virtual GPUs have no pools, and there it comes from a cache of plain allocations.
 #include <cuda.h>
 #include <dlfcn.h>
 
@@ -12,6 +13,7 @@
 
 #include "backend/backend.h"
 #include "backend/cache.h"
+#include "base/errors.h"
 #include "base/threads.h"
 #include "kernels/cuda/launch.cuh"
 
@@ -34,7 +36,7 @@ struct Gpu {
     decltype(&cuCtxGetCurrent) get_current;
     decltype(&cuCtxSetCurrent) set_current;
     qdp_traits traits;
-    qdp_cache pinned;
+    qdp_cache pinned, plain;
 };
 
 // Makes the GPU current for one entry, and puts back what the thread had. cudaSetDevice cannot do
@@ -88,18 +90,33 @@ cudaEvent_t as_event(void *event) { return static_cast<cudaEvent_t>(event); }
 // For entries that cannot return an error. A fault of the device shows again at the next wait.
 void ignore(cudaError_t result) { check(result, "", nullptr); }
 
+// Gives NULL where there is no driver. A program that linked it could not start there.
+void *load_driver() {
+    static void *const driver = dlopen("libcuda.so.1", RTLD_NOW);
+    return driver;
+}
+
+// The runtime gives one code for a driver that is too old and for none at all.
 int count(qdp_error *why) {
     if (forked) return 1; // with 0, the default device would silently become the CPU
-    int gpus = 0;
+    int gpus = 0, version = 0;
     const cudaError_t result = cudaGetDeviceCount(&gpus);
     if (result == cudaSuccess && gpus > 0) return gpus;
-    if (result == cudaErrorInsufficientDriver) {
-        qdp_fail(why, QDP_EDEVICE, "there is no NVIDIA driver for CUDA %d", CUDART_VERSION / 1000);
-    } else if (result == cudaSuccess || result == cudaErrorNoDevice) {
+    if (result == cudaSuccess || result == cudaErrorNoDevice) {
         qdp_fail(why, QDP_EDEVICE, "the NVIDIA driver finds no GPU");
-    } else {
-        check(result, "counting the GPUs", why);
+        return 0;
     }
+    if (!load_driver()) {
+        qdp_fail(why, QDP_EDEVICE, "there is no NVIDIA driver for CUDA %d", CUDART_VERSION / 1000);
+        return 0;
+    }
+    ignore(cudaDriverGetVersion(&version));
+    if (result == cudaErrorInsufficientDriver && version > 0)
+        qdp_fail(why, QDP_EDEVICE,
+                 "the NVIDIA driver is for CUDA %d.%d, and this qdp needs CUDA %d", version / 1000,
+                 version % 1000 / 10, CUDART_VERSION / 1000);
+    else check(result, "counting the GPUs", why);
+    qdp_with_cause(why, QDP_EDEVICE, QDP_CAUSE_DRIVER);
     return 0;
 }
 
@@ -111,35 +128,66 @@ void *pin(Gpu * /*gpu*/, size_t bytes) {
 
 void unpin(Gpu * /*gpu*/, void *memory) { ignore(cudaFreeHost(memory)); }
 
+void *allocate_plain(Gpu * /*gpu*/, size_t bytes) {
+    void *memory = nullptr;
+    return check(cudaMalloc(&memory, bytes), "", nullptr) == QDP_OK ? memory : nullptr;
+}
+
+void free_plain(Gpu * /*gpu*/, void *memory) { ignore(cudaFree(memory)); }
+
+// QDP_PORTABLE has a card take the paths of a lesser one, so that they can be tested on any card.
+void apply_test_limits(qdp_traits &traits) {
+    const char *portable = getenv("QDP_PORTABLE");
+    if (!portable) return;
+    if (strcmp(portable, "1") == 0) { // Turing
+        traits.cluster_blocks = 1;
+        traits.shared_bytes = std::min<size_t>(traits.shared_bytes, 64 << 10);
+    } else if (strcmp(portable, "virtual") == 0) {
+        traits.cluster_blocks = std::min(traits.cluster_blocks, 2);
+        traits.pools = false;
+    }
+}
+
 qdp_traits traits_of(int ordinal, const cudaDeviceProp &card) {
+    constexpr int portable_cluster_blocks = 8;
     qdp_traits traits{};
     traits.gpu = true;
     traits.ordinal = ordinal;
     traits.capability = 10 * card.major + card.minor;
-    traits.clusters = card.clusterLaunch != 0;
+    traits.pools = card.memoryPoolsSupported != 0;
+    traits.cluster_blocks = card.clusterLaunch ? portable_cluster_blocks : 1;
     traits.processors = card.multiProcessorCount;
     traits.shared_bytes = card.sharedMemPerBlockOptin;
     traits.cache_bytes = static_cast<size_t>(card.l2CacheSize);
-    const char *portable = getenv("QDP_PORTABLE"); // Turing's limits, to test its paths on any card
-    if (portable && strcmp(portable, "1") == 0) {
-        traits.clusters = false;
-        traits.shared_bytes = std::min<size_t>(traits.shared_bytes, 64 << 10);
-    }
+    apply_test_limits(traits);
     return traits;
+}
+
+// Lowers the cluster size to what the kernel's largest blocks allow. A slice of a card (MIG) may
+// have too few multiprocessors in one group for 8 blocks.
+void fit_clusters(qdp_traits &traits, const void *kernel, const cudaFuncAttributes &needs) {
+    if (needs.ptxVersion < 90) traits.cluster_blocks = 1; // built for an older card than this
+    if (traits.cluster_blocks == 1) return;
+    cudaLaunchConfig_t config{};
+    config.gridDim = dim3(traits.cluster_blocks * traits.processors);
+    config.blockDim = dim3(needs.maxThreadsPerBlock);
+    int most = 0;
+    ignore(cudaOccupancyMaxPotentialClusterSize(&most, kernel, &config));
+    if (most > 0) traits.cluster_blocks = std::min(traits.cluster_blocks, most);
 }
 
 qdp_status load_kernels(qdp_traits &traits, qdp_error *err) {
     for (const auto *kernel = qdp::KernelEntry::first; kernel; kernel = kernel->next) {
         cudaFuncAttributes needs{};
         QDP_TRY(check(cudaFuncGetAttributes(&needs, kernel->function), "loading a kernel", err));
-        if (needs.ptxVersion < 90) traits.clusters = false; // built for an older card than this
         const int dynamic = static_cast<int>(traits.shared_bytes - needs.sharedSizeBytes);
         QDP_TRY(check(cudaFuncSetAttribute(kernel->function,
                                            cudaFuncAttributeMaxDynamicSharedMemorySize, dynamic),
                       "giving a kernel its shared memory", err));
-        if (traits.clusters)
+        if (traits.cluster_blocks > 1 && needs.ptxVersion >= 90)
             ignore(cudaFuncSetAttribute(kernel->function,
                                         cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+        fit_clusters(traits, kernel->function, needs);
     }
     return QDP_OK;
 }
@@ -159,8 +207,8 @@ qdp_status make_pool(Gpu &gpu, qdp_error *err) {
 }
 
 qdp_status find_context(Gpu &gpu, int ordinal, qdp_error *err) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW); // linking it would need it at every start
-    if (!driver) return qdp_fail(err, QDP_EDEVICE, "cannot load the NVIDIA driver: %s", dlerror());
+    void *driver = load_driver();
+    if (!driver) return qdp_fail(err, QDP_EDEVICE, "cannot load the NVIDIA driver");
     gpu.get_current = reinterpret_cast<decltype(gpu.get_current)>(dlsym(driver, "cuCtxGetCurrent"));
     gpu.set_current = reinterpret_cast<decltype(gpu.set_current)>(dlsym(driver, "cuCtxSetCurrent"));
     CUcontext before = nullptr;
@@ -182,11 +230,13 @@ qdp_status open_gpu(int ordinal, qdp_hardware *out, qdp_error *err) {
         QDP_TRY(check(cudaGetDeviceProperties(&card, ordinal), "reading the GPU's limits", err));
         gpu->traits = traits_of(ordinal, card);
         QDP_TRY(load_kernels(gpu->traits, err));
-        QDP_TRY(make_pool(*gpu, err));
+        if (gpu->traits.pools) QDP_TRY(make_pool(*gpu, err));
     }
     gpu->pinned.obtain = entry<pin>;
     gpu->pinned.surrender = entry<unpin>;
-    gpu->pinned.context = gpu.get();
+    gpu->plain.obtain = entry<allocate_plain>;
+    gpu->plain.surrender = entry<free_plain>;
+    gpu->pinned.context = gpu->plain.context = gpu.get();
     static_cast<void>(snprintf(out->model, sizeof out->model, "%.127s", card.name));
     out->traits = gpu->traits;
     out->context = gpu.release();
@@ -199,13 +249,16 @@ qdp_status drain(Gpu * /*gpu*/, qdp_error *err) {
 }
 
 qdp_status allocate(Gpu *gpu, size_t bytes, void *queue, void **out, qdp_error *err) {
+    if (!gpu->traits.pools)
+        return (*out = qdp_cache_take(&gpu->plain, bytes)) ? QDP_OK : QDP_ENOMEM;
     cudaStream_t stream = queue ? as_stream(queue) : gpu->side;
     QDP_TRY(check(cudaMallocFromPoolAsync(out, bytes, gpu->pool, stream), "an allocation", err));
     return queue ? QDP_OK : check(cudaStreamSynchronize(stream), "an allocation", err);
 }
 
-void deallocate(Gpu *gpu, void *memory, size_t /*bytes*/, void *queue) {
-    ignore(cudaFreeAsync(memory, queue ? as_stream(queue) : gpu->side));
+void deallocate(Gpu *gpu, void *memory, size_t bytes, void *queue) {
+    if (gpu->traits.pools) ignore(cudaFreeAsync(memory, queue ? as_stream(queue) : gpu->side));
+    else qdp_cache_give(&gpu->plain, memory, bytes);
 }
 
 void *host_allocate(void *context, size_t bytes) {
@@ -217,8 +270,11 @@ void host_deallocate(void *context, void *memory, size_t bytes) {
 }
 
 void trim(Gpu *gpu) {
-    ignore(cudaStreamSynchronize(gpu->side)); // the pool keeps what it has not seen freed
-    ignore(cudaMemPoolTrimTo(gpu->pool, 0));
+    if (gpu->traits.pools) {
+        ignore(cudaStreamSynchronize(gpu->side)); // the pool keeps what it has not seen freed
+        ignore(cudaMemPoolTrimTo(gpu->pool, 0));
+    }
+    qdp_cache_shrink(&gpu->plain, 0);
     qdp_cache_shrink(&gpu->pinned, 0);
 }
 
@@ -226,6 +282,7 @@ qdp_memory_info memory_info(Gpu *gpu) {
     size_t free_bytes = 0, total_bytes = 0;
     uint64_t reserved = 0, used = 0;
     ignore(cudaMemGetInfo(&free_bytes, &total_bytes));
+    if (!gpu->traits.pools) return {free_bytes + qdp_cache_bytes(&gpu->plain), total_bytes};
     ignore(cudaMemPoolGetAttribute(gpu->pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
     ignore(cudaMemPoolGetAttribute(gpu->pool, cudaMemPoolAttrUsedMemCurrent, &used));
     return {free_bytes + (reserved > used ? reserved - used : 0), total_bytes};

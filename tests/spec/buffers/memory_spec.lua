@@ -111,3 +111,13 @@ support.on_gpu("a card's memory", function(device)
     assert.is_true(support.settled_stats(device).free_bytes > 0.9 * free)
   end)
 end)
+
+support.on_gpu("a card with no memory pools #large", function()
+  it("passes the specs of buffers, streams and jobs", function()
+    local specs = support.root .. "/tests/spec/"
+    local result = support.qdp({ "test", "--tags=cuda", "--exclude-tags=large,exclusive",
+      specs .. "buffers", specs .. "streams", specs .. "pipeline" }, { env = { QDP_PORTABLE = "virtual" } })
+    assert.equal(0, result.status, result.stdout .. result.stderr)
+    assert.is_true(tonumber(result.stdout:match("(%d+) passed")) >= 200, result.stdout)
+  end)
+end)

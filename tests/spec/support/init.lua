@@ -198,8 +198,9 @@ function support.qdp(arguments, how)
   return support.shell(table.concat(words, " "), how)
 end
 
--- Runs the specs tagged #paths under tests/spec/`path` again: with fewer vector instructions, and as on a
--- card with no clusters and little shared memory. At least `least` of them must pass each time.
+-- Runs the specs tagged #paths under tests/spec/`path` again: with fewer vector instructions, as on a card
+-- with no clusters and little shared memory, and as on one with small clusters and no memory pools. At least
+-- `least` of them must pass each time.
 function support.other_paths(title, path, least)
   local function run(tag, excluded, env)
     local where = support.root .. "/tests/spec/" .. path
@@ -216,6 +217,7 @@ function support.other_paths(title, path, least)
     end
     local with_gpu = support.gpu and busted.it or busted.pending
     with_gpu("are right for older cards on #cuda", function() run("#cuda", "cpu", { QDP_PORTABLE = "1" }) end)
+    with_gpu("are right for virtual cards on #cuda", function() run("#cuda", "cpu", { QDP_PORTABLE = "virtual" }) end)
   end)
 end
 
