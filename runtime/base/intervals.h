@@ -24,4 +24,4 @@ qdp_interval *qdp_intervals_next(qdp_interval *root, uintptr_t start, uintptr_t 
 #define QDP_EACH_INTERVAL(type, node, root, start, end)                                            \
     for (qdp_interval *at_ = qdp_intervals_next(root, start, end, NULL), *next_ = NULL;            \
          at_ && (next_ = qdp_intervals_next(root, start, end, at_), 1); at_ = next_)               \
-        for (type *node = (type *)at_; node; node = NULL)
+        for (__auto_type node = (type *)at_; node; (node) = NULL)

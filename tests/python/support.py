@@ -46,6 +46,14 @@ def held_back(milliseconds=300):
     return [(1, 0), (2, milliseconds)]
 
 
+def in_time(attempt):
+    """Calls `attempt(milliseconds)`, which says whether it was done before a delay of that length.
+
+    A busy machine may stall the host past a short delay, so only outlasting the longest one fails.
+    """
+    assert any(map(attempt, [100, 1000, 10_000])), "it waited for the delayed stream"
+
+
 def run_python(code, *arguments, python=sys.executable, **options):
     """Runs code in a new interpreter, which must end cleanly, and gives what it printed."""
     done = subprocess.run(

@@ -1,14 +1,15 @@
 """The package as a guest in a process: imports, threads, signals, fork, memory and exit."""
 
+import ctypes
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import angle, assert_states, rows, run_python
+from support import angle, assert_states, in_time, rows, run_python
 
 import qdp
 
@@ -27,19 +28,17 @@ def test_no_framework_is_imported_that_the_caller_has_not():
 
 
 def test_other_threads_run_during_a_wait(device):
-    stream, waiting, ticks = device.stream(), threading.Event(), []
+    def attempt(delay):
+        stream, waiting, ticks = device.stream(), threading.Event(), []
+        thread = threading.Thread(target=lambda: waiting.wait() and ticks.append(stream.done()))
+        thread.start()
+        stream.delay(delay)
+        waiting.set()
+        stream.synchronize()
+        thread.join()
+        return ticks == [False]
 
-    def tick():
-        waiting.wait()
-        ticks.append(stream.done())
-
-    thread = threading.Thread(target=tick)
-    thread.start()
-    stream.delay(300)
-    waiting.set()
-    stream.synchronize()
-    thread.join()
-    assert ticks == [False]
+    in_time(attempt)
 
 
 def test_threads_share_an_encoder_and_a_stream(device):
@@ -56,12 +55,19 @@ def test_threads_share_an_encoder_and_a_stream(device):
 
 
 def test_a_buffer_may_be_freed_while_another_thread_waits_for_it(device):
-    stream = device.stream()
-    stream.delay(100)
-    buffer = qdp.zeros(3, device=device, stream=stream)
-    threading.Timer(0.02, buffer.free).start()
-    buffer.wait()
-    assert stream.done()
+    def attempt(delay):
+        stream = device.stream()
+        stream.delay(delay)
+        buffer = qdp.zeros(3, device=device, stream=stream)
+        threading.Timer(delay / 5000, buffer.free).start()
+        try:
+            buffer.wait()
+        except ValueError:  # it was freed before the wait began
+            return False
+        assert stream.done()
+        return True
+
+    in_time(attempt)
 
 
 @pytest.mark.parametrize("raised", [KeyboardInterrupt, TimeoutError])
@@ -74,15 +80,21 @@ def test_a_signal_ends_a_wait(device, raised):
     stream, encoder = device.stream(), qdp.Encoder("angle", device=device)
     x = qdp.buffer(rows(2, 2), device=device)
     encoder.encode(x)
+
+    def attempt(delay):
+        stream.delay(delay)
+        timer = threading.Timer(delay / 10_000, signal.raise_signal, [signal.SIGUSR1])
+        with pytest.raises(raised):
+            timer.start()
+            encoder.encode(x, stream=stream)
+            timer.join()
+        return not stream.done()
+
     previous = signal.signal(signal.SIGUSR1, handler)
     try:
-        stream.delay(500)
-        threading.Timer(0.05, signal.raise_signal, [signal.SIGUSR1]).start()
-        with pytest.raises(raised):
-            encoder.encode(x, stream=stream)
+        in_time(attempt)
     finally:
         signal.signal(signal.SIGUSR1, previous)
-    assert not stream.done()
     assert_states(encoder.encode(x, stream=stream), angle(rows(2, 2)))
 
 
@@ -114,8 +126,17 @@ def test_a_forked_child_is_told_that_the_gpu_is_its_parents(gpu):
     assert "fork" in run_python(code)
 
 
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
+class MallocInfo(ctypes.Structure):
+    names = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+    _fields_ = tuple((name, ctypes.c_size_t) for name in names.split())
+
+
+def allocated_bytes():
+    """What malloc has handed out. The resident size would not do: it grows in an idle process too,
+    each time that the kernel merges pages into a huge one."""
+    mallinfo2 = ctypes.CFUNCTYPE(MallocInfo)(("mallinfo2", ctypes.CDLL(None)))
+    info = mallinfo2()
+    return info.uordblks + info.hblkhd
 
 
 def test_many_rounds_leave_memory_flat(torch, torch_device):
@@ -127,11 +148,17 @@ def test_many_rounds_leave_memory_flat(torch, torch_device):
             torch.from_dlpack(encoder.encode(x, check=False))
         held = device.stats()  # before a synchronize could tidy up
         device.synchronize()
-        return resident_bytes(), held["live_bytes"], held["events_created"]
+        return (
+            allocated_bytes(),
+            sys.getallocatedblocks(),
+            held["live_bytes"],
+            held["events_created"],
+        )
 
     warm = after(5_000)
-    resident, live, events = np.subtract(after(100_000), warm)
-    assert resident < 2 << 20  # 21 bytes a round
+    allocated, objects, live, events = np.subtract(after(100_000), warm)
+    assert allocated < 2 << 20  # 21 bytes a round, and malloc gives no fewer than 32
+    assert objects < 10_000
     assert live < 1 << 16
     assert events < 2048
 

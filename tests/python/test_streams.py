@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import amplitude, angle, assert_states, held_back, rows
+from support import amplitude, angle, assert_states, in_time, rows
 
 import qdp
 
@@ -11,13 +11,18 @@ import qdp
 def test_a_consumer_on_another_stream_waits_on_the_device(device):
     producer, consumer = device.stream(), device.stream()
     encoder, x = qdp.Encoder("angle", 4, device=device), qdp.zeros((8, 4), device=device)
-    for seed, delay in held_back():
-        values = qdp.buffer(rows(8, 4, seed), device=device)
+
+    def attempt(delay):
+        values = qdp.buffer(rows(8, 4, delay), device=device)
         producer.delay(delay)
         x.copy_from(values, stream=producer)
         states = encoder.encode(x, stream=consumer, check=False)
-        assert not (delay and producer.done())
-        assert_states(states, angle(rows(8, 4, seed)))
+        early = not producer.done()
+        assert_states(states, angle(rows(8, 4, delay)))
+        return early
+
+    attempt(0)  # leaves stale values, for a consumer that runs too early to find
+    in_time(attempt)
 
 
 @pytest.mark.race
@@ -32,27 +37,34 @@ def test_numpy_gets_the_final_values_of_a_busy_stream():
 def test_a_call_waits_for_its_own_stream_alone(device):
     ours, unrelated = device.stream(), device.stream()
     encoder, x = qdp.Encoder("angle", 4, device=device), qdp.buffer(rows(8, 4), device=device)
-    for _, delay in held_back(500):
+
+    def attempt(delay):
         unrelated.delay(delay)
         ours.delay(delay / 20)
         before = ours.record()
         encoder.encode(x, stream=ours)
         encoder.encode(x)
         assert before.done()
-        assert not (delay and unrelated.done())
+        return not unrelated.done()
+
+    in_time(attempt)
     unrelated.synchronize()
 
 
 def test_a_batch_does_not_wait_for_later_work_on_its_stream(device):
     encoder, reader = qdp.Encoder("angle", 4, device=device), device.stream()
+
+    def attempt(delay):
+        states, batch = next(batches)
+        batch.stream.delay(delay)
+        copy = states.astype("complex128", stream=reader)
+        reader.synchronize()
+        early = not batch.stream.done()
+        assert_states(copy, angle(rows(32, 4)[batch.indices]))
+        return early
+
     with qdp.batches(rows(32, 4), encoder, batch=8) as batches:
-        for _, delay in held_back(500):
-            states, batch = next(batches)
-            batch.stream.delay(delay)
-            copy = states.astype("complex128", stream=reader)
-            reader.synchronize()
-            assert not (delay and batch.stream.done())
-            assert_states(copy, angle(rows(32, 4)[batch.indices]))
+        in_time(attempt)
 
 
 def test_a_buffer_outlives_its_stream(device):

@@ -13,8 +13,8 @@ void qdp_py_keep_warning(const char *text) {
     const size_t size = strlen(text) + 1;
     warning **last = &pending;
     while (*last) last = &(*last)->next;
-    if (!(*last = calloc(1, sizeof **last + size))) return;
-    memcpy((*last)->text, text, size);
+    *last = calloc(1, sizeof **last + size);
+    if (*last) memcpy((*last)->text, text, size);
 }
 
 /* A filter may turn a warning into an exception. The call has succeeded by then and must still hand

@@ -1,9 +1,15 @@
 -- Whatever a script does with qdp's objects, it gets a result or a Lua error.
 
+local ffi = require "ffi"
 local lfs = require "lfs"
 local native = require "qdp.native"
 local qdp = require "qdp"
 local support = require "support"
+
+ffi.cdef [[
+typedef struct { size_t others[4], mapped, more[2], in_use, rest[2]; } malloc_info;
+malloc_info mallinfo2(void);
+]]
 
 local fails = support.assert_fails
 
@@ -95,14 +101,14 @@ describe("an error", function()
       for _ = 1, calls do assert(not pcall(encoder.encode, encoder, { 1, 2, "x" })) end
       local live, descriptors = support.settled_stats(qdp.device("cpu")).live_bytes, 0
       for _ in lfs.dir("/proc/self/fd") do descriptors = descriptors + 1 end
-      local resident_pages = tonumber(support.read("/proc/self/statm"):match("%d+ (%d+)"))
-      return { live, descriptors }, collectgarbage("count"), resident_pages * 4
+      local heap = ffi.C.mallinfo2() -- the resident size also grows when the kernel merges pages
+      return { live, descriptors }, collectgarbage("count"), tonumber(heap.in_use + heap.mapped) / 1024
     end
-    local counts, lua_kib, resident_kib = footprint(20000)
-    local counts_after, lua_kib_after, resident_kib_after = footprint(100000)
+    local counts, lua_kib, heap_kib = footprint(20000)
+    local counts_after, lua_kib_after, heap_kib_after = footprint(100000)
     assert.same(counts, counts_after)
     assert.is_true(lua_kib_after < lua_kib + 256)
-    assert.is_true(resident_kib_after < resident_kib + 2048)
+    assert.is_true(heap_kib_after < heap_kib + 2048)
     support.assert_close({ 1 / 3, 2 / 3, 2 / 3, 0 }, encoder:encode { 1, 2, 2 }, 1e-7)
   end)
 end)

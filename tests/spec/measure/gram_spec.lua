@@ -4,6 +4,7 @@ local lfs = require "lfs"
 local native = require "qdp.native"
 local qdp = require "qdp"
 local settings = require "qdp.settings"
+local race = require "support.race"
 local support = require "support"
 local reference = dofile(support.root .. "/tests/spec/measure/reference.lua")
 
@@ -163,21 +164,23 @@ support.each_device("a Gram matrix", function(device)
 
   it("only enqueues on a stream #race", function()
     local encoder, x = encoder_of { encoding = "qiskit.zz" }, qdp.random({ 9, 3 }, { seed = 1, device = device })
-    local expected, late = encoder:gram(x), qdp.zeros({ 9, 3 }, { device = device })
-    local producer, consumer = device:stream(), device:stream()
-    encoder:gram(x, nil, { stream = consumer }):wait()
-    producer:delay(300)
-    late:copy_from(x, { stream = producer })
-    local matrix = encoder:gram(late, nil, { stream = consumer })
-    assert.is_false(consumer:done())
-    close(expected, matrix)
+    local expected = encoder:gram(x)
+    race.run(device, function(producer, consumer, hold)
+      local late = qdp.zeros({ 9, 3 }, { device = device })
+      encoder:gram(x, nil, { stream = consumer }):wait()
+      hold()
+      late:copy_from(x, { stream = producer })
+      local matrix = encoder:gram(late, nil, { stream = consumer })
+      return function() close(expected, matrix) end
+    end)
   end)
 
   it("names a bad row and its set, or keeps it as NaN", function()
     local good, bad = { { 1, 2 }, { 3, 4 } }, { { 1, 2 }, { 0 / 0, 4 } }
     for _, encoding in ipairs { "amplitude", "angle", "qiskit.zz" } do
       fails(function() encoder_of { encoding = encoding }:gram(good, bad) end, "y: row 2", "NaN")
-      support.assert_close_with_nan({ 1, 0 / 0, 0 / 0, 0 / 0 }, encoder_of { encoding = encoding, bad_rows = "nan" }:gram(bad))
+      local kept = encoder_of { encoding = encoding, bad_rows = "nan" }:gram(bad)
+      support.assert_close_with_nan({ 1, 0 / 0, 0 / 0, 0 / 0 }, kept)
     end
     fails(function() encoder_of { encoding = "basis", qubits = 3 }:gram { 1, 8 } end, "row 2", "too large")
     fails(function() encoder_of { encoding = "angle" }:gram(good, { { 1, 2, 3 } }) end, "2 values", "has 3")

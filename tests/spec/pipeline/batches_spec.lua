@@ -1,5 +1,6 @@
 local jobs = require "support.jobs"
 local qdp = require "qdp"
+local race = require "support.race"
 local support = require "support"
 
 local function append(list, more)
@@ -171,17 +172,19 @@ support.each_device("qdp.batches", function(device)
   end)
 
   it("gives a batch while those after it are held up", function()
-    local data, producer = qdp.buffer(rows, { device = device }), device:stream()
     local encoder = qdp.encoder(spec):prepare(4)
-    producer:delay(1000)
-    data:rows(17, 50):fill(0.5, { stream = producer })
-    local batches = qdp.batches(jobs.with(job, { source = data, encoder = encoder }))
-    local states, batch = batches()
-    local copy = states:astype("complex128", { stream = batch.stream })
-    support.assert_close(states, copy)
-    assert.is_false(producer:done())
-    support.assert_close(qdp.encode({ 0.5, 0.5, 0.5, 0.5 }, spec), batches():rows(1, 1))
-    batches:close()
+    race.run(device, function(producer, _, hold)
+      local data = qdp.buffer(rows, { device = device })
+      hold()
+      data:rows(17, 50):fill(0.5, { stream = producer })
+      local batches = qdp.batches(jobs.with(job, { source = data, encoder = encoder }))
+      local states, batch = batches()
+      support.assert_close(states, states:astype("complex128", { stream = batch.stream }))
+      return function()
+        support.assert_close(qdp.encode({ 0.5, 0.5, 0.5, 0.5 }, spec), batches():rows(1, 1))
+        batches:close()
+      end
+    end)
   end)
 
   it("gives the batches before a bad row, and then raises it", function()
