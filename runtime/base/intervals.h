@@ -21,7 +21,9 @@ qdp_interval *qdp_intervals_next(qdp_interval *root, uintptr_t start, uintptr_t 
 
 /* Loops over the nodes that overlap [start, end), as `node`. The body may remove that node, and add
  * nodes that do not overlap the range. `type` is a struct whose first member is its interval. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type` and `node` make a declaration */
 #define QDP_EACH_INTERVAL(type, node, root, start, end)                                            \
     for (qdp_interval *at_ = qdp_intervals_next(root, start, end, NULL), *next_ = NULL;            \
          at_ && (next_ = qdp_intervals_next(root, start, end, at_), 1); at_ = next_)               \
-        for (__auto_type node = (type *)at_; node; (node) = NULL)
+        for (type *node = (type *)at_; node; node = NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */

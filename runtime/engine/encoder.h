@@ -11,8 +11,8 @@ struct qdp_encoder {
     qdp_plan *plan;
     qdp_meta *meta;
     qdp_buffer *program, *device_program; /* NULL where the engine compiles nothing */
-    qdp_buffer
-        *derivation; /* on the device, the plan's derived features and then its ops; or NULL */
+    /* On the device, the plan's derived features and then its ops; NULL if it has none. */
+    qdp_buffer *derivation;
     int passes;
 };
 
