@@ -1,9 +1,13 @@
 #include "io/shard_names.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/paths.h"
+#include "io/formats.h"
 
 enum { DIGITS = 5 };
 
@@ -60,8 +64,28 @@ static int compare_members(const void *left, const void *right) {
                                                   : a->shard.index - b->shard.index);
 }
 
+/* Refuses the gap from shard `index` up to `end`, unless the pattern leaves all of it out. A
+ * pattern that does not match the sibling's own name stands for its folder, and so leaves out
+ * nothing. */
+static qdp_status check_gap(const qdp_shard_name *sibling, int64_t index, int64_t end,
+                            const char *pattern, qdp_error *err) {
+    if (index >= end) return QDP_OK;
+    for (const bool chooses = fnmatch(pattern, sibling->name, 0) == 0; chooses; index++) {
+        if (index == end) return qdp_check_interrupt(err);
+        char name[PATH_MAX];
+        (void)snprintf(name, sizeof name, "%.*s-%05" PRId64 "-of-%05" PRId64 "%s",
+                       (int)sibling->stem, sibling->name, index, sibling->count, sibling->rest);
+        if (fnmatch(pattern, name, 0) == 0) break;
+    }
+    return qdp_fail(err, QDP_EDATA,
+                    "shard %05" PRId64 "-of-%05" PRId64 " is missing beside %s; to read only some "
+                    "shards, choose them with a glob such as *-0000[0-3]-of-*",
+                    index, sibling->count, sibling->path);
+}
+
 /* qdp counts shards from 0, and some other programs from 1. */
-static qdp_status check_set(const member *set, const member *final, qdp_error *err) {
+static qdp_status check_set(const member *set, const member *final, const char *pattern,
+                            qdp_error *err) {
     const qdp_shard_name *first = &set[0].shard, *last = &final->shard;
     if (last->count == 0) return QDP_OK;
     if (first->count == 0)
@@ -70,42 +94,48 @@ static qdp_status check_set(const member *set, const member *final, qdp_error *e
         (last->index == last->count && first->index == 0))
         return qdp_fail(err, QDP_EDATA, "%s is a foreign shard: it is from another job than %s",
                         last->path, first->path);
-    const int64_t base = last->index == last->count;
-    int64_t expected = base;
-    const qdp_shard_name *previous = first;
-    for (const member *m = set; m <= final && m->shard.index <= expected; m++, expected++) {
-        if (m->shard.index < expected)
-            return qdp_fail(err, QDP_EDATA, "%s and %s are the same shard", previous->path,
+    int64_t expected = last->index == last->count;
+    for (const member *m = set; m <= final; m++) {
+        if (m > set && m->shard.index < expected)
+            return qdp_fail(err, QDP_EDATA, "%s and %s are the same shard", m[-1].shard.path,
                             m->shard.path);
-        previous = &m->shard;
+        QDP_TRY(check_gap(first, expected, m->shard.index, pattern, err));
+        expected = m->shard.index + 1;
     }
-    if (expected == base + last->count) return QDP_OK;
-    return qdp_fail(err, QDP_EDATA,
-                    "shard %05" PRId64 "-of-%05" PRId64 " is missing beside %s; to read only some "
-                    "shards, give them names without \"-of-\"",
-                    expected, last->count, first->path);
+    return check_gap(first, expected, last->count, pattern, err);
 }
 
-static qdp_status check_sets(const qdp_listing *listing, bool by_folder, member *members,
-                             qdp_error *err) {
+static qdp_status check_sets(const qdp_listing *listing, const char *pattern, bool by_folder,
+                             member *members, qdp_error *err) {
     for (int64_t i = 0; i < listing->count; i++)
         members[i] = member_of(listing->files[i].path, by_folder);
     qsort(members, (size_t)listing->count, sizeof *members, compare_members);
     for (int64_t start = 0, end = 1; end <= listing->count; end++) {
         if (end < listing->count && compare_sets(&members[start], &members[end]) == 0) continue;
-        QDP_TRY(check_set(&members[start], &members[end - 1], err));
+        QDP_TRY(check_set(&members[start], &members[end - 1], pattern, err));
         start = end;
     }
     return QDP_OK;
 }
 
 /* Each folder may hold whole sets, or one set may be spread over the folders of several nodes. */
-qdp_status qdp_check_shard_names(const qdp_listing *listing, qdp_error *err) {
+qdp_status qdp_check_shard_names(const qdp_listing *listing, const char *path, qdp_error *err) {
     member *members = calloc((size_t)listing->count, sizeof *members);
     if (!members) return qdp_no_host_memory(err);
-    const qdp_status status = check_sets(listing, true, members, NULL) == QDP_OK
-                                  ? QDP_OK
-                                  : check_sets(listing, false, members, err);
+    qdp_status status = check_sets(listing, qdp_base_name(path), true, members, err);
+    if (status == QDP_EDATA) status = check_sets(listing, qdp_base_name(path), false, members, err);
     free(members);
     return status;
+}
+
+bool qdp_has_job_shard(const qdp_listing *listing) {
+    for (int64_t i = 0; i < listing->count; i++) {
+        qdp_shard_name shard;
+        const qdp_output_format *format = NULL;
+        if (qdp_parse_shard_name(listing->files[i].path, &shard) &&
+            shard.rest == strrchr(shard.name, '.') &&
+            qdp_output_format_for(shard.name, NULL, &format, NULL) == QDP_OK)
+            return true;
+    }
+    return false;
 }

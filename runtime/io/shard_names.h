@@ -17,5 +17,8 @@ bool qdp_parse_shard_name(const char *path, qdp_shard_name *out);
 /* Whether `whole` is the shard's base name without its numbers. */
 bool qdp_is_shard_of(const qdp_shard_name *shard, const char *whole);
 /* Refuses a listing in which a set of shards lacks one, has one twice, or is mixed with another run
- * of the same name. */
-qdp_status qdp_check_shard_names(const qdp_listing *listing, qdp_error *err);
+ * of the same name. `path` is the directory or the glob that was listed. A shard that the glob
+ * leaves out is not lacking. */
+qdp_status qdp_check_shard_names(const qdp_listing *listing, const char *path, qdp_error *err);
+/* Whether any of the files has a name that a job could have given to its shard. */
+bool qdp_has_job_shard(const qdp_listing *listing);

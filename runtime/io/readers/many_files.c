@@ -223,6 +223,18 @@ static qdp_status note_partitions(many_files *self, qdp_error *err) {
                            folder);
 }
 
+/* Of another program's shards, such as a published data set's, people often fetch only a few. So a
+ * set that is not whole is an error only where a job could have written it. */
+static qdp_status check_names(many_files *self, qdp_error *err) {
+    const qdp_input *input = self->input;
+    qdp_error fault;
+    const qdp_status status = qdp_check_shard_names(&input->listing, input->path, &fault);
+    if (status == QDP_OK) return QDP_OK;
+    if (status != QDP_EDATA || qdp_has_job_shard(&input->listing))
+        return qdp_fail_again(err, &fault);
+    return qdp_reader_note(&self->base, err, "%s", fault.text);
+}
+
 static qdp_status survey(many_files *self, qdp_shard_survey *shards, qdp_error *err) {
     const qdp_listing *listing = &self->input->listing;
     self->extents = calloc((size_t)listing->count + 1, sizeof *self->extents);
@@ -236,7 +248,7 @@ static qdp_status survey(many_files *self, qdp_shard_survey *shards, qdp_error *
         QDP_TRY(status);
     }
     const qdp_status status =
-        shards->first ? qdp_shard_survey_end(shards, err) : qdp_check_shard_names(listing, err);
+        shards->first ? qdp_shard_survey_end(shards, err) : check_names(self, err);
     if (status != QDP_OK) return qdp_fail_within(err, status, "%s", self->input->path);
     self->base.shape.dims[0] = self->extents[listing->count].first;
     if (shards->first) self->base.file_rows = 0; /* shards are parts of one array */

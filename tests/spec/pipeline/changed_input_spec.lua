@@ -68,15 +68,34 @@ support.each_device("an input that is rewritten", function(device)
 end)
 
 describe("shards with no metadata", function()
-  -- Saves a row under each name, and loads the whole folder.
-  local function load(names)
+  -- Saves a row under each name, and gives their folder.
+  local function folder_of(names)
     local folder = support.folder()
     for name in names:gmatch("%S+") do
       lfs.mkdir(folder .. "/" .. (name:match("^(.*)/") or ""))
       qdp.save(folder .. "/" .. name:gsub("(%d)of(%d)", "-0000%1-of-0000%2"), { { 1, 2 } })
     end
-    return qdp.load(folder)
+    return folder
   end
+
+  local function load(names, pattern) return qdp.load(folder_of(names) .. "/" .. (pattern or "")) end
+
+  it("may be chosen by a glob, which must find all that it asks for", function()
+    local names = "a0of6.npy a1of6.npy a3of6.npy a4of6.npy"
+    assert.equal(2, #load(names, "a-0000[01]-of-00006.npy"))
+    assert.equal(2, #load(names, "*-0000[3-4]-of-*"))
+    for pattern, missing in pairs { ["a-*.npy"] = 2, ["*-0000[0-3]-of-*"] = 2, ["a-0000[3-9]-*"] = 5 } do
+      support.assert_fails(function() load(names, pattern) end, ("shard 0000%d-of-00006 is missing"):format(missing))
+    end
+    support.assert_fails(function() load("x/a0of2.npy", "[xy]") end, "shard 00001-of-00002 is missing")
+  end)
+
+  it("get only a note where another program wrote them", function()
+    local folder = folder_of "train0of3-5f2c.npy train2of3-91ab.npy"
+    assert.equal(2, #qdp.load(folder))
+    assert.matches("shard 00001-of-00003 is missing", qdp.open(folder).notes, 1, true)
+    assert.not_matches("missing", qdp.open(folder .. "/train-0000[02]-*").notes or "")
+  end)
 
   for names, message in pairs {
     ["a0of3.npy a2of3.npy"] = "shard 00001-of-00003 is missing",
