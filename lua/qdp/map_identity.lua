@@ -9,7 +9,7 @@ local options = require "qdp.options"
 local map_identity = {}
 
 -- docs/pipelines.md states these.
-local MOST_VALUES, MOST_DEPTH, MOST_BUFFER_BYTES = 2 ^ 20, 32, 2 ^ 28
+local MOST_VALUES, MOST_DEPTH, MOST_BUFFER_BYTES = 100000, 32, 2 ^ 28
 
 ---The whole text of the file that each of a YAML job's maps came from.
 ---@type table<function, string>
@@ -63,13 +63,51 @@ local function starts_statement(code, at)
   return before:find("[%w_)%]}\"']$") ~= nil and not OPERATOR_WORDS[before:match("[%w_]*$")]
 end
 
+---Removes comments, except from lines in which a string could hold the dashes.
+---@param code string
+---@return string
+local function without_comments(code)
+  return (code:gsub("[^\n]+", function(line) return line:match("^([^\"']-)%-%-%f[^-][^[%]]") end))
+end
+
+---Removes the variables of `os.time() - began` and `last = os.time()`, which no two runs could agree on anyway.
+---@param code string
+---@return string
+local function without_timers(code)
+  local times = {}
+  for _, clock in ipairs { "os%.time%(%)", "os%.clock%(%)", "qdp%.now%(%)" } do
+    times[#times + 1] = clock
+    for name in code:gmatch("local%s+([%a_][%w_]*)%s*=%s*" .. clock) do
+      times[#times + 1] = "%f[%w_.]" .. name .. "%f[^%w_]"
+    end
+  end
+  for _, time in ipairs(times) do
+    code = code:gsub(time .. "%s*%-%s*[%a_][%w_.]*", "0"):gsub("%f[%w_.][%a_][%w_.]*%s*=%s*" .. time, "0")
+  end
+  return code
+end
+
+---The variables from outside that the code counts up, from one batch to the next.
+---@param code string
+---@return table<string, boolean>
+local function counters_of(code)
+  local counters = {}
+  for at, path, step in code:gmatch("()%f[%w_.:]([%a_][%w_.]*)%s*=%s*%2%s*%+%s*([#%w_.]+)") do
+    local is_count = step == "1" or step:find("^#") or step:find("%.rows$")
+    if is_count and starts_statement(code, at) and not code:find("local%s+" .. path .. "%f[^%w_]") then
+      counters[path] = true
+    end
+  end
+  return counters
+end
+
 ---Removes the statements that only count, report or stop, so that a flag or a counter that appears nowhere else is not
 ---compared. A statement that these patterns miss stays, which at worst has a job refused.
 ---@param code string
 ---@return string
 local function without_bookkeeping(code)
   local patterns = { "print%s*%b()", "io%.write%s*%b()", "io%.std%a+:%a+%s*%b()", "os%.exit%s*%b()",
-    "([%a_][%w_.]*)%s*=%s*%2%s*[-+]", "([%a_][%w_.]*)%[#%2%s*%+%s*1%]%s*=" }
+    "([%a_][%w_.]*)%s*=%s*%2%s*[-+]", "([%a_][%w_.]*)%[#%2%s*%+%s*1%]%s*=", "table%.insert%s*%([%w_.]+," }
   if not code:find("pcall") then
     table.insert(patterns, "error%s*%b()")
     table.insert(patterns, "assert%s*%b()%f[%s;]")
@@ -132,8 +170,9 @@ end
 local function variables_of(f)
   local scope, code = scope_of(f), text_of(f)
   if not code then return scope end
-  code = without_bookkeeping(code):gsub("%.%.", " ")
-  local used, scratch = {}, {}
+  code = without_comments(code)
+  local used, unread = {}, counters_of(code)
+  code = without_bookkeeping(without_timers(code)):gsub("%.%.", " ")
   for start, name, after in code:gmatch("()%f[%w_.:]([%a_][%w_]*)()") do
     if scope[name] then
       local path, value = follow(code, after, name, scope[name][1])
@@ -141,10 +180,10 @@ local function variables_of(f)
       -- A Buffer that the function overwrites holds nothing of interest before that.
       local written = code:sub(math.max(1, start - 40), start - 1):find("[{,]%s*out%s*=%s*$")
         or code:find("^[%w_.]*:copy_from", after)
-      scratch[path] = scratch[path] or written and options.type(value) == "Buffer" or nil
+      unread[path] = unread[path] or written and options.type(value) == "Buffer" or nil
     end
   end
-  for path in pairs(scratch) do used[path] = nil end
+  for path in pairs(unread) do used[path] = nil end
   return used
 end
 
@@ -154,7 +193,8 @@ end
 ---@field ignored string[]
 ---@field digests table<string, any> by path
 ---@field seen table<any, string> the digests of the functions and tables met so far
----@field left integer how many more values may be looked at
+---@field left integer how many more values of the present variable may be looked at
+---@field bytes_left number the same for the bytes of its buffers
 
 ---The name of a function or a module of Lua or qdp, or nil if the value is the user's own.
 ---@param value function|table
@@ -173,10 +213,13 @@ local function library_name(value)
 end
 
 ---@param buffer qdp.Buffer
+---@param walk qdp.MapWalk
 ---@return string
-local function describe_buffer(buffer)
+local function describe_buffer(buffer, walk)
   if native.buffer_heading(buffer):find("freed") then return "freed" end
-  local rows = buffer.nbytes > MOST_BUFFER_BYTES and math.ceil(#buffer * MOST_BUFFER_BYTES / buffer.nbytes)
+  local most = math.max(walk.bytes_left, 1)
+  local rows = buffer.nbytes > most and math.ceil(#buffer * most / buffer.nbytes)
+  walk.bytes_left = walk.bytes_left - buffer.nbytes
   return table.concat(buffer.shape, " ") .. native.digest(rows and buffer:rows(1, rows) or buffer)
 end
 
@@ -187,9 +230,20 @@ local describe, add_variables
 ---@param depth integer
 ---@return string
 local function describe_table(map, walk, depth)
-  local keys, parts = {}, {}
+  local keys, parts, length = {}, {}, 0
+  while walk.left > 0 and rawget(map, length + 1) ~= nil do
+    length = length + 1
+    parts[length] = describe(rawget(map, length), walk, depth + 1)
+  end
   for key in next, map do
-    if type(key) == "string" or type(key) == "number" or type(key) == "boolean" then keys[#keys + 1] = key end
+    local listed = type(key) == "number" and key >= 1 and key <= length and key % 1 == 0
+    if not listed and (type(key) == "string" or type(key) == "number" or type(key) == "boolean") then
+      keys[#keys + 1] = key
+    end
+    if #keys > math.max(walk.left, 0) then -- which of them come first differs between processes
+      keys = {}
+      break
+    end
   end
   table.sort(keys, function(a, b)
     if type(a) ~= type(b) then return type(a) < type(b) end
@@ -217,7 +271,7 @@ function describe(value, walk, depth)
   if type(value) == "boolean" or ffi.istype("int64_t", value) or ffi.istype("uint64_t", value) then
     return tostring(value)
   end
-  if kind == "Buffer" then return describe_buffer(value) end
+  if kind == "Buffer" then return describe_buffer(value, walk) end
   if kind == "Scaler" then return native.scaler_json(value) end
   if kind == "Encoder" then return describe(value.spec, walk, depth + 1) end
   if type(value) ~= "table" and type(value) ~= "function" or depth > MOST_DEPTH then return type(value) end
@@ -239,7 +293,11 @@ function add_variables(f, walk, depth)
     local ignored = false
     for _, name in ipairs(walk.ignored) do ignored = ignored or (path .. "."):sub(1, #name + 1) == name .. "." end
     local value = variables[path][1]
+    -- Each variable has limits of its own, so that a large one does not hide those after it.
+    local left, bytes_left = walk.left, walk.bytes_left
+    walk.left, walk.bytes_left = MOST_VALUES, MOST_BUFFER_BYTES
     local text = describe(value, walk, depth)
+    walk.left, walk.bytes_left = left, bytes_left
     -- The function's text says all there is to say of `math.sin` or `ipairs`.
     if text ~= path and not (text == "a library's function" and rawequal(rawget(_G, path), value)) then
       walk.digests[path] = ignored and json.null or native.digest((walk.digests[path] or "") .. text)
@@ -256,14 +314,15 @@ function map_identity.with_file(map, path)
   return map
 end
 
+map_identity.source = source_text
+
 ---@param map function
 ---@param ignored string[] the job's `map_ignore`
----@return string source
 ---@return string variables a JSON object, with null for those that are ignored
-function map_identity.of(map, ignored)
-  local walk = { ignored = ignored, digests = {}, seen = { [map] = "itself" }, left = MOST_VALUES }
+function map_identity.variables(map, ignored)
+  local walk = { ignored = ignored, digests = {}, seen = { [map] = "itself" }, left = 0, bytes_left = 0 }
   if not library_name(map) then add_variables(map, walk, 0) end
-  return source_text(map), json.encode(walk.digests)
+  return json.encode(walk.digests)
 end
 
 return map_identity

@@ -69,7 +69,9 @@ local function report_of(given, context, run)
   if job.shard == nil then job.shard = native.shards_by_default() end
   if settings.resume and (job.output or job.labels) then job.resume = true end
   if job.map and (job.output or job.labels) then
-    job.map_source, job.map_variables = map_identity.of(job.map, job.map_ignore or {})
+    job.map_source = map_identity.source(job.map)
+    -- Other jobs have no checkpoint.
+    if job.resume or job.source then job.map_variables = map_identity.variables(job.map, job.map_ignore or {}) end
   end
   local report, text = run(job)
   return setmetatable(report, { __name = "Report", __tostring = function() return text end })

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,8 +19,8 @@
 #include "io/outfile.h"
 #include "io/shard_names.h"
 
-/* qdp 0.1.0 wrote no "format". It kept the bad rows in the checkpoint itself, and knew nothing of
- * a map's variables. */
+/* A checkpoint with no "format" holds its bad rows itself, and knows a map by other text and
+ * without its variables. */
 enum { FORMAT = 2 };
 
 static const struct {
@@ -159,16 +160,20 @@ static qdp_status changed(qdp_trait trait, qdp_error *err) {
         if (option->identity)
             snprintf(names + used, sizeof names - used, "%s`%s`", used ? " or " : "", option->name);
     }
-    return qdp_fail(err, QDP_EINVAL, "%s has changed since the job began",
-                    trait == QDP_TRAIT_OPTIONS ? names : traits[trait].phrase);
+    return qdp_fail(err, QDP_EINVAL, "%s has changed since the job began%s",
+                    trait == QDP_TRAIT_OPTIONS ? names : traits[trait].phrase,
+                    trait == QDP_TRAIT_VERSION ? ", and only that version can finish it" : "");
 }
 
-static qdp_status compare_identity(const qdp_identity *identity, const json_t *stored,
+/* With `any_map`, it only matters whether there is a map. */
+static qdp_status compare_identity(const qdp_identity *identity, const json_t *stored, bool any_map,
                                    qdp_error *err) {
     for (qdp_trait trait = 0; trait < QDP_TRAIT_COUNT; trait++) {
         const char *hash = json_string_value(json_object_get(stored, traits[trait].key));
         if (!hash) return damaged(err);
-        if (strtoull(hash, NULL, 16) != identity->traits[trait]) return changed(trait, err);
+        const uint64_t before = strtoull(hash, NULL, 16), now = identity->traits[trait];
+        if (any_map && trait == QDP_TRAIT_MAP && before && now) continue;
+        if (before != now) return changed(trait, err);
     }
     return QDP_OK;
 }
@@ -186,12 +191,10 @@ static qdp_status compare_variables(const qdp_checkpoint *c, const json_t *store
     }
     json_decref(variables);
     if (status == QDP_OK && differing.count > 0)
-        status =
-            qdp_fail(err, QDP_EINVAL,
-                     "`map` uses %s, which %s. To go on, list under `map_ignore` each name that "
-                     "has no effect on the results",
-                     qdp_names_phrase(&differing).text,
-                     stored ? "had another value when the job began" : "it does not record");
+        status = qdp_fail(err, QDP_EINVAL,
+                          "`map` uses %s, which had another value when the job began. To go on, "
+                          "list under `map_ignore` each name that has no effect on the results",
+                          qdp_names_phrase(&differing).text);
     qdp_names_free(&differing);
     return status;
 }
@@ -199,11 +202,12 @@ static qdp_status compare_variables(const qdp_checkpoint *c, const json_t *store
 static qdp_status compare_job(const qdp_checkpoint *c, const json_t *object, qdp_error *err) {
     const json_t *format = json_object_get(object, "format");
     if (format && json_integer_value(format) != FORMAT) return changed(QDP_TRAIT_VERSION, err);
-    qdp_status status = compare_identity(&c->identity, json_object_get(object, "job"), err);
-    if (status == QDP_OK)
-        status = compare_variables(c, json_object_get(object, "map_variables"), err);
-    if (status != QDP_EINVAL || format) return status;
-    return qdp_fail_within(err, status, "an earlier qdp wrote it, and by that record");
+    QDP_TRY(compare_identity(&c->identity, json_object_get(object, "job"), !format, err));
+    if (format) return compare_variables(c, json_object_get(object, "map_variables"), err);
+    if (c->identity.traits[QDP_TRAIT_MAP])
+        qdp_warn("an earlier qdp wrote the checkpoint, so `map` cannot be compared with it and is "
+                 "taken as unchanged");
+    return QDP_OK;
 }
 
 static qdp_status unpack(json_t *object, qdp_checkpoint *c, qdp_error *err) {
@@ -239,8 +243,9 @@ static qdp_status unpack(json_t *object, qdp_checkpoint *c, qdp_error *err) {
 
 static qdp_status refuse(qdp_status status, const char *path, qdp_error *err) {
     if (!err) return status;
-    return qdp_fail(err, status, "cannot resume from %s: %s. Remove that file to start afresh",
-                    path, err->text);
+    return qdp_fail(err, status,
+                    "cannot resume from %s: %s. To start afresh, remove the checkpoint", path,
+                    err->text);
 }
 
 qdp_status qdp_checkpoint_load(qdp_checkpoint *checkpoint, const char *path, qdp_error *err) {
@@ -253,8 +258,22 @@ qdp_status qdp_checkpoint_load(qdp_checkpoint *checkpoint, const char *path, qdp
     return status == QDP_OK ? QDP_OK : refuse(status, path, err);
 }
 
+/* Where the output's name leaves no room for the checkpoint's suffixes, a hash replaces its end. */
+static char *shortened(qdp_shard shard, const char *output) {
+    const char *name = qdp_base_name(output);
+    const size_t room = NAME_MAX - strlen(".checkpoint" QDP_BAD_ROWS_SUFFIX ".partial") -
+                        (shard.count ? strlen("-00000-of-00000") : 0);
+    if (strlen(name) <= room) return qdp_shard_path(shard, output);
+    const char *end = name + room - strlen("~0123456789abcdef");
+    while (end > name && (*end & 0xC0) == 0x80) end--; /* within a character of UTF-8 */
+    char path[2 * PATH_MAX];
+    (void)snprintf(path, sizeof path, "%.*s~%016" PRIx64, (int)(end - output), output,
+                   qdp_hash_text(0, name));
+    return qdp_shard_path(shard, path);
+}
+
 char *qdp_checkpoint_path(qdp_shard shard, const char *output) {
-    char *own = qdp_shard_path(shard, output), *path = NULL;
+    char *own = shortened(shard, output), *path = NULL;
     if (own && asprintf(&path, "%s.checkpoint", own) < 0) path = NULL;
     free(own);
     return path;

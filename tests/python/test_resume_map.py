@@ -1,11 +1,13 @@
 """What a resumed job compares of its map."""
 
 import argparse
+import collections
 import functools
 import os
 import subprocess
 import sys
 import time
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -94,12 +96,65 @@ def module(word, stop):
     return lambda states, batch: model(torch.from_dlpack(inner(states, batch)).cpu()).detach()
 
 
+def after_a_large_list(word, stop):
+    large, words, inner = [0] * 1_100_000, [word], default("Z1", stop)
+    return lambda states, batch: qdp.expectation(states, words) if inner(states, batch) else large
+
+
+def user_dict(word, stop):
+    config, inner = collections.UserDict(word=word, stop=stop), default("Z1", stop)
+    return lambda states, batch: (
+        qdp.expectation(states, config["word"]) if inner(states, batch) else 0
+    )
+
+
+def sparse(word, stop):
+    weights = pytest.importorskip("scipy.sparse").csr_matrix([[float(ord(word[0]))]])
+    inner = default("Z1", stop)
+    return lambda states, batch: inner(states, batch).numpy() @ weights
+
+
+def bookkeeper(word, stop):
+    rows = calls = began = last = time.monotonic()
+    gone, log, firsts = weakref.proxy(Measurer(word, stop)), [], {0: last}
+
+    def map(states, batch):
+        nonlocal rows, calls, last
+        rows += len(states)
+        calls = calls + 1
+        firsts[batch.first] = time.monotonic() - began
+        now = time.monotonic()
+        if now - last > 5:
+            log.append((rows, calls, gone))
+            last = now
+        if stop and batch.first >= 4:
+            raise KeyboardInterrupt
+        return qdp.expectation(states, word)
+
+    return map
+
+
 def run(map, output="out.npy", **options):
     return qdp.run(ROWS, "angle", batch=2, map=map, output=output, resume=True, **options)
 
 
 @pytest.mark.parametrize(
-    "make", [closure, default, partial, Measurer, method, named_global, namespace, array, module]
+    "make",
+    [
+        closure,
+        default,
+        partial,
+        Measurer,
+        method,
+        named_global,
+        namespace,
+        array,
+        module,
+        after_a_large_list,
+        user_dict,
+        sparse,
+        bookkeeper,
+    ],
 )
 def test_a_changed_value_is_refused_and_a_stop_flag_is_not(folder, make):
     with pytest.raises(KeyboardInterrupt):
@@ -122,6 +177,24 @@ def test_the_advice_to_ignore_a_variable_works(folder):
     assert run(make(False), map_ignore=["stop"]).resumed_rows == 4
     with pytest.raises(TypeError, match="list of names"):
         run(make(False), map_ignore="stop")
+
+
+def test_a_large_value_is_read_within_limits_and_only_for_a_checkpoint(folder):
+    class Huge:
+        shape, nbytes, taken = (2**20, 2**17), 2**40, []
+
+        def __array__(self):
+            raise AssertionError
+
+        def __getitem__(self, rows):
+            self.taken.append(rows.stop)
+            return np.broadcast_to(0.0, (rows.stop, 2**17))
+
+    arrays = [Huge(), Huge()]
+    qdp.run(ROWS, "angle", map=lambda states, batch: arrays and states, output="out.npy")
+    assert Huge.taken == []
+    run(lambda states, batch: arrays and states)
+    assert Huge.taken == [256, 1]
 
 
 def test_an_unchanged_job_resumes_in_a_new_process(folder):

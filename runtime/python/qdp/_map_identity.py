@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import array
 import collections
 import contextlib
 import enum
@@ -12,7 +13,6 @@ import inspect
 import json
 import math
 import numbers
-import os
 import pathlib
 import sys
 import sysconfig
@@ -27,9 +27,11 @@ from qdp._map_reads import Access, names_in, reads_of
 from qdp._scaler import Scaler
 
 # docs/pipelines.md states these.
-_MOST_VALUES, _MOST_DEPTH, _MOST_ARRAY_BYTES = 2**20, 32, 2**28
+_MOST_VALUES, _MOST_DEPTH, _MOST_ARRAY_BYTES = 100_000, 32, 2**28
 
-_PLAIN = (type(None), str, bytes, bytearray, numbers.Number, range, slice, enum.Enum, pathlib.Path)
+_PLAIN = (type(None), str, numbers.Number, range, slice, enum.Enum, pathlib.Path)
+
+_MAPPINGS = (dict, types.MappingProxyType, collections.UserDict, collections.ChainMap)
 
 
 def _digest(data: str | bytes | memoryview) -> str:
@@ -78,18 +80,17 @@ def _attributes(value: object, own: str) -> dict[str, Any] | None:
 def _follow(access: Access, value: Any, own: str) -> tuple[str, object]:
     """Follows an access as far as plain containers go, and gives its name, such as "job.word"."""
     name = str(access[0])
-    for key in access[1:]:
-        if isinstance(value, list | tuple):
-            members: Any = dict(enumerate(value[: key + 1])) if isinstance(key, int) else None
-        elif isinstance(value, types.ModuleType):
-            members = vars(value)
-        else:
-            members = (
-                value if isinstance(value, dict | type(os.environ)) else _attributes(value, own)
-            )
-        if members is None or key not in members:
-            break
-        name, value = f"{name}.{key}", members[key]
+    with contextlib.suppress(Exception):  # the walk ends at a key that cannot be looked up
+        for key in access[1:]:
+            if isinstance(value, types.ModuleType):
+                members: Any = vars(value)
+            elif isinstance(value, list | tuple | Mapping):
+                members = value
+            else:
+                members = _attributes(value, own)
+            if isinstance(members, Mapping) and key not in members:  # a defaultdict would grow
+                break
+            name, value = f"{name}.{key}", members[key]
     return name, value
 
 
@@ -128,34 +129,43 @@ def _scope(
     return scope
 
 
-def _array_parts(array: Any) -> list[object]:
-    """Takes a NumPy array, a Buffer, or the array of any library that qdp reads."""
+def _array_parts(values: Any, most_bytes: int) -> tuple[list[object], int]:
+    """Describes the array of any library that qdp reads, and gives the bytes that this read."""
     import numpy
 
-    shape, size = tuple(array.shape), getattr(array, "nbytes", 0)
-    if size > _MOST_ARRAY_BYTES:
-        rows = math.ceil(shape[0] * _MOST_ARRAY_BYTES / size)
-        array = array.rows(0, rows) if isinstance(array, Buffer) else array[:rows]
-    if hasattr(array, "detach"):
-        array = array.detach()
-    if hasattr(array, "__dlpack__") and not isinstance(array, numpy.ndarray):  # it may be on a GPU
-        array = as_buffer(array if shape else array.reshape(1)).numpy()
-    values = numpy.ascontiguousarray(array).reshape(-1)
-    content = values.tolist() if values.dtype.hasobject else _digest(values.view("uint8").data)
-    return [shape, str(values.dtype), content]
+    shape, size = tuple(values.shape), getattr(values, "nbytes", 0)
+    if shape and size > most_bytes:
+        rows = math.ceil(shape[0] * most_bytes / size)
+        values = values.rows(0, rows) if isinstance(values, Buffer) else values[:rows]
+    if hasattr(values, "detach"):
+        values = values.detach()
+    if hasattr(values, "__dlpack__") and not isinstance(values, numpy.ndarray):  # maybe on a GPU
+        values = as_buffer(values if shape else values.reshape(1)).numpy()
+    flat = numpy.ascontiguousarray(values).reshape(-1)
+    if flat.dtype.hasobject:
+        return [shape, flat[:_MOST_VALUES].tolist()], flat.nbytes
+    return [f"{shape} {flat.dtype.str} {_digest(flat.view('uint8').data)}"], flat.nbytes
 
 
 class _Walk:
     """Describes values by texts that are the same in every process in which the values are."""
 
-    def __init__(self, own: str) -> None:
-        self._own = own
+    def __init__(self, own: str, variables: bool) -> None:
+        self._own, self._variables = own, variables
         self.digests: dict[str, str] = {}
         self._seen: dict[object, tuple[object, str]] = {}  # holding each value keeps its id its own
-        self._left = _MOST_VALUES
+        self._left, self._bytes_left = _MOST_VALUES, _MOST_ARRAY_BYTES  # of the present variable
 
     def describe(self, value: Any, depth: int) -> str:
         self._left -= 1
+        try:
+            return self._describe(value, depth)
+        except _core.DataError:
+            raise
+        except Exception:  # a value that cannot be read is no reason to stop the job
+            return type(value).__name__
+
+    def _describe(self, value: Any, depth: int) -> str:
         if type(value) is int:
             return hex(value)  # repr refuses one of over 4,300 digits
         if isinstance(value, _PLAIN):
@@ -179,12 +189,15 @@ class _Walk:
         kind = type(value)
         if isinstance(value, Encoder | Scaler):
             return [self.describe(value.spec, depth)]
-        if isinstance(value, dict | types.MappingProxyType):
+        if isinstance(value, bytes | bytearray | array.array):
+            return [_digest(memoryview(value).cast("B")[:_MOST_ARRAY_BYTES])]
+        if isinstance(value, _MAPPINGS):
             return self._each((part for item in value.items() for part in item), depth)
         if isinstance(value, list | tuple | collections.deque):
             return self._each(value, depth)
         if isinstance(value, set | frozenset):  # their order differs between processes
-            return sorted(self.describe(item, depth) for item in value)
+            items = value if len(value) <= self._left else ()
+            return [len(value), *sorted(self.describe(item, depth) for item in items)]
         if isinstance(value, types.CodeType):
             return [value.co_code, value.co_names, self.describe(value.co_consts, depth)]
         if isinstance(value, types.ModuleType):
@@ -194,13 +207,13 @@ class _Walk:
         if hasattr(kind, "state_dict") or hasattr(kind, "get_params"):  # of torch or scikit-learn
             state = _attributes(value, self._own) or getattr(value, "__dict__", None)
             return [kind.__name__, self.describe(state, depth)]
+        if hasattr(kind, "tocoo"):  # a sparse matrix of SciPy's
+            entries = value.tocoo()
+            return [value.shape, *self._each((entries.row, entries.col, entries.data), depth)]
         if hasattr(kind, "__dlpack__") or hasattr(kind, "__array__"):
-            try:
-                return [self.describe(_array_parts(value), depth)]
-            except _core.DataError:
-                raise
-            except Exception:  # an array that cannot be read is no reason to stop the job
-                return [kind.__name__]
+            parts, size = _array_parts(value, max(self._bytes_left, 1))
+            self._bytes_left -= size
+            return self._each(parts, depth)
         if (attributes := _attributes(value, self._own)) is not None:
             called = (
                 self.add_function(value, depth)
@@ -222,35 +235,49 @@ class _Walk:
         if _is_library(function.__globals__.get("__name__"), self._own):
             wrapped = getattr(function, "__wrapped__", None)
             return [function.__qualname__, self.describe((wrapped, arguments, keywords), depth)]
-        scope = _scope(function, arguments, keywords)
+        if self._variables:
+            self._add_variables(function, _scope(function, arguments, keywords), depth)
+        return [self._describe_anew(function.__code__, depth)]
+
+    def _describe_anew(self, value: object, depth: int) -> str:
+        """The value gets limits of its own, so that a large one does not hide those after it."""
+        left = self._left, self._bytes_left
+        self._left, self._bytes_left = _MOST_VALUES, _MOST_ARRAY_BYTES
+        text = self.describe(value, depth)
+        self._left, self._bytes_left = left
+        return text
+
+    def _add_variables(
+        self, function: types.FunctionType, scope: Mapping[str, object], depth: int
+    ) -> None:
         reads = (access for access in reads_of(function.__code__) if access[0] in scope)
         variables = dict(_follow(access, scope[str(access[0])], self._own) for access in reads)
         for name, value in sorted(variables.items()):
             root = scope[name.partition(".")[0]]
-            is_code = callable(value) or isinstance(value, types.ModuleType)
-            if (
-                is_code
-                and isinstance(root, types.ModuleType)
-                and _is_library(root.__name__, self._own)
-            ):
+            is_library = issubclass(type(root), types.ModuleType) and _is_library(
+                getattr(root, "__name__", None), self._own
+            )
+            if is_library and (callable(value) or isinstance(value, types.ModuleType)):
                 continue  # the text says all there is to say of `numpy.abs`
-            self.add(name, self.describe(value, depth + 1))
-        return [self.describe(function.__code__, depth)]
-
-    def add(self, name: str, text: str) -> None:
-        """Variables of the same name in several functions share one digest."""
-        self.digests[name] = _digest(self.digests.get(name, "") + text)
+            text = self._describe_anew(value, depth + 1)
+            # Variables of the same name in several functions share one digest.
+            self.digests[name] = _digest(self.digests.get(name, "") + text)
 
 
-def identify(function: Callable[..., object], ignored: Iterable[str]) -> tuple[str, str]:
-    """The map's text, and its variables as a JSON object with null for those that are ignored."""
+def identify(
+    function: Callable[..., object], ignored: Iterable[str], resumable: bool
+) -> tuple[str, str]:
+    """The map's text, and its variables as a JSON object with null for those that are ignored.
+
+    A job that is not `resumable` has no checkpoint, so its variables are left unread.
+    """
     if isinstance(ignored, str) or not all(isinstance(name, str) for name in ignored):
         raise TypeError("`map_ignore` is a list of names")
     owner: Any = function
     while isinstance(owner, functools.partial):
         owner = owner.func
     own = str(getattr(owner, "__module__", None)).partition(".")[0]
-    walk = _Walk(own)
+    walk = _Walk(own, resumable)
     code = repr(walk.add_function(function, 0))
     inner = _unwrap(function, own)[0]
     source = code

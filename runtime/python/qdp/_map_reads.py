@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import functools
 import linecache
 from collections.abc import Iterator
@@ -19,6 +20,17 @@ _REPORTS |= {"debug", "info", "warning", "error", "set_description", "set_postfi
 _RECORDS = {"append", "extend", "add", "update"}
 # These overwrite the array that they are called on.
 _OVERWRITES = {"copy_from", "copy_"}
+_CLOCKS = {"time", "monotonic", "perf_counter", "process_time", "default_timer", "now", "utcnow"}
+
+
+@dataclasses.dataclass
+class _Function:
+    """What a statement's meaning depends on, of the function that holds it."""
+
+    catches: bool
+    """It handles exceptions, so raising one may change its results."""
+    times: set[Access | None]
+    """The variables that it sets from a clock."""
 
 
 def _access(node: ast.AST) -> Access | None:
@@ -41,6 +53,20 @@ def _called(node: ast.AST) -> str | None:
     return getattr(node.func, "attr", None) or getattr(node.func, "id", None)
 
 
+def _is_clock(node: ast.AST) -> bool:
+    name = (_called(node) or "").removesuffix("_ns")
+    return isinstance(node, ast.Call) and not node.args and name in _CLOCKS
+
+
+def _measures_time(node: ast.AST, function: _Function) -> bool:
+    """Whether this is like `time.time() - began`, which no two runs could agree on anyway."""
+    if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Sub):
+        return False
+    return any(
+        _is_clock(side) or _access(side) in function.times for side in (node.left, node.right)
+    )
+
+
 def _only_reports(node: ast.AST, catches: bool) -> bool:
     """Whether a statement can do nothing but stop the job or report on it."""
     if isinstance(node, ast.If):
@@ -51,20 +77,47 @@ def _only_reports(node: ast.AST, catches: bool) -> bool:
     return isinstance(node, ast.Expr) and _called(node.value) in _REPORTS
 
 
-def _reads(node: ast.AST, catches: bool) -> Iterator[Access]:
-    if _only_reports(node, catches):
+def _reads(node: ast.AST, function: _Function) -> Iterator[Access]:
+    if _only_reports(node, function.catches) or _measures_time(node, function):
         return
     parts = list(ast.iter_child_nodes(node))
+    loads = isinstance(getattr(node, "ctx", None), ast.Load)  # `total += x` only stores
     if isinstance(node, ast.Expr) and _called(node.value) in _RECORDS:
-        function, *arguments = ast.iter_child_nodes(node.value)
-        if isinstance(function, ast.Attribute):
+        called, *arguments = ast.iter_child_nodes(node.value)
+        if isinstance(called, ast.Attribute):
             parts = arguments
     elif access := _access(node):
-        if isinstance(getattr(node, "ctx", None), ast.Load):  # `count += 1` only stores
+        if loads:
             yield access
         return
+    elif isinstance(node, ast.Subscript) and not loads:
+        parts = [node.slice]
     for part in parts:
-        yield from _reads(part, catches)
+        yield from _reads(part, function)
+
+
+def _is_count(node: ast.AST) -> bool:
+    return _called(node) == "len" or (isinstance(node, ast.Constant) and node.value == 1)
+
+
+def _counters(function: ast.AST) -> Iterator[Access | None]:
+    """The variables that the function counts up from one batch to the next."""
+    outer = {
+        name
+        for node in ast.walk(function)
+        if isinstance(node, ast.Nonlocal | ast.Global)
+        for name in node.names
+    }
+    for node in ast.walk(function):
+        match node:
+            case ast.AugAssign(target, ast.Add(), step) if _is_count(step):
+                counter = _access(target)
+            case ast.Assign([target], ast.BinOp(left, ast.Add(), step)) if _is_count(step):
+                counter = _access(target) if _access(target) == _access(left) else None
+            case _:
+                continue
+        if counter and (len(counter) > 1 or counter[0] in outer):
+            yield counter
 
 
 def _overwritten(function: ast.AST) -> Iterator[Access | None]:
@@ -112,8 +165,13 @@ def reads_of(code: CodeType) -> set[Access]:
         return {(name,) for name in names}
     reads: set[Access] = set()
     for function in functions:
-        catches = any(isinstance(node, ast.ExceptHandler) for node in ast.walk(function))
+        nodes = list(ast.walk(function))
+        clocked = (node for node in nodes if isinstance(node, ast.Assign) and _is_clock(node.value))
+        facts = _Function(
+            catches=any(isinstance(node, ast.ExceptHandler) for node in nodes),
+            times={_access(node.targets[0]) for node in clocked} - {None},
+        )
         body = function.body if isinstance(function, ast.FunctionDef) else [function.body]
-        found = {access for part in body for access in _reads(part, catches)}
-        reads |= found - set(_overwritten(function))
+        found = {access for part in body for access in _reads(part, facts)}
+        reads |= found - {*_overwritten(function), *_counters(function)}
     return reads

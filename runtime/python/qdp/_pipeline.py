@@ -225,7 +225,10 @@ def _run_job(source: SourceLike, spec: EncoderLike, options: RunOptions, dry: bo
         if not dry and (options.get("output") or options.get("labels")):
             from qdp._map_identity import identify  # it loads `inspect`, which is slow
 
-            identity = identify(function, options.get("map_ignore") or ())
+            resumable = bool(options.get("resume")) or isinstance(
+                source, str | os.PathLike | Source
+            )
+            identity = identify(function, options.get("map_ignore") or (), resumable)
     inputs, produce = _inputs(checked, source, encoder, options.get("scale") is not None)
     report = _core.run_job(inputs, produce, [None], map_batch, *identity, dry)
     report.update(

@@ -2,6 +2,7 @@
 
 local jobs = require "support.jobs"
 local json = require "qdp.json"
+local map_identity = require "qdp.map_identity"
 local native = require "qdp.native"
 local qdp = require "qdp"
 local settings = require "qdp.settings"
@@ -59,6 +60,38 @@ describe("a resumed job", function()
       assert.equal("4\n", run("job.lua", "Z0").stdout)
     end)
   end
+
+  it("does not compare counters and timers, whatever they are used for", function()
+    local function make(start)
+      local rows, began, last, seen, log = start, start, start, { start }, io.stderr
+      return function(states, batch)
+        -- Rows so far, since it began.
+        rows = rows + #states
+        table.insert(seen, qdp.now() - began)
+        local now = os.time()
+        if now - last > 5 then
+          log:write(rows, batch.first)
+          last = now
+        end
+        return states
+      end
+    end
+    assert.equal(map_identity.variables(make(1), {}), map_identity.variables(make(2), {}))
+  end)
+
+  it("compares a value that the map shifts, and one that follows a large table", function()
+    local function digests(angle, word)
+      local large, words = jobs.range(1, 200000), { word }
+      return json.decode(map_identity.variables(function()
+        angle = angle + 0.5
+        return angle, large, words
+      end, {}))
+    end
+    local one, other = digests(1, "Z0"), digests(2, "X0")
+    assert.equal(one.large, other.large)
+    assert.not_equal(one.angle, other.angle)
+    assert.not_equal(one.words, other.words)
+  end)
 
   it("goes on once a variable is listed under map_ignore", function()
     write_script("", "began and states")
@@ -135,6 +168,19 @@ describe("a resumed job", function()
       assert.is_true(written() - before < 10000 * 32) -- a row takes 16 bytes, and its number 8
     end)
 
+    for _, shard in ipairs { false, { 0, 1 } } do
+      it("has checkpoints under the longest name" .. (shard and " of a shard" or ""), function()
+        local name = ("é"):rep(shard and 114 or 121) .. ".npy"
+        local job = jobs.with(job_of(1000), { output = folder .. "/" .. name, shard = shard })
+        stop_after = 400
+        support.assert_fails(function() qdp.run(job) end, "stopped")
+        stop_after = nil
+        assert.equal(0, qdp.run(jobs.with(job, { output = job.output:gsub("é%.", "ee.") })).resumed_rows)
+        assert.equal(400, qdp.run(job).resumed_rows)
+        assert.equal(3, #jobs.names(folder))
+      end)
+    end
+
     it("keeps them, and starts afresh if their file is gone", function()
       assert_ends(stopped_job(), 400)
       local job = stopped_job()
@@ -142,17 +188,20 @@ describe("a resumed job", function()
       assert_ends(job, 0)
     end)
 
-    it("reads a checkpoint in the form of qdp 0.1.0", function()
+    it("reads a checkpoint in the earlier form, whatever it says of the map", function()
       local job = stopped_job()
       local path = job.output .. ".checkpoint"
       local old = json.decode(support.read(path))
       for _, key in ipairs { "format", "map_variables", "mapped_meta", "mixed_meta", "bad_row_file" } do
         old[key] = nil
       end
+      old.job.map = "0123456789abcdef"
       old.bad_rows = jobs.range(0, 399)
       support.write(path, json.encode(old))
       assert(os.remove(path .. ".bad.partial"))
-      support.assert_fails(function() qdp.run(jobs.with(job, { shuffle = 1 })) end, "an earlier qdp wrote it")
+      support.assert_fails(function() qdp.run(jobs.with(job, { shuffle = 1 })) end, "has changed")
+      support.assert_fails(function() qdp.run { source = job.source, encoder = job.encoder, output = job.output,
+        resume = true } end, "`map` has changed")
       assert_ends(job, 400)
     end)
   end)
