@@ -22,7 +22,7 @@ qdp_status qdp_listing_add(qdp_listing *listing, const char *path, int64_t size,
     QDP_TRY(qdp_grow((void *)&listing->files, listing->count, sizeof *listing->files, err));
     char *copy = strdup(path);
     if (!copy) return qdp_no_host_memory(err);
-    listing->files[listing->count++] = (qdp_listed_file){copy, size, time};
+    listing->files[listing->count++] = (qdp_listed_file){.path = copy, .size = size, .time = time};
     return QDP_OK;
 }
 
@@ -32,8 +32,11 @@ static int64_t time_of(const struct stat *about) {
 
 static qdp_status add_local(qdp_listing *listing, const char *path, const struct stat *about,
                             qdp_error *err) {
-    return qdp_listing_add(listing, path, S_ISREG(about->st_mode) ? about->st_size : -1,
-                           time_of(about), err);
+    QDP_TRY(qdp_listing_add(listing, path, S_ISREG(about->st_mode) ? about->st_size : -1,
+                            time_of(about), err));
+    listing->files[listing->count - 1].device = about->st_dev;
+    listing->files[listing->count - 1].inode = about->st_ino;
+    return QDP_OK;
 }
 
 /* Matches hidden files, Spark's _SUCCESS and _metadata, and outputs still being written. */
@@ -199,12 +202,21 @@ qdp_status qdp_list_files(const char *path, const qdp_source_options *options, q
     return directory ? keep_data_files(out, options->format, err) : QDP_OK;
 }
 
-qdp_status qdp_require_unchanged(const qdp_listed_file *file, qdp_error *err) {
+static qdp_status compare_with_disk(const qdp_listed_file *file, bool is_open, qdp_error *err) {
     struct stat about;
     if (file->size < 0 || qdp_is_remote(file->path) || stat(file->path, &about) != 0) return QDP_OK;
+    if (is_open && (about.st_dev != file->device || about.st_ino != file->inode)) return QDP_OK;
     if (about.st_size == file->size && time_of(&about) == file->time) return QDP_OK;
     return qdp_fail(err, QDP_EDATA, "the file %s since the source was opened",
                     about.st_size < file->size ? "shrank" : "changed");
+}
+
+qdp_status qdp_require_unchanged(const qdp_listed_file *file, qdp_error *err) {
+    return compare_with_disk(file, false, err);
+}
+
+qdp_status qdp_require_not_rewritten(const qdp_listed_file *file, qdp_error *err) {
+    return compare_with_disk(file, true, err);
 }
 
 const qdp_listed_file *qdp_listing_find_change(const qdp_listing *before, const qdp_listing *now) {
@@ -223,6 +235,8 @@ qdp_status qdp_listing_copy(const qdp_listing *listing, qdp_listing *out, qdp_er
     for (int64_t i = 0; i < listing->count; i++) {
         const qdp_listed_file *file = &listing->files[i];
         QDP_TRY(qdp_listing_add(out, file->path, file->size, file->time, err));
+        out->files[out->count - 1].device = file->device;
+        out->files[out->count - 1].inode = file->inode;
     }
     return QDP_OK;
 }

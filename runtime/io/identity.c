@@ -44,7 +44,7 @@ qdp_status qdp_source_fingerprint(qdp_source *source, uint64_t *out, qdp_error *
 
 static qdp_status check_local_files(const qdp_listing *listing, qdp_error *err) {
     for (int64_t i = 0; i < listing->count; i++)
-        if (qdp_require_unchanged(&listing->files[i], err) != QDP_OK)
+        if (qdp_require_not_rewritten(&listing->files[i], err) != QDP_OK)
             return qdp_fail_within(err, QDP_EDATA, "%s", listing->files[i].path);
     return QDP_OK;
 }

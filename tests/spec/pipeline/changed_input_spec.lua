@@ -54,6 +54,21 @@ support.each_device("an input that is rewritten", function(device)
     assert_noticed({ path = folder .. "/part*.npy", label = { labels } }, labels)
   end)
 
+  it("is told from one that is replaced, which stops a job only if it is not open yet", function()
+    local encoder = qdp.encoder { encoding = "angle", device = device }
+    local function run(source, replaced)
+      qdp.run { source = source, encoder = encoder, batch = 1, output = folder .. "/out.npy", map = function(states)
+        qdp.save(replaced, { { 0, 0 } })
+        return states
+      end }
+    end
+    local path = jobs.write_npy(folder .. "/in.npy", rows)
+    run(path, path)
+    support.assert_close(encoder:encode(rows), qdp.load(folder .. "/out.npy"))
+    for i = 10, 49 do aged(jobs.write_npy(("%s/part%d.npy"):format(folder, i), { rows[i - 9] })) end
+    support.assert_fails(function() run(folder .. "/part*.npy", folder .. "/part49.npy") end, "part49.npy", CHANGED)
+  end)
+
   it("stops chunks, a Gram matrix and a fit", function()
     local path = aged(jobs.write_npy(folder .. "/in.npy", rows))
     local source, other = qdp.open(path), qdp.open(path)
