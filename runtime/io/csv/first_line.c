@@ -6,6 +6,7 @@ enum {
     TELLING_ROWS = 3,  /* fewer rows say little about what a column may hold */
     TELLING_COUNT = 6, /* a row of small integers may count up by chance, but not this far */
     FAR_RANGES = 10,
+    CURVE_STEPS = 4, /* random numbers hardly ever take this many like steps */
 };
 
 /* What a tally remembers of the numbers so far. */
@@ -117,8 +118,31 @@ static qdp_csv_verdict judge_default_names(const qdp_csv_body *body, const qdp_c
 
 /* Whether the numbers may be the points of an axis, such as wavelengths or years. */
 static bool may_be_axis(const qdp_csv_body *body, const qdp_csv_tally *t) {
-    return body->rows >= TELLING_ROWS && t->ordered && 2 * t->odd > t->numbers &&
-           (2 * t->far > t->odd || (t->odd > 2 && t->evenly_spaced));
+    if (body->rows < TELLING_ROWS || !t->ordered || 2 * t->odd <= t->numbers) return false;
+    /* Any two numbers are in order, and evenly spaced. */
+    if (t->odd == 2) return t->far == 2 && t->integers == t->numbers;
+    return 2 * t->far > t->odd || t->evenly_spaced;
+}
+
+/* Whether the first column moves steadily on from the record, as a time or a count of steps does.
+ * Each step must go the same way as the one before, and be about as long. */
+static bool starts_a_curve(const qdp_csv_body *body, int record) {
+    if (record + CURVE_STEPS >= body->sample->count) return false;
+    double values[CURVE_STEPS + 1];
+    for (int i = 0; i <= CURVE_STEPS; i++) {
+        const qdp_csv_cell cell = qdp_csv_cell_at(body->sample, record + i, 0);
+        if (qdp_csv_value(&cell, (qdp_csv_notation){0}, &values[i]) != QDP_CSV_NUMBER) return false;
+        if (i < 2) continue;
+        const double growth = (values[i] - values[i - 1]) / (values[i - 1] - values[i - 2]);
+        if (!(growth > 2.0 / 3 && growth < 1.5)) return false;
+    }
+    return true;
+}
+
+/* Judges a line by its numbers alone. */
+static qdp_csv_verdict judge_numbers(const qdp_csv_body *body, const qdp_csv_tally *t) {
+    if (t->from_zero && t->longest_count > 0) return judge_default_names(body, t);
+    return may_be_axis(body, t) ? QDP_CSV_IS_EITHER : QDP_CSV_IS_ROW;
 }
 
 qdp_csv_verdict qdp_csv_judge_first_line(const qdp_csv_body *body, int record) {
@@ -133,8 +157,9 @@ qdp_csv_verdict qdp_csv_judge_first_line(const qdp_csv_body *body, int record) {
     if (t.numbers == 0) return line->texts > 0 && !t.missing ? QDP_CSV_IS_HEADER : QDP_CSV_IS_ROW;
     if (body->rows == 0) return QDP_CSV_IS_ROW;
     if (qdp_csv_is_default_header(body, record)) return QDP_CSV_IS_HEADER;
-    if (t.from_zero && t.longest_count > 0) return judge_default_names(body, &t);
-    return may_be_axis(body, &t) ? QDP_CSV_IS_EITHER : QDP_CSV_IS_ROW;
+    /* A simulation starts from round numbers, but seldom from a long or an unbroken count. */
+    const bool is_count = t.longest_count >= TELLING_COUNT || (t.from_zero && counts_up(&t));
+    return !is_count && starts_a_curve(body, record) ? QDP_CSV_IS_ROW : judge_numbers(body, &t);
 }
 
 bool qdp_csv_stands_out(const qdp_csv_body *body, int record) {
@@ -142,8 +167,9 @@ bool qdp_csv_stands_out(const qdp_csv_body *body, int record) {
     if (body->rows == 0 || !qdp_csv_fits(body->sample, line) || has_class_name(body, record))
         return false;
     const qdp_csv_tally t = qdp_csv_tally_of(body, &line->record);
-    return t.numbers > 0 && (first_text_column(body) < body->sample->width ||
-                             t.over_fractions == t.numbers || (t.from_zero && counts_up(&t)));
+    return t.numbers > 0 &&
+           (first_text_column(body) < body->sample->width || t.over_fractions == t.numbers ||
+            (t.from_zero && counts_up(&t)) || judge_numbers(body, &t) != QDP_CSV_IS_ROW);
 }
 
 bool qdp_csv_is_default_header(const qdp_csv_body *body, int record) {

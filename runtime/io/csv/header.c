@@ -87,21 +87,23 @@ static bool names_a_column(const qdp_source_options *options) {
 }
 
 /* What the first column may be, from record `first` on. Row numbers are integers that all differ,
- * and they are in order unless the rows were shuffled or filtered. */
-typedef enum { NO_ROW_NUMBERS, ROW_NUMBERS, ROW_NUMBERS_IN_ORDER } numbering;
+ * and they count from 0 or 1 unless the rows were shuffled or filtered. */
+typedef enum { NO_ROW_NUMBERS, SHUFFLED, EVENLY_SPACED, FROM_ZERO, FROM_ONE } numbering;
 
 static numbering numbering_of(const qdp_csv_sample *sample, int first) {
     int64_t numbers[QDP_CSV_SAMPLE_RECORDS];
-    bool in_order = true;
+    bool even = true;
     for (int row = 0; first + row < sample->count; row++) {
         const qdp_csv_cell cell = qdp_csv_cell_at(sample, first + row, 0);
         if (!qdp_csv_integer(&cell, &numbers[row]) || numbers[row] < 0) return NO_ROW_NUMBERS;
         for (int i = 0; i < row; i++)
             if (numbers[i] == numbers[row]) return NO_ROW_NUMBERS;
-        in_order = in_order && numbers[0] <= 1 && numbers[row] == numbers[0] + row;
+        even = even && (row < 2 || numbers[row] - numbers[row - 1] == numbers[1] - numbers[0]);
     }
     if (sample->count - first < 2) return NO_ROW_NUMBERS;
-    return in_order ? ROW_NUMBERS_IN_ORDER : ROW_NUMBERS;
+    if (!even) return SHUFFLED;
+    if (numbers[0] > 1 || numbers[1] != numbers[0] + 1) return EVENLY_SPACED;
+    return numbers[0] == 0 ? FROM_ZERO : FROM_ONE;
 }
 
 /* Judges a line of text with one cell fewer than the rows. R writes such a header over row names.
@@ -114,12 +116,16 @@ static qdp_csv_verdict judge_short_header(const search *s, int first) {
     if (!spaced && qdp_csv_holds_text(&columns[0])) return QDP_CSV_IS_HEADER;
     const numbering found = numbering_of(s->sample, first);
     if (found == NO_ROW_NUMBERS) return QDP_CSV_IS_ROW;
-    if (found == ROW_NUMBERS_IN_ORDER || s->wanted == QDP_HEADER_YES) return QDP_CSV_IS_HEADER;
+    if (found == FROM_ONE || s->wanted == QDP_HEADER_YES) return QDP_CSV_IS_HEADER;
+    /* Between spaces, a title may have that many words by chance, over a column of steps or years.
+     * R counts its rows from 1, and pandas indents the names of a frame that it prints. */
+    const bool may_be_title = spaced && *s->sample->records[first - 1].record.start != ' ';
+    if (may_be_title && found != SHUFFLED) return QDP_CSV_IS_ROW;
+    if (found == FROM_ZERO) return QDP_CSV_IS_HEADER;
     /* The name that is missing may as well be the last, if that column has integers or text too. */
     const bool ends_in_fractions =
         columns[s->sample->width - 1].integers < columns[s->sample->width - 1].numbers;
     if (!spaced) return ends_in_fractions ? QDP_CSV_IS_HEADER : QDP_CSV_IS_EITHER;
-    /* Between spaces, a title may have that many words by chance. */
     return columns[1].integers < columns[1].numbers ? QDP_CSV_IS_EITHER : QDP_CSV_IS_ROW;
 }
 

@@ -55,7 +55,32 @@ describe("a header of numbers", function()
     refused("0,1,2,3,4,5,6,0\n" .. ("0,9,4,4,0,1,3,7\n"):rep(3), LAST, "header = true")
   end)
 
+  it("is not seen in the round numbers that a simulation starts from", function()
+    for first, state in pairs {
+      ["0,1,0"] = function(t) return { t * 10, math.cos(t), math.sin(t) } end,
+      ["0,1,2,0"] = function(t) return { t, math.exp(t), 2 * math.exp(t), math.sin(t) } end,
+      ["1,2,3"] = function(t) return { math.exp(-t), 2 * math.exp(-t), 3 * math.exp(-t) } end,
+      ["0,900,950"] = function(t) return { t * 10, t, 2 * t } end,
+    } do
+      local text = first .. "\n"
+      for step = 1, 4 do
+        text = text .. table.concat(state(step / 10), ",") .. "\n"
+      end
+      assert.equal(first, table.concat(rows(text)[1], ","))
+      assert.matches("header = true", notes(text))
+    end
+  end)
+
+  it("is known by a long count, also over a column of ids", function()
+    local text = "0,1,2,3,4,5,0\n"
+    for id = 1, 5 do
+      text = text .. id .. ",0.5,1.5,2.5,0.5,1.5,1\n"
+    end
+    refused(text, LAST, "header = true")
+  end)
+
   it("is not seen in an ordinary first row", function()
+    assert.same({ 90.5, 95.25, 1 }, rows("90.5,95.25,1\n" .. PLAIN)[1])
     assert.equal(5, #rows("0,0,0\n" .. PLAIN))
     assert.equal(5, #rows("0,1,0\n" .. PLAIN))
     assert.equal(5, #rows("1,3,2,0\n" .. CLASSES, LAST))
@@ -95,6 +120,15 @@ describe("a first line that does not fit the table", function()
     assert.same(ROWS, rows(text))
     assert.same({ "u", "v", "w" }, qdp.open(file(text)).columns)
     assert.same(ROWS, rows("u v w\n" .. body("X ROW", { 1, 2, 3, 4 }, " ")))
+  end)
+
+  it("is a title over steps or years, though it has a word for each other column", function()
+    for _, steps in ipairs { { 0, 1, 2, 3 }, { 1990, 1995, 2000, 2005 } } do
+      local text = "Results of today\n" .. body("X ROW", steps, " ")
+      assert.same({ steps[1], 0.5, 1.25, 2.5 }, rows(text)[1])
+      assert.same(ROWS, rows(text, { header = true }))
+    end
+    assert.same(ROWS, rows("    u     v    w\n" .. body("X  ROW", { 0, 1, 2, 3 }, "  ")))
   end)
 
   it("needs `header` where the first column may be a feature", function()
