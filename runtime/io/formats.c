@@ -36,7 +36,7 @@ static const qdp_output_format *const outputs[] = {
 };
 /* clang-format on */
 
-enum { SNIFFED_BYTES = 512 };
+enum { SNIFFED_BYTES = 512, SNIFFED_COMMENT_BYTES = 64 << 10 };
 
 /* Whether the first `size` characters of `text` end in one of the words of `extensions`. */
 static bool ends_in(const char *text, size_t size, const char *extensions) {
@@ -98,6 +98,9 @@ qdp_status qdp_format_of_file(const char *path, bool member, qdp_bytes *bytes,
     const uint8_t *start;
     size_t size;
     QDP_TRY(qdp_bytes_peek(bytes, SNIFFED_BYTES, &start, &size, err));
+    /* An ARFF file may describe its data at length before the line that it is known by. */
+    if (size > 0 && start[0] == '%' && !memchr(start, 0, size))
+        QDP_TRY(qdp_bytes_peek(bytes, SNIFFED_COMMENT_BYTES, &start, &size, err));
     const qdp_format *named = qdp_format_of_path(path);
     if (size == 0 && !(named && named->text)) return qdp_fail(err, QDP_EDATA, "the file is empty");
     const qdp_format *format = sniff(named, start, size);

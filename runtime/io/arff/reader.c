@@ -112,12 +112,10 @@ static qdp_status open_arff(const qdp_open_request *request, qdp_reader **out, q
     const qdp_source_options *o = request->options;
     /* Whoever skips the declarations wants the rest read as plain text. */
     if (o->skip_given) return qdp_format_csv.open(request, out, err);
-    const char *option = o->header != QDP_HEADER_GUESS ? "header" : NULL;
-    if (o->delimiter) option = "delimiter";
-    if (o->decimal) option = "decimal";
-    if (!option) return qdp_csv_open_dialect(&arff, request, out, err);
-    qdp_fail(err, QDP_EINVAL, "the option `%s` means nothing for the arff format", option);
-    return qdp_with_option(err, QDP_EINVAL, option);
+    /* The format settles `header` and `delimiter`, so neither can change what is read. */
+    if (o->decimal != ',') return qdp_csv_open_dialect(&arff, request, out, err);
+    qdp_fail(err, QDP_EINVAL, "ARFF has no decimal comma: leave out `decimal`");
+    return qdp_with_option(err, QDP_EINVAL, "decimal");
 }
 
 static bool is_arff(const uint8_t *start, size_t size) {

@@ -73,6 +73,15 @@ describe("an ARFF file", function()
     assert.matches('label = "Class"', qdp.open(file(text)).notes)
   end)
 
+  it("is known after a long description", function()
+    assert.same({ ROWS, KINDS }, read(("% More about leaves.\n"):rep(1000) .. DENSE, CLASS, "download"))
+  end)
+
+  it("takes the options that would describe its rows as CSV", function()
+    assert.same({ ROWS, KINDS }, read(DENSE, { label = -1, header = false, delimiter = ",", decimal = "." }))
+    support.assert_fails(function() read(DENSE, { label = -1, decimal = "," }) end, "`decimal`")
+  end)
+
   it("is plain text to whoever skips its declarations", function()
     assert.same({ { 1, 5 } }, read("@relation r\n@attribute a real\n@attribute b real\n@data\n1,5\n", { skip = 4 })[1])
   end)
