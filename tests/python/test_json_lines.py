@@ -84,6 +84,24 @@ def test_a_late_key_is_not_dropped_unasked():
     assert load("t.jsonl", columns=["u"])[0][-1] == 2
 
 
+@pytest.mark.parametrize("before", [1, LATE])
+def test_a_column_that_is_not_chosen_may_change_its_type(before):
+    write([{"u": 1, "id": 7}] * before + [{"u": 2, "id": "7b"}])
+    check("t.jsonl", [[1]] * before + [[2]], columns=["u"])
+    assert f"row {before + 1}" in refusal("t.jsonl")
+
+
+def test_inner_objects_are_passed_over_whatever_they_hold():
+    words = [{f"word {i}": 1} for i in range(70_000)]
+    write([{"about": {"v": [1, '"}]', {"w": {}}]}, "words": words, "u": u} for u in (1, 2)])
+    check("t.jsonl", [[1], [2]], columns=["u"])
+
+
+def test_many_columns_over_several_blocks():
+    x = np.arange(120_000.0).reshape(-1, 40)
+    check(write(dict(enumerate(row.tolist())) for row in x), x)
+
+
 def test_what_is_no_table_of_numbers():
     assert "no rows" in refusal(write([""]))
     assert "no column" in refusal(write([{}]))
@@ -92,6 +110,8 @@ def test_what_is_no_table_of_numbers():
     assert "limit of 65536" in refusal(write([dict.fromkeys(range(70_000), 1)]))
     Path("t.jsonl").write_bytes(b'{"u": 1, "k": "\xe9"}\n')
     assert "UTF-8" in refusal("t.jsonl", label="k")
+    Path("t.jsonl").write_text('{"u": 1}\n', encoding="utf-16")
+    assert "UTF-8" in refusal("t.jsonl")
 
 
 def test_long_lines_under_another_name_need_the_format():

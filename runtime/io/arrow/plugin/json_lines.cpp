@@ -35,9 +35,12 @@ class JsonLines : public Container {
     // The first rows give the columns and their types.
     arrow::Status open() {
         constexpr int64_t sample_rows = 1000;
-        ARROW_ASSIGN_OR_RAISE(first_block_, blocks_.next(sample_rows));
+        ARROW_ASSIGN_OR_RAISE(first_block_, blocks_.next(sample_rows, json_block_bytes));
         if (first_block_.empty()) return arrow::Status::Invalid("it has no rows");
-        ARROW_ASSIGN_OR_RAISE(const auto sample, parse(first_block_));
+        auto parsed = parse(first_block_);
+        // A bad value may lie in a column that is not chosen. If not, reading its row will fail.
+        if (!parsed.ok() && good_rows_ > 0) parsed = parse(blocks_.first_rows(good_rows_));
+        ARROW_ASSIGN_OR_RAISE(const auto sample, parsed);
         arrow::FieldVector fields;
         for (const auto &field : sample->type()->fields())
             fields.push_back(arrow::field(field->name(), json_type(*field)));
@@ -66,10 +69,14 @@ class JsonLines : public Container {
     arrow::Result<std::shared_ptr<arrow::RecordBatch>> next_batch(const std::vector<int> &fields) {
         // A key that a row leaves out takes memory all the same.
         constexpr int64_t most_values = 1 << 22, most_rows = 1 << 16;
+        // Each column of a block takes as long to set up as a few hundred values take to parse.
+        constexpr size_t column_bytes = size_t{8} << 10, most_bytes = size_t{32} << 20;
         std::string_view block = std::exchange(first_block_, {});
         if (block.empty()) {
-            const int64_t rows = most_values / options_.explicit_schema->num_fields();
-            ARROW_ASSIGN_OR_RAISE(block, blocks_.next(std::clamp<int64_t>(rows, 1, most_rows)));
+            const int width = options_.explicit_schema->num_fields();
+            const int64_t rows = std::clamp<int64_t>(most_values / width, 1, most_rows);
+            const size_t bytes = std::clamp(width * column_bytes, json_block_bytes, most_bytes);
+            ARROW_ASSIGN_OR_RAISE(block, blocks_.next(rows, bytes));
         }
         if (block.empty()) return nullptr;
         ARROW_ASSIGN_OR_RAISE(const auto rows, parse(block));
@@ -85,11 +92,12 @@ class JsonLines : public Container {
                                         std::move(columns));
     }
 
-    arrow::Result<std::shared_ptr<arrow::StructArray>> parse(std::string_view block) const {
+    arrow::Result<std::shared_ptr<arrow::StructArray>> parse(std::string_view block) {
         std::unique_ptr<arrow::json::BlockParser> parser;
         ARROW_RETURN_NOT_OK(arrow::json::BlockParser::Make(memory_pool(), options_, &parser));
         const arrow::Status status = parser->Parse(std::make_shared<arrow::Buffer>(block));
-        if (!status.ok()) return in_row(status, rows_ + parser->num_rows());
+        good_rows_ = parser->num_rows();
+        if (!status.ok()) return in_row(status, rows_ + good_rows_);
         std::shared_ptr<arrow::Array> rows;
         ARROW_RETURN_NOT_OK(parser->Finish(&rows));
         return std::static_pointer_cast<arrow::StructArray>(rows);
@@ -108,7 +116,8 @@ class JsonLines : public Container {
     JsonBlocks blocks_;
     std::string_view first_block_; // until it is read
     arrow::json::ParseOptions options_;
-    int64_t rows_ = 0; // in the blocks that have been read
+    int64_t rows_ = 0;      // in the blocks that have been read
+    int64_t good_rows_ = 0; // at the start of the block that was parsed last
 };
 
 } // namespace
