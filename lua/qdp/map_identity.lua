@@ -94,9 +94,8 @@ local function counters_of(code)
   local counters = {}
   for at, path, step in code:gmatch("()%f[%w_.:]([%a_][%w_.]*)%s*=%s*%2%s*%+%s*([#%w_.]+)") do
     local is_count = step == "1" or step:find("^#") or step:find("%.rows$")
-    if is_count and starts_statement(code, at) and not code:find("local%s+" .. path .. "%f[^%w_]") then
-      counters[path] = true
-    end
+    local is_own = code:find("local%s+" .. path .. "%f[^%w_]")
+    if is_count and not is_own and starts_statement(code, at --[[@as integer]]) then counters[path] = true end
   end
   return counters
 end
