@@ -91,7 +91,7 @@ static bool names_a_column(const qdp_source_options *options) {
 typedef enum { NO_ROW_NUMBERS, SHUFFLED, EVENLY_SPACED, FROM_ZERO, FROM_ONE } numbering;
 
 static numbering numbering_of(const qdp_csv_sample *sample, int first) {
-    int64_t numbers[QDP_CSV_SAMPLE_RECORDS];
+    int64_t numbers[QDP_CSV_SAMPLE_RECORDS] = {0};
     bool even = true;
     for (int row = 0; first + row < sample->count; row++) {
         const qdp_csv_cell cell = qdp_csv_cell_at(sample, first + row, 0);
