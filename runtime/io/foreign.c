@@ -11,19 +11,27 @@ typedef struct {
     const char *result, *code;
 } converter;
 
-#define SAVE_DATASETS(array)                                                                       \
+#define SAVE_DATASETS(array, condition)                                                            \
     "import h5py,numpy; h=h5py.File(f); n=[]; h.visit(n.append); numpy.savez(f+\".npz\", "         \
-    "**{k:" array " for k in n if isinstance(h[k],h5py.Dataset)})"
+    "**{k:" array " for k in n if isinstance(d:=h[k],h5py.Dataset)" condition "})"
 
-static const converter from_hdf5 = {".npz", SAVE_DATASETS("h[k][...]")};
-/* From version 7.3 on, MATLAB writes HDF5 with the axes reversed. */
-static const converter from_new_matlab = {".npz", SAVE_DATASETS("h[k][...].T")};
+/* NumPy would pickle strings of varying length. */
+static const converter from_hdf5 = {
+    ".npz",
+    SAVE_DATASETS("d[...].astype(bytes) if h5py.check_string_dtype(d.dtype) else d[...]", "")};
+/* From version 7.3 on, MATLAB writes HDF5 with the axes reversed, and cells as references. In every
+ * version, a row vector has two axes, and must lose one to serve as labels. */
+static const converter from_new_matlab = {
+    ".npz", SAVE_DATASETS("d[:,0] if d.shape[1:]==(1,) else d[...].T", " and d.dtype!=object")};
 static const converter from_matlab = {
-    ".npz", "import scipy.io,numpy; numpy.savez(f+\".npz\", "
-            "**{k:v for k,v in scipy.io.loadmat(f).items() if k[0]!=\"_\"})"};
+    ".npz", "import scipy.io,scipy.sparse,numpy; numpy.savez(f+\".npz\", "
+            "**{k:v.toarray() if scipy.sparse.issparse(v) else v[0] if v.shape==(1,v.size) else v "
+            "for k,v in scipy.io.loadmat(f).items() if k[0]!=\"_\"})"};
+/* By default, pandas would empty the cells that say "None" or "NA". */
 static const converter from_workbook = {
-    ".csv (its first sheet)", "import pandas; pandas.read_excel(f,header=None,dtype=object)"
-                              ".to_csv(f+\".csv\",header=False,index=False)"};
+    ".csv (its first sheet)",
+    "import pandas; pandas.read_excel(f,header=None,dtype=object,na_filter=False)"
+    ".to_csv(f+\".csv\",header=False,index=False)"};
 static const converter from_libsvm = {
     ".npz (open that with label = \"y\")",
     "import sklearn.datasets as d,numpy; x,y=d.load_svmlight_file(f); "

@@ -106,29 +106,39 @@ def test_times_of_day_are_not_libsvm():
     assert load("t.txt", columns=[0])[0].tolist() == [[1.5], [2.5]]
 
 
-def test_matlab_is_converted():
-    pytest.importorskip("scipy.io").savemat(AWKWARD + ".mat", {"x": X, "y": [[1], [2]]})
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("y", [[[1], [2]], [[1, 2]]])
+def test_matlab_is_converted(y, sparse):
+    x = pytest.importorskip("scipy.sparse").csc_matrix(X) if sparse else X
+    pytest.importorskip("scipy.io").savemat(AWKWARD + ".mat", {"x": x, "y": y})
     follow_advice(AWKWARD + ".mat", "MATLAB")
     check(AWKWARD + ".mat.npz", X, [1, 2], label="y")
 
 
-@pytest.mark.parametrize("matlab", [False, True])
-def test_hdf5_is_converted(matlab):
-    with pytest.importorskip("h5py").File(AWKWARD, "w", userblock_size=512 * matlab) as file:
-        file["train/x"], file["count"] = np.transpose(X) if matlab else X, 2
-    if matlab:
-        with open(AWKWARD, "r+b") as file:
-            file.write(b"MATLAB 7.3 MAT-file")
-    follow_advice(AWKWARD, "MATLAB 7.3" if matlab else "HDF5")
-    check(AWKWARD + ".npz", X, key="train/x")
+def test_hdf5_is_converted():
+    name = "n" * 170  # about the longest that the line shows
+    with pytest.importorskip("h5py").File(name, "w") as file:
+        file["train/x"], file["train/y"], file["count"], file["about"] = X, ["p", "é"], 2, "Rows"
+    follow_advice(name, "HDF5")
+    check(name + ".npz", X, ["p", "é"], key="train/x", label="train/y")
+
+
+def test_matlab_with_hdf5_is_converted():
+    with pytest.importorskip("h5py").File(AWKWARD, "w", userblock_size=512) as file:
+        file["x"], file["y"] = np.transpose(X), [[1], [2]]
+        file["cell"] = file["x"].ref
+    with open(AWKWARD, "r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file")
+    follow_advice(AWKWARD, "MATLAB 7.3")
+    check(AWKWARD + ".npz", X, [1, 2], label="y")
 
 
 def test_a_workbook_is_converted():
     pytest.importorskip("openpyxl")
     frame = pytest.importorskip("pandas").read_csv(io.StringIO(CSV))
-    frame.to_excel(AWKWARD + ".xlsx", index=False)
+    frame.assign(k=["None", "q"]).to_excel(AWKWARD + ".xlsx", index=False)
     follow_advice(AWKWARD + ".xlsx", "Excel")
-    check(AWKWARD + ".xlsx.csv", X, ["p", "q"], label="k")
+    check(AWKWARD + ".xlsx.csv", X, ["None", "q"], label="k")
 
 
 def test_a_name_that_cannot_be_shown_is_left_for_the_user_to_fill_in():
