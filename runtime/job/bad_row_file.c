@@ -30,7 +30,6 @@ qdp_status qdp_bad_rows_load(qdp_outfile **file, const char *checkpoint_path,
     checkpoint->bad_row_file.rows = (int64_t)count;
     if (count == 0) return QDP_OK;
     QDP_TRY(open_file(file, checkpoint_path, &checkpoint->bad_row_file, err));
-    free(checkpoint->bad_rows);
     checkpoint->bad_rows = calloc(count, sizeof(int64_t));
     if (!checkpoint->bad_rows) return qdp_no_host_memory(err);
     FILE *saved = NULL;

@@ -19,10 +19,6 @@
 #include "io/outfile.h"
 #include "io/shard_names.h"
 
-/* A checkpoint with no "format" holds its bad rows itself, and knows a map by other text and
- * without its variables. */
-enum { FORMAT = 2 };
-
 static const struct {
     const char *key, *phrase;
 } traits[QDP_TRAIT_COUNT] = {
@@ -126,12 +122,12 @@ qdp_status qdp_checkpoint_save(const qdp_checkpoint *checkpoint, const char *pat
     const qdp_checkpoint *c = checkpoint;
     /* json_pack fails if it is given NULL, so one check finds any failure. */
     json_t *object = json_pack(
-        "{si so so sI sI ss so ss ss? sb so so so}", "format", FORMAT, "job",
-        pack_identity(&c->identity), "map_variables", parse_variables(c), "rows",
-        (json_int_t)c->rows, "batch", (json_int_t)c->batch, "dtype", qdp_dtype_name(c->dtype),
-        "shape", pack_integers(c->shape.dims, c->shape.ndim), "meta", c->meta ? c->meta : "",
-        "mapped_meta", c->mapped_meta, "mixed_meta", c->mixed_meta, "output", pack_mark(c->output),
-        "labels", pack_mark(c->labels), "bad_row_file", pack_mark(c->bad_row_file));
+        "{so so sI sI ss so ss ss? sb so so so}", "job", pack_identity(&c->identity),
+        "map_variables", parse_variables(c), "rows", (json_int_t)c->rows, "batch",
+        (json_int_t)c->batch, "dtype", qdp_dtype_name(c->dtype), "shape",
+        pack_integers(c->shape.dims, c->shape.ndim), "meta", c->meta ? c->meta : "", "mapped_meta",
+        c->mapped_meta, "mixed_meta", c->mixed_meta, "output", pack_mark(c->output), "labels",
+        pack_mark(c->labels), "bad_row_file", pack_mark(c->bad_row_file));
     char *text = object ? json_dumps(object, JSON_COMPACT) : NULL;
     json_decref(object);
     if (!text) return qdp_fail(err, QDP_ENOMEM, "no host memory for a checkpoint");
@@ -165,15 +161,12 @@ static qdp_status changed(qdp_trait trait, qdp_error *err) {
                     trait == QDP_TRAIT_VERSION ? ", and only that version can finish it" : "");
 }
 
-/* With `any_map`, it only matters whether there is a map. */
-static qdp_status compare_identity(const qdp_identity *identity, const json_t *stored, bool any_map,
+static qdp_status compare_identity(const qdp_identity *identity, const json_t *stored,
                                    qdp_error *err) {
     for (qdp_trait trait = 0; trait < QDP_TRAIT_COUNT; trait++) {
         const char *hash = json_string_value(json_object_get(stored, traits[trait].key));
         if (!hash) return damaged(err);
-        const uint64_t before = strtoull(hash, NULL, 16), now = identity->traits[trait];
-        if (any_map && trait == QDP_TRAIT_MAP && before && now) continue;
-        if (before != now) return changed(trait, err);
+        if (strtoull(hash, NULL, 16) != identity->traits[trait]) return changed(trait, err);
     }
     return QDP_OK;
 }
@@ -199,44 +192,31 @@ static qdp_status compare_variables(const qdp_checkpoint *c, const json_t *store
     return status;
 }
 
-static qdp_status compare_job(const qdp_checkpoint *c, const json_t *object, qdp_error *err) {
-    const json_t *format = json_object_get(object, "format");
-    if (format && json_integer_value(format) != FORMAT) return changed(QDP_TRAIT_VERSION, err);
-    QDP_TRY(compare_identity(&c->identity, json_object_get(object, "job"), !format, err));
-    if (format) return compare_variables(c, json_object_get(object, "map_variables"), err);
-    if (c->identity.traits[QDP_TRAIT_MAP])
-        qdp_warn("an earlier qdp wrote the checkpoint, so `map` cannot be compared with it and is "
-                 "taken as unchanged");
-    return QDP_OK;
-}
-
 static qdp_status unpack(json_t *object, qdp_checkpoint *c, qdp_error *err) {
-    QDP_TRY(compare_job(c, object, err));
-    json_t *shape = NULL, *output = NULL, *labels = NULL, *bad_rows = NULL, *bad_row_file = NULL;
+    QDP_TRY(compare_identity(&c->identity, json_object_get(object, "job"), err));
+    QDP_TRY(compare_variables(c, json_object_get(object, "map_variables"), err));
+    json_t *shape = NULL, *output = NULL, *labels = NULL, *bad_row_file = NULL;
     json_int_t rows = 0, batch = 0;
     const char *dtype = NULL, *meta = NULL;
-    if (json_unpack(object, "{sI sI ss so ss so so s?o s?o}", "rows", &rows, "batch", &batch,
-                    "dtype", &dtype, "shape", &shape, "meta", &meta, "output", &output, "labels",
-                    &labels, "bad_rows", &bad_rows, "bad_row_file", &bad_row_file) != 0)
+    if (json_unpack(object, "{sI sI ss so ss so so so}", "rows", &rows, "batch", &batch, "dtype",
+                    &dtype, "shape", &shape, "meta", &meta, "output", &output, "labels", &labels,
+                    "bad_row_file", &bad_row_file) != 0)
         return damaged(err);
 
     const char *mapped_meta = json_string_value(json_object_get(object, "mapped_meta"));
     c->rows = rows;
     c->batch = batch;
     c->shape.ndim = (int)json_array_size(shape);
-    c->bad_row_count = (int64_t)json_array_size(bad_rows);
     c->meta = strdup(meta);
     c->mapped_meta = mapped_meta ? strdup(mapped_meta) : NULL;
     c->mixed_meta = json_is_true(json_object_get(object, "mixed_meta"));
-    c->bad_rows = calloc(json_array_size(bad_rows) + 1, sizeof *c->bad_rows);
-    if (!c->meta || !c->bad_rows || (mapped_meta && !c->mapped_meta))
+    if (!c->meta || (mapped_meta && !c->mapped_meta))
         return qdp_fail(err, QDP_ENOMEM, "no host memory to read it");
     const bool whole = rows > 0 && batch > 0 && json_array_size(shape) <= QDP_MAX_DIMS &&
                        qdp_dtype_parse(dtype, &c->dtype, NULL) == QDP_OK &&
                        unpack_integers(shape, c->shape.dims) && unpack_mark(output, &c->output) &&
                        unpack_mark(labels, &c->labels) &&
-                       (bad_rows ? unpack_integers(bad_rows, c->bad_rows)
-                                 : unpack_mark(bad_row_file, &c->bad_row_file)) &&
+                       unpack_mark(bad_row_file, &c->bad_row_file) &&
                        (c->shape.ndim ? c->output.rows : c->labels.rows) == rows;
     return whole ? QDP_OK : damaged(err);
 }

@@ -188,21 +188,10 @@ describe("a resumed job", function()
       assert_ends(job, 0)
     end)
 
-    it("reads a checkpoint in the earlier form, whatever it says of the map", function()
+    it("refuses the checkpoint of another version, which may have other members", function()
       local job = stopped_job()
-      local path = job.output .. ".checkpoint"
-      local old = json.decode(support.read(path))
-      for _, key in ipairs { "format", "map_variables", "mapped_meta", "mixed_meta", "bad_row_file" } do
-        old[key] = nil
-      end
-      old.job.map = "0123456789abcdef"
-      old.bad_rows = jobs.range(0, 399)
-      support.write(path, json.encode(old))
-      assert(os.remove(path .. ".bad.partial"))
-      support.assert_fails(function() qdp.run(jobs.with(job, { shuffle = 1 })) end, "has changed")
-      support.assert_fails(function() qdp.run { source = job.source, encoder = job.encoder, output = job.output,
-        resume = true } end, "`map` has changed")
-      assert_ends(job, 400)
+      support.write(job.output .. ".checkpoint", json.encode { job = { version = "0123456789abcdef" } })
+      support.assert_fails(function() qdp.run(job) end, "only that version can finish it")
     end)
   end)
 end)
