@@ -3,6 +3,7 @@
 import math
 import pickle
 import random
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -91,7 +92,7 @@ def test_a_circuit_that_was_made_a_gate_is_opened():
     ("add", "message"),
     [
         (lambda c, t: c.ccx(0, 1, 2), "'ccx'"),
-        (lambda c, t: c.u(t, 0, 0, 1), "'u'"),
+        (lambda c, t: c.u(t, 0, 0, 1), "'u'.* transpile the original circuit"),
         (lambda c, t: c.cx(0, 1, ctrl_state=0), "'cx_o0'"),
         (lambda c, t: c.measure_all(), "'measure'.*remove_final_measurements"),
         (lambda c, t: c.reset(0), "'reset'.* is not a gate"),
@@ -219,3 +220,54 @@ def test_names_that_look_like_parts_of_a_formula():
     terms = [(1e-7 + k) * Parameter(name) for k, name in enumerate(names)]
     circuit.ry((sum(terms) / 100).exp(), 0)
     assert_equals_qiskit(circuit)
+
+
+def test_a_negated_divisor_ends_where_it_was_written_to(monkeypatch):
+    pytest.importorskip("sympy")
+    a, b, c = map(Parameter, "abc")
+    circuit = QuantumCircuit(1)
+    for angle in (a / -(b * c), a / -b * c, a / -(b / c), c.exp().abs() / -(a * b)):
+        circuit.ry(angle, 0)
+        assert_equals_qiskit(circuit)
+    if str(a / -(b * c)) == str(a / -b * c):
+        wrong = (b * c / -a).sympify()
+        monkeypatch.setattr(ParameterExpression, "sympify", lambda _: wrong)
+        with pytest.raises(ValueError, match="divisor ends; move the minus sign"):
+            qdp.Encoder.from_qiskit(circuit)
+        monkeypatch.setitem(sys.modules, "sympy", None)
+        with pytest.raises(ValueError, match="install sympy, or move the minus sign"):
+            qdp.Encoder.from_qiskit(circuit)
+        circuit.clear()
+        circuit.ry(-(a / (b * c)) + a / -b, 0)
+        assert_equals_qiskit(circuit)
+
+
+def test_random_formulas_keep_their_values():
+    """Each formula is computed twice: by Qiskit's symbols for qdp, and on plain numbers."""
+    pytest.importorskip("sympy")
+    parameters = [Parameter(name) for name in ("", "a", "qdp_feature_0")]
+    chance, row = random.Random(2), [0.7, 1.3, 1.9]
+    forms = [
+        lambda u, v: u + v,
+        lambda u, v: u - v / 3,
+        lambda u, v: -(u * v),
+        lambda u, v: u / v,
+        lambda u, v: 2 / -u * v,
+        lambda u, v: u / -(v * v),
+        lambda u, v: -1e-5 * u**2 - v,
+        lambda u, v: (u * u + 1) ** -0.5 * -v,
+    ]
+
+    def formula(depth):
+        if depth == 0:
+            return chance.choice(list(zip(parameters, row, strict=True)))
+        form, (u, a), (v, b) = chance.choice(forms), formula(depth - 1), formula(depth // 2)
+        return form(u, v), form(a, b)
+
+    for _ in range(200):
+        symbolic, value = formula(3)
+        circuit = QuantumCircuit(1, global_phase=sum(parameters))
+        circuit.ry(symbolic, 0)
+        state = qdp.Encoder.from_qiskit(circuit, dtype="complex128")(np.array([row]))
+        expected = np.exp(1j * sum(row)) * np.array([[np.cos(value / 2), np.sin(value / 2)]])
+        assert_states(state, expected, 1e-9)

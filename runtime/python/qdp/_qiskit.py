@@ -105,4 +105,4 @@ def _refusal(operation: Any, on: list[int]) -> str:
     if name in _KNOWN or type(operation) in (Gate, Instruction):
         return f"{what} is not one of Qiskit's own gates, and has no definition"
     basis = sorted(_FIXED | _ROTATIONS)
-    return f"qdp has no gate {what}; transpile the circuit to basis_gates={basis}"
+    return f"qdp has no gate {what}; transpile the original circuit, once, to basis_gates={basis}"

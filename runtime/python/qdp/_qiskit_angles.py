@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+import cmath
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 _FUNCTIONS = {"sin", "cos", "tan", "asin", "acos", "atan", "tanh", "exp", "log", "sqrt", "abs"}
+_CONSTANTS = {"pi": math.pi, "E": math.e}
 _FEATURE = "qdp_feature_"
 # A name of this form cannot be mistaken for a number, an operator or two names.
 _WORD = re.compile(r"(?<![^-+*/(),\s])[^-+*/(),\s\d.][^-+*/(),\s]*")
@@ -15,14 +18,13 @@ _WORD = re.compile(r"(?<![^-+*/(),\s])[^-+*/(),\s\d.][^-+*/(),\s]*")
 _SIGN = re.compile(r"(?<=[\d.)]) ?([+-])")
 _RESERVED = {
     *_FUNCTIONS,
+    *_CONSTANTS,
     "Abs",
     "sign",
     "conj",
     "conjugate",
-    "E",
     "I",
     "i",
-    "pi",
     "inf",
     "nan",
     "NaN",
@@ -31,13 +33,21 @@ _RESERVED = {
 _LONGEST_CHAIN = 32
 
 
+class _AmbiguousError(ValueError):
+    """Since version 2.1, Qiskit writes both a / -(b * c) and (a / -b) * c as `a/-b*c`."""
+
+
 def formula_of(value: Any, features: Mapping[Any, int]) -> object:
     """The angle of a gate list for a number or a ParameterExpression."""
     parameters = getattr(value, "parameters", None)
     if not parameters:
         return float(value)
     try:
-        return _formula(ast.parse(_source(value, parameters, features), mode="eval").body)
+        value_with_words, names = _with_plain_names(value, parameters, features)
+        try:
+            return _read(str(value_with_words), names)
+        except _AmbiguousError:
+            return _read(_text_by_sympy(value_with_words), names)
     except (RecursionError, MemoryError):  # Python's parser raises either one for deep nesting
         problem = "it is nested too deeply"
     except SyntaxError as error:
@@ -51,27 +61,60 @@ def _shortened(text: str) -> str:
     return text if len(text) <= 80 else text[:77] + "..."
 
 
-def _source(value: Any, parameters: Any, features: Mapping[Any, int]) -> str:
-    """The expression as Python source, with its parameters named by their features.
-
-    A sum is written as a tuple, with a star on each term that is subtracted. As a chain of `+` it
-    would be a tree as deep as the sum is long, which Python's parser refuses.
-    """
+def _with_plain_names(
+    value: Any, parameters: Any, features: Mapping[Any, int]
+) -> tuple[Any, dict[str, str]]:
+    """The expression with a plain word as each parameter's name, and the feature of each word."""
     from qiskit.circuit import Parameter
 
+    taken = {parameter.name for parameter in parameters}
     names, unclear = {}, {}
     for parameter in parameters:
         if parameter not in features:
             raise ValueError(f"{parameter} is not among the circuit's parameters")
         name, feature = parameter.name, f"{_FEATURE}{features[parameter]}"
-        if _WORD.fullmatch(name) and name not in _RESERVED:
-            names[name] = feature
-        else:
-            unclear[parameter] = Parameter(feature)
+        if not _WORD.fullmatch(name) or name in _RESERVED:
+            name = feature
+            while name in taken:
+                name += "_"
+            unclear[parameter] = Parameter(name)
+        names[name] = feature
     # Qiskit takes quadratic time to rename parameters, so it renames only those that need it.
-    text = str(value.subs(unclear) if unclear else value)
+    return value.subs(unclear) if unclear else value, names
+
+
+def _text_by_sympy(value: Any) -> str:
+    unclear = "Qiskit's text for it does not show where a negated divisor ends"
+    advice = "move the minus sign out of the divisor"
+    try:
+        import sympy
+    except ImportError:
+        raise ValueError(f"{unclear}; install sympy, or {advice}") from None
+    symbolic = value.sympify()
+    # Qiskit 2.2 swaps some operands as it converts, so the two are compared at one point.
+    ordered = sorted(value.parameters, key=str)
+    point = {parameter: 0.5 + math.sin(k) / 4 for k, parameter in enumerate(ordered, 1)}
+    converted = symbolic.xreplace({sympy.Symbol(p.name): sympy.Float(point[p]) for p in point})
+    try:
+        same = cmath.isclose(converted, value.bind(point).numeric(), rel_tol=1e-6, abs_tol=1e-12)
+    except (ArithmeticError, RuntimeError, TypeError):  # it has no value there
+        same = False
+    if not same:
+        raise ValueError(f"{unclear}; {advice}")
+    # SymPy takes a symbol to be complex, and so would write abs(exp(x)) as exp(re(x)).
+    real = {symbol: sympy.Symbol(symbol.name, real=True) for symbol in symbolic.free_symbols}
+    return str(symbolic.xreplace(real))
+
+
+def _read(text: str, names: Mapping[str, str]) -> object:
+    """Parses the text as Python, with each parameter named by its feature.
+
+    A sum is first rewritten as a tuple, with a star on each term that is subtracted. As a chain of
+    `+` it would be a tree as deep as the sum is long, which Python's parser refuses.
+    """
     text = _WORD.sub(lambda word: names.get(word[0], word[0]), text)
-    return "(" + _SIGN.sub(lambda sign: ", *" if sign[1] == "-" else ", ", text) + ")"
+    text = _SIGN.sub(lambda sign: ", *" if sign[1] == "-" else ", ", text)
+    return _formula(ast.parse(f"({text})", mode="eval").body)
 
 
 def _formula(node: ast.expr) -> object:
@@ -80,6 +123,8 @@ def _formula(node: ast.expr) -> object:
             return number
         case ast.Name(id=name) if name.startswith(_FEATURE):
             return ["x", int(name.removeprefix(_FEATURE))]
+        case ast.Name(id=name) if name in _CONSTANTS:
+            return _CONSTANTS[name]
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             return ["neg", _formula(operand)]
         case ast.Tuple(elts=terms):
@@ -107,7 +152,10 @@ def _sum(terms: Sequence[ast.expr]) -> object:
 def _product(node: ast.expr) -> object:
     operands = []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div):
-        operands.append((isinstance(node.op, ast.Div), _formula(node.right)))
+        divides = isinstance(node.op, ast.Div)
+        if divides and operands and isinstance(node.right, ast.UnaryOp):
+            raise _AmbiguousError("it does not show where a negated divisor ends")
+        operands.append((divides, _formula(node.right)))
         node = node.left
     return _chain([(False, _formula(node)), *reversed(operands)], ("mul", "div"))
 
