@@ -105,3 +105,19 @@ def test_tiles_shrink_to_fit_the_address_space(unsanitized, folder, threads):
     assert done.returncode == 0, done.stderr
     encoder = qdp.Encoder("qiskit.zz", entanglement="linear", reps=1, device="cpu")
     assert np.allclose(np.load("k.npy")[:2, -2:], encoder.gram(x[:2], x[-2:]), atol=4e-5)
+
+
+def test_a_limit_that_leaves_room_for_few_states_gives_a_warning(unsanitized):
+    code = """
+    import resource, warnings, numpy as np, qdp
+    x = np.random.default_rng(0).random((64, 18))
+    encoder = qdp.Encoder("qiskit.zz", entanglement="linear", reps=1, device="cpu")
+    for spare_mib, count in ((4000, 2), (24, 64)):  # a state takes 2 MiB
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (spare_mib << 20),) * 2)
+        with warnings.catch_warnings(record=True) as seen:
+            warnings.simplefilter("always")
+            encoder.gram(x[:count])
+        print([str(warning.message).partition("which is ")[2] for warning in seen])
+    """
+    assert run_python(code) == "[]\n['slow: raise `ulimit -v` or `ulimit -d`']\n"

@@ -3,9 +3,12 @@
 #include <inttypes.h>
 
 #include "array/matmul.h"
+#include "base/address_space.h"
 #include "engine/encoder.h"
 
 enum { GPU_TILE = 4096, CPU_TILE = 1024 };
+/* With smaller tiles and more rows of them, most of the time goes to encoding states again. */
+enum { SMALL_TILE = 8, MANY_PASSES = 16 };
 /* Tiles take this share of the free memory, which leaves room for an encode's scratch and for the
  * pool's rounding. */
 static const double USABLE_SHARE = 0.8;
@@ -106,8 +109,21 @@ double qdp_tiles_bytes(const qdp_tiles *tiles) {
            (method->scratch_bytes ? method->scratch_bytes(&tiles->overlaps, tiles->tile) : 0);
 }
 
+/* OpenBLAS takes most of a low limit, so the user cannot foresee how little is left for states. */
+static void warn_of_small_tiles(const qdp_tiles *tiles, double free_bytes) {
+    const int64_t passes = qdp_least(tiles->rows, tiles->columns) / tiles->tile;
+    if (tiles->overlaps.method != &qdp_by_encoded_states || qdp_is_gpu(tiles->device) ||
+        passes < MANY_PASSES || tiles->tile >= SMALL_TILE ||
+        (double)qdp_address_space_left() > 2 * free_bytes)
+        return;
+    qdp_warn("the process's limit leaves %s for states, so the Gram matrix is computed in tiles of "
+             "%" PRId64 " x %" PRId64 ", which is slow: raise `ulimit -v` or `ulimit -d`",
+             qdp_format_size(free_bytes).text, tiles->tile, tiles->tile);
+}
+
 void qdp_tiles_fit(qdp_tiles *tiles, int strips) {
-    const double usable = USABLE_SHARE * (double)qdp_device_get_stats(tiles->device).free_bytes;
+    const double free_bytes = (double)qdp_device_get_stats(tiles->device).free_bytes;
+    const double usable = USABLE_SHARE * free_bytes;
     const double strip_row = strips * (double)tiles->columns * (double)qdp_dtype_size(tiles->dtype);
     const int64_t longest = qdp_most(tiles->rows, tiles->columns);
     tiles->tile = qdp_is_gpu(tiles->device) ? GPU_TILE : CPU_TILE;
@@ -116,6 +132,7 @@ void qdp_tiles_fit(qdp_tiles *tiles, int strips) {
         const bool ample = bytes > AMPLE_BYTES && (double)tiles->tile > AMPLE_TILE;
         if (tiles->tile / 2 < longest && bytes <= usable && !ample) break;
     }
+    warn_of_small_tiles(tiles, free_bytes);
 }
 
 /* Makes the operand of the tile from row `first` of a set, unless it is held already. Set 0 gives
