@@ -18,6 +18,7 @@ enum { NONE = -1 };
 typedef struct {
     int64_t *order; /* for each wanted column, a given one */
     int64_t shared; /* how many wanted names are among those given */
+    int64_t moved;  /* how many of those are in another place */
     /* The first column with each fault, or NONE. `extra` is a given column, the others wanted. */
     int64_t missing, repeated, extra;
 } pairing;
@@ -103,6 +104,7 @@ static qdp_status pair_names(const json_t *given, const json_t *wanted, pairing 
         if (!found) continue;
         p->shared++;
         const bool in_place = i < count_of(given) && strcmp(name, name_at(given, i)) == 0;
+        p->moved += !in_place;
         const int64_t column = p->order[i] = in_place ? i : json_integer_value(found);
         if (column != NONE && !used[column]) used[column] = true;
         else if (p->repeated == NONE) p->repeated = i;
@@ -144,7 +146,7 @@ static qdp_status refuse(side given, side wanted, const pairing *p, qdp_error *e
     const bool lacks = p->missing != NONE;
     qdp_fail(err, QDP_EDATA,
              "%s has a column %s, and %s has none: columns are matched by name, in any order, so "
-             "choose the same ones on both sides or rename them",
+             "choose the same ones on both sides, rename them, or give one side no names",
              lacks ? there : here,
              (lacks ? quoted_at(wanted.names, p->missing) : quoted_at(given.names, p->extra)).text,
              lacks ? here : there);
@@ -157,7 +159,7 @@ static qdp_status decide(side given, side wanted, pairing *p, bool *moves, qdp_e
     if (!is_complete(p)) QDP_TRY(pair_loosely(given.names, wanted.names, p, err));
     const int64_t count = count_of(wanted.names);
     if (is_complete(p)) {
-        for (int64_t i = 0; i < count; i++) *moves = *moves || p->order[i] != i;
+        *moves = p->moved > 0;
         if (!*moves || (given.columns.width == count && wanted.columns.width == count))
             return QDP_OK;
         return qdp_fail(err, QDP_EDATA,
@@ -166,12 +168,15 @@ static qdp_status decide(side given, side wanted, pairing *p, bool *moves, qdp_e
                         given.columns.origin, wanted.columns.origin);
     }
     if (are_default(given.names) || are_default(wanted.names)) return QDP_OK;
-    if (p->shared > 0) return refuse(given, wanted, p, err);
-    if (given.columns.width == wanted.columns.width) /* or else the caller refuses the widths */
-        qdp_warn("%s and %s share no column names, so their columns are matched by position, "
-                 "starting with %s and %s; give them the same names to match them by name",
-                 given.columns.origin, wanted.columns.origin, quoted_at(given.names, 0).text,
-                 quoted_at(wanted.names, 0).text);
+    const bool same_width = given.columns.width == wanted.columns.width;
+    const bool only_renamed = same_width && count_of(given.names) == count && p->moved == 0;
+    if (p->shared > 0 && !only_renamed) return refuse(given, wanted, p, err);
+    /* The caller refuses widths that differ, and a single column has no order to get wrong. */
+    if (same_width && p->missing != NONE && count > 1 && count_of(given.names) > 1)
+        qdp_warn("%s and %s have different column names, so their columns are matched by position, "
+                 "such as %s with %s; give them the same names to match them by name",
+                 given.columns.origin, wanted.columns.origin,
+                 quoted_at(given.names, p->missing).text, quoted_at(wanted.names, p->missing).text);
     return QDP_OK;
 }
 

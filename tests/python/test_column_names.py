@@ -38,7 +38,9 @@ def moved(form, values, stem="moved"):
 
 
 def close(got, expected):
-    np.testing.assert_allclose(np.asarray(got), np.asarray(expected), atol=2e-5, rtol=0)
+    np.testing.assert_allclose(
+        np.asarray(got), np.asarray(expected), atol=2e-5, rtol=0, equal_nan=False
+    )
 
 
 @pytest.fixture
@@ -70,7 +72,7 @@ def test_case_spaces_and_underscores_do_not_tell_names_apart(encoder):
 @pytest.mark.parametrize(
     ("x_names", "y_names", "message"),
     [
-        ("pqz", "pqr", 'y has a column "r", and x has none'),
+        ("qrz", "pqr", 'y has a column "p", and x has none.*give one side no names'),
         ("pqr", "pq", 'x has a column "r", and y has none'),
         ("ppq", "qpp", 'several are named "p"'),
         ("pqq", "ppq", 'several are named "p"'),
@@ -82,9 +84,10 @@ def test_other_differences_in_the_names_are_refused(encoder, x_names, y_names, m
         encoder.gram(x, y)
 
 
-def test_sets_that_share_no_name_are_paired_by_position_with_one_warning(encoder):
-    x, y = table("pandas", TEST, list("abc")), table("pandas", TRAIN, NAMES)
-    with pytest.warns(RuntimeWarning, match='by position, starting with "a" and "p"') as seen:
+@pytest.mark.parametrize(("names", "pair"), [("abc", '"a" with "p"'), ("pqz", '"z" with "r"')])
+def test_renamed_columns_are_paired_by_position_with_one_warning(encoder, names, pair):
+    x, y = table("pandas", TEST, list(names)), table("pandas", TRAIN, NAMES)
+    with pytest.warns(RuntimeWarning, match=f"by position, such as {pair}") as seen:
         close(encoder.gram(x, y, scale="minmax"), encoder.gram(TEST, TRAIN, scale="minmax"))
     assert len(seen) == 1
 
@@ -94,6 +97,31 @@ def test_arrays_and_default_names_are_paired_by_position(encoder, names):
     y = table("pandas", TRAIN, names)
     for x in (TEST, table("pandas", TEST, None), table("polars", TEST, None)):
         close(encoder.gram(x, y), encoder.gram(TEST, TRAIN))
+
+
+def test_single_columns_and_coordinates_give_no_warning(encoder):
+    frame = table("pandas", TRAIN, list("xyz"))
+    close(encoder.gram(frame), encoder.gram(TRAIN))
+    close(qdp.concat([frame[["x"]], frame[["z"]]]).numpy().ravel(), TRAIN[:, ::2].T.ravel())
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_one_row_of_a_frame_keeps_its_names(encoder, folder, form):
+    row, train = moved("pandas", TEST).iloc[0], table(form, TRAIN, NAMES)
+    close(encoder.gram(row, train), encoder.gram(TEST[:1], TRAIN))
+    close(encoder.gram(train, row), encoder.gram(TRAIN, TEST[:1]))
+    close(qdp.scaler(train).apply(row), qdp.scaler(TRAIN).apply(TEST[0]))
+
+
+def test_the_index_of_a_column_names_no_features():
+    indices = pytest.importorskip("pandas").Series([0, 1, 2], index=NAMES)
+    for other in (indices[::-1], indices[::-1].to_frame()):
+        close(qdp.Encoder("basis", 2).gram(indices, other), np.eye(3)[::-1])
+
+
+def test_the_fields_of_a_struct_are_names(encoder):
+    x, y = moved("polars", TEST).to_struct(), table("polars", TRAIN, NAMES)
+    close(encoder.gram(x, y), encoder.gram(TEST, TRAIN))
 
 
 def test_many_columns_are_matched():
@@ -125,7 +153,7 @@ def test_a_saved_scaler_meets_its_columns_in_any_order(encoder, folder, form):
         if form not in ("csv", "source"):
             close(scaler.apply(test), scaled)
     with pytest.raises(qdp.DataError, match='fitted on has a column "r"'):
-        qdp.run(table(form, TEST, list("pqz")), encoder, scale="train.dlpack")
+        qdp.run(table(form, TEST, list("qpz")), encoder, scale="train.dlpack")
 
 
 def test_a_scaler_with_no_names_goes_by_position():
@@ -158,7 +186,7 @@ def test_frames_that_are_joined_take_the_order_of_the_first(encoder, folder, for
     qdp.run(iter(parts[::-1]), encoder, scale=qdp.scaler(parts[0]), output="states.npy")
     close(np.load("states.npy"), encoder(qdp.scaler(TRAIN).apply(np.vstack([TEST, TRAIN])).numpy()))
     with pytest.raises(qdp.DataError, match='part 1 has a column "r", and part 2 has none'):
-        qdp.concat([parts[0], table(form, TEST, list("pqz"))])
+        qdp.concat([parts[0], table(form, TEST, list("qpz"))])
 
 
 def test_fidelity_matches_the_amplitudes_of_frames():
@@ -202,6 +230,13 @@ def test_a_pipe_or_an_array_may_lack_the_label_but_not_both_sets(folder):
     for x in ("test.csv", "-"):
         done = gram_command(x, "train.csv", "--label", "sort", input=text)
         assert done.returncode == 1 and 'no column is named "sort"' in done.stderr
+
+
+def test_a_missing_label_does_not_hide_another_fault(folder):
+    (folder / "train.csv").write_text("p,q,kind\n1,2,a\n")
+    (folder / "test.csv").write_text("p,q,note\n1,2,new\n")
+    done = gram_command("test.csv", "train.csv", "--label", "kind")
+    assert done.returncode == 1 and 'column "note" is text' in done.stderr
 
 
 def test_one_vector_is_one_row_with_a_warning(device):

@@ -22,8 +22,12 @@ local function open_file(path, args)
   local labelled, result = pcall(job_flags.source, path, args)
   if labelled then return result end
   local opened, source = pcall(open_unlabelled, path, args)
-  if not opened then error(result, 0) end
-  return source, result --[[@as string]]
+  if opened then return source, result --[[@as string]] end
+  -- The label may be missing on purpose, so its absence must not hide the other fault.
+  if tostring(result):find(('no column is named "%s"'):format(args.label), 1, true) then
+    error(("%s; and with no label, %s"):format(result, source), 0)
+  end
+  error(result, 0)
 end
 
 ---A pipe allows only one attempt. Where the label is a name that the other set has, the pipe is asked for that set's

@@ -23,6 +23,11 @@ def _is_matrix(labels: Any) -> bool:
     return (isinstance(first, list) or getattr(first, "ndim", 0) > 0) and len(first) != 1
 
 
+def _plain(label: Any) -> Any:
+    label = label.tolist() if hasattr(label, "tolist") else label
+    return _plain(label[0]) if isinstance(label, list) and len(label) == 1 else label
+
+
 def _listed(labels: Any) -> list[Any]:
     """The labels as Python's own values, from one axis or from a single column."""
     frames = library_of(labels).frames
@@ -31,8 +36,7 @@ def _listed(labels: Any) -> list[Any]:
     elif frames is not None and frames.names(labels) is not None:
         labels = frames.cells(labels, 0)
     listed = labels.tolist() if hasattr(labels, "tolist") else labels
-    plain = [item.tolist() if hasattr(item, "tolist") else item for item in listed]
-    return [item[0] if isinstance(item, list) and len(item) == 1 else item for item in plain]
+    return [_plain(item) for item in listed]
 
 
 def _classes(labels: list[Any]) -> bytes:

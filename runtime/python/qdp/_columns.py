@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Callable
 from typing import Any
 
 from qdp import _core
@@ -12,14 +13,36 @@ from qdp._device import StreamLike
 from qdp._libraries import library_of
 
 
-def _names_of(data: Data) -> str | None:
-    """A frame's names as JSON, without the characters that a C string cannot hold."""
-    frames = library_of(data).frames
-    names = None if frames is None else frames.names(data)
-    if not names:
-        return None
+def _json_of(names: list[Any]) -> str:
+    """Names as JSON, without the characters that a C string cannot hold."""
     texts = [str(name).encode(errors="replace").decode().replace("\0", "?") for name in names]
     return json.dumps(texts, ensure_ascii=False, separators=(",", ":"))
+
+
+def column_names(data: Data) -> list[Any] | None:
+    frames = library_of(data).frames
+    return None if frames is None else frames.feature_names(data)
+
+
+def _names_of(data: Data) -> str | None:
+    names = column_names(data)
+    return _json_of(names) if names else None
+
+
+def row_in_order(data: Data, wanted: Callable[[], list[Any] | None], origin: str) -> Data:
+    """Puts one row, such as `frame.iloc[0]`, in the order of other data's columns.
+
+    Anything else comes back as it is. Beside a single column, a series is a column too.
+    """
+    frames = library_of(data).frames
+    given = None if frames is None else frames.row_names(data)
+    names = wanted() if given else None
+    if not given or not names or len(names) == 1:
+        return data
+    order: Any = _core.match_columns(
+        (_json_of(given), len(given), "the series"), (_json_of(names), len(names), origin)
+    )
+    return data if order is None else data.iloc[list(order)]
 
 
 def _with_names(rows: Buffer, names: str | None) -> Buffer:

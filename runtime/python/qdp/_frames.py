@@ -29,6 +29,14 @@ class Frames:
         """The names of a frame's columns, or None for a series."""
         raise NotImplementedError
 
+    def feature_names(self, data: Any) -> list[Any] | None:
+        """The names of the values in a row, which a series of structs has too."""
+        return self.names(data)
+
+    def row_names(self, data: Any) -> list[Any] | None:
+        """The names of a series' values, where it may be one row of a frame."""
+        return None
+
     def types(self, data: Any) -> Iterable[Any]:
         raise NotImplementedError
 
@@ -70,9 +78,11 @@ class Frames:
     def warn_of_labels(self, data: Any) -> None:
         """Warns of a feature that is named like the labels, or like an index."""
         names = self.names(data) or []
+        coordinates = {"x", "y", "z"} <= {str(name).lower() for name in names}
+        labels = _LABEL_NAMES - {"y"} if coordinates else _LABEL_NAMES
         for name in names if len(names) > 1 else ():
             index = str(name).startswith("__index_level_")  # as pyarrow names that of pandas
-            if index or (isinstance(name, str) and name.lower() in _LABEL_NAMES):
+            if index or (isinstance(name, str) and name.lower() in labels):
                 what = "is an index" if index else "holds the labels"
                 warn_of_guess(
                     f"column {name!r} is taken as a feature: if it {what}, pass "
@@ -88,6 +98,11 @@ class Pandas(Frames):
 
     def names(self, data: Any) -> list[Any] | None:
         return data.columns.tolist() if data.ndim == 2 else None
+
+    def row_names(self, data: Any) -> list[Any] | None:
+        return (
+            data.index.tolist() if data.ndim == 1 and data.index.inferred_type == "string" else None
+        )
 
     def types(self, data: Any) -> Iterable[Any]:
         return list(data.dtypes) if data.ndim == 2 else [data.dtype]
@@ -110,6 +125,10 @@ class Pandas(Frames):
 class Polars(Frames):
     def names(self, data: Any) -> list[Any] | None:
         return getattr(data, "columns", None)
+
+    def feature_names(self, data: Any) -> list[Any] | None:
+        fields = None if hasattr(data, "columns") else getattr(data.dtype, "fields", None)
+        return [field.name for field in fields] if fields else self.names(data)
 
     def types(self, data: Any) -> Iterable[Any]:
         return list(data.dtypes) if hasattr(data, "dtypes") else [data.dtype]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, call
-from qdp._columns import ColumnOrder, as_features
+from qdp._columns import ColumnOrder, as_features, column_names, row_in_order
 from qdp._common import Path, warn
 from qdp._device import StreamLike, as_stream
 from qdp._files import Source
@@ -40,12 +40,14 @@ def fidelity(a: Data, b: Data = None, *, stream: StreamLike = None, out: Data = 
     return answer(a, stream, out, lambda rows, q, o: _core.fidelity(rows, other, q, o))
 
 
+def _names(data: Source | Data) -> list[Any] | None:
+    return data.columns if isinstance(data, Source) else column_names(data)
+
+
 def _gram_rows(
-    data: Source | Path | Data, options: _core.Options, stream: StreamLike
+    data: Source | Data, options: _core.Options, stream: StreamLike
 ) -> tuple[Buffer, bytes | None]:
     """All the rows, and the name of their source if they have one."""
-    if isinstance(data, str | os.PathLike):
-        data = Source(data)
     if not isinstance(data, Source):
         return as_features(data, stream), None
     reader = data._reader()
@@ -87,10 +89,14 @@ def gram(
             "checkpoint": checkpoint,
         },
     )
-    rows, x_name = _gram_rows(x, options, stream)
+    two_sets = y is not None and y is not x
+    first = Source(x) if isinstance(x, str | os.PathLike) else x
+    second = Source(y) if two_sets and isinstance(y, str | os.PathLike) else y
+    rows, x_name = _gram_rows(row_in_order(first, lambda: _names(second), "y"), options, stream)
     other, y_name = None, None
-    if y is not None and y is not x:
-        columns, y_name = _gram_rows(y, options, stream)
+    if two_sets:
+        second = row_in_order(second, lambda: _names(first), "x")
+        columns, y_name = _gram_rows(second, options, stream)
         other = columns._live
     # Another library's array is used on the GPU where it lies, as in `Encoder.__call__`.
     in_place = rows.device.index is not None and not isinstance(x, Buffer) and stream is None

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, call
-from qdp._columns import as_features
+from qdp._columns import as_features, row_in_order
 from qdp._common import Path
 from qdp._device import StreamLike, as_stream
 from qdp._files import Source
@@ -53,6 +53,7 @@ class Scaler:
 
         A data frame's columns are matched by name, and come out in the scaler's order.
         """
+        data = row_in_order(data, lambda: self.spec.get("columns"), "the scaler's data")
         rows = as_features(data, stream)
         stream = as_stream(stream, rows.device)
         return Buffer(_core.scaler_apply(self._handle, rows._live, *call(stream, out)), out)

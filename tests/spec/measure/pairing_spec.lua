@@ -12,7 +12,7 @@ support.each_device("columns with names", function(device)
     folder, encoder = support.folder(), qdp.encoder { encoding = "qiskit.zz", bandwidth = 0.3, device = device }
     support.write(folder .. "/train.csv", "a,b,c\n0.1,2,30\n0.7,1,10\n0.4,5,20\n")
     support.write(folder .. "/test.csv", "c,a,b\n30,0.1,2\n10,0.7,1\n20,0.4,5\n")
-    support.write(folder .. "/other.csv", "a,b,d\n0.1,2,30\n")
+    support.write(folder .. "/other.csv", "b,a,d\n0.1,2,30\n")
   end)
 
   it("are matched by gram", function()
