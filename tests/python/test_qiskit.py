@@ -271,3 +271,18 @@ def test_random_formulas_keep_their_values():
         state = qdp.Encoder.from_qiskit(circuit, dtype="complex128")(np.array([row]))
         expected = np.exp(1j * sum(row)) * np.array([[np.cos(value / 2), np.sin(value / 2)]])
         assert_states(state, expected, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("pi - t + E", math.pi - 1 + math.e), ("log(t, 2)", None), ("()", None)]
+)
+def test_the_text_of_other_versions(monkeypatch, text, value):
+    circuit = QuantumCircuit(1)
+    circuit.ry(2 * Parameter("t"), 0)
+    monkeypatch.setattr(ParameterExpression, "__str__", lambda _: text)
+    if value is None:
+        with pytest.raises(ValueError, match="cannot compute the angle"):
+            qdp.Encoder.from_qiskit(circuit)
+    else:
+        states = qdp.Encoder.from_qiskit(circuit)(np.ones((1, 1)))
+        assert_states(states, [[np.cos(value / 2), np.sin(value / 2)]])

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 _FUNCTIONS = {"sin", "cos", "tan", "asin", "acos", "atan", "tanh", "exp", "log", "sqrt", "abs"}
-_CONSTANTS = {"pi": math.pi, "E": math.e}
+_CONSTANTS = {"pi": repr(math.pi), "E": repr(math.e)}
 _FEATURE = "qdp_feature_"
 # A name of this form cannot be mistaken for a number, an operator or two names.
 _WORD = re.compile(r"(?<![^-+*/(),\s])[^-+*/(),\s\d.][^-+*/(),\s]*")
@@ -64,11 +64,11 @@ def _shortened(text: str) -> str:
 def _with_plain_names(
     value: Any, parameters: Any, features: Mapping[Any, int]
 ) -> tuple[Any, dict[str, str]]:
-    """The expression with a plain word as each parameter's name, and the feature of each word."""
+    """The expression with a plain word as each parameter's name, and what each word stands for."""
     from qiskit.circuit import Parameter
 
     taken = {parameter.name for parameter in parameters}
-    names, unclear = {}, {}
+    names, unclear = dict(_CONSTANTS), {}
     for parameter in parameters:
         if parameter not in features:
             raise ValueError(f"{parameter} is not among the circuit's parameters")
@@ -112,6 +112,8 @@ def _read(text: str, names: Mapping[str, str]) -> object:
     A sum is first rewritten as a tuple, with a star on each term that is subtracted. As a chain of
     `+` it would be a tree as deep as the sum is long, which Python's parser refuses.
     """
+    if "," in text:
+        raise ValueError("it has a function of several values")
     text = _WORD.sub(lambda word: names.get(word[0], word[0]), text)
     text = _SIGN.sub(lambda sign: ", *" if sign[1] == "-" else ", ", text)
     return _formula(ast.parse(f"({text})", mode="eval").body)
@@ -123,11 +125,9 @@ def _formula(node: ast.expr) -> object:
             return number
         case ast.Name(id=name) if name.startswith(_FEATURE):
             return ["x", int(name.removeprefix(_FEATURE))]
-        case ast.Name(id=name) if name in _CONSTANTS:
-            return _CONSTANTS[name]
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             return ["neg", _formula(operand)]
-        case ast.Tuple(elts=terms):
+        case ast.Tuple(elts=[_, *_] as terms):
             return _sum(terms)
         case ast.BinOp(op=ast.Mult() | ast.Div()):
             return _product(node)
@@ -150,7 +150,7 @@ def _sum(terms: Sequence[ast.expr]) -> object:
 
 
 def _product(node: ast.expr) -> object:
-    operands = []
+    operands: list[tuple[bool, object]] = []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div):
         divides = isinstance(node.op, ast.Div)
         if divides and operands and isinstance(node.right, ast.UnaryOp):
