@@ -27,7 +27,9 @@ def reused_array(kind, device):
 
 
 @pytest.mark.parametrize("kind", ["numpy", "torch", "buffer"])
-def test_a_map_may_reuse_its_array(folder, device, kind):
+def test_a_map_may_reuse_its_array(request, folder, device, kind):
+    if kind == "torch" and device.index is not None:
+        request.getfixturevalue("cuda_torch")
     array, fill = reused_array(kind, device)
 
     def number(states, batch):

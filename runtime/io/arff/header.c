@@ -101,7 +101,7 @@ static qdp_status read_declarations(qdp_csv_window *window, attribute_list *list
         const qdp_status status = read_declaration(&record, list, &done, err);
         if (status != QDP_OK) return qdp_fail_within(err, status, "line %" PRId64, record.line);
     }
-    return list->count > 0 ? QDP_OK : qdp_fail(err, QDP_EDATA, "it has no @attribute line");
+    return QDP_OK;
 }
 
 static qdp_status describe_features(qdp_csv_table *table, const attribute *attributes,
@@ -130,6 +130,7 @@ static qdp_status describe_label(qdp_csv_table *table, const attribute *label, q
 
 static qdp_status lay_out(qdp_csv_table *table, attribute_list *list,
                           const qdp_open_request *request, qdp_reader *reader, qdp_error *err) {
+    if (!list->items) return qdp_fail(err, QDP_EDATA, "it has no @attribute line");
     table->notation.decimal = '.';
     table->fill_missing = request->options->fill_missing;
     table->missing = request->options->missing;

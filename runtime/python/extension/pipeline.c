@@ -38,13 +38,13 @@ static qdp_status add_integer_label(qdp_labels *labels, PyObject *integer) {
 
 static bool add_label(qdp_labels *labels, PyObject *label) {
     qdp_status status;
-    PyObject *integer;
+    PyObject *integer = PyUnicode_Check(label) ? NULL : PyNumber_Index(label); /* NumPy's too */
     if (PyUnicode_Check(label)) {
         Py_ssize_t size;
         const char *text = PyUnicode_AsUTF8AndSize(label, &size);
         if (!text) return false;
         status = qdp_labels_add_text(labels, text, (size_t)size, NULL);
-    } else if ((integer = PyNumber_Index(label))) { /* NumPy's integers too */
+    } else if (integer) {
         status = add_integer_label(labels, integer);
         Py_DECREF(integer);
     } else {
