@@ -185,23 +185,26 @@ static qdp_status tell_names(const qdp_table_columns *columns, const qdp_selecti
     return reader->column_names ? QDP_OK : qdp_no_host_memory(err);
 }
 
-static bool is_label_name(const char *name) {
-    static const char *const usual[] = {"label", "class", "target", "y"};
-    for (size_t i = 0; i < sizeof usual / sizeof *usual; i++)
-        if (strcasecmp(name, usual[i]) == 0) return true;
-    return false;
+/* The feature that has this name in any case, or NULL. */
+static const char *feature_named(const qdp_table_columns *columns, const qdp_selection *selection,
+                                 const char *wanted) {
+    for (int64_t i = 0; i < selection->feature_count; i++) {
+        const char *name = columns->names[selection->features[i]];
+        if (strcasecmp(name, wanted) == 0) return name;
+    }
+    return NULL;
 }
 
-/* Tells of a feature that looks like the labels by its name. Of several, it names the last. */
+/* Tells of a feature that looks like the labels by its name. Beside x and z, y is a coordinate. */
 static qdp_status note_likely_label(const qdp_table_columns *columns,
                                     const qdp_selection *selection, qdp_reader *reader,
                                     qdp_error *err) {
-    const char *likely = NULL;
-    for (int64_t i = 0; i < selection->feature_count; i++) {
-        const char *name = columns->names[selection->features[i]];
-        /* Beside any of the longer names, "y" is a coordinate. */
-        if (is_label_name(name) && (!likely || name[1] || !likely[1])) likely = name;
-    }
+    const char *likely = feature_named(columns, selection, "label");
+    if (!likely) likely = feature_named(columns, selection, "class");
+    if (!likely) likely = feature_named(columns, selection, "target");
+    if (!likely &&
+        !(feature_named(columns, selection, "x") && feature_named(columns, selection, "z")))
+        likely = feature_named(columns, selection, "y");
     if (!likely || selection->feature_count == 1) return QDP_OK;
     return qdp_reader_note(reader, err,
                            "column \"%s\" is read as a feature; if it holds the labels, give "

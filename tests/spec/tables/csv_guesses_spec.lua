@@ -186,6 +186,11 @@ describe("a column", function()
     end
   end)
 
+  it("that is named y is a coordinate beside x and z, and gives way to a longer name", function()
+    assert.equal("", notes("X,Y,Z,mass\n" .. CLASSES))
+    assert.matches('label = "class"', notes("class,u,v,y\n" .. CLASSES))
+  end)
+
   -- A search through all the names for each one would take a quarter of an hour here.
   it("is found by name among 300,000", function()
     local names, reversed, count = {}, {}, 300000
