@@ -39,12 +39,10 @@ typedef struct {
 typedef struct {
     const void *states;
     qdp_dtype dtype;
-    int64_t rows, shots, first_row;
     int qubits, leaf_bits;
     double *leaves; /* [rows, 2^(qubits - leaf_bits)]: weights, which become running sums */
-    uint64_t seed;
+    qdp_draws draws;
     int64_t *out;
-    const int64_t *numbers; /* of the rows, or NULL if they count up from `first_row` */
 } qdp_sample_args;
 
 QDP_DECLARE_KERNEL(marginal);
@@ -84,13 +82,13 @@ QDP_SHARED double qdp_weight_over(const qdp_marginal_args *args, uint64_t first,
 /* Draws shot `i` of the batch. It finds a leaf by bisecting the running sums, and then walks
  * through that leaf's amplitudes. A bad row gives -1. */
 QDP_SHARED void qdp_draw(const qdp_sample_args *args, int64_t i) {
-    const int64_t row = i / args->shots, count = (int64_t)1 << (args->qubits - args->leaf_bits);
+    const int64_t row = i / args->draws.shots,
+                  count = (int64_t)1 << (args->qubits - args->leaf_bits);
     const double *running = args->leaves + row * count, total = running[count - 1];
     args->out[i] = -1;
     if (!(total > 0 && total < (double)INFINITY)) return;
-    const int64_t number = args->numbers ? args->numbers[row] : args->first_row + row;
-    const uint64_t stream = qdp_mix(args->seed) ^ qdp_mix(~(uint64_t)number);
-    double target = total * qdp_uniform(stream, (uint64_t)(i - row * args->shots));
+    double target = total * qdp_uniform(qdp_row_key(&args->draws, row),
+                                        (uint64_t)(i - row * args->draws.shots));
     int64_t leaf = 0; /* the first whose running sum is above the target */
     for (int64_t step = count / 2; step; step /= 2)
         if (running[leaf + step - 1] <= target) leaf += step;

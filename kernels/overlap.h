@@ -33,8 +33,14 @@ typedef struct {
     bool add;
 } qdp_widen_args;
 
-/* What an overlap is computed from: an inner product, or two summaries of either kind. */
-typedef enum { QDP_FROM_SUMS, QDP_FROM_BLOCH, QDP_FROM_INDICES } qdp_overlap_form;
+/* What an overlap is computed from: an inner product, or two summaries of either kind. An entry of
+ * the projected kernel comes from the distance between two rows' Bloch vectors. */
+typedef enum {
+    QDP_FROM_SUMS,
+    QDP_FROM_BLOCH,
+    QDP_FROM_INDICES,
+    QDP_FROM_DISTANCES
+} qdp_overlap_form;
 
 /* Summarises each row for a closed form. A summary starts with 1, or with NaN for a bad row. For a
  * basis state its index follows, as two exact halves. For a product state the Bloch vector of each
@@ -66,7 +72,8 @@ typedef struct {
     double scale;        /* of a sum */
     const double *a, *b; /* the summaries; for sums, the squared norms or NULL */
     int64_t pitch;
-    int fold_count;
+    int fold_count;   /* the Bloch vectors in a summary */
+    double gamma;     /* of distances */
     bool triangle;    /* only the upper triangle is computed */
     int64_t diagonal; /* entry (i, i + diagonal) compares a row with itself */
     qdp_overlap_target direct, mirror;
@@ -154,6 +161,14 @@ QDP_SHARED double qdp_overlap_at(const qdp_square_args *args, int64_t i, int64_t
         overlap *= qdp_qubit_overlap(a[at], a[at + pitch], a[at + 2 * pitch], b[at], b[at + pitch],
                                      b[at + 2 * pitch]);
     return overlap;
+}
+
+QDP_SHARED double qdp_projected_at(const qdp_square_args *args, int64_t i, int64_t j) {
+    const double *a = args->a + i, *b = args->b + j;
+    double distance = 0;
+    for (int64_t at = 0; at < 3 * args->pitch * args->fold_count; at += args->pitch)
+        distance += (a[at] - b[at]) * (a[at] - b[at]);
+    return exp(-args->gamma * distance);
 }
 
 /* Takes back what rounding added above 1, and sets a state's overlap with itself to exactly 1. A

@@ -77,6 +77,20 @@ QDP_VECTORISED(bloch_run,
                 double *restrict overlaps),
                (args, i, first, count, overlaps))
 
+/* qdp_projected_at in the same way. */
+QDP_INLINE void distance_run_body(const qdp_square_args *args, int64_t i, int64_t first,
+                                  int64_t count, double *restrict entries) {
+    const double *a = args->a + i, *b = args->b + first;
+    for (int64_t j = 0; j < count; j++) entries[j] = 0;
+    for (int64_t at = 0; at < 3 * args->pitch * args->fold_count; at += args->pitch)
+        for (int64_t j = 0; j < count; j++) entries[j] += (a[at] - b[at + j]) * (a[at] - b[at + j]);
+    for (int64_t j = 0; j < count; j++) entries[j] = exp(-args->gamma * entries[j]);
+}
+QDP_VECTORISED(distance_run,
+               (const qdp_square_args *args, int64_t i, int64_t first, int64_t count,
+                double *restrict entries),
+               (args, i, first, count, entries))
+
 /* It works on one square block at a time, so that the mirror's writes stay in the cache. */
 static void square_block(void *context, int64_t block, int slot) {
     (void)slot;
@@ -85,12 +99,14 @@ static void square_block(void *context, int64_t block, int slot) {
     const int64_t top = block / across * BLOCK, left = block % across * BLOCK;
     const int64_t count = qdp_least(BLOCK, args->columns - left);
     if (args->triangle && left < top) return;
+    const bool in_runs = args->form == QDP_FROM_BLOCH || args->form == QDP_FROM_DISTANCES;
     for (int64_t i = top; i < qdp_least(args->rows, top + BLOCK); i++) {
         double overlaps[BLOCK];
         if (args->form == QDP_FROM_BLOCH) bloch_run(args, i, left, count, overlaps);
+        if (args->form == QDP_FROM_DISTANCES) distance_run(args, i, left, count, overlaps);
         for (int64_t k = args->triangle && i > left ? i - left : 0; k < count; k++) {
             const int64_t j = left + k;
-            if (args->form != QDP_FROM_BLOCH) overlaps[k] = qdp_overlap_at(args, i, j);
+            if (!in_runs) overlaps[k] = qdp_overlap_at(args, i, j);
             const double overlap = qdp_snap_overlap(args, i, j, overlaps[k]);
             qdp_store_overlap(args, &args->direct, i, j, overlap);
             qdp_store_overlap(args, &args->mirror, i, j, overlap);

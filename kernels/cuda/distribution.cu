@@ -48,7 +48,7 @@ __global__ void sum_parts_kernel(const __grid_constant__ qdp_sum_parts_args args
 __global__ void accumulate_kernel(const __grid_constant__ qdp_sample_args args) {
     __shared__ double starts[kScanThreads];
     const int64_t count = int64_t{1} << (args.qubits - args.leaf_bits), run = count / blockDim.x;
-    for (int64_t row = blockIdx.x; row < args.rows; row += gridDim.x) {
+    for (int64_t row = blockIdx.x; row < args.draws.rows; row += gridDim.x) {
         double *leaves = args.leaves + row * count + threadIdx.x * run, sum = 0;
         for (int64_t i = 0; i < run; i++) leaves[i] = sum += leaves[i];
         starts[threadIdx.x] = sum;
@@ -62,7 +62,7 @@ __global__ void accumulate_kernel(const __grid_constant__ qdp_sample_args args) 
 }
 
 __global__ void draw_kernel(const __grid_constant__ qdp_sample_args args) {
-    for_each(args.rows * args.shots, [&](int64_t i) { qdp_draw(&args, i); });
+    for_each(args.draws.rows * args.draws.shots, [&](int64_t i) { qdp_draw(&args, i); });
 }
 
 } // namespace
@@ -82,7 +82,8 @@ qdp_status qdp_cuda_sample(const void *packed, qdp_gpu_queue queue, qdp_error *e
     const int64_t leaves = int64_t{1} << (args.qubits - args.leaf_bits);
     const auto threads = static_cast<unsigned>(std::min<int64_t>(leaves, kScanThreads));
     if (leaves > 1)
-        QDP_TRY(qdp::launch<accumulate_kernel>(queue, {qdp::blocks_for(args.rows, 1), threads}, err,
-                                               args));
-    return qdp::launch<draw_kernel>(queue, grid_for_each(args.rows * args.shots), err, args);
+        QDP_TRY(qdp::launch<accumulate_kernel>(
+            queue, {qdp::blocks_for(args.draws.rows, 1), threads}, err, args));
+    return qdp::launch<draw_kernel>(queue, grid_for_each(args.draws.rows * args.draws.shots), err,
+                                    args);
 }

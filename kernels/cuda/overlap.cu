@@ -53,7 +53,9 @@ __global__ void summarise_kernel(const __grid_constant__ qdp_summarise_args args
     for_each(args.in.rows, [&](int64_t row) { qdp_summarise_row(&args, row); });
 }
 
-// The mirror goes through shared memory, so that its writes are coalesced too.
+// The mirror goes through shared memory, so that its writes are coalesced too. The projected kernel
+// is compiled apart, since its exponential would cost the overlaps registers.
+template <bool Projected>
 __global__ void square_kernel(const __grid_constant__ qdp_square_args args) {
     __shared__ double square[kSide][kSide + 1];
     const int64_t top = int64_t{blockIdx.y} * kSide, left = int64_t{blockIdx.x} * kSide;
@@ -61,8 +63,10 @@ __global__ void square_kernel(const __grid_constant__ qdp_square_args args) {
     for (unsigned k = threadIdx.y; k < kSide; k += kSideThreads) {
         const int64_t i = top + k, j = left + threadIdx.x;
         const bool inside = i < args.rows && j < args.columns;
-        const double overlap =
-            inside ? qdp_snap_overlap(&args, i, j, qdp_overlap_at(&args, i, j)) : 0;
+        const auto entry = [&] {
+            return Projected ? qdp_projected_at(&args, i, j) : qdp_overlap_at(&args, i, j);
+        };
+        const double overlap = inside ? qdp_snap_overlap(&args, i, j, entry()) : 0;
         square[k][threadIdx.x] = overlap;
         if (inside) qdp_store_overlap(&args, &args.direct, i, j, overlap);
     }
@@ -96,5 +100,8 @@ qdp_status qdp_cuda_summarise(const void *packed, qdp_gpu_queue queue, qdp_error
 qdp_status qdp_cuda_square(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
     const auto &args = *static_cast<const qdp_square_args *>(packed);
     const dim3 blocks(qdp::blocks_for(args.columns, kSide), qdp::blocks_for(args.rows, kSide));
-    return qdp::launch<square_kernel>(queue, {blocks, dim3(kSide, kSideThreads)}, err, args);
+    const qdp::Grid grid{blocks, dim3(kSide, kSideThreads)};
+    return args.form == QDP_FROM_DISTANCES
+               ? qdp::launch<square_kernel<true>>(queue, grid, err, args)
+               : qdp::launch<square_kernel<false>>(queue, grid, err, args);
 }

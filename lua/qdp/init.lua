@@ -34,8 +34,8 @@ qdp.scaler, qdp.load_scaler = scaler.fit, native.scaler_load
 
 require "qdp.gram"
 local measure = require "qdp.measure"
-qdp.expectation, qdp.bloch, qdp.probabilities = native.expectation, native.bloch, measure.probabilities
-qdp.sample, qdp.fidelity, qdp.alignment = native.sample, native.fidelity, measure.alignment
+qdp.expectation, qdp.bloch, qdp.probabilities = measure.expectation, measure.bloch, measure.probabilities
+qdp.sample, qdp.fidelity, qdp.alignment = measure.sample, native.fidelity, measure.alignment
 
 require "qdp.display"
 qdp.plot = require("qdp.plot").show

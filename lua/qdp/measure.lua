@@ -1,19 +1,40 @@
--- The measurements whose arguments come in several forms. lua/types/measure.lua describes them.
+-- Measurements of states and of data, and alignment. lua/types/measure.lua describes them.
 
 local native = require "qdp.native"
 local options = require "qdp.options"
 
 local measure = {}
 
----`qdp.probabilities`. The qubits may be the option `qubits`, or a list before the options.
----@param states qdp.Buffer|table
----@param given? qdp.ProbabilityOptions|integer[]
----@param more? qdp.MeasureOptions
----@return qdp.Buffer
-function measure.probabilities(states, given, more)
+-- Each of these measures an encoder's data, or with no encoder measures states.
+---@type table<string, fun(encoder: qdp.Encoder?, input: qdp.Buffer|table, ...: any): qdp.Buffer>
+local calls = {}
+
+function calls.expectation(encoder, input, words, given)
+  options.value(words, "table|string", "the words")
+  return (native.measure("expectation", encoder, input, { words = words }, given))
+end
+
+function calls.bloch(encoder, input, given)
+  return (native.measure("bloch", encoder, input, nil, given))
+end
+
+-- The qubits may be the option `qubits`, or a list before the options.
+function calls.probabilities(encoder, input, given, more)
   options.value(given, "table|nil", "the options")
-  if more ~= nil or given and given[1] ~= nil then return (native.probabilities(states, given, more)) end
-  return (native.probabilities(states, given and given.qubits, given))
+  local listed = more ~= nil or given and given[1] ~= nil
+  if listed then return (native.measure("probabilities", encoder, input, given, more)) end
+  return (native.measure("probabilities", encoder, input, given and given.qubits, given))
+end
+
+function calls.sample(encoder, input, shots, given)
+  return (native.measure("sample", encoder, input, shots, given))
+end
+
+for name, call in pairs(calls) do
+  measure[name] = function(states, ...) return (call(nil, states, ...)) end
+  native.types.Encoder.methods[name] = function(self, ...)
+    return (call(options.value(self, "Encoder", "the encoder"), ...))
+  end
 end
 
 local ALIGNMENT_RULES =

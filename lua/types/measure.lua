@@ -15,18 +15,25 @@ local Encoder = {}
 ---@class qdp.SampleOptions: qdp.MeasureOptions
 ---@field seed? integer Left out, every call draws anew.
 ---@field first? integer The first row's number (1); the others count up from it.
----@field indices? integer[] Each row's number. With `batch.indices`, samples do not depend on the batch size.
+---@field indices? integer[] Each row's number. With `batch.indices`, draws do not depend on the batch size.
 
----The expectation of each Pauli word in each state, as `[rows, words]`.
+---@class qdp.ExpectationOptions: qdp.SampleOptions
+---@field shots? integer Estimates each word from this many measurements. Left out, the result is exact.
+
+---A word such as `"X0 Z2"`, or a list of words. An item may be a weighted sum, which gives one column:
+---`{ { "Z0 Z1", 0.5 }, { "X2", -1 } }`, or `{ ["Z0 Z1"] = 0.5, X2 = -1 }`.
+---@alias qdp.Words string|(string|table)[]
+
+---The expectation of each Pauli word or sum in each state, as `[rows, words]`.
 ---@param states qdp.Buffer|table `[rows, 2^n]`
----@param words string[]|string Letters with their qubits, such as `"Z0"` and `"X0 Z2"`.
----@param options? qdp.MeasureOptions
+---@param words qdp.Words
+---@param options? qdp.ExpectationOptions
 ---@return qdp.Buffer
 function qdp.expectation(states, words, options) end
 
 ---Every qubit's Bloch vector, as `[rows, n, 3]` with X, Y and Z.
 ---@param states qdp.Buffer|table `[rows, 2^n]`
----@param options? qdp.MeasureOptions
+---@param options? qdp.ExpectationOptions
 ---@return qdp.Buffer
 function qdp.bloch(states, options) end
 
@@ -44,6 +51,33 @@ function qdp.probabilities(states, options, more) end
 ---@param options? qdp.SampleOptions
 ---@return qdp.Buffer
 function qdp.sample(states, shots, options) end
+
+---`qdp.expectation` of the rows' states, which are never all in memory at once.
+---@param x qdp.Buffer|table
+---@param words qdp.Words
+---@param options? qdp.ExpectationOptions All but `order`.
+---@return qdp.Buffer
+function Encoder:expectation(x, words, options) end
+
+---`qdp.bloch` of the rows' states, which are never all in memory at once.
+---@param x qdp.Buffer|table
+---@param options? qdp.ExpectationOptions All but `order`.
+---@return qdp.Buffer
+function Encoder:bloch(x, options) end
+
+---`qdp.probabilities` of the rows' states, which are never all in memory at once.
+---@param x qdp.Buffer|table
+---@param options? qdp.ProbabilityOptions|integer[] The options but for `order`, or just the list of qubits.
+---@param more? qdp.CallOptions The options, after a list of qubits.
+---@return qdp.Buffer
+function Encoder:probabilities(x, options, more) end
+
+---`qdp.sample` of the rows' states, which are never all in memory at once.
+---@param x qdp.Buffer|table
+---@param shots integer
+---@param options? qdp.SampleOptions All but `order`.
+---@return qdp.Buffer
+function Encoder:sample(x, shots, options) end
 
 ---The `[#a, #b]` matrix of squared overlaps between states. Without `b` it is exactly symmetric.
 ---@param a qdp.Buffer|table `[rows, 2^n]`
@@ -74,6 +108,10 @@ function qdp.alignment(gram, labels, options) end
 ---@field shard? qdp.Shard|boolean With `output`: writes one share of the rows. `true` takes the launcher's.
 ---@field resume? boolean With `output`: goes on from the last checkpoint.
 ---@field checkpoint? number With `output`: the seconds between checkpoints (30).
+---@field kernel? "fidelity"|"projected" Squared overlaps, or `exp(-gamma * squared distance)` between Bloch vectors.
+---@field gamma? number Of the projected kernel (1).
+---@field shots? integer Estimates each overlap, or each component of a Bloch vector, from this many measurements.
+---@field seed? integer Of the shots. Left out, every call draws anew.
 
 ---What `encoder:gram` gives when it writes a file.
 ---@class qdp.GramReport

@@ -11,6 +11,9 @@ local qdp = {}
 ---@field index? integer counted from 0, like a rank
 ---@field count? integer
 
+---What a job measures: `"bloch"`, `"probabilities"`, `{ expectation = words }` or `{ probabilities = qubits }`.
+---@alias qdp.Measure "bloch"|"probabilities"|{ expectation: qdp.Words }|{ probabilities: integer[] }
+
 ---What `qdp.batches` takes.
 ---@class qdp.BatchesJob
 ---@field source qdp.Source|string|qdp.Buffer|table|qdp.SourceFunction a source, a path, rows, or a function
@@ -21,6 +24,7 @@ local qdp = {}
 ---@field drop_last? boolean leaves out a last batch that is not full
 ---@field shuffle? integer|false a seed; mixes all rows where the source has random access, else windows of 256 MiB
 ---@field shard? qdp.Shard|boolean a share of the rows; true is the launcher's, as `qdp.run` takes under MPI or srun
+---@field measure? qdp.Measure gives this in place of the states, which are then never held for a whole batch
 
 ---What `qdp.run` takes.
 ---@class qdp.Job: qdp.BatchesJob

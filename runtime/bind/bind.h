@@ -33,6 +33,8 @@ qdp_encoder_kind bind_check_encoder_kind(lua_State *L, int index);
 /* An Encoder's qdp_encoder for rows of `width` values, or of BIND_USUAL_WIDTH. It lives as long as
  * the Encoder. This may run Lua, so call it before checking other handles. */
 const bind_cached_encoder *bind_check_encoder(lua_State *L, int index, int64_t width);
+/* The same for the rows at `data`, which it makes a Buffer. */
+qdp_encoder *bind_encoder_for_data(lua_State *L, int encoder, int data);
 
 /* Gives the table's struct, which lasts while the userdata that this pushes is alive. Unknown keys
  * are ignored, since Lua has refused them. */

@@ -48,15 +48,19 @@ static int64_t widen_empty_data(lua_State *L, int encoder, int data) {
     return width;
 }
 
+qdp_encoder *bind_encoder_for_data(lua_State *L, int encoder, int data) {
+    const qdp_encoder_kind kind = bind_check_encoder_kind(L, encoder);
+    const qdp_shape shape = qdp_buffer_layout(bind_check_data(L, data))->shape;
+    int64_t rows = 0, width = 0;
+    qdp_rows_of(kind, shape, &rows, &width);
+    if (shape.dims[0] == 0 && width == 0) width = widen_empty_data(L, encoder, data);
+    return bind_check_encoder(L, encoder, width)->encoder;
+}
+
 BIND_METHOD(encoder_type, encode) {
     lua_settop(L, 3);
     const encoder_handle *handle = bind_check(L, 1, &encoder_type);
-    const qdp_shape shape = qdp_buffer_layout(bind_check_data(L, 2))->shape;
-    int64_t rows = 0, width = 0;
-    qdp_rows_of(handle->kind, shape, &rows, &width);
-    if (shape.dims[0] == 0 && width == 0) width = widen_empty_data(L, 1, 2);
-    qdp_encoder *encoder = bind_check_encoder(L, 1, width)->encoder;
-
+    qdp_encoder *encoder = bind_encoder_for_data(L, 1, 2);
     BIND_ALLOW_OPTIONS(L, 3, "stream", "out");
     qdp_buffer **result = bind_new_buffer(L);
     qdp_buffer *data = bind_check_buffer(L, 2);

@@ -1,102 +1,84 @@
-/* Measurements of states. lua/qdp/measure.lua has the argument forms that need Lua. */
+/* Measurements of states and of data. lua/qdp/measure.lua gives them their public forms. */
 #include <string.h>
 
 #include "bind/bind.h"
 
-static qdp_measure_options measure_options(lua_State *L, int index) {
-    qdp_measure_options options = {.call = bind_call_options(L, index)};
-    const char *order = bind_string_option(L, index, "order", NULL);
-    if (order && strcmp(order, "little") == 0) options.order = QDP_ORDER_LITTLE;
-    else if (order && strcmp(order, "big") == 0) options.order = QDP_ORDER_BIG;
-    else if (order)
-        bind_error(L, "option \"order\" must be \"little\" or \"big\", not \"%s\"", order);
-    return options;
+/* The arguments of native.measure. WHAT is the words under the key `words`, the qubits or the
+ * shots. With an ENCODER the INPUT is data, and else it is states. */
+enum { KIND = 1, ENCODER, INPUT, WHAT, OPTIONS };
+
+static void allow_options(lua_State *L, qdp_measurement_kind kind) {
+    const char *order = lua_isnil(L, ENCODER) ? "order" : NULL; /* an encoder knows its own */
+    if (kind == QDP_PROBABILITIES) BIND_ALLOW_OPTIONS(L, OPTIONS, "qubits", "stream", "out", order);
+    else if (kind == QDP_SAMPLE)
+        BIND_ALLOW_OPTIONS(L, OPTIONS, "seed", "first", "indices", "stream", "out", order);
+    else
+        BIND_ALLOW_OPTIONS(L, OPTIONS, "shots", "seed", "first", "indices", "stream", "out", order);
 }
 
-BIND_FUNCTION(expectation) {
-    lua_settop(L, 3);
-    bind_check_data(L, 1);
-    const bool one = lua_type(L, 2) == LUA_TSTRING;
-    const int count =
-        one ? 1 : bind_check_list(L, 2, "the words", "a list such as {\"Z0\", \"X0 Z2\"}");
-    const char **words = (const char **)bind_scratch(L, (size_t)count, sizeof *words);
-    qdp_buffer **result = bind_new_buffer(L);
-    for (int i = 0; i < count; i++) {
-        if (one) lua_pushvalue(L, 2);
-        else lua_rawgeti(L, 2, i + 1);
-        words[i] = bind_check_string(L, -1, "a word"); /* the argument keeps it alive */
-        lua_pop(L, 1);
-    }
-    BIND_ALLOW_OPTIONS(L, 3, "order", "stream", "out");
-    const qdp_measure_options options = measure_options(L, 3);
-    qdp_buffer *states = bind_check_buffer(L, 1);
-    BIND_ALLOCATE(L, bind_device_of(states),
-                  qdp_expectation(states, words, count, &options, result, &err));
-    return bind_result(L, 3);
+static qdp_qubit_order order_option(lua_State *L) {
+    const char *order = bind_string_option(L, OPTIONS, "order", NULL);
+    if (!order) return QDP_ORDER_OF_STATES;
+    if (strcmp(order, "little") == 0) return QDP_ORDER_LITTLE;
+    if (strcmp(order, "big") == 0) return QDP_ORDER_BIG;
+    bind_error(L, "option \"order\" must be \"little\" or \"big\", not \"%s\"", order);
 }
 
-BIND_FUNCTION(bloch) {
-    lua_settop(L, 2);
-    bind_check_data(L, 1);
-    qdp_buffer **result = bind_new_buffer(L);
-    BIND_ALLOW_OPTIONS(L, 2, "order", "stream", "out");
-    const qdp_measure_options options = measure_options(L, 2);
-    qdp_buffer *states = bind_check_buffer(L, 1);
-    BIND_ALLOCATE(L, bind_device_of(states), qdp_bloch(states, &options, result, &err));
-    return bind_result(L, 2);
-}
+/* The next three leave the measurement's memory on the stack. */
 
-/* native.probabilities(states, qubits or nil, options) */
-BIND_FUNCTION(probabilities) {
-    lua_settop(L, 3);
-    bind_check_data(L, 1);
-    const bool all = lua_isnil(L, 2);
-    const int count = all ? 0 : bind_check_list(L, 2, "the qubits", "a list of numbers");
-    int *qubits = bind_scratch(L, (size_t)count + 1, sizeof *qubits);
-    qdp_buffer **result = bind_new_buffer(L);
-    for (int i = 0; i < count; i++) {
-        lua_rawgeti(L, 2, i + 1);
+static void read_qubits(lua_State *L, qdp_measurement *m) {
+    m->count = bind_check_list(L, WHAT, "the qubits", "a list of numbers");
+    int *qubits = bind_scratch(L, (size_t)m->count + 1, sizeof *qubits);
+    for (int i = 0; i < m->count; i++) {
+        lua_rawgeti(L, WHAT, i + 1);
         qubits[i] = (int)bind_check_integer(L, -1, "a qubit", 0, INT32_MAX);
         lua_pop(L, 1);
     }
-    BIND_ALLOW_OPTIONS(L, 3, "qubits", "order", "stream", "out");
-    const qdp_measure_options options = measure_options(L, 3);
-    qdp_buffer *states = bind_check_buffer(L, 1);
-    BIND_ALLOCATE(L, bind_device_of(states),
-                  qdp_probabilities(states, all ? NULL : qubits, count, &options, result, &err));
-    return bind_result(L, 3);
+    m->qubits = qubits;
 }
 
-/* Gives the option `indices`, counted from 0, in memory that it leaves on the stack; or NULL. */
-static const int64_t *indices_option(lua_State *L, int index, int *count) {
-    if (!bind_push_option(L, index, "indices")) return NULL;
+static void read_row_numbers(lua_State *L, qdp_measurement *m) {
+    m->first_row = bind_integer_option(L, OPTIONS, "first", 1, BIND_MAX_INTEGER, 1) - 1;
+    if (!bind_push_option(L, OPTIONS, "indices")) return;
     const int list = lua_gettop(L);
-    if (bind_push_option(L, index, "first")) bind_error(L, "give `first` or `indices`, not both");
-    *count = bind_check_list(L, list, "option \"indices\"", "a list of numbers");
-    int64_t *indices = bind_scratch(L, (size_t)*count + 1, sizeof *indices);
-    for (int i = 0; i < *count; i++) {
+    if (bind_push_option(L, OPTIONS, "first")) bind_error(L, "give `first` or `indices`, not both");
+    m->index_count = bind_check_list(L, list, "option \"indices\"", "a list of numbers");
+    int64_t *indices = bind_scratch(L, (size_t)m->index_count + 1, sizeof *indices);
+    for (int i = 0; i < m->index_count; i++) {
         lua_rawgeti(L, list, i + 1);
         indices[i] = bind_check_integer(L, -1, "a row's number", 1, BIND_MAX_INTEGER) - 1;
         lua_pop(L, 1);
     }
-    return indices;
+    m->indices = indices;
 }
 
-BIND_FUNCTION(sample) {
-    lua_settop(L, 3);
-    bind_check_data(L, 1);
-    const int64_t shots = bind_check_integer(L, 2, "the number of shots", 0, BIND_MAX_INTEGER);
-    BIND_ALLOW_OPTIONS(L, 3, "seed", "first", "indices", "order", "stream", "out");
-    int count = 0;
-    const int64_t *indices = indices_option(L, 3, &count);
+static qdp_measurement read_measurement(lua_State *L) {
+    static const char *const kinds[] = {"expectation", "bloch", "probabilities", "sample", NULL};
+    qdp_measurement m = {.kind = (qdp_measurement_kind)luaL_checkoption(L, KIND, NULL, kinds)};
+    allow_options(L, m.kind);
+    if (m.kind == QDP_EXPECTATION)
+        m = *(const qdp_measurement *)bind_read_options(L, WHAT, &qdp_words_option_table);
+    if (m.kind == QDP_PROBABILITIES && !lua_isnil(L, WHAT)) read_qubits(L, &m);
+    m.shots = m.kind == QDP_SAMPLE
+                  ? bind_check_integer(L, WHAT, "the number of shots", 0, BIND_MAX_INTEGER)
+                  : bind_integer_option(L, OPTIONS, "shots", 1, QDP_MOST_SHOTS, 0);
+    if (m.kind == QDP_SAMPLE || m.shots) {
+        read_row_numbers(L, &m);
+        m.seed = bind_seed_option(L, OPTIONS);
+    }
+    return m;
+}
+
+BIND_FUNCTION(measure) {
+    lua_settop(L, OPTIONS);
+    bind_check_data(L, INPUT);
+    qdp_encoder *encoder = lua_isnil(L, ENCODER) ? NULL : bind_encoder_for_data(L, ENCODER, INPUT);
+    const qdp_measurement m = read_measurement(L);
     qdp_buffer **result = bind_new_buffer(L);
-    const uint64_t seed = bind_seed_option(L, 3);
-    const int64_t first = bind_integer_option(L, 3, "first", 1, BIND_MAX_INTEGER, 1) - 1;
-    const qdp_measure_options options = measure_options(L, 3);
-    qdp_buffer *states = bind_check_buffer(L, 1);
-    BIND_ALLOCATE(
-        L, bind_device_of(states),
-        indices ? qdp_sample_indexed(states, shots, seed, indices, count, &options, result, &err)
-                : qdp_sample(states, shots, seed, first, &options, result, &err));
-    return bind_result(L, 3);
+    const qdp_measure_options options = {bind_call_options(L, OPTIONS), order_option(L)};
+    qdp_buffer *input = bind_check_buffer(L, INPUT);
+    BIND_ALLOCATE(L, encoder ? qdp_encoder_get_config(encoder)->device : bind_device_of(input),
+                  encoder ? qdp_measure_data(encoder, input, &m, &options, result, &err)
+                          : qdp_measure_states(input, &m, &options, result, &err));
+    return bind_result(L, OPTIONS);
 }

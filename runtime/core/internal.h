@@ -41,9 +41,6 @@ typedef struct qdp_temporary_output {
 /* Orders the work after conflicting uses of the region, and claims it. */
 qdp_status qdp_work_claim(qdp_work *work, qdp_allocation *allocation, qdp_region region, bool write,
                           qdp_error *err);
-/* Launches a copy between two declared views of one shape. With `rows` it gathers those rows. */
-qdp_status qdp_work_copy(qdp_work *work, const qdp_layout *to, const qdp_layout *from,
-                         const int64_t *rows, qdp_error *err);
 /* Copies bytes into host memory that the work's device can reach, which is declared as read. */
 qdp_status qdp_work_host_copy(qdp_work *work, const void *host, size_t bytes, void **out,
                               qdp_error *err);

@@ -70,6 +70,9 @@ qdp_status qdp_work_report(qdp_work *work, qdp_buffer *result, qdp_checked_rows 
                            qdp_row_report *out, qdp_error *err);
 qdp_status qdp_work_launch(qdp_work *work, const qdp_kernel *kernel, const void *args,
                            qdp_error *err);
+/* Launches a copy between two declared views of one shape. With `rows` it gathers those rows. */
+qdp_status qdp_work_copy(qdp_work *work, const qdp_layout *to, const qdp_layout *from,
+                         const int64_t *rows, qdp_error *err);
 /* Copies bytes within the memory that the work's device can reach. */
 qdp_status qdp_work_transfer(qdp_work *work, void *to, const void *from, size_t bytes,
                              qdp_error *err);

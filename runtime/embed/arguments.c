@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
 
+#include "base/seed.h"
 #include "embed/state.h"
 
 double bind_check_number(lua_State *L, int index, const char *what) {
@@ -185,7 +185,5 @@ const char *bind_string_option(lua_State *L, int index, const char *name, const 
 
 uint64_t bind_seed_option(lua_State *L, int index) {
     const int64_t given = bind_integer_option(L, index, "seed", 0, BIND_MAX_INTEGER, -1);
-    if (given >= 0) return (uint64_t)given;
-    uint64_t seed = (uint64_t)(qdp_now() * 1e9); /* used if getrandom fails */
-    return getrandom(&seed, sizeof seed, 0) < 0 ? ~seed : seed;
+    return given >= 0 ? (uint64_t)given : qdp_fresh_seed();
 }

@@ -49,10 +49,9 @@ qdp_status qdp_report_bad_rows(qdp_work *work, qdp_buffer *result, int64_t rows,
     return qdp_work_report(work, result, subject, out, err);
 }
 
-static qdp_status find_scratch(qdp_work *work, const encode_call *call, qdp_encode_args *args,
-                               qdp_error *err) {
-    const size_t bytes = qdp_encoder_scratch_bytes(call->encoder, args);
-    qdp_buffer *given = call->options->scratch;
+static qdp_status find_scratch(qdp_work *work, const qdp_encoder *encoder, qdp_buffer *given,
+                               qdp_encode_args *args, qdp_error *err) {
+    const size_t bytes = qdp_encoder_scratch_bytes(encoder, args);
     if (!given || !bytes) return qdp_work_scratch(work, bytes, &args->scratch, err);
     args->scratch = given->layout.data;
     if (given->layout.device != work->device || !qdp_buffer_is_compact(given) ||
@@ -69,11 +68,10 @@ static qdp_encode_args from_row(qdp_encode_args args, int64_t first) {
     return args;
 }
 
-static qdp_status launch(qdp_work *work, const encode_call *call, qdp_encode_args args,
-                         qdp_error *err) {
-    const qdp_encoder *encoder = call->encoder;
+qdp_status qdp_launch_encode(qdp_work *work, const qdp_encoder *encoder, qdp_encode_args args,
+                             qdp_buffer *scratch, qdp_error *err) {
     if (encoder->device_program) QDP_TRY(qdp_work_read(work, encoder->device_program, err));
-    QDP_TRY(find_scratch(work, call, &args, err));
+    QDP_TRY(find_scratch(work, encoder, scratch, &args, err));
     if (!encoder->derivation) return qdp_work_launch(work, &encoder->engine->encode, &args, err);
     void *extended = args.scratch;
     args.scratch = (char *)extended + qdp_derived_bytes(encoder, args.in.rows);
@@ -94,7 +92,8 @@ static qdp_status encode_slab(qdp_stream *stream, const encode_call *call, qdp_b
     qdp_work work;
     QDP_TRY(qdp_work_begin(&work, qdp_stream_device(stream), stream, err));
     qdp_status status = qdp_work_input(&work, slab, slab->layout.shape.dims[0], &args.in, err);
-    if (status == QDP_OK) status = launch(&work, call, args, err);
+    if (status == QDP_OK)
+        status = qdp_launch_encode(&work, call->encoder, args, call->options->scratch, err);
     return qdp_work_end(&work, status, err);
 }
 
@@ -155,7 +154,7 @@ static qdp_status enqueue(qdp_work *work, encode_call *call, qdp_buffer *data, q
     QDP_TRY(qdp_report_bad_rows(work, *result, call->rows, config->keep_bad_rows, call->options,
                                 &args->report, err));
     return slab_rows ? encode_in_slabs(work, call, data, slab_rows, err)
-                     : launch(work, call, *args, err);
+                     : qdp_launch_encode(work, call->encoder, *args, call->options->scratch, err);
 }
 
 qdp_status qdp_encode(qdp_encoder *encoder, qdp_buffer *data, const qdp_encode_options *options,

@@ -24,6 +24,10 @@ qdp_status qdp_encoder_upload(const qdp_encoder *encoder, qdp_buffer *host, qdp_
 qdp_encode_args qdp_encoder_args(const qdp_encoder *encoder);
 /* The scratch of an encode: that of the derived features, and then the engine's. */
 size_t qdp_encoder_scratch_bytes(const qdp_encoder *encoder, const qdp_encode_args *args);
+/* Enqueues the encode of args.in into args.out, which the work has declared. With NULL for
+ * `scratch` the work supplies it. */
+qdp_status qdp_launch_encode(qdp_work *work, const qdp_encoder *encoder, qdp_encode_args args,
+                             qdp_buffer *scratch, qdp_error *err);
 /* Refuses data of the wrong width or dtype. `origin` may be NULL. */
 qdp_status qdp_encoder_accepts(const qdp_encoder *encoder, const qdp_buffer *data,
                                const char *origin, qdp_error *err);

@@ -1,6 +1,6 @@
 /* The engine interface. An engine is one way to hold a state, and it answers questions about a
- * batch of rows: what their states are, and how much those overlap. Code outside an engine's folder
- * asks through this table, and never tests which engine it has. */
+ * batch of rows: what their states are, what those measure, and how much they overlap. Code outside
+ * an engine's folder asks through this table, and never tests which engine it has. */
 #pragma once
 
 #include "circuit/compile.h"
@@ -26,8 +26,10 @@ typedef struct {
      * and program, and its result must not shrink as the rows grow. */
     size_t (*scratch_bytes)(const qdp_encode_args *args, const qdp_traits *traits);
 
-    /* ---- Overlaps ---- */
+    /* ---- Measurements and overlaps ---- */
 
+    /* NULL unless its states have closed forms. Other engines are measured through their states. */
+    qdp_summary (*summary)(const qdp_encoder_config *config);
     /* Sets the method by which the overlaps of two sets of rows are found, and what it needs. */
     qdp_status (*plan_overlaps)(qdp_overlaps *overlaps, qdp_error *err);
 } qdp_engine;

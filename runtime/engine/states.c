@@ -8,7 +8,7 @@ static const char *name_of(qdp_qubit_order order) {
     return order == QDP_ORDER_BIG ? "big" : "little";
 }
 
-static qdp_qubit_order order_in(const char *meta) {
+qdp_qubit_order qdp_order_in(const char *meta) {
     json_t *object = meta ? json_loads(meta, 0, NULL) : NULL;
     const char *name = json_string_value(json_object_get(object, "order"));
     qdp_qubit_order order = QDP_ORDER_OF_STATES;
@@ -18,13 +18,22 @@ static qdp_qubit_order order_in(const char *meta) {
     return order;
 }
 
+qdp_status qdp_states_set_order(qdp_states *states, const char *meta, qdp_qubit_order order,
+                                qdp_error *err) {
+    const qdp_qubit_order own = qdp_order_in(meta);
+    if (order && own && order != own)
+        return qdp_fail(err, QDP_EINVAL,
+                        "the option says order \"%s\", but the states were made in \"%s\"",
+                        name_of(order), name_of(own));
+    states->order = order ? order : own;
+    return QDP_OK;
+}
+
 qdp_status qdp_states_describe(qdp_buffer *buffer, qdp_qubit_order order, qdp_states *out,
                                qdp_error *err) {
     const qdp_layout *layout = qdp_buffer_layout(buffer);
     const bool single = layout->dtype == QDP_COMPLEX64 || layout->dtype == QDP_FLOAT32;
-    *out = (qdp_states){.buffer = buffer,
-                        .dtype = single ? QDP_COMPLEX64 : QDP_COMPLEX128,
-                        .order = order_in(qdp_buffer_meta(buffer))};
+    *out = (qdp_states){.buffer = buffer, .dtype = single ? QDP_COMPLEX64 : QDP_COMPLEX128};
     out->real_dtype = qdp_real_dtype(out->dtype);
     int64_t width;
     qdp_rows_of(QDP_AMPLITUDE, layout->shape, &out->rows, &width);
@@ -32,12 +41,7 @@ qdp_status qdp_states_describe(qdp_buffer *buffer, qdp_qubit_order order, qdp_st
         return qdp_fail(err, QDP_EINVAL, "states have the shape [rows, 2^qubits], not %s",
                         qdp_format_shape(layout->shape).text);
     out->qubits = __builtin_ctzll((uint64_t)width);
-    if (order && out->order && order != out->order)
-        return qdp_fail(err, QDP_EINVAL,
-                        "the option says order \"%s\", but the states were made in \"%s\"",
-                        name_of(order), name_of(out->order));
-    if (order) out->order = order;
-    return QDP_OK;
+    return qdp_states_set_order(out, qdp_buffer_meta(buffer), order, err);
 }
 
 qdp_status qdp_states_bit(const qdp_states *states, int64_t qubit, int *bit, qdp_error *err) {

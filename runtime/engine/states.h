@@ -16,6 +16,11 @@ typedef struct {
 /* Refuses a buffer whose rows are not 2^n long, and an order that contradicts its metadata. */
 qdp_status qdp_states_describe(qdp_buffer *buffer, qdp_qubit_order order, qdp_states *out,
                                qdp_error *err);
+/* QDP_ORDER_OF_STATES if the metadata, which may be NULL, has no order. */
+qdp_qubit_order qdp_order_in(const char *meta);
+/* Takes the order from the metadata or from the option, and refuses two that differ. */
+qdp_status qdp_states_set_order(qdp_states *states, const char *meta, qdp_qubit_order order,
+                                qdp_error *err);
 /* Finds the bit of an amplitude's index that holds a qubit. Refuses states whose order is unknown,
  * and a qubit that they do not have. */
 qdp_status qdp_states_bit(const qdp_states *states, int64_t qubit, int *bit, qdp_error *err);

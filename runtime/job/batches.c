@@ -131,6 +131,12 @@ static qdp_status upload(qdp_batches *batches, slot *s, qdp_error *err) {
     return status;
 }
 
+static qdp_status encode(const qdp_setup *setup, qdp_buffer *rows,
+                         const qdp_encode_options *options, qdp_buffer **out, qdp_error *err) {
+    return setup->measures ? qdp_answer(&setup->question, setup->encoder, rows, options, out, err)
+                           : qdp_encode(setup->encoder, rows, options, out, err);
+}
+
 static qdp_status scale_and_encode(const qdp_setup *setup, slot *s, qdp_error *err) {
     const qdp_encode_options options = {.call = {.stream = s->stream},
                                         .first_row = s->position,
@@ -142,7 +148,7 @@ static qdp_status scale_and_encode(const qdp_setup *setup, slot *s, qdp_error *e
                                           &options.call, &s->input, err));
         qdp_buffer_release(unscaled);
     }
-    return qdp_encode(setup->encoder, s->input, &options, &s->states, err);
+    return encode(setup, s->input, &options, &s->states, err);
 }
 
 static qdp_status launch(qdp_batches *batches, slot *s, qdp_error *err) {
@@ -329,7 +335,7 @@ static qdp_status renumber_bad_row(const qdp_setup *setup, const slot *s, qdp_er
     const qdp_encode_options options = {.first_row = s->indices[row], .origin = setup->origin};
     qdp_buffer *input = NULL, *state = NULL;
     QDP_TRY(qdp_buffer_rows(s->input, row, 1, &input, err));
-    const qdp_status status = qdp_encode(setup->encoder, input, &options, &state, err);
+    const qdp_status status = encode(setup, input, &options, &state, err);
     qdp_buffer_release(state);
     qdp_buffer_release(input);
     QDP_TRY(status);

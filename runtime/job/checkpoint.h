@@ -15,6 +15,7 @@ typedef enum {
     QDP_TRAIT_ENCODER,
     QDP_TRAIT_SCALER,
     QDP_TRAIT_MAP,
+    QDP_TRAIT_KERNEL,
     QDP_TRAIT_OPTIONS, /* those that the option table marks as part of the identity */
     QDP_SHARED_TRAITS, /* those before this are the same in every shard of a set */
     QDP_TRAIT_DEVICE = QDP_SHARED_TRAITS,

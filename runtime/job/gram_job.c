@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/options.h"
+#include "base/seed.h"
 #include "core/device.h"
 #include "engine/gram/tiles.h"
 #include "io/column_names.h"
@@ -70,12 +72,24 @@ static qdp_status scale_rows(const qdp_gram_job *job, qdp_buffer *x, qdp_buffer 
     return status;
 }
 
+static bool draws_anew(const qdp_gram_job *job) {
+    return job->matrix.shots && !job->seeded && !job->matrix.seed;
+}
+
+static qdp_gram_options matrix_options(const qdp_gram_job *job) {
+    qdp_gram_options options = job->matrix;
+    if (draws_anew(job)) options.seed = qdp_fresh_seed();
+    return options;
+}
+
 qdp_status qdp_gram_to_buffer(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
                               const qdp_gram_job *job, const qdp_call *call, qdp_buffer **out,
                               qdp_error *err) {
     qdp_buffer *rows[2] = {0};
     qdp_status status = scale_rows(job, x, y, rows, NULL, err);
-    if (status == QDP_OK) status = qdp_gram(encoder, rows[0], rows[1], call, out, err);
+    const qdp_gram_options options = matrix_options(job);
+    if (status == QDP_OK)
+        status = qdp_gram_with(encoder, rows[0], rows[1], &options, call, out, err);
     qdp_buffer_release(rows[0]);
     qdp_buffer_release(rows[1]);
     return status;
@@ -116,6 +130,23 @@ static qdp_status identify(qdp_identity *identity, const qdp_encoder_config *con
     return QDP_OK;
 }
 
+static void identify_options(qdp_identity *identity, const qdp_gram_options *options) {
+    uint64_t *hash = &identity->traits[QDP_TRAIT_KERNEL];
+    if (options->kernel == QDP_PROJECTED_KERNEL)
+        *hash = qdp_hash_bytes(*hash, &options->gamma, sizeof options->gamma);
+    if (options->shots)
+        *hash = qdp_hash_number(qdp_hash_number(*hash, (uint64_t)options->shots), options->seed);
+}
+
+/* Only what has an effect on the matrix is in it, so the object is empty for exact overlaps. */
+static json_t *describe_options(const qdp_gram_options *options) {
+    const bool projected = options->kernel == QDP_PROJECTED_KERNEL, noisy = options->shots > 0;
+    return json_pack("{ss* so* so* so*}", "kernel", projected ? "projected" : NULL, "gamma",
+                     projected ? json_real(options->gamma) : NULL, "shots",
+                     noisy ? json_integer(options->shots) : NULL, "seed",
+                     noisy ? json_integer((json_int_t)options->seed) : NULL);
+}
+
 /* The encoder's spec goes under a key of its own. At the top of the metadata it would make the
  * matrix pass for states. */
 static qdp_status describe(gram_file *file, const qdp_encoder_config *config, qdp_error *err) {
@@ -123,7 +154,7 @@ static qdp_status describe(gram_file *file, const qdp_encoder_config *config, qd
     json_t *meta = json_pack("{sb so?}", "gram", true, "encoder",
                              config->meta ? json_loads(config->meta, 0, NULL) : NULL);
     const bool fine =
-        meta &&
+        meta && json_object_update_new(meta, describe_options(&file->tiles.options)) == 0 &&
         (!shard.count ||
          json_object_set_new(meta, "shard",
                              qdp_shard_json(shard, file->first, &file->out.done.identity)) == 0);
@@ -177,8 +208,10 @@ static qdp_status write_strip(gram_file *file, int64_t start, qdp_error *err) {
 
 static qdp_status write_rows(gram_file *file, qdp_error *err) {
     const int64_t start = file->out.done.rows;
+    qdp_status status = qdp_tiles_project(&file->tiles, err);
+    if (status == QDP_OK) status = qdp_tiles_warn_of_underflow(&file->tiles, err);
+    if (status == QDP_OK) status = allocate_rows(file, err);
     qdp_progress progress = qdp_progress_begin("rows", start, file->out.rows);
-    qdp_status status = allocate_rows(file, err);
     while (status == QDP_OK && file->out.done.rows < file->out.rows) {
         status = write_strip(file, start, err);
         qdp_progress_update(&progress, file->out.done.rows);
@@ -214,7 +247,13 @@ static qdp_status run(gram_file *file, qdp_encoder *encoder, qdp_buffer *x, qdp_
     QDP_TRY(qdp_tiles_of_data(&file->tiles, encoder, (qdp_overlap_set){x, job->x_name},
                               (qdp_overlap_set){y, job->y_name}, err));
     QDP_TRY(take_shard(file, err));
-    QDP_TRY(qdp_tiles_warn_of_underflow(&file->tiles, err));
+    if (draws_anew(job) && (job->resume || file->out.shard.count))
+        return qdp_with_option(err,
+                               qdp_fail(err, QDP_EINVAL,
+                                        "`shots` needs a `seed` with `resume` or shards, so that "
+                                        "all parts of the matrix draw alike"),
+                               "shots");
+    identify_options(&file->out.done.identity, &file->tiles.options);
     QDP_TRY(begin(file, config, err));
     const int64_t resumed = file->out.done.rows;
     QDP_TRY(write_rows(file, err));
@@ -229,7 +268,8 @@ qdp_status qdp_gram_to_file(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
                             const qdp_gram_job *job, qdp_gram_report *report, qdp_error *err) {
     const double interval =
         job->checkpoint_seconds != 0 ? job->checkpoint_seconds : CHECKPOINT_SECONDS;
-    gram_file file = {job, .out = {job->output, .checkpoint_seconds = interval, .resumable = true}};
+    gram_file file = {job, .tiles.options = matrix_options(job),
+                      .out = {job->output, .checkpoint_seconds = interval, .resumable = true}};
     qdp_buffer *rows[2] = {0};
     qdp_identity *identity = &file.out.done.identity;
     qdp_status status = scale_rows(job, x, y, rows, &identity->traits[QDP_TRAIT_SCALER], err);

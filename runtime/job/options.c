@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "base/options.h"
+#include "engine/measure/options.h"
 #include "job/scaler.h"
 #include "job/setup.h"
 #include "qdp/gram_job.h"
@@ -178,6 +179,9 @@ static const qdp_option job_rows[] = {
     {QDP_OPTION("drop_last", qdp_boolean_option, qdp_job, drop_last), .identity = true,
      .help = "leave out a last batch that is not full"},
     {SHARD(qdp_job)},
+    {QDP_OPTION("measure", qdp_measure_option, qdp_job, measure), .identity = true,
+     .value_name = "WHAT",
+     .help = "in place of the states: bloch, probabilities[=0,2] or 'expectation=Z0,X0 Z2'"},
     {0},
 };
 enum { ROWS_FOR_FILES = 4 };
@@ -189,11 +193,25 @@ const qdp_option_table qdp_batches_option_table = {job_rows + ROWS_FOR_FILES, si
 
 static qdp_status check_gram(const void *options, qdp_error *err) {
     const qdp_gram_job *job = options;
+    if (job->matrix.gamma != 0 && job->matrix.kernel != QDP_PROJECTED_KERNEL) {
+        qdp_fail(err, QDP_EINVAL, "only the kernel \"projected\" takes `gamma`");
+        return qdp_with_option(err, QDP_EINVAL, "gamma");
+    }
     if (job->output) return QDP_OK;
     if (job->shard.count || job->follow_launcher) return needs("shard", "output", err);
     if (job->resume) return needs("resume", "output", err);
     return job->checkpoint_seconds != 0 ? needs("checkpoint", "output", err) : QDP_OK;
 }
+
+static qdp_status read_positive(qdp_reading r, const qdp_value *value) {
+    if (value->kind != QDP_VALUE_NUMBER) return qdp_wrong_type(r, value, "a number");
+    const double number = *(double *)r.field = (double)value->number;
+    if (number > 0 && isfinite(number)) return QDP_OK;
+    return qdp_wrong_value(r, value, "a finite number above 0");
+}
+static const qdp_option_type positive_type = {"positive", "number", .read = read_positive};
+
+static const char *const kernels[] = {"fidelity", "projected", NULL};
 
 static const qdp_option gram_rows[] = {
     {OUTPUT(qdp_gram_job)},
@@ -201,6 +219,16 @@ static const qdp_option gram_rows[] = {
     {CHECKPOINT(qdp_gram_job), .help = "the time between checkpoints; 30 if left out"},
     {SCALE(qdp_gram_job)},
     {SHARD(qdp_gram_job)},
+    {QDP_OPTION("kernel", qdp_choice_option, qdp_gram_job, matrix.kernel), .choices = kernels,
+     .preset = {QDP_VALUE_TEXT, .text = "fidelity"}, .value_name = "NAME",
+     .help = "squared overlaps, or `projected`: a Gaussian kernel on the Bloch vectors"},
+    {QDP_OPTION("gamma", positive_type, qdp_gram_job, matrix.gamma), .value_name = "G",
+     .help = "the projected kernel is exp(-G * squared distance); 1 if left out"},
+    {QDP_OPTION("shots", qdp_integer_option, qdp_gram_job, matrix.shots), .min = 1,
+     .max = QDP_MOST_SHOTS, .value_name = "N", .help = "add the noise of so many measurements"},
+    {QDP_OPTION("seed", qdp_integer_option, qdp_gram_job, matrix.seed),
+     .given = offsetof(qdp_gram_job, seeded), .max = QDP_LARGEST_COUNT, .value_name = "SEED",
+     .help = "of the shots; left out, every run draws anew"},
     {0},
 };
 const qdp_option_table qdp_gram_option_table = {gram_rows, sizeof(qdp_gram_job), check_gram};
@@ -209,6 +237,7 @@ const qdp_option_table *qdp_find_option_table(const char *name) {
     if (strcmp(name, "source") == 0) return &qdp_source_option_table;
     if (strcmp(name, "scale") == 0) return &qdp_scale_option_table;
     if (strcmp(name, "batches") == 0) return &qdp_batches_option_table;
+    if (strcmp(name, "words") == 0) return &qdp_words_option_table;
     if (strcmp(name, "run") == 0) return &qdp_run_option_table;
     return strcmp(name, "gram") == 0 ? &qdp_gram_option_table : NULL;
 }

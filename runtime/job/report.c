@@ -1,5 +1,6 @@
 /* A job's report as text for people. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,8 +23,10 @@ static void put_heading(FILE *out, const qdp_report *report) {
     fprintf(out, " in %s", qdp_format_duration(report->seconds).text);
     if (report->rows == 0 || report->seconds <= 0) return;
     const double share = 1 - (double)report->resumed_rows / (double)report->rows;
-    fprintf(out, ", %s/s of states",
-            qdp_format_size(share * report->state_bytes / report->seconds).text);
+    const double pace = share / report->seconds;
+    if (report->state_bytes > 0)
+        fprintf(out, ", %s/s of states", qdp_format_size(pace * report->state_bytes).text);
+    else fprintf(out, ", %s rows/s", qdp_format_count(llround(pace * (double)report->rows)).text);
 }
 
 static void put_files(FILE *out, const qdp_report *report) {

@@ -39,19 +39,26 @@ static double source_file_bytes(const qdp_source_info *info) {
 static bool worth_counting(const run *r) {
     const qdp_setup *setup = &r->setup;
     if (setup->rows >= 0 || !setup->owns_source || !r->outputs.path) return false;
-    const double state_bytes = qdp_setup_state_bytes(setup);
-    if (state_bytes >= CHEAP_PASS_RATIO * (double)setup->row_bytes) return true;
+    if (qdp_setup_state_bytes(setup) >= CHEAP_PASS_RATIO * (double)setup->row_bytes) return true;
     const double most_rows = MOST_VALUES_A_BYTE *
                              source_file_bytes(qdp_source_describe(setup->source)) /
                              (double)setup->width;
-    return most_rows * state_bytes > qdp_outputs_free_bytes(&r->outputs);
+    return most_rows * qdp_setup_result_bytes(setup) > qdp_outputs_free_bytes(&r->outputs);
 }
 
-/* Begins the files once, with rows like `sample`, or with states if that is NULL.
- */
+static qdp_status begin_measurements(run *r, qdp_error *err) {
+    qdp_checkpoint *done = &r->outputs.done;
+    done->dtype = r->setup.question.dtype;
+    done->shape = r->setup.question.shape;
+    QDP_TRY(qdp_job_metadata(&r->setup, &done->identity, NULL, &done->meta, err));
+    return qdp_outputs_begin(&r->outputs, err);
+}
+
+/* Begins the files once, with rows like `sample`, or like the batches' own if that is NULL. */
 static qdp_status begin_outputs(run *r, const qdp_buffer *sample, qdp_error *err) {
     if (r->outputs.begun) return QDP_OK;
     if (!r->outputs.sink) return qdp_outputs_begin(&r->outputs, err);
+    if (r->setup.measures) return begin_measurements(r, err);
     const qdp_encoder_config *config = qdp_encoder_get_config(r->setup.encoder);
     if (!sample && config->qubits > QDP_MAX_ENTANGLED_QUBITS)
         return qdp_fail(err, QDP_ENOMEM, "one state of %d qubits would take %s", config->qubits,
@@ -141,7 +148,7 @@ static void estimate_memory(const run *r, qdp_report *report) {
     if (batch == 0) return;
     const int64_t batch_count = (rows + batch - 1) / batch;
     const int64_t under_way = qdp_least(setup->streams, batch_count);
-    const double state_bytes = qdp_setup_state_bytes(setup);
+    const double result_bytes = qdp_setup_result_bytes(setup);
 
     report->device_memory = (double)under_way * qdp_setup_batch_bytes(setup, batch);
     report->host_memory = (double)(qdp_least(qdp_setup_window(setup), rows) +
@@ -153,11 +160,11 @@ static void estimate_memory(const run *r, qdp_report *report) {
         report->host_memory = QDP_STAGING_BYTES;
     }
     if (r->outputs.path && qdp_is_gpu(setup->device)) {
-        report->host_memory += fmin((double)rows * state_bytes,
+        report->host_memory += fmin((double)rows * result_bytes,
                                     (double)QDP_ASYNC_SINK_PIECES * QDP_ASYNC_SINK_PIECE_BYTES);
     } else if (r->outputs.path) { /* the pieces are views, and keep their batches alive */
         report->device_memory += (double)qdp_least(QDP_ASYNC_SINK_PIECES, batch_count - under_way) *
-                                 (double)batch * state_bytes;
+                                 (double)batch * result_bytes;
     }
     if (!qdp_is_gpu(setup->device))
         report->host_memory = report->device_memory += report->host_memory;
@@ -167,7 +174,7 @@ static void estimate_memory(const run *r, qdp_report *report) {
 static double output_row_bytes(const run *r) {
     if (!r->outputs.path) return 0;
     if (r->outputs.begun) return qdp_outputs_row_bytes(&r->outputs);
-    return r->job->hooks.map ? -1 : qdp_setup_state_bytes(&r->setup);
+    return r->job->hooks.map ? -1 : qdp_setup_result_bytes(&r->setup);
 }
 
 /* The report takes over the files' names. */
@@ -184,7 +191,7 @@ static qdp_report describe(run *r, int64_t rows) {
                          .output = r->outputs.path,
                          .labels = r->outputs.label_path,
                          .input_bytes = count * (double)setup->row_bytes,
-                         .state_bytes = count * qdp_setup_state_bytes(setup),
+                         .state_bytes = setup->measures ? 0 : count * qdp_setup_state_bytes(setup),
                          .output_bytes = output_row < 0 ? -1 : count * output_row};
     estimate_memory(r, &report);
     r->outputs.path = r->outputs.label_path = NULL;

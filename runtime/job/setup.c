@@ -38,6 +38,12 @@ static qdp_status check_job(const qdp_job *job, qdp_error *err) {
         return qdp_fail(err, QDP_EINVAL, "a job needs a source");
     if (!job->hooks.encoder) return qdp_fail(err, QDP_EINVAL, "a job needs an encoder");
     QDP_TRY(qdp_options_check(&qdp_run_option_table, job, err));
+    if (job->measure && job->hooks.map)
+        return qdp_fail(err, QDP_EINVAL,
+                        "give `measure` or `map`, not both: a map can measure too");
+    if (job->measure &&
+        (job->measure->shots || job->measure->indices || job->measure->kind == QDP_SAMPLE))
+        return qdp_fail(err, QDP_EINVAL, "a job's `measure` draws no shots: use a `map`");
     if (job->scale) {
         qdp_scale_options options = *job->scale;
         QDP_TRY(qdp_scale_options_settle(&options, err));
@@ -120,16 +126,27 @@ double qdp_setup_state_bytes(const qdp_setup *setup) {
     return ldexp((double)qdp_dtype_size(config->dtype), config->qubits);
 }
 
+double qdp_setup_result_bytes(const qdp_setup *setup) {
+    const qdp_question *question = &setup->question;
+    if (!setup->measures) return qdp_setup_state_bytes(setup);
+    return (double)question->columns * (double)qdp_dtype_size(question->dtype);
+}
+
 double qdp_setup_batch_bytes(const qdp_setup *setup, int64_t rows) {
     const qdp_estimate estimate = qdp_encoder_estimate(setup->encoder, rows, setup->width,
                                                        setup->scaled ? QDP_FLOAT64 : setup->dtype);
     const double unscaled = setup->scaled ? (double)rows * (double)setup->row_bytes : 0;
-    return unscaled + estimate.input_bytes + estimate.output_bytes + estimate.scratch_bytes;
+    const double scratch = setup->measures
+                               ? qdp_answer_scratch(&setup->question, setup->encoder, rows)
+                               : estimate.scratch_bytes;
+    return unscaled + estimate.input_bytes + (double)rows * qdp_setup_result_bytes(setup) + scratch;
 }
 
 static double rows_within(const qdp_setup *setup, batch_limits limits) {
+    const double scratch =
+        setup->measures ? qdp_answer_row_scratch(&setup->question, setup->encoder) : 0;
     return fmin(limits.input_bytes / (double)setup->row_bytes,
-                limits.state_bytes / qdp_setup_state_bytes(setup));
+                limits.state_bytes / (qdp_setup_result_bytes(setup) + scratch));
 }
 
 /* The rows of one block for each thread, or of as many blocks as fit. 0 if that is under two. */
@@ -174,7 +191,9 @@ static qdp_status settle_batch(qdp_setup *setup, const qdp_job *job, qdp_error *
     setup->drop_last = job->drop_last;
     setup->batch_chosen = job->batch == 0;
     setup->may_shrink = setup->batch_chosen && !job->hooks.map;
-    setup->batch = job->batch ? job->batch : choose_batch(setup, job->output && !job->hooks.map);
+    setup->batch = job->batch
+                       ? job->batch
+                       : choose_batch(setup, job->output && !job->hooks.map && !job->measure);
     setup->direct = reads_directly(setup, setup->batch);
     /* A huge batch may be meant as "all rows", and then needs memory only for those there are. */
     if ((double)setup->batch * (double)setup->row_bytes > WINDOW_BYTES && setup->batch > 1)
@@ -190,6 +209,13 @@ static qdp_status match_scaler_columns(qdp_setup *setup, qdp_error *err) {
     const qdp_columns given = {qdp_source_describe(setup->source)->column_names, setup->width,
                                setup->origin ? setup->origin : "the data to scale"};
     return qdp_match_columns(given, wanted, &setup->column_order, err);
+}
+
+static qdp_status open_question(qdp_setup *setup, const qdp_measurement *measure, qdp_error *err) {
+    const qdp_status status = qdp_question_for_encoder(&setup->question, measure, setup->encoder,
+                                                       QDP_ORDER_OF_STATES, err);
+    if (status == QDP_OK) return QDP_OK;
+    return qdp_with_option(err, qdp_fail_within(err, status, "`measure`"), "measure");
 }
 
 qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err) {
@@ -208,6 +234,8 @@ qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err) 
     QDP_TRY(job->hooks.encoder(job->hooks.context, setup->width, &encoder, err));
     setup->encoder = qdp_encoder_retain(encoder);
     setup->device = qdp_encoder_get_config(encoder)->device;
+    setup->measures = job->measure != NULL;
+    if (job->measure) QDP_TRY(open_question(setup, job->measure, err));
     if (job->scaler) setup->scaler = qdp_scaler_retain(job->scaler);
     if (job->scaler && setup->width) QDP_TRY(match_scaler_columns(setup, err));
     if (job->scaler && setup->width && qdp_scaler_width(job->scaler) != setup->width)
@@ -241,6 +269,7 @@ void qdp_setup_close(qdp_setup *setup) {
     if (setup->source) show_new_notes(setup);
     qdp_scaler_release(setup->scaler);
     free(setup->column_order);
+    qdp_question_close(&setup->question);
     qdp_encoder_release(setup->encoder);
     qdp_buffer_release(setup->data);
     qdp_callback_source_close(&setup->callback);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/device.h"
+#include "engine/measure/measure.h"
 #include "job/callback_source.h"
 #include "job/stage_timer.h"
 
@@ -23,6 +24,8 @@ typedef struct {
 
     qdp_encoder *encoder;
     qdp_device *device;
+    bool measures; /* the batches hold the answers to `question`, and no states */
+    qdp_question question;
     qdp_scaler *scaler; /* NULL until it is fitted */
     bool scaled;
     int64_t *column_order; /* for each column of the scaler, the source's; NULL if none moves */
@@ -57,4 +60,5 @@ int64_t qdp_setup_rows(const qdp_setup *setup);
 int64_t qdp_setup_window(const qdp_setup *setup);
 /* The device memory that a batch of `rows` holds from its upload until it is given out. */
 double qdp_setup_batch_bytes(const qdp_setup *setup, int64_t rows);
-double qdp_setup_state_bytes(const qdp_setup *setup); /* of one row */
+double qdp_setup_state_bytes(const qdp_setup *setup);  /* of one row */
+double qdp_setup_result_bytes(const qdp_setup *setup); /* of a row as the batches give it */

@@ -121,6 +121,24 @@ static qdp_status from_a_new_recipe(job *j) {
     return digest_last(j);
 }
 
+static qdp_status measured_from_data(job *j) {
+    qdp_error *err = &j->error;
+    QDP_TRY(start(j, device));
+    const qdp_pauli_sum sum = {(qdp_pauli_term[]){{"X0 Y1", 0.5}, {"Z1", -1}}, 2};
+    const qdp_measurement noisy = {QDP_EXPECTATION, &sum, .count = 1, .shots = 9};
+    const qdp_gram_options options[] = {{QDP_PROJECTED_KERNEL, .shots = 9}, {.shots = 9}};
+    qdp_recipe *recipes[] = {zz, angle};
+    for (int i = 0; i < 2; i++) {
+        qdp_encoder *encoder = NULL;
+        QDP_TRY(qdp_recipe_encoder(recipes[i], device, WIDTH, &encoder, err));
+        QDP_TRY(qdp_measure_data(encoder, j->buffers[0], &noisy, NULL, fresh(j), err));
+        QDP_TRY(digest_last(j));
+        QDP_TRY(qdp_gram_with(encoder, j->buffers[0], NULL, &options[i], NULL, fresh(j), err));
+        QDP_TRY(digest_last(j));
+    }
+    return QDP_OK;
+}
+
 static qdp_status measured(job *j) {
     qdp_error *err = &j->error;
     QDP_TRY(start(j, device));
@@ -282,6 +300,7 @@ int main(void) {
     RUN(in_a_graph);
     RUN(from_a_new_recipe);
     RUN(measured);
+    RUN(measured_from_data);
     RUN(from_each_format);
     RUN(through_a_writer);
     RUN(in_a_pipeline); /* last: its whole run takes up the checkpoints that the others left */

@@ -46,6 +46,11 @@ SETTINGS = {
     "shuffle": (0, 2**53),
     "drop_last": (None, True),
     "shard": ([0, 2], [1, 2]),
+    "measure": ("bloch", {"expectation": ["Z0", [["X0 Y1", 0.5], ["Z2", -1]]]}),
+    "kernel": ("fidelity", "projected"),
+    "gamma": (None, 0.25),
+    "shots": (None, 100),
+    "seed": (0, 7),
     "method": ("minmax", "standard"),
     "range": ([0, 1], [-1, 2.5]),
 }
@@ -59,6 +64,8 @@ REFUSED = {
     "missing": ["drop"],
     "storage": ["s3"],
     "scale": ["zscore"],
+    "measure": ["states", {"expectation": [1]}, {"probabilities": [-1]}, {"bloch": True}],
+    "positive": [0, -1, "wide"],
     "range": [[1, 1], [0, 1, 2], [0, "pi"]],
 }
 OPTIONS = [
@@ -79,6 +86,9 @@ def job_with(table, name, value):
         source["label"] = "c"
     if name == "drop_last":
         job["batch"] = 2
+    job |= {"gamma": {"kernel": "projected"}, "shots": {"seed": 1}, "seed": {"shots": 9}}.get(
+        name, {}
+    )
     if table == "scale":
         job["scale"] = {name: value}
     elif value is not None:
@@ -178,7 +188,7 @@ def test_an_option_refuses_the_same_values_everywhere(table, name):
         reasons = {reason(way, table, name, value) for way in usable}
         assert len(reasons) == 1, reasons
     # In Python a dict is also a collection of its keys, which may name columns.
-    for value in [[[[[1]]]]] + ([] if name == "columns" else [{"what": [1]}]):
+    for value in [[[[[[[1]]]]]]] + ([] if name == "columns" else [{"what": [1]}]):
         assert reason(in_lua, table, name, value) == reason(in_python, table, name, value)
     assert "zero byte" in reason(in_python, table, name, "a\0b")
     assert not take_outputs()

@@ -121,6 +121,9 @@ function job_flags.options(name, args)
   local job = option_flags.values(name, args)
   if args.range and args.scale ~= "minmax" then parse.usage_error("--range goes with --scale minmax") end
   if args.range then job.scale = option_flags.values("scale", args) end
+  if args.measure then
+    job.measure = args.measure:find("^%a+=") and assign({}, { args.measure }, "measure") or value_of(args.measure)
+  end
   if args.shard == nil then job.shard = native.shards_by_default() else job.shard = job_flags.shard(args) end
   return option_flags.check(name, job)
 end

@@ -82,6 +82,7 @@ return {
   examples = {
     "qdp gram iris.csv --label species --scale minmax -e qiskit.zz -o kernel.npy",
     "qdp gram digits.csv digits.csv --label label -e angle --set bandwidth=0.02 -o kernel.npy",
+    "qdp gram iris.csv --label species -e qiskit.zz --kernel projected --shots 1000 -o kernel.npy",
   },
   arguments = {
     { "input", help = "a file, a directory, a quoted glob, a URI, or - for standard input" },

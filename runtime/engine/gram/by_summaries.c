@@ -1,5 +1,5 @@
-/* Overlaps in closed form, from a few numbers a row. No state is made. An operand has the shape
- * [length of a summary, rows in a tile], so that neighbouring threads read neighbouring numbers. */
+/* Overlaps in closed form. An operand is the summaries of a tile's rows. For the projected kernel
+ * the rows are Bloch vectors already, and their summaries are their transpose. */
 #include "engine/derived.h"
 
 static double row_bytes(const qdp_overlaps *overlaps, const qdp_buffer *set) {
@@ -11,32 +11,25 @@ static double scratch_bytes(const qdp_overlaps *overlaps, int64_t tile) {
     return (double)qdp_derived_bytes(overlaps->encoder, tile);
 }
 
+static qdp_status transpose(qdp_work *work, qdp_buffer *rows, qdp_buffer *into, qdp_error *err) {
+    qdp_layout to = into->layout;
+    to.shape = rows->layout.shape;
+    to.strides[0] = into->layout.strides[1];
+    to.strides[1] = into->layout.strides[0];
+    QDP_TRY(qdp_work_read(work, rows, err));
+    QDP_TRY(qdp_work_write(work, into, err));
+    return qdp_work_copy(work, &to, &rows->layout, NULL, err);
+}
+
 static qdp_status summarise(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *rows,
                             const qdp_encode_options *options, qdp_buffer *into, qdp_error *err) {
-    static const qdp_kernel kernel = QDP_KERNEL(summarise, qdp_summarise_args);
-    const qdp_encoder *encoder = overlaps->encoder;
-    const qdp_encoder_config *config = &encoder->config;
-    const qdp_summary *summary = &overlaps->summary;
-    qdp_summarise_args args = {.qubits = config->qubits,
-                               .form = summary->form,
-                               .pitch = qdp_buffer_layout(into)->shape.dims[1],
+    if (overlaps->summary.form == QDP_FROM_DISTANCES) return transpose(work, rows, into, err);
+    qdp_summarise_args args = {.pitch = qdp_buffer_layout(into)->shape.dims[1],
                                .out = qdp_buffer_layout(into)->data};
     QDP_TRY(qdp_work_input(work, rows, qdp_buffer_layout(rows)->shape.dims[0], &args.in, err));
-    if (summary->describe) QDP_TRY(summary->describe(work, config->plan, &args, err));
     QDP_TRY(qdp_work_write(work, into, err));
     QDP_TRY(qdp_report_bad_rows(work, into, args.in.rows, false, options, &args.report, err));
-    if (!encoder->derivation) return qdp_work_launch(work, &kernel, &args, err);
-    void *extended = NULL;
-    QDP_TRY(qdp_work_scratch(work, qdp_derived_bytes(encoder, args.in.rows), &extended, err));
-    for (int64_t first = 0; first < args.in.rows;) {
-        qdp_summarise_args part = args;
-        part.out += first;
-        part.report.first_row += first;
-        QDP_TRY(qdp_derive_rows(work, encoder, &args.in, first, extended, &part.in, err));
-        QDP_TRY(qdp_work_launch(work, &kernel, &part, err));
-        first += part.in.rows;
-    }
-    return QDP_OK;
+    return qdp_summarise(work, overlaps->encoder, args, err);
 }
 
 static qdp_status make_operand(const qdp_overlaps *overlaps, qdp_buffer *rows, int64_t tile,
@@ -65,3 +58,10 @@ static qdp_status compare(qdp_work *work, const qdp_overlaps *overlaps, qdp_buff
 }
 
 const qdp_overlap_method qdp_by_summaries = {row_bytes, scratch_bytes, make_operand, compare};
+
+qdp_status qdp_plan_by_summaries(qdp_overlaps *overlaps, qdp_error *err) {
+    (void)err;
+    overlaps->method = &qdp_by_summaries;
+    overlaps->summary = overlaps->encoder->engine->summary(&overlaps->encoder->config);
+    return QDP_OK;
+}

@@ -29,6 +29,7 @@ static qdp_status compute(qdp_tiles *tiles, qdp_status status, const qdp_call *c
     qdp_buffer *matrix = NULL;
     tiles->stream = call ? call->stream : NULL;
     if (status == QDP_OK) status = find_matrix(tiles, call, &matrix, err);
+    if (status == QDP_OK) status = qdp_tiles_project(tiles, err);
     if (status == QDP_OK) qdp_tiles_fit(tiles, 0);
     for (int64_t first = 0; status == QDP_OK && first < tiles->rows; first += tiles->tile)
         status = qdp_tiles_fill(tiles, first, matrix, 0, err);
@@ -45,9 +46,15 @@ qdp_status qdp_fidelity(qdp_buffer *a, qdp_buffer *b, const qdp_call *call, qdp_
     return compute(&tiles, qdp_tiles_of_states(&tiles, a, b == a ? NULL : b, err), call, out, err);
 }
 
-qdp_status qdp_gram(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y, const qdp_call *call,
-                    qdp_buffer **out, qdp_error *err) {
-    qdp_tiles tiles = {0};
+qdp_status qdp_gram_with(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
+                         const qdp_gram_options *options, const qdp_call *call, qdp_buffer **out,
+                         qdp_error *err) {
+    qdp_tiles tiles = {.options = options ? *options : (qdp_gram_options){0}};
     const qdp_overlap_set first = {x, NULL}, second = {y == x ? NULL : y, NULL};
     return compute(&tiles, qdp_tiles_of_data(&tiles, encoder, first, second, err), call, out, err);
+}
+
+qdp_status qdp_gram(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y, const qdp_call *call,
+                    qdp_buffer **out, qdp_error *err) {
+    return qdp_gram_with(encoder, x, y, NULL, call, out, err);
 }

@@ -6,7 +6,7 @@
 
 #include "array/matmul.h"
 #include "core/device.h"
-#include "engine/measure/measurement.h"
+#include "engine/measure/marginals.h"
 
 /* The depth of a matrix product is the length of its dot products, counted in real numbers. */
 enum {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/gram/inner_products.h"
+#include "engine/summaries.h"
 
 typedef struct qdp_overlaps qdp_overlaps;
 
@@ -27,15 +28,6 @@ typedef struct {
                           qdp_buffer *b, qdp_square_args *square, qdp_error *err);
 } qdp_overlap_method;
 
-/* A summary is the few numbers of a row from which a closed form gives its overlaps. */
-typedef struct {
-    qdp_overlap_form form;
-    int64_t length;
-    /* Fills in the arguments that only this engine's summaries need. It may be NULL. */
-    qdp_status (*describe)(qdp_work *work, const qdp_plan *plan, qdp_summarise_args *args,
-                           qdp_error *err);
-} qdp_summary;
-
 struct qdp_overlaps {
     qdp_device *device;
     qdp_encoder *encoder; /* a reference of its own; NULL where the rows are states already */
@@ -48,3 +40,6 @@ struct qdp_overlaps {
 };
 
 extern const qdp_overlap_method qdp_by_given_states, qdp_by_encoded_states, qdp_by_summaries;
+
+/* A `plan_overlaps` for the engines that have summaries. */
+qdp_status qdp_plan_by_summaries(qdp_overlaps *overlaps, qdp_error *err);

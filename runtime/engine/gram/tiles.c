@@ -5,6 +5,7 @@
 #include "array/matmul.h"
 #include "base/address_space.h"
 #include "engine/encoder.h"
+#include "kernels/readout.h"
 
 enum { GPU_TILE = 4096, CPU_TILE = 1024 };
 /* With smaller tiles and more rows of them, most of the time goes to encoding states again. */
@@ -55,9 +56,21 @@ static qdp_status load_library(const qdp_tiles *tiles, qdp_error *err) {
     return qdp_matmul_load(tiles->device, err);
 }
 
+static qdp_status settle_options(qdp_gram_options *options, qdp_error *err) {
+    if (options->kernel != QDP_FIDELITY_KERNEL && options->kernel != QDP_PROJECTED_KERNEL)
+        return qdp_fail(err, QDP_EINVAL, "there is no kernel %d", (int)options->kernel);
+    if (options->shots < 0 || options->shots > QDP_MOST_SHOTS)
+        return qdp_fail(err, QDP_EINVAL, "`shots` must be from 0 to %" PRId64, QDP_MOST_SHOTS);
+    if (!(options->gamma >= 0 && isfinite(options->gamma)))
+        return qdp_fail(err, QDP_EINVAL, "`gamma` must be a finite number above 0");
+    if (options->gamma == 0) options->gamma = 1;
+    return QDP_OK;
+}
+
 qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap_set x,
                              qdp_overlap_set y, qdp_error *err) {
     const qdp_encoder_config *config = qdp_encoder_get_config(encoder);
+    QDP_TRY(settle_options(&tiles->options, err));
     tiles->device = config->device;
     tiles->dtype = qdp_real_dtype(config->dtype);
     tiles->slack = INFINITY; /* an encoder's states are normalised */
@@ -70,6 +83,12 @@ qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap
     tiles->overlaps = (qdp_overlaps){tiles->device, qdp_encoder_retain(encoder), width,
                                      is_complex(x.rows) || (y.rows && is_complex(y.rows)),
                                      .states = {config->dtype, .normalised = true}};
+    if (tiles->options.kernel == QDP_PROJECTED_KERNEL) {
+        tiles->overlaps.method = &qdp_by_summaries;
+        tiles->overlaps.summary =
+            (qdp_summary){QDP_FROM_DISTANCES, 3 * (int64_t)config->qubits, NULL};
+        return QDP_OK;
+    }
     QDP_TRY(encoder->engine->plan_overlaps(&tiles->overlaps, err));
     return load_library(tiles, err);
 }
@@ -174,6 +193,18 @@ static qdp_status write_rectangle(qdp_work *work, qdp_buffer *target, int64_t to
     return status;
 }
 
+/* The noise of the projected kernel is in its Bloch vectors already. */
+static qdp_status add_shot_noise(qdp_work *work, const qdp_tiles *tiles,
+                                 const qdp_square_args *square, int64_t top, int64_t left,
+                                 qdp_error *err) {
+    static const qdp_kernel kernel = QDP_KERNEL(shoot, qdp_shoot_args);
+    const qdp_gram_options *options = &tiles->options;
+    if (!options->shots || options->kernel == QDP_PROJECTED_KERNEL) return QDP_OK;
+    const qdp_shoot_args args = {*square,        top,          left, tiles->same_set,
+                                 options->shots, options->seed};
+    return qdp_work_launch(work, &kernel, &args, err);
+}
+
 /* The two operands hold the matrix's rows from `top` and its columns from `left`. Below the
  * diagonal of a symmetric matrix they change places, so that an entry and its twin come from the
  * very same sums. */
@@ -186,6 +217,7 @@ static qdp_status enqueue_tile(qdp_work *work, const qdp_tiles *tiles, int64_t t
     const bool triangle = tiles->symmetric && left == top, swapped = tiles->symmetric && left < top;
     qdp_square_args square = {.rows = swapped ? columns : rows,
                               .columns = swapped ? rows : columns,
+                              .gamma = tiles->options.gamma,
                               .triangle = triangle,
                               .diagonal = tiles->same_set && !swapped ? top - left : -INT32_MAX,
                               .out_dtype = tiles->dtype,
@@ -198,7 +230,8 @@ static qdp_status enqueue_tile(qdp_work *work, const qdp_tiles *tiles, int64_t t
     if (tiles->symmetric && left >= top && left < target_end)
         QDP_TRY(write_rectangle(work, target, left - target_first, columns, top, rows, true,
                                 &square.mirror, err));
-    return qdp_work_launch(work, &kernel, &square, err);
+    QDP_TRY(qdp_work_launch(work, &kernel, &square, err));
+    return add_shot_noise(work, tiles, &square, swapped ? left : top, swapped ? top : left, err);
 }
 
 qdp_status qdp_tiles_fill(qdp_tiles *tiles, int64_t first, qdp_buffer *target, int64_t target_first,

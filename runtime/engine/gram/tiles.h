@@ -9,8 +9,9 @@ typedef struct {
     const char *origin; /* for messages, or NULL */
 } qdp_overlap_set;
 
-/* Starts as {0}, and ends with qdp_tiles_close whatever happens. */
+/* Starts as zeros and its `options`, and ends with qdp_tiles_close whatever happens. */
 typedef struct {
+    qdp_gram_options options;
     qdp_device *device;
     qdp_stream *stream;
     qdp_dtype dtype; /* of the matrix */
@@ -30,6 +31,9 @@ typedef struct {
 qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap_set x,
                              qdp_overlap_set y, qdp_error *err);
 qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, qdp_error *err);
+/* For the projected kernel, measures every row. Call it once, before any tile is filled or judged.
+ */
+qdp_status qdp_tiles_project(qdp_tiles *tiles, qdp_error *err);
 /* Chooses the largest tile that fits the free memory, with room for `strips` rows of tiles. */
 void qdp_tiles_fit(qdp_tiles *tiles, int strips);
 /* The bytes that the tiles take at their current size. */

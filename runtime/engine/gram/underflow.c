@@ -1,6 +1,7 @@
 /* Tells the user when most of a Gram matrix underflows to 0. Only product encodings have enough
- * qubits for that. The matrix itself cannot tell underflow from states that are orthogonal, so a
- * sample of its entries is computed again on the host, as logarithms. */
+ * qubits for that, and the projected kernel a large enough `gamma`. The matrix itself cannot tell
+ * underflow from states that are orthogonal, so a sample of its entries is computed again on the
+ * host, as logarithms. */
 #include <float.h>
 #include <stdlib.h>
 
@@ -56,11 +57,24 @@ static double log_overlap(const sample *a, int64_t i, const sample *b, int64_t j
     return exponent + log2(product);
 }
 
+static double log_projected(const sample *a, int64_t i, const sample *b, int64_t j, int64_t length,
+                            double gamma) {
+    double distance = 0;
+    for (int64_t at = 0; at < length; at++)
+        distance += pow(a->summaries[at * a->count + i] - b->summaries[at * b->count + j], 2);
+    return -gamma * distance * M_LOG2E;
+}
+
 static void judge(const qdp_tiles *tiles, const sample *a, const sample *b) {
+    const bool projected = tiles->options.kernel == QDP_PROJECTED_KERNEL;
+    const int64_t length = tiles->overlaps.summary.length;
+    const char *option = projected ? "gamma" : "bandwidth";
     int64_t pairs = 0, lost_in_single = 0, lost_in_double = 0;
     for (int64_t i = 0; i < a->count; i++) {
         for (int64_t j = tiles->same_set ? i + 1 : 0; j < b->count; j++) {
-            const double exponent = log_overlap(a, i, b, j, tiles->overlaps.summary.length);
+            const double exponent = projected
+                                        ? log_projected(a, i, b, j, length, tiles->options.gamma)
+                                        : log_overlap(a, i, b, j, length);
             pairs++;
             lost_in_single += exponent < FLT_MIN_EXP - FLT_MANT_DIG - 1;
             lost_in_double += exponent < DBL_MIN_EXP - DBL_MANT_DIG - 1;
@@ -68,18 +82,29 @@ static void judge(const qdp_tiles *tiles, const sample *a, const sample *b) {
     }
     if (2 * lost_in_double > pairs)
         qdp_warn("most entries of the Gram matrix underflow to 0, and are too small even for "
-                 "complex128: a smaller `bandwidth` brings the states closer together");
+                 "complex128: a smaller `%s` brings the states closer together",
+                 option);
     else if (2 * lost_in_single > pairs && tiles->dtype == QDP_FLOAT32)
         qdp_warn("most entries of the Gram matrix underflow to 0 in float32: set the encoder's "
-                 "`dtype` to complex128 to keep them, or use a smaller `bandwidth`");
+                 "`dtype` to complex128 to keep them, or use a smaller `%s`",
+                 option);
+}
+
+static bool may_underflow(const qdp_tiles *tiles) {
+    const qdp_summary *summary = &tiles->overlaps.summary;
+    if (tiles->overlaps.method != &qdp_by_summaries || !tiles->rows || !tiles->columns)
+        return false;
+    if (summary->form == QDP_FROM_DISTANCES) /* a component differs by at most 2 */
+        return 4 * tiles->options.gamma * (double)summary->length * M_LOG2E >
+               FLT_MANT_DIG - FLT_MIN_EXP;
+    /* With shots, a zero is what was measured. */
+    return summary->form == QDP_FROM_BLOCH && !tiles->options.shots &&
+           summary->length >= qdp_bloch_summary_length(LEAST_QUBITS);
 }
 
 qdp_status qdp_tiles_warn_of_underflow(const qdp_tiles *tiles, qdp_error *err) {
     const qdp_overlaps *overlaps = &tiles->overlaps;
-    if (overlaps->method != &qdp_by_summaries || overlaps->summary.form != QDP_FROM_BLOCH ||
-        overlaps->summary.length < qdp_bloch_summary_length(LEAST_QUBITS) || !tiles->rows ||
-        !tiles->columns)
-        return QDP_OK;
+    if (!may_underflow(tiles)) return QDP_OK;
     sample a = {0}, b = {0};
     qdp_status status = take_sample(overlaps, tiles->sets[0].rows, &a, err);
     if (status == QDP_OK && !tiles->same_set)

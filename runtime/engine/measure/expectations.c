@@ -1,12 +1,11 @@
-/* Expectations of Pauli words, and Bloch vectors. This file parses the words and shares them out
- * among passes over the states. */
-#include "kernels/pauli.h"
-
-#include <ctype.h>
+/* Expectations of Pauli words in states. This file shares the words out among passes over the
+ * states, and adds them up to weighted sums. */
 #include <stdlib.h>
 
-#include "core/device.h"
-#include "engine/measure/measurement.h"
+#include "engine/measure/answers.h"
+#include "engine/measure/marginals.h"
+#include "kernels/pauli.h"
+#include "kernels/readout.h"
 
 /* A word that waits for a pass. Its probe is completed once the tile of that pass is known. */
 typedef struct {
@@ -19,7 +18,6 @@ typedef struct {
     request *requests;
     qdp_probe *probes; /* room for those of one pass */
     int count, columns;
-    qdp_shape shape;
 } requests;
 
 /* Chooses a tile that holds as many of the remaining requests as fit, taking them in order. */
@@ -55,18 +53,23 @@ static qdp_status run_pass(qdp_work *work, const requests *all, qdp_pauli_args *
     return qdp_work_launch(work, &kernel, args, err);
 }
 
-static qdp_status enqueue(qdp_work *work, const qdp_states *states, const void *context,
-                          qdp_buffer *given, qdp_buffer **result, qdp_error *err) {
-    const requests *all = context;
-    void *values = NULL;
-    QDP_TRY(qdp_work_output(work, given, states->real_dtype, all->shape, result, &values, err));
-    if (!states->rows || !all->count) return QDP_OK;
-    const int most_bits = qdp_highest_bit(QDP_PAULI_TILE_BYTES / qdp_dtype_size(states->dtype));
+static int tile_bits_of(const qdp_states *states) {
+    const int most = qdp_highest_bit(QDP_PAULI_TILE_BYTES / qdp_dtype_size(states->dtype));
+    return states->qubits < most ? states->qubits : most;
+}
+
+double qdp_word_scratch_bytes(const qdp_states *states) {
+    const int outside = states->qubits - tile_bits_of(states);
+    return outside ? ldexp(sizeof(double), outside) : 0;
+}
+
+static qdp_status run_passes(qdp_work *work, const qdp_states *states, const requests *all,
+                             void *values, qdp_error *err) {
     qdp_pauli_args args = {.states = states->data,
                            .dtype = states->dtype,
                            .rows = states->rows,
                            .qubits = states->qubits,
-                           .tile_bits = states->qubits < most_bits ? states->qubits : most_bits,
+                           .tile_bits = tile_bits_of(states),
                            .columns = all->columns,
                            .out = values,
                            .out_dtype = states->real_dtype};
@@ -85,81 +88,56 @@ static qdp_status enqueue(qdp_work *work, const qdp_states *states, const void *
 /* The word is i^ys X^x Z^z, and it pairs each amplitude a with one amplitude b. With an even number
  * of Ys a pair adds twice the real part of conj(a) b, and with an odd number twice the imaginary
  * part. */
-static request request_for(uint64_t x, uint64_t z, int column) {
+static request request_for_word(const qdp_question *q, int word) {
+    uint64_t x = 0, z = 0;
+    for (int64_t k = q->word_starts[word]; k < q->word_starts[word + 1]; k++) {
+        if (q->letters[k].axis != QDP_AXIS_Z) x |= qdp_bit(q->letters[k].bit);
+        if (q->letters[k].axis != QDP_AXIS_X) z |= qdp_bit(q->letters[k].bit);
+    }
     const int ys = __builtin_popcountll(x & z), sum = x ? ys % 2 : 2;
     request r = {.x = x, .probe = {.global_z = z, .column = {-1, -1, -1}}};
-    r.probe.column[sum] = column;
+    r.probe.column[sum] = word;
     r.probe.factor[sum] = (ys & 2 ? -1.F : 1.F) * (x ? 2.F : 1.F);
     return r;
 }
 
-static qdp_status parse_word(const qdp_states *states, const char *text, int column, request *out,
-                             qdp_error *err) {
-    uint64_t x = 0, z = 0, named = 0;
-    bool any = false;
-    for (const char *at = text; *at;) {
-        const char letter = (char)toupper((unsigned char)*at++);
-        if (isspace((unsigned char)letter)) continue;
-        any = true;
-        const bool numbered = isdigit((unsigned char)*at);
-        if (letter == 'I' && !numbered) continue;
-        if (!numbered || !strchr("IXYZ", letter))
-            return qdp_fail(err, QDP_EINVAL, "write each letter with its qubit, as in \"X0 Z2\"");
-        char *end;
-        int bit = 0;
-        QDP_TRY(qdp_states_bit(states, strtoll(at, &end, 10), &bit, err));
-        if (named & qdp_bit(bit))
-            return qdp_fail(err, QDP_EINVAL, "it names qubit %.*s twice", (int)(end - at), at);
-        named |= qdp_bit(bit);
-        if (letter == 'X' || letter == 'Y') x |= qdp_bit(bit);
-        if (letter == 'Z' || letter == 'Y') z |= qdp_bit(bit);
-        at = end;
-    }
-    *out = request_for(x, z, column);
-    return any ? QDP_OK : qdp_fail(err, QDP_EINVAL, "it is empty; the identity is \"I\"");
+/* One probe gives the three words of a qubit's Bloch vector, which start at `word`. */
+static request request_for_qubit(int bit, int word) {
+    return (request){.x = qdp_bit(bit),
+                     .probe = {.global_z = qdp_bit(bit),
+                               .column = {word, word + 1, word + 2},
+                               .factor = {2, 2, 1}}};
 }
 
-qdp_status qdp_expectation(qdp_buffer *states, const char *const *words, int count,
-                           const qdp_measure_options *options, qdp_buffer **out, qdp_error *err) {
-    qdp_states described;
-    QDP_TRY(qdp_states_describe(states, options ? options->order : QDP_ORDER_OF_STATES, &described,
-                                err));
-    if (count < 0) return qdp_fail(err, QDP_EINVAL, "the number of words is negative");
-    const requests all = {calloc((size_t)count + 1, sizeof(request)),
-                          calloc((size_t)count + 1, sizeof(qdp_probe)),
-                          count,
-                          count,
-                          {2, {described.rows, count}}};
-    qdp_status status = all.requests && all.probes ? QDP_OK : qdp_no_host_memory(err);
-    for (int i = 0; i < count && status == QDP_OK; i++) {
-        status = parse_word(&described, words[i], i, &all.requests[i], err);
-        if (status != QDP_OK) qdp_fail_within(err, status, "word %d, \"%.80s\"", i + 1, words[i]);
+qdp_status qdp_words_of_states(qdp_work *work, const qdp_states *states,
+                               const qdp_question *question, void *out, qdp_error *err) {
+    const bool bloch = question->kind == QDP_BLOCH;
+    const int words = (int)question->word_count, count = bloch ? states->qubits : words;
+    const requests all = {calloc((size_t)count, sizeof(request)),
+                          calloc((size_t)count, sizeof(qdp_probe)), count, words};
+    const bool allocated = all.requests && all.probes;
+    for (int word = 0; allocated && word < words; word += bloch ? 3 : 1) {
+        const int place = bloch ? question->letters[word].bit : word;
+        all.requests[place] =
+            bloch ? request_for_qubit(place, word) : request_for_word(question, word);
     }
-    if (status == QDP_OK) status = qdp_measure(&described, enqueue, &all, options, out, err);
+    const qdp_status status =
+        allocated ? run_passes(work, states, &all, out, err) : qdp_no_host_memory(err);
     free(all.requests);
     free(all.probes);
     return status;
 }
 
-qdp_status qdp_bloch(qdp_buffer *states, const qdp_measure_options *options, qdp_buffer **out,
-                     qdp_error *err) {
-    qdp_states described;
-    QDP_TRY(qdp_states_describe(states, options ? options->order : QDP_ORDER_OF_STATES, &described,
-                                err));
-    request by_bit[64];
-    qdp_probe probes[64];
-    for (int qubit = 0; qubit < described.qubits; qubit++) {
-        int bit = 0;
-        QDP_TRY(qdp_states_bit(&described, qubit, &bit, err));
-        by_bit[bit] = (request){.x = qdp_bit(bit),
-                                .probe = {.global_z = qdp_bit(bit),
-                                          .column = {3 * qubit, 3 * qubit + 1, 3 * qubit + 2},
-                                          .factor = {2, 2, 1}}};
-    }
-    const requests all = {by_bit,
-                          probes,
-                          described.qubits,
-                          3 * described.qubits,
-                          {3, {described.rows, described.qubits, 3}}};
-    return qdp_measure(&described, enqueue, &all, options, out, err);
+qdp_status qdp_weigh_words(qdp_work *work, const void *words, const qdp_question *question,
+                           qdp_draws draws, void *out, qdp_error *err) {
+    static const qdp_kernel kernel = QDP_KERNEL(weigh, qdp_weigh_args);
+    const qdp_question *q = question;
+    const void *starts = NULL, *weights = NULL;
+    QDP_TRY(qdp_work_constants(work, q->sum_starts, (size_t)(q->columns + 1) * sizeof(int64_t),
+                               &starts, err));
+    QDP_TRY(qdp_work_constants(work, q->weights, (size_t)q->word_count * sizeof(double), &weights,
+                               err));
+    const qdp_weigh_args args = {words,   q->word_count, q->columns, starts,
+                                 weights, draws,         out,        q->dtype};
+    return qdp_work_launch(work, &kernel, &args, err);
 }

@@ -2,7 +2,7 @@
  * amplitudes lie in the k runs with the highest peaks, so the host reads only those. */
 #include <stdlib.h>
 
-#include "engine/measure/measurement.h"
+#include "engine/states.h"
 #include "kernels/peaks.h"
 #include "qdp/display.h"
 
@@ -32,15 +32,13 @@ static void offer(ranking *best, candidate entry) {
     best->items[place] = entry;
 }
 
-static qdp_status enqueue_peaks(qdp_work *work, const qdp_states *states, const void *context,
-                                qdp_buffer *given, qdp_buffer **result, qdp_error *err) {
+static qdp_status enqueue_peaks(qdp_work *work, qdp_states *state, qdp_peaks_args args,
+                                qdp_buffer **result, qdp_error *err) {
     static const qdp_kernel kernel = QDP_KERNEL(peaks, qdp_peaks_args);
-    qdp_peaks_args args = *(const qdp_peaks_args *)context;
-    args.state = states->data;
-    void *memory = NULL;
-    const qdp_shape shape = {2, {args.runs, 2}};
-    QDP_TRY(qdp_work_output(work, given, QDP_FLOAT64, shape, result, &memory, err));
-    args.out = memory;
+    QDP_TRY(qdp_states_read(work, state, err));
+    QDP_TRY(qdp_work_buffer(work, QDP_FLOAT64, (qdp_shape){2, {args.runs, 2}}, result, err));
+    args.state = state->data;
+    args.out = qdp_buffer_layout(*result)->data;
     return qdp_work_launch(work, &kernel, &args, err);
 }
 
@@ -52,7 +50,10 @@ static qdp_status rank_runs(qdp_states *state, int64_t length, ranking *runs, do
     qdp_peak *peaks = calloc((size_t)args.runs, sizeof *peaks);
     if (!peaks) return qdp_fail(err, QDP_ENOMEM, "no host memory for a state's peaks");
     qdp_buffer *found = NULL;
-    qdp_status status = qdp_measure(state, enqueue_peaks, &args, NULL, &found, err);
+    qdp_work work;
+    qdp_status status = qdp_work_begin(&work, state->buffer->layout.device, NULL, err);
+    if (status == QDP_OK)
+        status = qdp_work_end(&work, enqueue_peaks(&work, state, args, &found, err), err);
     if (status == QDP_OK) status = qdp_buffer_read(found, peaks, err);
     for (int64_t run = 0; status == QDP_OK && run < args.runs; run++) {
         offer(runs, (candidate){peaks[run].largest, {.index = run}});

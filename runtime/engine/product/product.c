@@ -3,7 +3,7 @@
 
 #include "engine/engine.h"
 
-/* No memory holds the states of a wider plan. It is left uncompiled, and serves only overlaps. */
+/* No memory holds the states of a wider plan. It is left uncompiled, and has only summaries. */
 static qdp_status compile(const qdp_encoder_config *config, qdp_program *out, qdp_error *err) {
     if (config->qubits > QDP_MAX_ENTANGLED_QUBITS) return QDP_OK;
     return qdp_compile_product(config->plan, config->dtype, out, err);
@@ -30,14 +30,10 @@ static qdp_status upload_plan(qdp_work *work, const qdp_plan *plan, qdp_summaris
     return QDP_OK;
 }
 
-/* The overlap of two product states is the product of their qubits' overlaps, and each of those
- * follows from two Bloch vectors. */
-static qdp_status plan_overlaps(qdp_overlaps *overlaps, qdp_error *err) {
-    (void)err;
-    const int folds = qdp_encoder_get_config(overlaps->encoder)->plan->layers[0].count;
-    overlaps->method = &qdp_by_summaries;
-    overlaps->summary = (qdp_summary){QDP_FROM_BLOCH, qdp_bloch_summary_length(folds), upload_plan};
-    return QDP_OK;
+/* A product state is given by the Bloch vectors of its qubits. */
+static qdp_summary summary(const qdp_encoder_config *config) {
+    const int folds = config->plan->layers[0].count;
+    return (qdp_summary){QDP_FROM_BLOCH, qdp_bloch_summary_length(folds), upload_plan};
 }
 
 const qdp_engine qdp_product_engine = {
@@ -45,5 +41,6 @@ const qdp_engine qdp_product_engine = {
     .check_width = qdp_check_exact_width,
     .compile = compile,
     .encode = QDP_KERNEL(product, qdp_encode_args),
-    .plan_overlaps = plan_overlaps,
+    .summary = summary,
+    .plan_overlaps = qdp_plan_by_summaries,
 };

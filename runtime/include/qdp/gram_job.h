@@ -19,6 +19,10 @@ typedef struct {
     const char *x_name, *y_name;    /* for messages, or NULL */
     qdp_scaler *scaler;             /* a fitted scaler for both sets of rows, or else */
     const qdp_scale_options *scale; /* one to fit on `y`, or on `x` where there is no `y` */
+    qdp_gram_options matrix;
+    /* Whether matrix.seed counts even if it is 0. Shots with no seed are drawn anew in each call.
+     */
+    bool seeded;
 } qdp_gram_job;
 extern const qdp_option_table qdp_gram_option_table;
 

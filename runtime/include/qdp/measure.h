@@ -1,9 +1,10 @@
-/* From states to answers, on the states' device. Results are real, in the states' precision, and
- * the same input on the same device gives the same bits. */
+/* From states or data to answers, on the device of the states. Results are real, in the states'
+ * precision, and the same input on the same device gives the same bits. */
 #ifndef QDP_MEASURE_H
 #define QDP_MEASURE_H
 
 #include "qdp/encoder.h"
+#include "qdp/options.h"
 
 QDP_BEGIN_API
 
@@ -17,7 +18,48 @@ typedef struct {
     qdp_qubit_order order;
 } qdp_measure_options;
 
-/* [rows, count] expectations of Pauli words such as "Z0" and "X0 Z2". "I" is the identity. */
+typedef struct {
+    const char *word; /* such as "Z0" and "X0 Z2"; "I" is the identity */
+    double weight;
+} qdp_pauli_term;
+
+/* A single word is a sum of one term, with weight 1. */
+typedef struct {
+    const qdp_pauli_term *terms;
+    int count;
+} qdp_pauli_sum;
+
+typedef enum { QDP_EXPECTATION, QDP_BLOCH, QDP_PROBABILITIES, QDP_SAMPLE } qdp_measurement_kind;
+
+#define QDP_MOST_SHOTS INT64_C(1000000000000) /* of shot noise */
+
+/* What to measure. The calls below that are named for each kind describe its result. */
+typedef struct {
+    qdp_measurement_kind kind;
+    const qdp_pauli_sum *sums; /* QDP_EXPECTATION: one for each column */
+    const int *qubits;         /* QDP_PROBABILITIES, or NULL for all */
+    int count;                 /* of the sums or the qubits */
+    /* A sample's size. For expectations and Bloch vectors, each word is estimated from this many
+     * measurements of its own, or with 0 is exact. */
+    int64_t shots;
+    uint64_t seed;
+    /* A draw depends on its row's number. That counts up from `first_row`, or is in `indices`. */
+    int64_t first_row;
+    const int64_t *indices; /* in host memory, or NULL */
+    int64_t index_count;
+} qdp_measurement;
+/* Reads the option `words` into a measurement of expectations. */
+extern const qdp_option_table qdp_words_option_table;
+
+qdp_status qdp_measure_states(qdp_buffer *states, const qdp_measurement *measurement,
+                              const qdp_measure_options *options, qdp_buffer **out, qdp_error *err);
+/* The same from data, on the encoder's device. It holds the states of only a few rows at a time,
+ * and none for basis and product encodings. Bad rows are as in qdp_encode. */
+qdp_status qdp_measure_data(qdp_encoder *encoder, qdp_buffer *data,
+                            const qdp_measurement *measurement, const qdp_measure_options *options,
+                            qdp_buffer **out, qdp_error *err);
+
+/* [rows, count] expectations of Pauli words. */
 qdp_status qdp_expectation(qdp_buffer *states, const char *const *words, int count,
                            const qdp_measure_options *options, qdp_buffer **out, qdp_error *err);
 /* [rows, n, 3]: each qubit's X, Y and Z. */
@@ -48,6 +90,25 @@ qdp_status qdp_fidelity(qdp_buffer *a, qdp_buffer *b, const qdp_call *call, qdp_
  * for basis and product encodings. A bad row is an error, or with keep_bad_rows a row of NaN. */
 qdp_status qdp_gram(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y, const qdp_call *call,
                     qdp_buffer **out, qdp_error *err);
+
+typedef enum {
+    QDP_FIDELITY_KERNEL,
+    QDP_PROJECTED_KERNEL, /* exp(-gamma * the squared distance between the rows' Bloch vectors) */
+} qdp_gram_kernel;
+
+typedef struct {
+    qdp_gram_kernel kernel;
+    double gamma; /* 0 means 1 */
+    /* Each overlap, or each component of a Bloch vector, is estimated from this many measurements.
+     * With 0 it is exact. A draw depends on the seed and its place alone. */
+    int64_t shots;
+    uint64_t seed;
+} qdp_gram_options;
+
+/* qdp_gram with options, which may be NULL. */
+qdp_status qdp_gram_with(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
+                         const qdp_gram_options *options, const qdp_call *call, qdp_buffer **out,
+                         qdp_error *err);
 
 /* Kernel-target alignment of a square matrix with a label for each row: the cosine between it and
  * the target, +1 for equal labels and -1 otherwise. `center` first centres both. It waits. */

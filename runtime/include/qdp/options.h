@@ -30,7 +30,7 @@ typedef enum {
 } qdp_value_kind;
 
 /* No option has tables within tables deeper than this, counting the table of all options. */
-enum { QDP_VALUE_DEPTH = 3 };
+enum { QDP_VALUE_DEPTH = 5 };
 
 typedef struct qdp_value {
     qdp_value_kind kind;

@@ -6,6 +6,7 @@
 
 #include "qdp/encoder.h"
 #include "qdp/io.h"
+#include "qdp/measure.h"
 #include "qdp/scaler.h"
 #include "qdp/shard.h"
 
@@ -15,7 +16,7 @@ QDP_BEGIN_API
 
 /* Borrowed until the next batch is asked for: retain the states or the stream to keep them. */
 typedef struct {
-    qdp_buffer *states; /* [rows, 2^qubits], encoded and checked */
+    qdp_buffer *states; /* [rows, 2^qubits], encoded and checked; or what the job measures */
     qdp_stream *stream; /* later batches put no work on it before the next is asked for */
     int64_t rows;
     int64_t first;            /* the number of its first row in the whole source */
@@ -71,9 +72,14 @@ typedef struct {
     /* The variables that hooks.map depends on, so that `resume` can name one that has changed: a
      * JSON object of any values, or NULL. A variable whose value is null is not compared. */
     const char *map_variables;
+
+    /* For batches too. The job gives this measurement in place of the states, which it then never
+     * holds for a whole batch. It has no shots, and the job no hooks.map. */
+    const qdp_measurement *measure;
 } qdp_job;
 extern const qdp_option_table qdp_batches_option_table, qdp_run_option_table;
-/* The table named "source", "scale", "batches", "run" or "gram"; NULL for any other name. */
+/* The table named "source", "scale", "batches", "run", "gram" or "words"; NULL for any other name.
+ */
 const qdp_option_table *qdp_find_option_table(const char *name);
 
 /* ---- Batch by batch ---- */
@@ -108,8 +114,8 @@ typedef struct {
     int64_t resumed_rows; /* kept from an earlier run */
     int64_t batch;        /* rows in a full batch */
     int streams;
-    char *output, *labels; /* the paths with the shard in them, or NULL */
-    double input_bytes, state_bytes;
+    char *output, *labels;             /* the paths with the shard in them, or NULL */
+    double input_bytes, state_bytes;   /* a job that measures gives no states */
     double output_bytes;               /* -1 in a dry run with a map */
     double device_memory, host_memory; /* the most that the job holds at once, its map aside */
 

@@ -1,75 +1,48 @@
 /* Measurements, and matrices of overlaps. */
 #include "glue.h"
 
-QDP_PY_FUNCTION(expectation) {
-    qdp_buffer *states, *result = NULL;
-    PyObject *tuple;
-    qdp_measure_options options;
-    if (!PyArg_ParseTuple(args, "O&O!i" CALL_FORMAT, qdp_py_buffer, &states, &PyTuple_Type, &tuple,
-                          &options.order, CALL_ARGUMENTS(options.call)))
-        return NULL;
-    const int count = (int)PyTuple_Size(tuple);
-    const char **words = (const char **)PyMem_Calloc((size_t)count + 1, sizeof *words);
-    if (!words) return PyErr_NoMemory();
-    bool fine = true;
-    for (int i = 0; i < count && fine; i++)
-        fine = PyArg_Parse(PyTuple_GetItem(tuple, i), "s", &words[i]);
-    fine = fine && QDP_PY_CALL(qdp_expectation(states, words, count, &options, &result, &err));
-    PyMem_Free((void *)words);
-    return fine ? qdp_py_from_buffer(result) : NULL;
+/* An "O&" converter from a _measure.Measurement. The result points into that tuple. */
+static int to_measurement(PyObject *tuple, void *out) {
+    qdp_measurement *m = out;
+    PyObject *words;
+    Py_ssize_t qubit_bytes, index_bytes;
+    if (!PyArg_ParseTuple(tuple, "iOz#LKLz#", &m->kind, &words, &m->qubits, &qubit_bytes, &m->shots,
+                          &m->seed, &m->first_row, &m->indices, &index_bytes))
+        return 0;
+    m->count = (int)(qubit_bytes / (Py_ssize_t)sizeof *m->qubits);
+    m->index_count = index_bytes / (Py_ssize_t)sizeof *m->indices;
+    if (words == Py_None) return 1;
+    const qdp_measurement *read;
+    if (!qdp_py_options(words, (void *)&read)) return 0;
+    m->sums = read->sums;
+    m->count = read->count;
+    return 1;
 }
 
-QDP_PY_FUNCTION(bloch) {
+QDP_PY_FUNCTION(measure_states) {
     qdp_buffer *states, *result;
+    qdp_measurement m = {0};
     qdp_measure_options options;
-    if (!PyArg_ParseTuple(args, "O&i" CALL_FORMAT, qdp_py_buffer, &states, &options.order,
-                          CALL_ARGUMENTS(options.call)) ||
-        !QDP_PY_CALL(qdp_bloch(states, &options, &result, &err)))
+    if (!PyArg_ParseTuple(args, "O&O&i" CALL_FORMAT, qdp_py_buffer, &states, to_measurement, &m,
+                          &options.order, CALL_ARGUMENTS(options.call)) ||
+        !QDP_PY_CALL(qdp_measure_states(states, &m, &options, &result, &err)))
         return NULL;
     return qdp_py_from_buffer(result);
 }
 
-QDP_PY_FUNCTION(probabilities) {
-    qdp_buffer *states, *result;
-    PyObject *tuple;
-    qdp_measure_options options;
-    if (!PyArg_ParseTuple(args, "O&Oi" CALL_FORMAT, qdp_py_buffer, &states, &tuple, &options.order,
-                          CALL_ARGUMENTS(options.call)))
-        return NULL;
-    int qubits[64]; /* no state has so many, so a list that is cut short here is still refused */
-    const int *listed = tuple == Py_None ? NULL : qubits;
-    int count = 0;
-    for (; listed && count < PyTuple_Size(tuple) && count < 64; count++)
-        if (!PyArg_Parse(PyTuple_GetItem(tuple, count), "i", &qubits[count])) return NULL;
-    if (!QDP_PY_CALL(qdp_probabilities(states, listed, count, &options, &result, &err)))
-        return NULL;
-    return qdp_py_from_buffer(result);
-}
-
-QDP_PY_FUNCTION(sample) {
-    qdp_buffer *states, *result;
-    long long shots, first;
-    unsigned long long seed;
+QDP_PY_FUNCTION(measure_data) {
+    qdp_recipe *recipe;
+    qdp_device *device;
+    qdp_encoder *encoder;
+    qdp_buffer *data, *result;
+    qdp_measurement m = {0};
     qdp_measure_options options = {0};
-    if (!PyArg_ParseTuple(args, "O&LKL" CALL_FORMAT, qdp_py_buffer, &states, &shots, &seed, &first,
+    if (!PyArg_ParseTuple(args, "O&O&O&O&" CALL_FORMAT, qdp_py_recipe, &recipe, qdp_py_device,
+                          &device, qdp_py_buffer, &data, to_measurement, &m,
                           CALL_ARGUMENTS(options.call)) ||
-        !QDP_PY_CALL(qdp_sample(states, shots, seed, first, &options, &result, &err)))
-        return NULL;
-    return qdp_py_from_buffer(result);
-}
-
-/* The indices come as the bytes of 8-byte numbers. */
-QDP_PY_FUNCTION(sample_indexed) {
-    qdp_buffer *states, *result;
-    long long shots;
-    unsigned long long seed;
-    const char *indices;
-    Py_ssize_t size;
-    qdp_measure_options options = {0};
-    if (!PyArg_ParseTuple(args, "O&LKy#" CALL_FORMAT, qdp_py_buffer, &states, &shots, &seed,
-                          &indices, &size, CALL_ARGUMENTS(options.call)) ||
-        !QDP_PY_CALL(qdp_sample_indexed(states, shots, seed, (const int64_t *)indices, size / 8,
-                                        &options, &result, &err)))
+        !QDP_PY_CALL(
+            qdp_py_encoder_for(recipe, device, qdp_buffer_layout(data)->shape, &encoder, &err)) ||
+        !QDP_PY_CALL(qdp_measure_data(encoder, data, &m, &options, &result, &err)))
         return NULL;
     return qdp_py_from_buffer(result);
 }

@@ -192,29 +192,20 @@ def run_script(path: bytes, arguments: tuple[bytes, ...], /) -> str: ...
 
 # measure.c. An order is 0 (the states' own), 1 (little) or 2 (big).
 
-def expectation(
-    states: Buffer, words: tuple[str, ...], order: int, stream: Stream | None, out: Buffer | None, /
+# The kind, the words, the qubits, the shots, the seed, the first row and the rows' indices.
+Measurement: TypeAlias = tuple[int, Options | None, bytes | None, int, int, int, bytes | None]
+
+def measure_states(
+    states: Buffer, what: Measurement, order: int, stream: Stream | None, out: Buffer | None, /
 ) -> Buffer: ...
-def bloch(states: Buffer, order: int, stream: Stream | None, out: Buffer | None, /) -> Buffer: ...
-def probabilities(
-    states: Buffer,
-    qubits: tuple[int, ...] | None,
-    order: int,
+def measure_data(
+    recipe: Recipe,
+    device: Device,
+    data: Buffer,
+    what: Measurement,
     stream: Stream | None,
     out: Buffer | None,
     /,
-) -> Buffer: ...
-def sample_indexed(
-    states: Buffer,
-    shots: int,
-    seed: int,
-    indices: bytes,
-    stream: Stream | None,
-    out: Buffer | None,
-    /,
-) -> Buffer: ...
-def sample(
-    states: Buffer, shots: int, seed: int, first: int, stream: Stream | None, out: Buffer | None, /
 ) -> Buffer: ...
 def fidelity(
     a: Buffer, b: Buffer | None, stream: Stream | None, out: Buffer | None, /

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from qdp import _core
+from qdp import _core, _measure_data
 from qdp._buffer import Buffer, Data, as_buffer, call, import_array
 from qdp._columns import as_features
 from qdp._common import Path, brief, dtype_name, to_json
@@ -182,6 +182,10 @@ class Encoder:
         return self._encode(as_features(data, stream, named=False), place, stream, out, check)
 
     gram = gram
+    expectation = _measure_data.expectation
+    bloch = _measure_data.bloch
+    probabilities = _measure_data.probabilities
+    sample = _measure_data.sample
 
     def _encode(
         self, data: Buffer, place: Device, stream: Stream | None, out: Data, check: bool

@@ -6,9 +6,6 @@ Each gives the same kind of array as it was given, on the same device, and waits
 
 from __future__ import annotations
 
-import array
-import itertools
-import secrets
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias
 
@@ -17,6 +14,7 @@ from qdp._buffer import Buffer, Data, as_buffer, call
 from qdp._common import brief
 from qdp._device import Device, StreamLike, as_stream
 from qdp._libraries import NumPy, library_of
+from qdp._measurements import BLOCH, SAMPLE, Measurement, Words, of_qubits, of_words
 
 QubitOrder: TypeAlias = Literal["little", "big"] | None
 
@@ -55,28 +53,49 @@ def same_kind(result: Buffer, data: Data, device: Device) -> Any:
     return library.adopt(result if result.device is device else result.to(device), like)
 
 
+def _measure(
+    states: Data, what: Measurement, order: QubitOrder, stream: StreamLike, out: Data
+) -> Any:
+    code = _order_code(order)
+    return answer(states, stream, out, lambda s, q, o: _core.measure_states(s, what, code, q, o))
+
+
 def expectation(
     states: Data,
-    words: str | Iterable[str],
+    words: Words,
     *,
     order: QubitOrder = None,
+    shots: int | None = None,
+    seed: int | None = None,
+    first: int = 0,
+    indices: Iterable[int] | None = None,
     stream: StreamLike = None,
     out: Data = None,
 ) -> Any:
     """The [rows, words] expectations of Pauli words such as "Z0" and "X0 Z2".
 
-    A Buffer from an encoder knows its `order`; any other array needs it.
+    An item of `words` may be a weighted sum, such as [("Z0 Z1", 0.5), ("X2", -1)], which gives one
+    column. With `shots`, each word is estimated from that many measurements, which are drawn as in
+    `sample`. A Buffer from an encoder knows its `order`; any other array needs it.
     """
-    listed, code = (words,) if isinstance(words, str) else tuple(words), _order_code(order)
-    return answer(states, stream, out, lambda s, q, o: _core.expectation(s, listed, code, q, o))
+    what = of_words(words).with_shots(shots, seed, first, indices)
+    return _measure(states, what, order, stream, out)
 
 
 def bloch(
-    states: Data, *, order: QubitOrder = None, stream: StreamLike = None, out: Data = None
+    states: Data,
+    *,
+    order: QubitOrder = None,
+    shots: int | None = None,
+    seed: int | None = None,
+    first: int = 0,
+    indices: Iterable[int] | None = None,
+    stream: StreamLike = None,
+    out: Data = None,
 ) -> Any:
-    """Every qubit's X, Y and Z, as [rows, qubits, 3]."""
-    code = _order_code(order)
-    return answer(states, stream, out, lambda s, q, o: _core.bloch(s, code, q, o))
+    """Every qubit's X, Y and Z, as [rows, qubits, 3]. `shots` is as in `expectation`."""
+    what = Measurement(BLOCH).with_shots(shots, seed, first, indices)
+    return _measure(states, what, order, stream, out)
 
 
 def probabilities(
@@ -91,10 +110,7 @@ def probabilities(
 
     With no qubits named, that of each amplitude.
     """
-    # No state has 64 qubits, so a list that is cut short there is still refused.
-    listed = None if qubits is None else tuple(itertools.islice(qubits, 64))
-    code = _order_code(order)
-    return answer(states, stream, out, lambda s, q, o: _core.probabilities(s, listed, code, q, o))
+    return _measure(states, of_qubits(qubits), order, stream, out)
 
 
 def sample(
@@ -112,12 +128,5 @@ def sample(
     Rows are numbered from `first`, or each by its entry in `indices`. With `batch.indices`, a job's
     samples do not depend on its batch size, shuffle or shards.
     """
-    key = secrets.randbits(64) if seed is None else seed
-    if indices is None:
-        return answer(states, stream, out, lambda s, q, o: _core.sample(s, shots, key, first, q, o))
-    if first:
-        raise TypeError("give `first` or `indices`, not both")
-    packed = array.array("q", indices.tolist() if hasattr(indices, "tolist") else indices).tobytes()
-    return answer(
-        states, stream, out, lambda s, q, o: _core.sample_indexed(s, shots, key, packed, q, o)
-    )
+    what = Measurement(SAMPLE).with_shots(shots, seed, first, indices)
+    return _measure(states, what, None, stream, out)

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 from qdp import _core
 from qdp._common import brief
 
-TableName: TypeAlias = Literal["source", "scale", "batches", "run", "gram"]
+TableName: TypeAlias = Literal["source", "scale", "batches", "run", "gram", "words"]
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, call
@@ -13,6 +13,7 @@ from qdp._device import StreamLike, as_stream
 from qdp._files import Source
 from qdp._libraries import library_of
 from qdp._measure import answer, same_kind
+from qdp._measure_data import place_for
 from qdp._options import read_options
 from qdp._scaler import Scale
 
@@ -68,6 +69,10 @@ def gram(
     shard: tuple[int, int] | bool | None = None,
     resume: bool = False,
     checkpoint: float | None = None,
+    kernel: Literal["fidelity", "projected"] = "fidelity",
+    gamma: float | None = None,
+    shots: int | None = None,
+    seed: int | None = None,
 ) -> Any:
     """The [len(x), len(y)] squared overlaps of the rows' states: a kernel for scikit-learn.
 
@@ -76,6 +81,9 @@ def gram(
     fitted on `y`, or else on `x`. With `output` the matrix goes to that file, so that it need not
     fit in memory either, and the result is a GramReport; `shard`, `resume` and `checkpoint` are
     then as in a job.
+
+    The "projected" kernel is exp(-gamma * the squared distance between the rows' Bloch vectors),
+    with `gamma` 1 if it is left out. `shots` adds the noise of that many measurements.
     """
     if output is not None and (stream is not None or out is not None):
         raise ValueError("`stream` and `out` cannot go with `output`")
@@ -87,6 +95,10 @@ def gram(
             "shard": shard,
             "resume": resume,
             "checkpoint": checkpoint,
+            "kernel": kernel,
+            "gamma": gamma,
+            "shots": shots,
+            "seed": seed,
         },
     )
     two_sets = y is not None and y is not x
@@ -98,9 +110,7 @@ def gram(
         second = row_in_order(second, lambda: _names(first), "x")
         columns, y_name = _gram_rows(second, options, stream)
         other = columns._live
-    # Another library's array is used on the GPU where it lies, as in `Encoder.__call__`.
-    in_place = rows.device.index is not None and not isinstance(x, Buffer) and stream is None
-    place = rows.device if in_place else self.device
+    place = place_for(self, x, rows, stream)
     stream_and_out = call(as_stream(stream, place), out)
     result = _core.gram(
         self._recipe, place._handle, rows._live, other, x_name, y_name, options, *stream_and_out

@@ -43,6 +43,8 @@ class BatchOptions(TypedDict, total=False):
     """A seed. All rows are shuffled where the source has random access, and else windows."""
     shard: tuple[int, int] | bool | None
     """(index, count) takes a contiguous share of the rows. True follows mpirun or srun."""
+    measure: str | Mapping[str, Any] | None
+    """In place of the states: "bloch", {"expectation": words} or {"probabilities": qubits}."""
 
 
 class RunOptions(BatchOptions, total=False):

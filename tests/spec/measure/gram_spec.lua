@@ -252,6 +252,8 @@ describe("qdp gram", function()
       qdp.save(folder .. "/y.npy", qdp.random({ 1100, 2 }, { seed = 2 }))
       assert.matches("input", gram(folder, "y.npy", "-o", "k.dlpack", "--resume").stderr)
       assert.matches("the scaler", gram(folder, "x.npy", "-o", "k.dlpack", "--resume", "--scale", "minmax").stderr)
+      local projected = gram(folder, "x.npy", "-o", "k.dlpack", "--resume", "--kernel", "projected")
+      assert.matches("`kernel`.* has changed", projected.stderr)
       assert.matches("1024 rows of them kept", resume().stdout)
     end)
 

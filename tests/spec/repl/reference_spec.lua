@@ -81,7 +81,7 @@ describe("the stubs", function()
     ScaleOptions = function(how) qdp.scaler(b, how) end,
     Job = function(how) qdp.run(how) end,
     BatchesJob = function(how) qdp.batches(how) end,
-    MeasureOptions = function(how) qdp.bloch(states, how) end,
+    ExpectationOptions = function(how) qdp.bloch(states, how) end,
     ProbabilityOptions = function(how) qdp.probabilities(states, how) end,
     SampleOptions = function(how) qdp.sample(states, 1, how) end,
     GramOptions = function(how) qdp.encoder("angle"):gram(b, nil, how) end,

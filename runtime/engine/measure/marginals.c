@@ -1,17 +1,6 @@
-#include "engine/measure/measurement.h"
+#include "engine/measure/marginals.h"
 
 #include "kernels/distribution.h"
-
-qdp_status qdp_measure(qdp_states *states, qdp_measurement *enqueue, const void *context,
-                       const qdp_measure_options *options, qdp_buffer **out, qdp_error *err) {
-    const qdp_call call = options ? options->call : (qdp_call){0};
-    qdp_work work;
-    QDP_TRY(qdp_work_begin(&work, qdp_buffer_layout(states->buffer)->device, call.stream, err));
-    qdp_buffer *result = NULL;
-    qdp_status status = qdp_states_read(&work, states, err);
-    if (status == QDP_OK) status = enqueue(&work, states, context, call.out, &result, err);
-    return qdp_work_finish(&work, status, &result, out, err);
-}
 
 qdp_status qdp_sum_parts(qdp_work *work, const double *parts, int64_t count, int64_t each,
                          void *out, qdp_dtype out_dtype, qdp_error *err) {

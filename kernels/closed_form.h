@@ -1,0 +1,124 @@
+/* Measurements of states whose qubits are not entangled, from the summaries of overlap.h. Each is a
+ * product over the qubits, so no state is made. */
+#pragma once
+
+#include "kernels/overlap.h"
+#include "kernels/random.h"
+
+QDP_BEGIN_C
+
+enum { QDP_RUN_BITS = 4 }; /* a thread writes 2^4 adjacent probabilities, which share factors */
+
+typedef enum { QDP_AXIS_X, QDP_AXIS_Y, QDP_AXIS_Z } qdp_axis;
+
+/* One letter of a Pauli word, on the qubit that is bit `bit` of an amplitude's index. */
+typedef struct {
+    int32_t bit, axis;
+} qdp_letter;
+
+typedef enum { QDP_CLOSED_WORDS, QDP_CLOSED_MARGINALS, QDP_CLOSED_SAMPLES } qdp_closed_result;
+
+typedef struct {
+    const double *summaries; /* [length of a summary, draws.rows] */
+    qdp_overlap_form form;
+    const int32_t *fold_of_bit; /* for QDP_FROM_BLOCH; -1 where a qubit has no gate */
+    int qubits;
+    qdp_closed_result result;
+    int64_t count;              /* of the words, or of the letters whose marginal is taken */
+    const qdp_letter *letters;  /* a marginal's first letter is the lowest bit of a column */
+    const int64_t *word_starts; /* word w has the letters from word_starts[w] to the next start */
+    qdp_draws draws;
+    void *out; /* [draws.rows, words or 2^count or shots] */
+    qdp_dtype out_dtype;
+} qdp_closed_form_args;
+
+QDP_DECLARE_KERNEL(closed_form);
+
+/* One component of a qubit's Bloch vector. */
+QDP_SHARED double qdp_component(const qdp_closed_form_args *args, int64_t row, qdp_letter letter) {
+    const double *summary = args->summaries + row;
+    const int64_t pitch = args->draws.rows;
+    if (args->form == QDP_FROM_BLOCH && args->fold_of_bit[letter.bit] >= 0) {
+        const int64_t at = 1 + 3 * (int64_t)args->fold_of_bit[letter.bit] + letter.axis;
+        return qdp_within_one(summary[at * pitch], 1);
+    }
+    if (letter.axis != QDP_AXIS_Z) return 0;
+    if (args->form == QDP_FROM_BLOCH || letter.bit >= 64) return 1;
+    const uint32_t half = (uint32_t)summary[(letter.bit < 32 ? 2 : 1) * pitch];
+    return half >> letter.bit % 32 & 1 ? -1 : 1;
+}
+
+QDP_SHARED bool qdp_is_bad_summary(const qdp_closed_form_args *args, int64_t row) {
+    return args->summaries[row] != 1;
+}
+
+QDP_SHARED void qdp_closed_word(const qdp_closed_form_args *args, int64_t row, int64_t word) {
+    const bool bad = qdp_is_bad_summary(args, row);
+    double value = bad ? (double)NAN : 1;
+    for (int64_t k = args->word_starts[word]; k < args->word_starts[word + 1] && !bad; k++)
+        value *= qdp_component(args, row, args->letters[k]);
+    qdp_store(args->out, args->out_dtype, row * args->count + word, value, 0);
+}
+
+QDP_SHARED int qdp_run_bits(const qdp_closed_form_args *args) {
+    return args->count < QDP_RUN_BITS ? (int)args->count : (int)QDP_RUN_BITS;
+}
+
+/* Writes the probabilities of the columns whose higher bits are `run`. */
+QDP_SHARED void qdp_closed_marginals(const qdp_closed_form_args *args, int64_t row, int64_t run) {
+    const int low = qdp_run_bits(args);
+    const bool bad = qdp_is_bad_summary(args, row);
+    double values[1 << QDP_RUN_BITS] = {bad ? (double)NAN : 1};
+    for (int64_t k = low; k < args->count && !bad; k++) {
+        const double z = qdp_component(args, row, args->letters[k]);
+        values[0] *= (run >> (k - low) & 1 ? 1 - z : 1 + z) / 2;
+    }
+    for (int k = 0; k < low; k++) {
+        const double z = bad ? 0 : qdp_component(args, row, args->letters[k]);
+        for (int i = 0; i < 1 << k; i++) {
+            values[i + (1 << k)] = values[i] * (1 - z) / 2;
+            values[i] *= (1 + z) / 2;
+        }
+    }
+    for (int i = 0; i < 1 << low; i++)
+        qdp_store(args->out, args->out_dtype, (row << args->count) + (run << low) + i, values[i],
+                  0);
+}
+
+/* Like qdp_draw, it inverts the running sum of the probabilities, here one bit at a time from the
+ * highest. A random number has only 53 bits, so a new one is taken once 30 of them are spent. */
+QDP_SHARED void qdp_closed_sample(const qdp_closed_form_args *args, int64_t row, int64_t shot) {
+    const bool bad = qdp_is_bad_summary(args, row);
+    uint64_t key = qdp_row_key(&args->draws, row);
+    double uniform = qdp_uniform(key, (uint64_t)shot), unspent = 1;
+    int64_t index = 0;
+    for (int bit = args->qubits - 1; bit >= 0 && !bad; bit--) {
+        if (unspent < 0x1p-30) {
+            key = qdp_subkey(key, bit);
+            uniform = qdp_uniform(key, (uint64_t)shot);
+            unspent = 1;
+        }
+        const qdp_letter z = {bit, QDP_AXIS_Z};
+        const double zero = (1 + qdp_component(args, row, z)) / 2;
+        const bool one = uniform >= zero && zero < 1;
+        uniform = one ? (uniform - zero) / (1 - zero) : uniform / zero;
+        unspent *= one ? 1 - zero : zero;
+        index |= (int64_t)one << bit;
+    }
+    ((int64_t *)args->out)[row * args->draws.shots + shot] = bad ? -1 : index;
+}
+
+QDP_SHARED int64_t qdp_closed_items_a_row(const qdp_closed_form_args *args) {
+    if (args->result == QDP_CLOSED_MARGINALS)
+        return (int64_t)1 << (args->count - qdp_run_bits(args));
+    return args->result == QDP_CLOSED_WORDS ? args->count : args->draws.shots;
+}
+
+QDP_SHARED void qdp_closed_item(const qdp_closed_form_args *args, int64_t item) {
+    const int64_t a_row = qdp_closed_items_a_row(args), row = item / a_row, at = item % a_row;
+    if (args->result == QDP_CLOSED_WORDS) qdp_closed_word(args, row, at);
+    else if (args->result == QDP_CLOSED_MARGINALS) qdp_closed_marginals(args, row, at);
+    else qdp_closed_sample(args, row, at);
+}
+
+QDP_END_C

@@ -1,0 +1,24 @@
+#include "engine/summaries.h"
+
+#include "engine/derived.h"
+
+qdp_status qdp_summarise(qdp_work *work, const qdp_encoder *encoder, qdp_summarise_args args,
+                         qdp_error *err) {
+    static const qdp_kernel kernel = QDP_KERNEL(summarise, qdp_summarise_args);
+    const qdp_summary summary = encoder->engine->summary(&encoder->config);
+    args.qubits = encoder->config.qubits;
+    args.form = summary.form;
+    if (summary.describe) QDP_TRY(summary.describe(work, encoder->config.plan, &args, err));
+    if (!encoder->derivation) return qdp_work_launch(work, &kernel, &args, err);
+    void *extended = NULL;
+    QDP_TRY(qdp_work_scratch(work, qdp_derived_bytes(encoder, args.in.rows), &extended, err));
+    for (int64_t first = 0; first < args.in.rows;) {
+        qdp_summarise_args part = args;
+        part.out += first;
+        part.report.first_row += first;
+        QDP_TRY(qdp_derive_rows(work, encoder, &args.in, first, extended, &part.in, err));
+        QDP_TRY(qdp_work_launch(work, &kernel, &part, err));
+        first += part.in.rows;
+    }
+    return QDP_OK;
+}
