@@ -60,6 +60,17 @@ QDP_SHARED void qdp_closed_word(const qdp_closed_form_args *args, int64_t row, i
     qdp_store(args->out, args->out_dtype, row * args->count + word, value, 0);
 }
 
+/* The probability that a qubit is `one`. Near a pole 1 - |z| has lost its digits, so a small
+ * probability comes from x^2 + y^2 = 1 - z^2. */
+QDP_SHARED double qdp_chance(const qdp_closed_form_args *args, int64_t row, qdp_letter qubit,
+                             bool one) {
+    const double z = qdp_component(args, row, qubit), toward = one ? -z : z;
+    if (toward > -0.999) return (1 + toward) / 2;
+    const qdp_letter along_x = {qubit.bit, QDP_AXIS_X}, along_y = {qubit.bit, QDP_AXIS_Y};
+    const double x = qdp_component(args, row, along_x), y = qdp_component(args, row, along_y);
+    return (x * x + y * y) / (2 * (1 - toward));
+}
+
 QDP_SHARED int qdp_run_bits(const qdp_closed_form_args *args) {
     return args->count < QDP_RUN_BITS ? (int)args->count : (int)QDP_RUN_BITS;
 }
@@ -69,15 +80,14 @@ QDP_SHARED void qdp_closed_marginals(const qdp_closed_form_args *args, int64_t r
     const int low = qdp_run_bits(args);
     const bool bad = qdp_is_bad_summary(args, row);
     double values[1 << QDP_RUN_BITS] = {bad ? (double)NAN : 1};
-    for (int64_t k = low; k < args->count && !bad; k++) {
-        const double z = qdp_component(args, row, args->letters[k]);
-        values[0] *= (run >> (k - low) & 1 ? 1 - z : 1 + z) / 2;
-    }
+    for (int64_t k = low; k < args->count && !bad; k++)
+        values[0] *= qdp_chance(args, row, args->letters[k], run >> (k - low) & 1);
     for (int k = 0; k < low; k++) {
-        const double z = bad ? 0 : qdp_component(args, row, args->letters[k]);
+        const double zero = bad ? 1 : qdp_chance(args, row, args->letters[k], false);
+        const double one = bad ? 1 : qdp_chance(args, row, args->letters[k], true);
         for (int i = 0; i < 1 << k; i++) {
-            values[i + (1 << k)] = values[i] * (1 - z) / 2;
-            values[i] *= (1 + z) / 2;
+            values[i + (1 << k)] = values[i] * one;
+            values[i] *= zero;
         }
     }
     for (int i = 0; i < 1 << low; i++)

@@ -19,14 +19,30 @@ static void *allocated(lua_State *L, void *memory) {
     return memory;
 }
 
-static void convert(lua_State *L, int depth, qdp_value *out, qdp_arena *arena);
+/* A table that is being converted, and those that it lies in. */
+typedef struct nest {
+    const void *table;
+    const struct nest *outer;
+} nest;
 
-static void convert_table(lua_State *L, int depth, qdp_value *out, qdp_arena *arena) {
+/* A table that contains itself is not entered again, which would multiply its size at each level.
+ */
+static bool may_enter(const nest *outer, const void *table) {
+    int depth = 1;
+    for (; outer; outer = outer->outer, depth++)
+        if (outer->table == table) return false;
+    return depth < QDP_VALUE_DEPTH;
+}
+
+static void convert(lua_State *L, const nest *outer, qdp_value *out, qdp_arena *arena);
+
+static void convert_table(lua_State *L, const nest *outer, qdp_value *out, qdp_arena *arena) {
+    const nest own = {lua_topointer(L, -1), outer};
     const int table = lua_gettop(L), count = bind_check_list(L, table, "an option", "a table");
     qdp_value *items = allocated(L, qdp_arena_allocate(arena, (size_t)count * sizeof *items));
     int listed = 0;
     for (; listed < count && (lua_rawgeti(L, table, listed + 1), !lua_isnil(L, -1)); listed++)
-        convert(L, depth + 1, &items[listed], arena);
+        convert(L, &own, &items[listed], arena);
     lua_settop(L, table);
     /* Every other key counts as a name, so that a list with a hole is not taken for a list. */
     qdp_value *item = items + listed;
@@ -35,21 +51,21 @@ static void convert_table(lua_State *L, int depth, qdp_value *out, qdp_arena *ar
         if (place >= 1 && place <= listed && place == (int)place) continue;
         item->name = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
         BIND_CALL(L, qdp_arena_keep(arena, &item->name, &err));
-        convert(L, depth + 1, item++, arena);
+        convert(L, &own, item++, arena);
     }
     lua_settop(L, table);
     *out = (qdp_value){QDP_VALUE_TABLE, out->name, .items = items, .count = count};
 }
 
 /* Pops the value on top of the stack. */
-static void convert(lua_State *L, int depth, qdp_value *out, qdp_arena *arena) {
+static void convert(lua_State *L, const nest *outer, qdp_value *out, qdp_arena *arena) {
     luaL_checkstack(L, 4, "options");
     const int index = lua_gettop(L), type = lua_type(L, index);
     if (type == LUA_TBOOLEAN || type == LUA_TNUMBER) {
         out->kind = type == LUA_TNUMBER ? QDP_VALUE_NUMBER : QDP_VALUE_BOOLEAN;
         out->number = type == LUA_TNUMBER ? lua_tonumber(L, index) : lua_toboolean(L, index);
-    } else if (type == LUA_TTABLE && depth < QDP_VALUE_DEPTH) {
-        convert_table(L, depth, out, arena);
+    } else if (type == LUA_TTABLE && may_enter(outer, lua_topointer(L, index))) {
+        convert_table(L, outer, out, arena);
     } else if (bind_is(L, index, &bind_scaler_type)) {
         out->kind = QDP_VALUE_SCALER;
         out->handle = bind_check(L, index, &bind_scaler_type);
@@ -73,7 +89,7 @@ static qdp_status read_options(lua_State *L, int index, const qdp_option_table *
     qdp_value *items = allocated(L, qdp_arena_allocate(arena, (size_t)count * sizeof *items));
     for (int i = 0; i < count; i++) {
         items[i].name = table->rows[i].name;
-        if (bind_push_option(L, index, items[i].name)) convert(L, 1, &items[i], arena);
+        if (bind_push_option(L, index, items[i].name)) convert(L, NULL, &items[i], arena);
     }
     const qdp_value given = {QDP_VALUE_TABLE, .items = items, .count = count};
     return qdp_options_read(table, &given, &LUA_DIALECT, arena, out, err);

@@ -20,5 +20,5 @@ qdp_status qdp_answer_in_closed_form(qdp_work *work, const qdp_encoder *encoder,
 qdp_status qdp_weigh_words(qdp_work *work, const void *words, const qdp_question *question,
                            qdp_draws draws, void *out, qdp_error *err);
 
-/* The scratch that qdp_words_of_states takes for each word and row. */
-double qdp_word_scratch_bytes(const qdp_states *states);
+/* The scratch that qdp_words_of_states takes for each row. */
+double qdp_word_scratch_bytes(const qdp_states *states, int64_t words);

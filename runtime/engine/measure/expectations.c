@@ -7,6 +7,10 @@
 #include "kernels/pauli.h"
 #include "kernels/readout.h"
 
+/* A state of several tiles needs a partial sum for each tile and word. Those of this many words
+ * take an eighth of the states' memory. The words of Bloch vectors are always fewer. */
+enum { GROUP_WORDS = 512 };
+
 /* A word that waits for a pass. Its probe is completed once the tile of that pass is known. */
 typedef struct {
     uint64_t x;
@@ -32,25 +36,30 @@ static qdp_span choose_tile(const requests *all, int qubits, int tile_bits) {
     return tile;
 }
 
-static qdp_status run_pass(qdp_work *work, const requests *all, qdp_pauli_args *args,
-                           qdp_error *err) {
-    static const qdp_kernel kernel = QDP_KERNEL(pauli, qdp_pauli_args);
+/* Completes the probes of the requests that the next tile holds, and gives their number. */
+static int plan_pass(const requests *all, qdp_pauli_args *args) {
     const qdp_span tile = choose_tile(all, args->qubits, args->tile_bits);
     qdp_span_list(&tile, args->basis);
     args->outside = (qdp_bit(args->qubits) - 1) & ~tile.pivots;
-    args->probe_count = 0;
+    int count = 0;
     for (request *r = all->requests; r < all->requests + all->count; r++) {
         if (r->placed || qdp_span_reduce(&tile, r->x)) continue;
         r->placed = true;
         r->probe.x = r->x ? qdp_extract_bits(r->x, tile.pivots) : (1U << args->tile_bits) / 2;
         r->probe.z = qdp_dots(r->probe.global_z, args->basis, args->tile_bits);
-        all->probes[args->probe_count++] = r->probe;
+        all->probes[count++] = r->probe;
     }
-    const void *probes = NULL;
-    QDP_TRY(qdp_work_constants(work, all->probes, (size_t)args->probe_count * sizeof *all->probes,
-                               &probes, err));
-    args->probes = probes;
-    return qdp_work_launch(work, &kernel, args, err);
+    return count;
+}
+
+static qdp_status launch_probes(qdp_work *work, qdp_pauli_args args, const qdp_probe *probes,
+                                int count, qdp_error *err) {
+    static const qdp_kernel kernel = QDP_KERNEL(pauli, qdp_pauli_args);
+    const void *copy = NULL;
+    QDP_TRY(qdp_work_constants(work, probes, (size_t)count * sizeof *probes, &copy, err));
+    args.probes = copy;
+    args.probe_count = count;
+    return qdp_work_launch(work, &kernel, &args, err);
 }
 
 static int tile_bits_of(const qdp_states *states) {
@@ -58,9 +67,69 @@ static int tile_bits_of(const qdp_states *states) {
     return states->qubits < most ? states->qubits : most;
 }
 
-double qdp_word_scratch_bytes(const qdp_states *states) {
+static int64_t tiles_of(const qdp_states *states) {
+    return (int64_t)1 << (states->qubits - tile_bits_of(states));
+}
+
+double qdp_word_scratch_bytes(const qdp_states *states, int64_t words) {
     const int outside = states->qubits - tile_bits_of(states);
-    return outside ? ldexp(sizeof(double), outside) : 0;
+    if (!outside) return 0;
+    const int64_t values = words > GROUP_WORDS ? words + GROUP_WORDS : 0;
+    return ldexp((double)qdp_least(words, GROUP_WORDS) * sizeof(double), outside) +
+           (double)values * (double)qdp_dtype_size(states->real_dtype);
+}
+
+/* Makes a word's probe store to another column, and gives the one that it had. */
+static int move_to_column(qdp_probe *probe, int column) {
+    int32_t *used = probe->column;
+    while (*used < 0) used++;
+    const int word = *used;
+    *used = column;
+    return word;
+}
+
+/* A [words, rows] view of values that lie in that order if `compact`, and else as [rows, words]. */
+static qdp_layout by_word(const qdp_work *work, const qdp_states *states, void *values,
+                          int64_t words, bool compact) {
+    return (qdp_layout){.data = values,
+                        .device = work->device,
+                        .dtype = states->real_dtype,
+                        .shape = {2, {words, states->rows}},
+                        .strides = {compact ? states->rows : 1, compact ? 1 : words}};
+}
+
+/* Measures a long list in groups of words, which use the same partial sums one after another. The
+ * values are collected in the order of the passes, and then gathered into that of the words.
+ * `places` is room for each word's place in the first of those orders. */
+static qdp_status run_groups(qdp_work *work, const qdp_states *states, const requests *all,
+                             qdp_pauli_args args, int64_t *places, void *values, qdp_error *err) {
+    const qdp_dtype dtype = states->real_dtype;
+    const int64_t rows = states->rows, words = all->count;
+    const size_t word_bytes = (size_t)rows * qdp_dtype_size(dtype);
+    void *group = NULL, *collected = NULL;
+    QDP_TRY(qdp_work_scratch(work, GROUP_WORDS * word_bytes, &group, err));
+    QDP_TRY(qdp_work_scratch(work, (size_t)words * word_bytes, &collected, err));
+    for (int placed = 0; placed < words;) {
+        qdp_probe *probes = all->probes;
+        for (int left = plan_pass(all, &args); left; left -= args.columns) {
+            const int count = args.columns = (int)qdp_least(left, GROUP_WORDS);
+            for (int k = 0; k < count; k++) places[move_to_column(&probes[k], k)] = placed + k;
+            QDP_TRY(launch_probes(work, args, probes, count, err));
+            QDP_TRY(
+                qdp_sum_parts(work, args.out, rows * count, tiles_of(states), group, dtype, err));
+            const qdp_layout from = by_word(work, states, group, count, false);
+            const qdp_layout to =
+                by_word(work, states, (char *)collected + (size_t)placed * word_bytes, count, true);
+            QDP_TRY(qdp_work_copy(work, &to, &from, NULL, err));
+            probes += count;
+            placed += count;
+        }
+    }
+    const void *order = NULL;
+    QDP_TRY(qdp_work_constants(work, places, (size_t)words * sizeof *places, &order, err));
+    const qdp_layout from = by_word(work, states, collected, words, true);
+    const qdp_layout to = by_word(work, states, values, words, false);
+    return qdp_work_copy(work, &to, &from, order, err);
 }
 
 static qdp_status run_passes(qdp_work *work, const qdp_states *states, const requests *all,
@@ -73,15 +142,23 @@ static qdp_status run_passes(qdp_work *work, const qdp_states *states, const req
                            .columns = all->columns,
                            .out = values,
                            .out_dtype = states->real_dtype};
-    const int64_t tiles = (int64_t)1 << (args.qubits - args.tile_bits),
-                  count = args.rows * args.columns;
+    const int64_t tiles = tiles_of(states), sums = args.rows * qdp_least(args.columns, GROUP_WORDS);
     if (tiles > 1) {
         args.out_dtype = QDP_FLOAT64;
-        QDP_TRY(qdp_work_scratch(work, (size_t)(count * tiles) * sizeof(double), &args.out, err));
+        QDP_TRY(qdp_work_scratch(work, (size_t)(sums * tiles) * sizeof(double), &args.out, err));
     }
-    for (int placed = 0; placed < all->count; placed += args.probe_count)
-        QDP_TRY(run_pass(work, all, &args, err));
-    return tiles > 1 ? qdp_sum_parts(work, args.out, count, tiles, values, states->real_dtype, err)
+    if (tiles > 1 && args.columns > GROUP_WORDS) {
+        int64_t *places = calloc((size_t)all->count, sizeof *places);
+        if (!places) return qdp_no_host_memory(err);
+        const qdp_status status = run_groups(work, states, all, args, places, values, err);
+        free(places);
+        return status;
+    }
+    for (int placed = 0, count; placed < all->count; placed += count) {
+        count = plan_pass(all, &args);
+        QDP_TRY(launch_probes(work, args, all->probes, count, err));
+    }
+    return tiles > 1 ? qdp_sum_parts(work, args.out, sums, tiles, values, states->real_dtype, err)
                      : QDP_OK;
 }
 

@@ -121,9 +121,11 @@ static double row_scratch(const qdp_question *q, const qdp_encoder *encoder,
                           const qdp_states *states) {
     const double words = (double)q->word_count;
     const double exact = q->weighed ? words * (double)qdp_dtype_size(q->dtype) : 0;
+    const double from_states = exact + qdp_word_scratch_bytes(states, q->word_count);
+    if (!encoder) return from_states;
     if (has_closed_form(q, encoder))
         return exact + (double)encoder->engine->summary(&encoder->config).length * sizeof(double);
-    return exact + words * qdp_word_scratch_bytes(states) + (encoder ? state_bytes(states) : 0);
+    return from_states + state_bytes(states);
 }
 
 static double part_bytes(const qdp_device *device) {

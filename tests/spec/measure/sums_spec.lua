@@ -36,6 +36,24 @@ support.each_device("a weighted sum", function(device)
     close(expected, qdp.expectation(states, { sum }), 1e-13)
   end)
 
+  it("of many terms on many qubits needs little memory beside the states", function()
+    local states, words, sum = states_of(2, 16), {}, {}
+    local kinds = { "Z0 Z15", "Z3", "I" }
+    for q = 1, 15 do kinds[#kinds + 1] = ("X%d Y%d"):format(q, q - 1) end
+    local values, expected, totals = qdp.expectation(states, kinds):totable(), { {}, {} }, { { 0 }, { 0 } }
+    for i = 1, 5000 do -- their partial sums take 1.2 MiB a row
+      local kind = i % #kinds + 1
+      words[i], sum[i] = kinds[kind], { kinds[kind], 1 / i }
+      for row = 1, 2 do
+        expected[row][i] = values[row][kind]
+        totals[row][1] = totals[row][1] + values[row][kind] / i
+      end
+    end
+    device:set_memory_limit(support.settled_stats(device).live_bytes + 2 ^ 20)
+    close(expected, qdp.expectation(states, words), 1e-13)
+    close(totals, qdp.expectation(states, { sum }), 1e-12)
+  end)
+
   it("is refused with the place of its fault", function()
     local states = states_of(1, 2)
     local function refused(words, ...) fails(function() qdp.expectation(states, words) end, ...) end
@@ -46,5 +64,8 @@ support.each_device("a weighted sum", function(device)
     refused({ { "Z0", "X1" } }, "term 1 of item 1")
     refused({ "Z0", {} }, "sum 2 has no terms")
     refused({ Z0 = 1 }, "a list of words")
+    local endless = {}
+    for i = 1, 1000 do endless[i] = endless end
+    refused(endless, "item 1", "not a table")
   end)
 end)
