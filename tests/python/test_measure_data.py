@@ -1,5 +1,7 @@
 """Measurements straight from data, weighted sums, shot noise and the projected kernel."""
 
+import warnings
+
 import numpy as np
 import pytest
 from support import rows
@@ -39,6 +41,61 @@ def test_results_equal_qiskits(device, entangled):
     close(encoder.probabilities(X, [3, 0]), [state.probabilities([3, 0]) for state in states])
     distances = ((bloch[:, None] - bloch[None]) ** 2).sum(axis=(2, 3))
     close(encoder.gram(X, kernel="projected", gamma=0.5), np.exp(-0.5 * distances))
+
+
+def test_a_qiskit_operator_is_a_sum(folder):
+    pytest.importorskip("qiskit")
+    from qiskit.quantum_info import SparsePauliOp, Statevector
+
+    operator = SparsePauliOp(["IIZZ", "YXII", "IIII", "IIZZ"], [0.5, -1.25, 2 + 1e-17j, 1])
+    encoder = qdp.Encoder("qiskit.zz", dtype="complex128", device="cpu")
+    states = encoder.encode(X)
+    expected = [[Statevector(row).expectation_value(operator).real] for row in states.numpy()]
+    close(encoder.expectation(X, operator), expected)
+    close(qdp.expectation(states, ["Z0", operator]).numpy()[:, 1:], expected)
+    qdp.run(X, encoder, measure={"expectation": operator}, output="energy.npy")
+    close(np.load("energy.npy"), expected)
+    with pytest.raises(TypeError, match="'Z0' needs a real weight"):
+        encoder.expectation(X, SparsePauliOp("IIIZ", 1e-9j))
+
+
+def test_weights_shots_and_seeds_may_be_any_librarys_numbers(torch):
+    encoder = qdp.Encoder("angle", device="cpu")
+    expected = encoder.expectation(X, [[("X1", 2), ("Z0", 0.5)]], shots=100, seed=3, first=1)
+    for number in np.int64, torch.tensor, float:
+        weights = {"Z0": np.complex64(0.5), "X1": number(2)}
+        noise = {"shots": number(100), "seed": number(3), "first": number(1)}
+        assert np.array_equal(encoder.expectation(X, [weights], **noise), expected)
+    with pytest.raises(TypeError, match="`shots` must be a whole number"):
+        encoder.bloch(X, shots=1.5)
+    with pytest.raises(RuntimeError, match="no gradients"):
+        encoder.expectation(X, [{"Z0": torch.tensor(1.0, requires_grad=True)}])
+
+
+def test_no_term_is_dropped_or_followed_for_ever():
+    encoder = qdp.Encoder("angle", device="cpu")
+    endless = []
+    endless += [endless] * 200
+    for words in [{"X0": None, "Z0": 1}], endless:
+        with pytest.raises(TypeError, match="term 1 of item 1"):
+            encoder.expectation(X, words)
+        with pytest.raises(TypeError, match="term 1 of item 1"):
+            qdp.batches(X, encoder, measure={"expectation": words})
+
+
+def test_the_keys_of_a_mapping_are_words_for_states():
+    states = qdp.Encoder("angle", device="cpu").encode(X)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        by_keys = qdp.expectation(states, dict(SUM))
+    assert np.array_equal(by_keys.numpy(), qdp.expectation(states, list(dict(SUM))).numpy())
+
+
+def test_small_probabilities_from_data_keep_their_digits(device):
+    angles = np.array([[1e-9, 1e-5, np.pi / 2 - 1e-4, 1, 1e-7, 0.02]])
+    encoder = qdp.Encoder("angle", dtype="complex128", device=device)
+    expected = np.abs(encoder.encode(angles).numpy()) ** 2
+    np.testing.assert_allclose(encoder.probabilities(angles), expected, rtol=1e-10)
 
 
 def test_results_are_the_kind_of_array_that_was_given(torch, torch_device):

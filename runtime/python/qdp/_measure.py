@@ -14,7 +14,8 @@ from qdp._buffer import Buffer, Data, as_buffer, call
 from qdp._common import brief
 from qdp._device import Device, StreamLike, as_stream
 from qdp._libraries import NumPy, library_of
-from qdp._measurements import BLOCH, SAMPLE, Measurement, Words, of_qubits, of_words
+from qdp._measurements import BLOCH, SAMPLE, Measurement, of_qubits, of_words
+from qdp._words import Words
 
 QubitOrder: TypeAlias = Literal["little", "big"] | None
 
@@ -74,9 +75,10 @@ def expectation(
 ) -> Any:
     """The [rows, words] expectations of Pauli words such as "Z0" and "X0 Z2".
 
-    An item of `words` may be a weighted sum, such as [("Z0 Z1", 0.5), ("X2", -1)], which gives one
-    column. With `shots`, each word is estimated from that many measurements, which are drawn as in
-    `sample`. A Buffer from an encoder knows its `order`; any other array needs it.
+    An item of `words` may be a weighted sum, such as [("Z0 Z1", 0.5), ("X2", -1)] or a Qiskit
+    SparsePauliOp, which gives one column. With `shots`, each word is estimated from that many
+    measurements, which are drawn as in `sample`. A Buffer from an encoder knows its `order`; any
+    other array needs it.
     """
     what = of_words(words).with_shots(shots, seed, first, indices)
     return _measure(states, what, order, stream, out)

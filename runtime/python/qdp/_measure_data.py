@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from qdp import _core
 from qdp._buffer import Buffer, Data, call
 from qdp._columns import as_features
+from qdp._common import warn
 from qdp._device import Device, StreamLike, as_stream
 from qdp._measure import same_kind
-from qdp._measurements import BLOCH, SAMPLE, Measurement, Words, of_qubits, of_words
+from qdp._measurements import BLOCH, SAMPLE, Measurement, of_qubits, of_words
+from qdp._words import Words
 
 if TYPE_CHECKING:
     from qdp._encoder import Encoder
@@ -44,6 +46,11 @@ def expectation(
     out: Data = None,
 ) -> Any:
     """`qdp.expectation` of the rows' states, which are never all in memory at once."""
+    if isinstance(words, Mapping):
+        warn(
+            "`words` is a mapping, so each key gives a column and the values are not used: for "
+            "their weighted sum pass [words], and for the keys alone list(words)"
+        )
     what = of_words(words).with_shots(shots, seed, first, indices)
     return _measure(self, data, what, stream, out)
 

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import array
 import itertools
+import operator
 import secrets
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from qdp import _core
-from qdp._common import brief, warn
-from qdp._options import read_options
-
-# A word such as "X0 Z2", or a list. Its items are words, and weighted sums of words.
-PauliSum: TypeAlias = Iterable[tuple[str, float]] | Mapping[str, float]
-Words: TypeAlias = str | Iterable[str | PauliSum]
+from qdp._common import brief
+from qdp._words import Words, plain_words
 
 EXPECTATION, BLOCH, PROBABILITIES, SAMPLE = range(4)
 
@@ -37,16 +34,24 @@ class Measurement(NamedTuple):
             return self
         if shots is None:
             raise TypeError("a sample needs a number of `shots`")
+        shots, first = _whole("shots", shots), _whole("first", first)
         if self.kind != SAMPLE and shots < 1:
             raise ValueError(f"`shots` must be at least 1, not {brief(shots)}")
         if first and indices is not None:
             raise TypeError("give `first` or `indices`, not both")
-        return self._replace(
-            shots=shots,
-            seed=secrets.randbits(64) if seed is None else seed,
-            first=first,
-            indices=None if indices is None else _packed("q", indices),
-        )
+        key = secrets.randbits(64) if seed is None else _whole("seed", seed)
+        numbers = None if indices is None else _packed("q", indices)
+        return Measurement(self.kind, self.words, self.qubits, shots, key, first, numbers)
+
+
+def _whole(name: str, value: Any) -> int:
+    """Takes what the options of `gram` take: an integer of any library, or a float such as 1e4."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
+        raise TypeError(f"`{name}` must be a whole number, not {brief(value)}") from None
 
 
 def _packed(code: str, values: Iterable[int]) -> bytes:
@@ -54,13 +59,7 @@ def _packed(code: str, values: Iterable[int]) -> bytes:
 
 
 def of_words(words: Words) -> Measurement:
-    if isinstance(words, Mapping):
-        warn(
-            "`words` is a mapping, so each key gives a column and the values are not used: for "
-            "their weighted sum pass [words], and for the keys alone list(words)"
-        )
-    listed = words if isinstance(words, str) else list(words)
-    return Measurement(EXPECTATION, read_options("words", {"words": listed}))
+    return Measurement(EXPECTATION, _core.options_read("words", {"words": plain_words(words)}))
 
 
 def of_qubits(qubits: Iterable[int] | None) -> Measurement:

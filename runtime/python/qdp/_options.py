@@ -11,8 +11,9 @@ from typing import Any, Literal, TypeAlias
 
 from qdp import _core
 from qdp._common import brief
+from qdp._words import plain_words
 
-TableName: TypeAlias = Literal["source", "scale", "batches", "run", "gram", "words"]
+TableName: TypeAlias = Literal["source", "scale", "batches", "run", "gram"]
 
 
 @functools.cache
@@ -53,6 +54,12 @@ def _as_declared(row: Mapping[str, Any], value: Any) -> object:
     """A value with Python's own freedoms taken out: 1 for True, True for 1, a dict for its keys."""
     if row["path"] and isinstance(value, str):
         return os.fsencode(value)
+    if row["name"] == "measure" and isinstance(value, Mapping):
+        words = value.get("expectation")
+        value = {
+            **value,
+            "expectation": words if isinstance(words, Mapping) else plain_words(words),
+        }
     value = _plain(
         list(value) if row["type"] == "columns" and isinstance(value, Mapping) else value
     )
