@@ -1,5 +1,5 @@
-# The libraries that libqdp is linked with. Arrow has a file of its own, and OpenBLAS and cuBLAS are
-# loaded on first use.
+# The libraries that libqdp is linked with. Arrow has a file of its own, and cuBLAS is loaded on
+# first use.
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

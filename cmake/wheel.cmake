@@ -17,21 +17,16 @@ if(TARGET qdp_arrow)
 endif()
 
 find_program(PATCHELF patchelf REQUIRED)
-# libqdp loads OpenBLAS on first use, so it is not among the libraries that it names.
-find_library(OPENBLAS_LIBRARY libopenblas.so.0)
-if(OPENBLAS_LIBRARY)
-  install(CODE "set(loaded_later [[${OPENBLAS_LIBRARY}]])" COMPONENT python)
-endif()
 
 # The C and C++ run-time libraries are the system's: the interpreter shares them with the package.
 install(CODE "set(patchelf [[${PATCHELF}]])" COMPONENT python)
 install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES
-    LIBRARIES "$<TARGET_FILE:libqdp>" ${loaded_later}
+    LIBRARIES "$<TARGET_FILE:libqdp>"
     RESOLVED_DEPENDENCIES_VAR needed
     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
   set(folder "${CMAKE_INSTALL_PREFIX}/qdp.libs")
-  foreach(library IN LISTS needed loaded_later)
+  foreach(library IN LISTS needed)
     get_filename_component(name "${library}" NAME)
     file(REAL_PATH "${library}" real)
     file(INSTALL "${real}" DESTINATION "${folder}" RENAME "${name}")

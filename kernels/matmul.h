@@ -1,5 +1,4 @@
-/* Real matrix products, by cuBLAS and OpenBLAS. Each is loaded on first use: both are large, and
- * OpenBLAS starts threads as it loads. */
+/* Real matrix products on a GPU, by cuBLAS. It is large, and so is loaded on first use. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -16,11 +15,9 @@ typedef struct {
     int a_pitch, b_pitch, c_pitch;
     qdp_dtype dtype;
     bool add;
-    void *workspace; /* QDP_MATMUL_WORKSPACE bytes, for a GPU */
+    void *workspace; /* QDP_MATMUL_WORKSPACE bytes */
 } qdp_matmul_args;
 
-QDP_DECLARE_KERNEL(matmul);
-/* Must succeed before the first launch on the CPU, where a kernel cannot fail. */
-qdp_status qdp_load_cpu_matmul(qdp_error *err);
+QDP_DECLARE_GPU_KERNEL(matmul);
 
 QDP_END_C

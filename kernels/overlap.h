@@ -1,7 +1,8 @@
-/* The kernels of a Gram matrix, other than its real matrix products.
+/* The kernels of a Gram matrix, other than a GPU's real matrix products.
  *
  * Read as real vectors, Re<a|b> is the dot product of a and b, and Im<a|b> up to its sign that of a
- * and i b. So each state is packed as two rows, and one product gives both parts. */
+ * and i b. So a GPU packs each state as two rows, and one product gives both parts. The CPU needs
+ * neither `pack` nor `widen`, since its `square` takes the states themselves. */
 #pragma once
 
 #include "kernels/angles.h"
@@ -33,10 +34,11 @@ typedef struct {
     bool add;
 } qdp_widen_args;
 
-/* What an overlap is computed from: an inner product, or two summaries of either kind. An entry of
+/* What an overlap is computed from: an inner product, two states, or two summaries. An entry of
  * the projected kernel comes from the distance between two rows' Bloch vectors. */
 typedef enum {
     QDP_FROM_SUMS,
+    QDP_FROM_STATES,
     QDP_FROM_BLOCH,
     QDP_FROM_INDICES,
     QDP_FROM_DISTANCES
@@ -62,6 +64,14 @@ typedef struct {
     int64_t row_stride, column_stride;
 } qdp_overlap_target;
 
+typedef struct {
+    const void *a, *b; /* the states of a tile's rows, and of its columns */
+    qdp_dtype dtype;
+    int64_t pitch, length; /* the amplitudes after the first `length` are zero */
+    bool is_real;          /* and so are the imaginary parts */
+    void *scratch;         /* of qdp_state_overlaps_scratch bytes */
+} qdp_state_pair;
+
 /* Computes a tile of squared overlaps, and writes it, its transpose, or both. */
 typedef struct {
     qdp_overlap_form form;
@@ -79,10 +89,16 @@ typedef struct {
     qdp_overlap_target direct, mirror;
     qdp_dtype out_dtype;
     double slack; /* an overlap that is above 1 by at most this much becomes 1 */
+    qdp_state_pair states;
 } qdp_square_args;
 
-QDP_DECLARE_KERNEL(pack);
-QDP_DECLARE_KERNEL(widen);
+/* The scratch of one tile on the CPU, and about the most for any with up to `side` rows and
+ * columns. */
+size_t qdp_state_overlaps_scratch(const qdp_square_args *args);
+size_t qdp_most_state_overlaps_scratch(int64_t side, int64_t length, qdp_dtype dtype);
+
+QDP_DECLARE_GPU_KERNEL(pack);
+QDP_DECLARE_GPU_KERNEL(widen);
 QDP_DECLARE_KERNEL(summarise);
 QDP_DECLARE_KERNEL(square);
 

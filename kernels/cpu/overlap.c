@@ -2,51 +2,9 @@
 
 #include "base/simd.h"
 #include "base/threads.h"
+#include "kernels/cpu/overlap_strip.h"
 
-enum { PIECE = 1 << 15, SUMMARY_ROWS = 64, BLOCK = 64 };
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): `real` is a type. */
-#define DEFINE_PACK(name, real)                                                                    \
-    static void name(const qdp_pack_args *args, int64_t row, real scale) {                         \
-        const real *from = (const real *)args->states + 2 * (row * args->pitch + args->first);     \
-        real *to = (real *)args->out + row * args->parts * args->depth,                            \
-             *turned = to + args->depth;                                                           \
-        for (int64_t k = 0; k < args->count && args->parts == 1; k++) to[k] = from[2 * k] * scale; \
-        for (int64_t k = 0; k < 2 * args->count && args->parts == 2; k += 2) {                     \
-            turned[k + 1] = to[k] = from[k] * scale;                                               \
-            turned[k] = -(to[k + 1] = from[k + 1] * scale);                                        \
-        }                                                                                          \
-        for (int64_t k = args->parts * args->count; k < args->depth; k++)                          \
-            to[k] = to[(args->parts - 1) * (int64_t)args->depth + k] = 0;                          \
-    }
-/* NOLINTEND(bugprone-macro-parentheses) */
-DEFINE_PACK(pack_single, float)
-DEFINE_PACK(pack_double, double)
-
-static void pack_row(void *context, int64_t row, int slot) {
-    (void)slot;
-    const qdp_pack_args *args = context;
-    const double scale = ldexp(1, -qdp_row_exponent(args->norms, row));
-    if (args->dtype == QDP_COMPLEX64) pack_single(args, row, (float)scale);
-    else pack_double(args, row, scale);
-}
-
-void qdp_cpu_pack(const void *packed) {
-    qdp_pack_args args = *(const qdp_pack_args *)packed;
-    qdp_parallel_for(args.rows, pack_row, &args);
-}
-
-static void widen_piece(void *context, int64_t piece, int slot) {
-    (void)slot;
-    const qdp_widen_args *args = context;
-    for (int64_t i = piece * PIECE; i < qdp_least(args->count, (piece + 1) * PIECE); i++)
-        args->total[i] = (args->add ? args->total[i] : 0) + args->part[i];
-}
-
-void qdp_cpu_widen(const void *packed) {
-    qdp_widen_args args = *(const qdp_widen_args *)packed;
-    qdp_parallel_for((args.count + PIECE - 1) / PIECE, widen_piece, &args);
-}
+enum { SUMMARY_ROWS = 64, BLOCK = 64 };
 
 static void summarise_rows(void *context, int64_t task, int slot) {
     (void)slot;
@@ -91,31 +49,33 @@ QDP_VECTORISED(distance_run,
                 double *restrict entries),
                (args, i, first, count, entries))
 
-/* It works on one square block at a time, so that the mirror's writes stay in the cache. */
-static void square_block(void *context, int64_t block, int slot) {
+static void square_strip(void *context, int64_t task, int slot) {
     (void)slot;
     const qdp_square_args *args = context;
     const int64_t across = (args->columns + BLOCK - 1) / BLOCK;
-    const int64_t top = block / across * BLOCK, left = block % across * BLOCK;
-    const int64_t count = qdp_least(BLOCK, args->columns - left);
-    if (args->triangle && left < top) return;
-    const bool in_runs = args->form == QDP_FROM_BLOCH || args->form == QDP_FROM_DISTANCES;
-    for (int64_t i = top; i < qdp_least(args->rows, top + BLOCK); i++) {
-        double overlaps[BLOCK];
-        if (args->form == QDP_FROM_BLOCH) bloch_run(args, i, left, count, overlaps);
-        if (args->form == QDP_FROM_DISTANCES) distance_run(args, i, left, count, overlaps);
-        for (int64_t k = args->triangle && i > left ? i - left : 0; k < count; k++) {
-            const int64_t j = left + k;
-            if (!in_runs) overlaps[k] = qdp_overlap_at(args, i, j);
-            const double overlap = qdp_snap_overlap(args, i, j, overlaps[k]);
-            qdp_store_overlap(args, &args->direct, i, j, overlap);
-            qdp_store_overlap(args, &args->mirror, i, j, overlap);
-        }
+    const int64_t top = task / across * QDP_STRIP_ROWS, left = task % across * BLOCK;
+    double entries[QDP_STRIP_ROWS][BLOCK];
+    const qdp_overlap_strip strip = {top,
+                                     left,
+                                     qdp_least(QDP_STRIP_ROWS, args->rows - top),
+                                     qdp_least(BLOCK, args->columns - left),
+                                     &entries[0][0],
+                                     BLOCK};
+    if (qdp_strip_start(args, &strip, 0) >= strip.columns) return;
+    for (int64_t i = 0; i < strip.rows; i++) {
+        if (args->form == QDP_FROM_BLOCH) bloch_run(args, top + i, left, strip.columns, entries[i]);
+        else if (args->form == QDP_FROM_DISTANCES)
+            distance_run(args, top + i, left, strip.columns, entries[i]);
+        else
+            for (int64_t j = 0; j < strip.columns; j++)
+                entries[i][j] = qdp_overlap_at(args, top + i, left + j);
     }
+    qdp_store_strip(args, &strip);
 }
 
 void qdp_cpu_square(const void *packed) {
     qdp_square_args args = *(const qdp_square_args *)packed;
-    qdp_parallel_for((args.rows + BLOCK - 1) / BLOCK * ((args.columns + BLOCK - 1) / BLOCK),
-                     square_block, &args);
+    const int64_t down = (args.rows + QDP_STRIP_ROWS - 1) / QDP_STRIP_ROWS;
+    if (args.form == QDP_FROM_STATES) qdp_square_states(&args);
+    else qdp_parallel_for(down * ((args.columns + BLOCK - 1) / BLOCK), square_strip, &args);
 }

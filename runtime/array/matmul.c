@@ -1,19 +1,12 @@
 #include "array/matmul.h"
 
-#include "core/device.h"
-
-qdp_status qdp_matmul_load(const qdp_device *device, qdp_error *err) {
-    return qdp_is_gpu(device) ? QDP_OK : qdp_load_cpu_matmul(err);
-}
-
 qdp_status qdp_matmul_begin(qdp_work *work, qdp_matmul_args *args, qdp_error *err) {
-    if (!qdp_is_gpu(work->device)) return qdp_load_cpu_matmul(err);
     return qdp_work_scratch(work, QDP_MATMUL_WORKSPACE, &args->workspace, err);
 }
 
 qdp_status qdp_matmul_columns(qdp_work *work, qdp_matmul_args *args, int a_first, int b_first,
                               int depth, qdp_error *err) {
-    static const qdp_kernel kernel = QDP_KERNEL(matmul, qdp_matmul_args);
+    static const qdp_kernel kernel = QDP_GPU_KERNEL(matmul, qdp_matmul_args);
     const size_t size = qdp_dtype_size(args->dtype);
     qdp_matmul_args part = *args;
     part.a = (const char *)args->a + (size_t)a_first * size;

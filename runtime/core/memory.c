@@ -1,6 +1,7 @@
 /* The life of an allocation: finding memory within the limit, counting it, and giving it back. */
 #include "core/memory.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -200,6 +201,12 @@ void qdp_memory_reset_peak(qdp_device *device) {
     qdp_lock();
     memory_of(device)->peak_bytes = memory_of(device)->live_bytes;
     qdp_unlock();
+}
+
+double qdp_free_bytes_for(qdp_device *device, double wanted) {
+    const double surely_free = 4 << 20;
+    if (wanted <= surely_free && !memory_of(device)->limit_bytes) return INFINITY;
+    return (double)qdp_memory_stats(device).free_bytes;
 }
 
 void qdp_device_set_memory_limit(qdp_device *device, uint64_t bytes) {

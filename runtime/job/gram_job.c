@@ -124,9 +124,6 @@ static qdp_status identify(qdp_identity *identity, const qdp_encoder_config *con
     if (y) QDP_TRY(fingerprint(y, &traits[QDP_TRAIT_INPUT], err));
     traits[QDP_TRAIT_MAP] = qdp_hash_text(0, "gram");
     qdp_identify_encoder(config, identity);
-    /* OpenBLAS chooses its kernels by the model of CPU. */
-    traits[QDP_TRAIT_DEVICE] =
-        qdp_hash_text(traits[QDP_TRAIT_DEVICE], qdp_device_model(config->device));
     return QDP_OK;
 }
 

@@ -26,7 +26,7 @@ def test_a_fork_while_another_thread_multiplies_ends_and_its_child_can_multiply(
 
     threads = [threading.Thread(target=multiply) for _ in range(2)]
     for thread in threads:
-        thread.start()  # the first forks meet the loading of OpenBLAS
+        thread.start()
     for _ in range(20):
         if (child := os.fork()) == 0:
             signal.alarm(100)

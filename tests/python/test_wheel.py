@@ -79,17 +79,6 @@ def test_the_wheel_carries_its_libraries(installed):
             )
 
 
-def test_the_wheel_carries_what_it_loads_later(installed):
-    code = """
-        import qdp
-        qdp.fidelity(qdp.encode(qdp.random((64, 64)), "amplitude"))
-        print(*{line.split()[-1] for line in open("/proc/self/maps")}, sep="\\n")
-    """
-    mapped = run_python(code, python=installed / "bin/python", env=ENVIRONMENT).splitlines()
-    blas = [Path(path) for path in mapped if "openblas" in path or "gfortran" in path]
-    assert {path.parent.name for path in blas} == {"qdp.libs"}
-
-
 def test_the_version_is_the_librarys(installed):
     code = "from importlib.metadata import version; print(version('qdp'))"
     found = run_python(code, python=installed / "bin/python", env=ENVIRONMENT)

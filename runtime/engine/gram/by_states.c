@@ -1,4 +1,5 @@
 /* Overlaps from the inner products of states, which the caller gave or an encoder makes. */
+#include "core/device.h"
 #include "engine/gram/overlaps.h"
 
 /* A state that was given takes no memory, unless it must be copied or converted. */
@@ -18,7 +19,9 @@ static double encoded_row_bytes(const qdp_overlaps *overlaps, const qdp_buffer *
 }
 
 static double scratch_bytes(const qdp_overlaps *overlaps, int64_t tile) {
-    return qdp_inner_products_scratch(overlaps->device, &overlaps->states, tile);
+    const qdp_states_shape *shape = &overlaps->states;
+    if (qdp_is_gpu(overlaps->device)) return qdp_inner_products_scratch(shape, tile);
+    return (double)qdp_most_state_overlaps_scratch(tile, shape->width, shape->dtype);
 }
 
 static qdp_status take_states(const qdp_overlaps *overlaps, qdp_buffer *rows, int64_t tile,
@@ -53,7 +56,14 @@ static qdp_status compare(qdp_work *work, const qdp_overlaps *overlaps, qdp_buff
         states[i].dtype = overlaps->states.dtype;
         QDP_TRY(qdp_states_read(work, &states[i], err));
     }
-    return qdp_inner_products(work, &overlaps->states, &states[0], &states[a != b], square, err);
+    const qdp_states_shape *shape = &overlaps->states;
+    if (qdp_is_gpu(work->device))
+        return qdp_inner_products(work, shape, &states[0], &states[a != b], square, err);
+    square->form = QDP_FROM_STATES;
+    square->states = (qdp_state_pair){
+        states[0].data, states[a != b].data, shape->dtype, (int64_t)1 << states[0].qubits,
+        shape->width,   shape->real,         NULL};
+    return qdp_work_scratch(work, qdp_state_overlaps_scratch(square), &square->states.scratch, err);
 }
 
 const qdp_overlap_method qdp_by_given_states = {given_row_bytes, scratch_bytes, take_states,

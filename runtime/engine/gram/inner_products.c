@@ -5,7 +5,6 @@
 #include "engine/gram/inner_products.h"
 
 #include "array/matmul.h"
-#include "core/device.h"
 #include "engine/measure/marginals.h"
 
 /* The depth of a matrix product is the length of its dot products, counted in real numbers. */
@@ -27,11 +26,11 @@ typedef struct {
 
 static int64_t aligned(int64_t count) { return (count + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
 
-static method method_for(const qdp_device *device, const qdp_states_shape *shape) {
+static method method_for(const qdp_states_shape *shape) {
     method m = {.parts = shape->real ? 1 : 2, .sum = qdp_real_dtype(shape->dtype)};
     m.depth = m.parts * shape->width;
     m.panel_depth = qdp_least(aligned(m.depth), PANEL_DEPTH);
-    m.halves = qdp_is_gpu(device) && m.sum == QDP_FLOAT32 ? 2 : 1;
+    m.halves = m.sum == QDP_FLOAT32 ? 2 : 1;
     m.packed = m.halves == 2 ? QDP_FLOAT16 : m.sum;
     m.widened = m.sum == QDP_FLOAT32 && m.depth > STRETCH_DEPTH;
     return m;
@@ -41,9 +40,8 @@ static size_t panel_bytes(const method *m, int64_t rows) {
     return (size_t)(rows * m->parts * m->panel_depth) * qdp_dtype_size(m->sum);
 }
 
-double qdp_inner_products_scratch(const qdp_device *device, const qdp_states_shape *shape,
-                                  int64_t rows) {
-    const method m = method_for(device, shape);
+double qdp_inner_products_scratch(const qdp_states_shape *shape, int64_t rows) {
+    const method m = method_for(shape);
     const size_t a_sum = qdp_dtype_size(m.sum) + (m.widened ? sizeof(double) : 0);
     return 2 * (double)panel_bytes(&m, rows) +
            (double)(rows * aligned(rows * m.parts)) * (double)a_sum;
@@ -67,7 +65,7 @@ static qdp_status prepare_pack(qdp_work *work, const method *m, const qdp_states
 
 static qdp_status pack_panel(qdp_work *work, const method *m, qdp_pack_args *pack, int64_t from,
                              qdp_error *err) {
-    static const qdp_kernel kernel = QDP_KERNEL(pack, qdp_pack_args);
+    static const qdp_kernel kernel = QDP_GPU_KERNEL(pack, qdp_pack_args);
     const int64_t depth = qdp_least(m->panel_depth, m->depth - from);
     pack->first = from / m->parts;
     pack->count = depth / m->parts;
@@ -104,8 +102,8 @@ static qdp_status multiply_triangle(qdp_work *work, const method *m, const qdp_m
 
 qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape, const qdp_states *a,
                               const qdp_states *b, qdp_square_args *square, qdp_error *err) {
-    static const qdp_kernel widen = QDP_KERNEL(widen, qdp_widen_args);
-    const method m = method_for(work->device, shape);
+    static const qdp_kernel widen = QDP_GPU_KERNEL(widen, qdp_widen_args);
+    const method m = method_for(shape);
     qdp_matmul_args g = {
         .rows = (int)a->rows, .columns = (int)b->rows * m.parts, .dtype = m.packed};
     g.c_pitch = (int)aligned(g.columns);

@@ -1,4 +1,4 @@
-/* The inner products of two tiles of states, by real matrix products. */
+/* The inner products of two tiles of states on a GPU, by real matrix products. */
 #pragma once
 
 #include "engine/states.h"
@@ -11,9 +11,8 @@ typedef struct {
     bool normalised; /* the states are known to have norm 1 */
 } qdp_states_shape;
 
-/* The scratch for two tiles of `rows` states, not counting the BLAS library's workspace. */
-double qdp_inner_products_scratch(const qdp_device *device, const qdp_states_shape *shape,
-                                  int64_t rows);
+/* The scratch for two tiles of `rows` states, not counting the workspace of cuBLAS. */
+double qdp_inner_products_scratch(const qdp_states_shape *shape, int64_t rows);
 /* Enqueues the products, and fills in what `square` needs to read them. If b is a, it computes only
  * the upper triangle.  */
 qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape, const qdp_states *a,

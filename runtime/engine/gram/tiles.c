@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 
-#include "array/matmul.h"
 #include "base/address_space.h"
 #include "engine/encoder.h"
 #include "kernels/readout.h"
 
-enum { GPU_TILE = 4096, CPU_TILE = 1024 };
+enum { GPU_TILE = 4096, CPU_TILE = 1024, LARGEST_CPU_TILE = 32768 };
+static const double MOST_CPU_PRODUCTS = 0x1p36;
 /* With smaller tiles and more rows of them, most of the time goes to encoding states again. */
 enum { SMALL_TILE = 8, MANY_PASSES = 16 };
 /* Tiles take this share of the free memory, which leaves room for an encode's scratch and for the
@@ -49,13 +49,6 @@ static qdp_status open_sets(qdp_tiles *tiles, qdp_overlap_set x, qdp_overlap_set
                     *width, y.origin, other_width);
 }
 
-/* The BLAS library takes memory of its own, so it is loaded before the tiles are sized. */
-static qdp_status load_library(const qdp_tiles *tiles, qdp_error *err) {
-    if (tiles->overlaps.method == &qdp_by_summaries || !tiles->rows || !tiles->columns)
-        return QDP_OK;
-    return qdp_matmul_load(tiles->device, err);
-}
-
 static qdp_status settle_options(qdp_gram_options *options, qdp_error *err) {
     if (options->kernel != QDP_FIDELITY_KERNEL && options->kernel != QDP_PROJECTED_KERNEL)
         return qdp_fail(err, QDP_EINVAL, "there is no kernel %d", (int)options->kernel);
@@ -89,8 +82,7 @@ qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap
             (qdp_summary){QDP_FROM_DISTANCES, 3 * (int64_t)config->qubits, NULL};
         return QDP_OK;
     }
-    QDP_TRY(encoder->engine->plan_overlaps(&tiles->overlaps, err));
-    return load_library(tiles, err);
+    return encoder->engine->plan_overlaps(&tiles->overlaps, err);
 }
 
 qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, qdp_error *err) {
@@ -107,9 +99,8 @@ qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, q
         fmax(qdp_rounding_slack(first.real_dtype), qdp_rounding_slack(second.real_dtype));
     tiles->overlaps =
         (qdp_overlaps){tiles->device, .method = &qdp_by_given_states, .states.dtype = dtype};
-    QDP_TRY(open_sets(tiles, (qdp_overlap_set){a, "a"}, (qdp_overlap_set){b, "b"}, QDP_AMPLITUDE,
-                      &tiles->overlaps.states.width, err));
-    return load_library(tiles, err);
+    return open_sets(tiles, (qdp_overlap_set){a, "a"}, (qdp_overlap_set){b, "b"}, QDP_AMPLITUDE,
+                     &tiles->overlaps.states.width, err);
 }
 
 /* Rows that are elsewhere, or not compact, are also copied to the device. */
@@ -128,7 +119,8 @@ double qdp_tiles_bytes(const qdp_tiles *tiles) {
            (method->scratch_bytes ? method->scratch_bytes(&tiles->overlaps, tiles->tile) : 0);
 }
 
-/* OpenBLAS takes most of a low limit, so the user cannot foresee how little is left for states. */
+/* Threads and libraries take part of a limit, so the user cannot foresee what is left for states.
+ */
 static void warn_of_small_tiles(const qdp_tiles *tiles, double free_bytes) {
     const int64_t passes = qdp_least(tiles->rows, tiles->columns) / tiles->tile;
     if (tiles->overlaps.method != &qdp_by_encoded_states || qdp_is_gpu(tiles->device) ||
@@ -140,16 +132,28 @@ static void warn_of_small_tiles(const qdp_tiles *tiles, double free_bytes) {
              qdp_format_size(free_bytes).text, tiles->tile, tiles->tile);
 }
 
+/* A matrix that stays in the CPU's memory takes larger tiles, so that fewer states are made twice.
+ * One tile should still end within seconds, since Ctrl-C cannot stop it. */
+static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
+    if (qdp_is_gpu(tiles->device)) return GPU_TILE;
+    const qdp_overlaps *overlaps = &tiles->overlaps;
+    const double depth = (double)qdp_most(overlaps->states.width, overlaps->summary.length);
+    int64_t tile = strips ? CPU_TILE : LARGEST_CPU_TILE;
+    while (tile > CPU_TILE && (double)tile * (double)tile * depth > MOST_CPU_PRODUCTS) tile /= 2;
+    return tile;
+}
+
 void qdp_tiles_fit(qdp_tiles *tiles, int strips) {
-    const double free_bytes = (double)qdp_device_get_stats(tiles->device).free_bytes;
-    const double usable = USABLE_SHARE * free_bytes;
-    const double strip_row = strips * (double)tiles->columns * (double)qdp_dtype_size(tiles->dtype);
     const int64_t longest = qdp_most(tiles->rows, tiles->columns);
-    tiles->tile = qdp_is_gpu(tiles->device) ? GPU_TILE : CPU_TILE;
+    tiles->tile = largest_tile(tiles, strips);
+    while (tiles->tile > 1 && tiles->tile / 2 >= longest) tiles->tile /= 2;
+    const double free_bytes =
+        qdp_free_bytes_for(tiles->device, strips ? INFINITY : qdp_tiles_bytes(tiles));
+    const double strip_row = strips * (double)tiles->columns * (double)qdp_dtype_size(tiles->dtype);
     for (; tiles->tile > 1; tiles->tile /= 2) {
         const double bytes = qdp_tiles_bytes(tiles) + (double)tiles->tile * strip_row;
         const bool ample = bytes > AMPLE_BYTES && (double)tiles->tile > AMPLE_TILE;
-        if (tiles->tile / 2 < longest && bytes <= usable && !ample) break;
+        if (bytes <= USABLE_SHARE * free_bytes && !ample) break;
     }
     warn_of_small_tiles(tiles, free_bytes);
 }

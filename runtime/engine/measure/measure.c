@@ -9,8 +9,8 @@
 
 /* The scratch of a part. It is enough to hide the cost of the part's calls. */
 static const double CPU_PART_BYTES = 16 << 20, GPU_PART_BYTES = 256 << 20;
-/* A part takes at most this share of the free memory. Below SMALL_BYTES that is not looked up. */
-static const double USABLE_SHARE = 0.5, SMALL_BYTES = 1 << 20;
+/* A part takes at most this share of the free memory. */
+static const double USABLE_SHARE = 0.5;
 /* Up to here a sample from data is drawn from the states, and so is the very one that they give.
  * The closed form rounds differently, which now and then moves a draw to its neighbour. */
 enum { MOST_SAMPLED_QUBITS = 16 };
@@ -138,9 +138,8 @@ static int64_t choose_part_rows(const run *r) {
     const bool in_place = r->input->layout.device == r->device && qdp_buffer_is_compact(r->input);
     const double row_bytes = row_scratch(r->question, r->encoder, &r->states) +
                              (in_place ? 0 : (double)qdp_buffer_nbytes(r->input) / rows);
-    if (rows * row_bytes <= SMALL_BYTES) return r->states.rows;
-    const double usable = USABLE_SHARE * (double)qdp_device_get_stats(r->device).free_bytes;
-    return (int64_t)fmax(1, fmin(rows, fmin(part_bytes(r->device), usable) / row_bytes));
+    const double usable = USABLE_SHARE * qdp_free_bytes_for(r->device, rows * row_bytes);
+    return (int64_t)fmax(1, fmin(rows, fmin(part_bytes(r->device), usable) / fmax(1, row_bytes)));
 }
 
 static qdp_status fill_in_parts(run *r, int64_t part_rows, qdp_buffer *result, qdp_error *err) {

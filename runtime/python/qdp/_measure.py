@@ -40,18 +40,27 @@ def answer(
     return result if stream is not None or out is not None else same_kind(result, data, rows.device)
 
 
+def own_array(data: Data, shape: tuple[int, ...], dtype: str) -> Any:
+    """An empty array of the same kind as `data` and beside it, or None if its library has none."""
+    library = library_of(data)
+    library.check_result(dtype)
+    return library.empty(
+        None if isinstance(library, NumPy) else library.prepare(data), shape, dtype
+    )
+
+
 def same_kind(result: Buffer, data: Data, device: Device) -> Any:
     """A result as the same kind of array as `data`, which lies on `device`."""
     if isinstance(data, Buffer):
         return result
-    library = library_of(data)
-    library.check_result(result.dtype)
-    like = None if isinstance(library, NumPy) else library.prepare(data)
-    own = library.empty(like, result.shape, result.dtype)
+    own = own_array(data, result.shape, result.dtype)
     if own is not None:
         result.to(device, out=own)
         return own
-    return library.adopt(result if result.device is device else result.to(device), like)
+    library = library_of(data)
+    return library.adopt(
+        result if result.device is device else result.to(device), library.prepare(data)
+    )
 
 
 def _measure(

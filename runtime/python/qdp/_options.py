@@ -76,6 +76,10 @@ def read_options(
 ) -> _core.Options:
     """Checks the table's options. The caller sees to those that are named in `others`."""
     rows = declared(table)
-    check_names(given, [*rows, *others])
-    values = {name: _as_declared(rows[name], given[name]) for name in given if name in rows}
+    check_names(given, rows.keys() | others)
+    values = {
+        name: _as_declared(rows[name], value)
+        for name, value in given.items()
+        if value is not None and name in rows
+    }
     return _core.options_read(table, values)

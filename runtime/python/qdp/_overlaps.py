@@ -12,13 +12,15 @@ from qdp._common import Path, warn
 from qdp._device import StreamLike, as_stream
 from qdp._files import Source
 from qdp._libraries import library_of
-from qdp._measure import answer, same_kind
+from qdp._measure import answer, own_array, same_kind
 from qdp._measure_data import place_for
 from qdp._options import read_options
 from qdp._scaler import Scale
 
 if TYPE_CHECKING:
     from qdp._encoder import Encoder
+
+_SURELY_FREE_BYTES = 1 << 22
 
 
 class GramReport(NamedTuple):
@@ -55,6 +57,20 @@ def _gram_rows(
     rows = Buffer(_core.gram_read(reader, options))
     data._take_notes(reader)
     return rows, os.fsencode(data.path)
+
+
+def _own_matrix(data: Data, rows: Buffer, columns: Buffer, dtype: str) -> Any:
+    """An array of the kind of `data` to write the matrix into on the host, which spares a copy.
+
+    It is None where qdp must decide the shape, or say that the matrix does not fit.
+    """
+    if isinstance(data, Buffer) or rows.ndim < 2 or columns.ndim < 2:
+        return None
+    shape = len(rows), len(columns)
+    size = shape[0] * shape[1] * (4 if dtype == "float32" else 8)
+    if size > _SURELY_FREE_BYTES and size > rows.device.stats()["free_bytes"]:
+        return None
+    return own_array(data, shape, dtype)
 
 
 def gram(
@@ -105,16 +121,23 @@ def gram(
     first = Source(x) if isinstance(x, str | os.PathLike) else x
     second = Source(y) if two_sets and isinstance(y, str | os.PathLike) else y
     rows, x_name = _gram_rows(row_in_order(first, lambda: _names(second), "y"), options, stream)
-    other, y_name = None, None
+    columns, y_name = rows, None
     if two_sets:
         second = row_in_order(second, lambda: _names(first), "x")
         columns, y_name = _gram_rows(second, options, stream)
-        other = columns._live
     place = place_for(self, x, rows, stream)
-    stream_and_out = call(as_stream(stream, place), out)
+    like, own = x if x_name is None else [], None
+    if place is rows.device and place.index is None and stream is out is output is None:
+        own = _own_matrix(
+            like, rows, columns, "float32" if self.dtype == "complex64" else "float64"
+        )
+    other = columns._live if two_sets else None
+    stream_and_out = call(as_stream(stream, place), out if own is None else own)
     result = _core.gram(
         self._recipe, place._handle, rows._live, other, x_name, y_name, options, *stream_and_out
     )
+    if own is not None:
+        return own
     matrix = GramReport(*result) if output is not None else Buffer(result, out)
     size = matrix.columns if isinstance(matrix, GramReport) else len(matrix)
     # With a `y`, one row is what the caller means: libraries call a kernel on pairs of rows.
@@ -125,4 +148,4 @@ def gram(
         )
     if isinstance(matrix, GramReport) or stream is not None or out is not None:
         return matrix
-    return same_kind(matrix, x if x_name is None else [], rows.device)
+    return same_kind(matrix, like, rows.device)
