@@ -129,6 +129,12 @@ BIND_FUNCTION(options_problem) {
     return 2;
 }
 
+/* () -> whether the latest error from the runtime was for lack of memory */
+BIND_FUNCTION(failed_for_memory) {
+    lua_pushboolean(L, bind_state_of(L)->raised.status == QDP_ENOMEM);
+    return 1;
+}
+
 /* () -> the option at fault in the latest error from the runtime, or nil */
 BIND_FUNCTION(failed_option) {
     lua_pushstring(L, bind_state_of(L)->raised.option);

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,10 @@ from numpy.typing import NDArray
 #   npy, parquet  encoding from a cached file
 #   dlpack        a job from a file to a file
 #   batches       many small uploads, one after another
-Kind = Literal["device", "call", "host", "npy", "parquet", "dlpack", "batches"]
+#   gram          a Gram matrix from data on the device
+#   the others    a measurement of states on the device
+MEASUREMENTS = ("z", "bloch", "words", "probabilities", "sample")
+RESULTS = ("gram", *MEASUREMENTS)
 
 PRODUCTS = ("angle", "phase", "dense-angle", "iqp-z")
 CIRCUITS = ("qiskit.zz", "pennylane.iqp", "ry-ring")
@@ -26,17 +29,23 @@ DISTINCT_BATCHES = 8  # more than any cache holds; a "batches" case goes round t
 
 @dataclasses.dataclass(frozen=True)
 class Case:
-    kind: Kind
+    kind: str
     encoding: str
     qubits: int
     rows: int
     width: int
     input: str = "float32"
     batches: int = 1
+    columns: int = 0
+    """The rows of a Gram matrix's second set, or 0 for a set with itself."""
+    dtype: str = "complex64"
 
     @property
     def name(self) -> str:
         """Such as "device/iqp/12". Filters are matched against it."""
+        if self.kind in RESULTS:
+            sets = f"{self.rows}x{self.columns}" if self.columns else self.rows
+            return f"{self.kind}/{self.dtype}/{self.qubits}/{sets}"
         narrow = self.encoding == "amplitude" and self.width < 1 << self.qubits
         size = f"{self.qubits}-from-{self.width}" if narrow else self.qubits
         return f"{self.kind}/{self.encoding}/{size}"
@@ -84,7 +93,7 @@ class Inputs:
         self.folder = folder
 
     def _shape(self, case: Case) -> tuple[int, int]:
-        return case.rows * min(case.batches, DISTINCT_BATCHES), case.width
+        return case.rows * min(case.batches, DISTINCT_BATCHES) + case.columns, case.width
 
     def _values_path(self, case: Case) -> Path:
         high = case.qubits if case.encoding == "basis" else "pi"

@@ -12,20 +12,24 @@ import contextlib
 import dataclasses
 import fnmatch
 import json
+import statistics
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cases import Case, Inputs, all_cases
+from cases import RESULTS, Case, Inputs, all_cases
 from chart import draw
-from worker import PEERS, Measurement, PeerFailedError, Worker
+from results import sweep
+from worker import PEERS, Measurement, PeerFailedError, Worker, takes
 
 import qdp
 
 # The peers form their angles in float32, which costs them up to about 1e-4.
 MOST_DISTANCE = 1e-3
+# A summary adds this to a peer's time, so that the cost of a call itself does not decide it.
+SLACK_MS = 0.03
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -33,6 +37,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("filters", nargs="*", metavar="CASE", help="a name, or a pattern such as 'device/iqp/*'")
     add("--list", action="store_true", help="list the cases")
+    add("--results", action="store_true", help="sweep Gram matrices and measurements instead")
+    add("--dtype", nargs="+", choices=("complex64", "complex128"), help="of those results' states")
     add("--device", choices=("cpu", "cuda"), help="the GPU if there is one")
     add("--peers", nargs="+", choices=PEERS, metavar="PEER", help=f"of {', '.join(PEERS)}")
     add("--qubits", nargs="+", type=int, choices=range(1, 31), metavar="N")
@@ -55,8 +61,13 @@ def parse_arguments() -> argparse.Namespace:
     except qdp.DeviceError as error:
         parser.error(str(error))
     arguments.gpu = arguments.device.index is not None
-    cases = all_cases(
-        arguments.gpu, arguments.size or (28 if arguments.gpu else 24), arguments.qubits
+    if arguments.dtype and not arguments.results:
+        parser.error("--dtype goes with --results")
+    sizes = arguments.gpu, arguments.size or (28 if arguments.gpu else 24), arguments.qubits
+    cases = (
+        list(sweep(*sizes, arguments.dtype or ["complex64"]))
+        if arguments.results
+        else all_cases(*sizes)
     )
     arguments.cases = []
     for pattern in arguments.filters or ["*"]:
@@ -77,7 +88,7 @@ def run_case(case: Case, workers: dict[str, Worker], gpu: bool) -> dict[str, Any
     result: dict[str, Any] = {"name": case.name, **dataclasses.asdict(case), "peers": {}}
     ours = None
     for name, worker in workers.items():
-        if not PEERS[name].takes(case, gpu):
+        if not takes(name, case, gpu):
             continue
         try:
             measured = worker.measure(case)
@@ -89,9 +100,11 @@ def run_case(case: Case, workers: dict[str, Worker], gpu: bool) -> dict[str, Any
             ours = measured
             result.update(measured.from_lua)
         elif ours:
-            apart = distance(ours, measured)
-            entry.update(times_qdp=measured.ms / ours.ms, agrees=apart <= MOST_DISTANCE)
-            entry["distance"] = apart if np.isfinite(apart) else None
+            entry["times_qdp"] = measured.ms / ours.ms
+            if ours.sketches:
+                apart = distance(ours, measured)
+                entry["agrees"] = apart <= MOST_DISTANCE
+                entry["distance"] = apart if np.isfinite(apart) else None
         if result.get("floor_ms"):
             entry["times_floor"] = measured.ms / result["floor_ms"]
         result["peers"][name] = entry
@@ -121,13 +134,30 @@ def print_case(result: dict[str, Any]) -> None:
         print_line("", name, cell(entry.get("ms"), ".4f"), *ratios, "; ".join(notes))
 
 
+def print_summary(cases: list[dict[str, Any]]) -> None:
+    """For each kind of result, qdp's time over that of the fastest peer."""
+    for kind in RESULTS:
+        ratios = {}
+        for case in (case for case in cases if case["kind"] == kind):
+            times = {name: entry["ms"] for name, entry in case["peers"].items() if "ms" in entry}
+            ours = times.pop("qdp", None)
+            if ours is not None and times:
+                ratios[case["name"]] = ours / (min(times.values()) + SLACK_MS)
+        if ratios:
+            worst = max(ratios, key=ratios.__getitem__)
+            print(
+                f"{kind}: qdp over the fastest peer in {len(ratios)} shapes: median "
+                f"{statistics.median(ratios.values()):.2f}, worst {ratios[worst]:.2f} ({worst})"
+            )
+
+
 def start_workers(
     arguments: argparse.Namespace, inputs: Inputs, stack: contextlib.ExitStack
 ) -> dict[str, Worker]:
     workers = {}
-    for name, peer in PEERS.items():
+    for name in PEERS:
         chosen = name == "qdp" or name in (arguments.peers or PEERS)
-        if chosen and any(peer.takes(case, arguments.gpu) for case in arguments.cases):
+        if chosen and any(takes(name, case, arguments.gpu) for case in arguments.cases):
             workers[name] = Worker(
                 name, arguments.gpu, inputs, arguments.repeats, arguments.timeout
             )
@@ -162,6 +192,7 @@ def main() -> int:
             print_case(report["cases"][-1])
             if arguments.json:
                 arguments.json.write_text(json.dumps(report, indent=1) + "\n")
+    print_summary(report["cases"])
     if arguments.chart:
         arguments.chart.write_text(draw(report), encoding="utf-8")
     entries = [case["peers"] for case in report["cases"]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,20 @@ class Peer:
 
     def release(self) -> None:
         """Gives cached memory back, for the next peer."""
+
+    def arrays(self) -> Any:
+        """The module of array functions."""
+        return np
+
+    def allow(self, dtype: str) -> None:
+        """Makes the library ready for states of this dtype."""
+
+    def compiled(self, function: Callable[..., Array]) -> Callable[..., Array]:
+        return function
+
+    def search_rows(self, rising: Array, values: Array) -> Array:
+        """A binary search of each row for the values in that row."""
+        raise NotImplementedError
 
     def encoder(self, case: Case) -> Function:
         raise NotImplementedError
@@ -119,6 +134,12 @@ class Torch(Peer):
     def release(self) -> None:
         self.torch.cuda.empty_cache()
 
+    def arrays(self) -> Any:
+        return self.torch
+
+    def search_rows(self, rising: Array, values: Array) -> Array:
+        return self.torch.searchsorted(rising, values)
+
     def encoder(self, case: Case) -> Function:
         return formula(Native(self.torch, self.put), case, self.matmul)
 
@@ -137,6 +158,11 @@ class TorchCompiled(Torch):
     @classmethod
     def takes(cls, case: Case, gpu: bool) -> bool:
         return gpu and case.kind in ("device", "call")
+
+    def compiled(self, function: Callable[..., Array]) -> Callable[..., Array]:
+        self.torch.compiler.reset()
+        compiled: Callable[..., Array] = self.torch.compile(function, dynamic=False)
+        return compiled
 
     def encoder(self, case: Case) -> Function:
         self.torch.compiler.reset()  # or it stops compiling after a few shapes
@@ -166,6 +192,19 @@ class Jax(Peer):
 
     def wait(self, states: Any) -> None:
         states.block_until_ready()
+
+    def arrays(self) -> Any:
+        return self.jax.numpy
+
+    def allow(self, dtype: str) -> None:
+        self.jax.config.update("jax_enable_x64", dtype == "complex128")
+
+    def compiled(self, function: Callable[..., Array]) -> Callable[..., Array]:
+        jitted: Callable[..., Array] = self.jax.jit(function)
+        return jitted
+
+    def search_rows(self, rising: Array, values: Array) -> Array:
+        return self.jax.vmap(self.jax.numpy.searchsorted)(rising, values)
 
     def encoder(self, case: Case) -> Function:
         to_pairs = formula(Pairs(self.jax.numpy, self.put), case, matmul=True)

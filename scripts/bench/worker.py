@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 import peers
+import results
 import simulators
-from cases import Case, Inputs
+from cases import RESULTS, Case, Inputs
 from numpy.typing import NDArray
 
 PEERS: dict[str, type[peers.Peer]] = {
@@ -44,6 +45,12 @@ class Measurement:
     sketches: dict[int, NDArray[Any]]
     """A sketch of the first and of the last row of the result, by row."""
     from_lua: dict[str, float]
+
+
+def takes(name: str, case: Case, gpu: bool) -> bool:
+    """Whether the peer has an entry in this case at all."""
+    peer = PEERS[name]
+    return results.takes(peer, case, gpu) if case.kind in RESULTS else peer.takes(case, gpu)
 
 
 class PeerFailedError(Exception):
@@ -86,20 +93,39 @@ def _seconds(peer: peers.Peer, job: Callable[[], Any], calls: int, waits: bool) 
     return ((time.perf_counter() if waits else enqueued) - start) / calls
 
 
+def _median_seconds(peer: peers.Peer, job: Callable[[], Any], waits: bool, repeats: int) -> float:
+    first = _seconds(peer, job, 1, waits)
+    if first >= 1:  # a slower run is its own average
+        return first
+    calls = min(int(SPAN_SECONDS / first) + 1, MOST_CALLS_A_SPAN)
+    return statistics.median(_seconds(peer, job, calls, waits) for _ in range(repeats))
+
+
+def _measure_result(peer: peers.Peer, case: Case, inputs: Inputs, repeats: int) -> Measurement:
+    """Takes the fastest of the peer's forms. Samples are random, and so are not compared."""
+    measured = []
+    for job in results.jobs(peer, case, inputs):
+        result = peer.view(job())  # also the warm-up
+        rows = () if case.kind == "sample" else {0, len(result) - 1}
+        sketches = {row: sketch(peer, result[row].reshape(-1)) for row in rows}
+        del result
+        measured.append(
+            Measurement(_median_seconds(peer, job, True, repeats) * 1e3, case.rows, sketches, {})
+        )
+    return min(measured, key=lambda measurement: measurement.ms)
+
+
 def _measure(peer: peers.Peer, case: Case, inputs: Inputs, repeats: int) -> Measurement:
+    if case.kind in RESULTS:
+        return _measure_result(peer, case, inputs, repeats)
     rows = peer.most_rows(case)
     job = _job(peer, case, inputs, rows)
     states = peer.view(job())  # also the warm-up
     sketches = {row: sketch(peer, states[row]) for row in {0, len(states) - 1}}
     del states
-
-    waits = case.kind != "call"
-    times = [_seconds(peer, job, 1, waits)]
-    calls = min(int(SPAN_SECONDS / times[0]) + 1, MOST_CALLS_A_SPAN)
-    if times[0] < 1:  # a slower run is its own average
-        times = [_seconds(peer, job, calls, waits) for _ in range(repeats)]
+    seconds = _median_seconds(peer, job, case.kind != "call", repeats)
     from_lua = peer.from_lua(case, repeats, inputs.folder) if isinstance(peer, peers.Qdp) else {}
-    return Measurement(statistics.median(times) * 1e3 * case.rows / rows, rows, sketches, from_lua)
+    return Measurement(seconds * 1e3 * case.rows / rows, rows, sketches, from_lua)
 
 
 def _reason(error: BaseException) -> str:

@@ -91,3 +91,30 @@ def test_a_peer_that_hoards_memory_gets_a_new_process_after_a_large_case(
             processes.append(set(multiprocessing.active_children()))
             assert numpy.measure(case).rows == rows
     assert processes[0] == processes[1] == processes[2] != processes[3]
+
+
+def test_every_form_of_a_result_agrees_with_qdp(modules, torch, tmp_path):
+    cases, peers, results = map(modules, ["cases", "peers", "results"])
+    inputs, ours, kinds = cases.Inputs(tmp_path), peers.Qdp(gpu=False), set()
+    for case in results.sweep(False, 6, [1, 5], ["complex128"]):
+        inputs.prepare(case)
+        expected = ours.fetch(ours.view(results.jobs(ours, case, inputs)[0]()))
+        for peer in (peers.NumPy(False), peers.Torch(False)):
+            if results.takes(type(peer), case, False):
+                for got in (peer.fetch(job()) for job in results.jobs(peer, case, inputs)):
+                    assert got.shape == expected.shape, case.name
+                    assert case.kind == "sample" or np.allclose(got, expected, atol=1e-12), (
+                        case.name
+                    )
+                    kinds.add(case.kind)
+    assert kinds == set(cases.RESULTS)
+
+
+def test_the_summary_names_the_shape_where_qdp_is_furthest_behind(modules, capsys):
+    def case(name, **times):
+        return {"kind": "gram", "name": name, "peers": {k: {"ms": v} for k, v in times.items()}}
+
+    modules("compare").print_summary(
+        [case("tiny", qdp=0.02, torch=0.001), case("slow", qdp=300, torch=400, jax=100)]
+    )
+    assert "worst 3.00 (slow)" in capsys.readouterr().out

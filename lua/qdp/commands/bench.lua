@@ -95,6 +95,7 @@ return {
     "qdp bench",
     "qdp bench amplitude --qubits 8-12 --input float64,uint8 --rows 1,64,many",
     "qdp bench encodings --sweep --json",
+    "qdp bench gram --sweep",
   },
   arguments = { { "cases", help = "cases, groups or all; the quick ones if left out", optional = true, rest = true } },
   flags = {
@@ -128,8 +129,7 @@ return {
     native.set_quiet(true) -- a job's progress line would break up the table
     if not args.json then print(("%s (%s)\n%s"):format(run.device.name, run.device.model, columns.heading())) end
     bench.run(cases, run)
-    if not args.json then return end
     local all = { version = native.version, device = run.device.name, model = run.device.model, results = results }
-    print(json.encode(all, { indent = true }))
+    io.write(args.json and json.encode(all, { indent = true }) .. "\n" or columns.worst(results))
   end,
 }

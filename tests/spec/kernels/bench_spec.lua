@@ -49,6 +49,23 @@ support.each_device("qdp bench", function(device)
     return all.results
   end
 
+  it("sweeps results over qubits, rows and dtypes, and skips what does not fit", function()
+    local all = results("gram", "--qubits", "1,2,40", "--rows", "1,many", "--dtype", "complex64,complex128")
+    assert.equal(11 * 12, #all)
+    for _, result in ipairs(all) do
+      assert.equal(result.qubits == 40, result.skipped ~= nil, result.case)
+      assert.equal(result.qubits < 40, result.ratio ~= nil, result.case)
+    end
+  end)
+
+  it("ends with the worst ratio of each case that has several", function()
+    local worst = require("qdp.bench.table").worst {
+      { case = "a", qubits = 4, ms = 1, ratio = 2 }, { case = "a", qubits = 8, ms = 1, ratio = 7 },
+      { case = "a", qubits = 1, ms = 0.01, ratio = 90 }, { case = "b", ms = 1, ratio = 3 }, { case = "b" },
+    }
+    assert.matches("more:\na +8 +1.000 +7.00\n$", worst)
+  end)
+
   it("runs every case that it lists, and leaves no file behind", function()
     local folder, seen = support.folder(), {}
     for _, result in ipairs(results("all", "--qubits", "3", "--folder", folder)) do
