@@ -113,7 +113,7 @@ QDP_SHARED void qdp_closed_sample(const qdp_closed_form_args *args, int64_t row,
         const bool one = uniform >= zero && zero < 1;
         uniform = one ? (uniform - zero) / (1 - zero) : uniform / zero;
         unspent *= one ? 1 - zero : zero;
-        index |= (int64_t)one << bit;
+        index = 2 * index + one;
     }
     ((int64_t *)args->out)[row * args->draws.shots + shot] = bad ? -1 : index;
 }

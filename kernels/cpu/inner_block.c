@@ -22,12 +22,12 @@ enum {
 #define TARGET
 #define REGISTERS 16
 #define real float
-#define LANES 4
+#define LANES INT64_C(4)
 #define EACH_LANE LANES_4
 #define NAMED(name) name##_float
 #include "kernels/cpu/inner_lanes.h"
 #define real double
-#define LANES 2
+#define LANES INT64_C(2)
 #define EACH_LANE LANES_2
 #define NAMED(name) name##_double
 #include "kernels/cpu/inner_lanes.h"
@@ -36,12 +36,12 @@ enum {
 #undef TARGET
 #define TARGET QDP_TARGET_AVX2
 #define real float
-#define LANES 8
+#define LANES INT64_C(8)
 #define EACH_LANE LANES_8
 #define NAMED(name) name##_float_avx2
 #include "kernels/cpu/inner_lanes.h"
 #define real double
-#define LANES 4
+#define LANES INT64_C(4)
 #define EACH_LANE LANES_4
 #define NAMED(name) name##_double_avx2
 #include "kernels/cpu/inner_lanes.h"
@@ -51,12 +51,12 @@ enum {
 #define TARGET QDP_TARGET_AVX512
 #define REGISTERS 32
 #define real float
-#define LANES 16
+#define LANES INT64_C(16)
 #define EACH_LANE LANES_16
 #define NAMED(name) name##_float_avx512
 #include "kernels/cpu/inner_lanes.h"
 #define real double
-#define LANES 8
+#define LANES INT64_C(8)
 #define EACH_LANE LANES_8
 #define NAMED(name) name##_double_avx512
 #include "kernels/cpu/inner_lanes.h"

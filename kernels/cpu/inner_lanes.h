@@ -18,21 +18,21 @@ typedef real vector __attribute__((vector_size(LANES * sizeof(real)), aligned(4)
 TARGET QDP_INLINE void NAMED(load_transposed)(const real *from, int64_t pitch, int64_t count,
                                               vector v[LANES]) {
     if (count >= LANES && 2 * pitch >= LANES) {
-        UNROLLED for (int i = 0; i < LANES; i++) v[i] = *(const vector *)(from + 2 * i * pitch);
+        UNROLLED for (int64_t i = 0; i < LANES; i++) v[i] = *(const vector *)(from + 2 * i * pitch);
     } else {
         real padded[LANES][LANES] = {{0}};
         for (int64_t i = 0; i < qdp_least(count, LANES); i++)
             memcpy(padded[i], from + 2 * i * pitch,
                    sizeof(real) * (size_t)qdp_least(2 * pitch, LANES));
-        UNROLLED for (int i = 0; i < LANES; i++) v[i] = *(const vector *)padded[i];
+        UNROLLED for (int64_t i = 0; i < LANES; i++) v[i] = *(const vector *)padded[i];
     }
-    UNROLLED for (int round = 1; round < LANES; round *= 2) {
+    UNROLLED for (int64_t round = 1; round < LANES; round *= 2) {
         vector next[LANES];
-        UNROLLED for (int i = 0; i < LANES / 2; i++) {
+        UNROLLED for (int64_t i = 0; i < LANES / 2; i++) {
             next[i] = EVENS(v[2 * i], v[2 * i + 1]);
             next[i + LANES / 2] = ODDS(v[2 * i], v[2 * i + 1]);
         }
-        UNROLLED for (int i = 0; i < LANES; i++) v[i] = next[i];
+        UNROLLED for (int64_t i = 0; i < LANES; i++) v[i] = next[i];
     }
 }
 
@@ -44,7 +44,7 @@ TARGET static void NAMED(pack)(const real *from, int64_t pitch, int64_t count, i
         for (int64_t first = 0; first < length; first += LANES / 2) {
             vector v[LANES];
             NAMED(load_transposed)(from + 2 * (top * pitch + first), pitch, count - top, v);
-            UNROLLED for (int k = 0; k < LANES / 2; k++) {
+            UNROLLED for (int64_t k = 0; k < LANES / 2; k++) {
                 if (first + k >= length) break;
                 panels[first + k] = v[2 * k];
                 panels[length + first + k] = v[2 * k + 1];
@@ -57,41 +57,41 @@ TARGET static void NAMED(pack)(const real *from, int64_t pitch, int64_t count, i
 /* Adds `count` terms of one real product to a tile, whose rows are lanes of the panel `a` and whose
  * columns are `wide` panels. */
 TARGET QDP_INLINE void NAMED(multiply)(const real *a, const vector *b, int64_t panel, int64_t count,
-                                       int wide, bool add, vector (*tile)[3]) {
+                                       int64_t wide, bool add, vector (*tile)[3]) {
     vector sums[TILE_ROWS][3];
-    UNROLLED for (int i = 0; i < TILE_ROWS; i++) UNROLLED for (int j = 0; j < wide; j++)
+    UNROLLED for (int64_t i = 0; i < TILE_ROWS; i++) UNROLLED for (int64_t j = 0; j < wide; j++)
         sums[i][j] = (vector){0};
     for (int64_t k = 0; k < count; k++) {
-        UNROLLED for (int i = 0; i < TILE_ROWS; i++) UNROLLED for (int j = 0; j < wide; j++)
+        UNROLLED for (int64_t i = 0; i < TILE_ROWS; i++) UNROLLED for (int64_t j = 0; j < wide; j++)
             sums[i][j] += a[k * LANES + i] * b[panel * j + k];
     }
-    UNROLLED for (int i = 0; i < TILE_ROWS; i++) UNROLLED for (int j = 0; j < wide; j++) {
+    UNROLLED for (int64_t i = 0; i < TILE_ROWS; i++) UNROLLED for (int64_t j = 0; j < wide; j++) {
         if (add) tile[i][j] += sums[i][j];
         else tile[i][j] = sums[i][j];
     }
 }
 
 /* Three real products give a complex one, by Gauss's trick. */
-TARGET QDP_INLINE void NAMED(combine)(const real *p, const real *q, const real *s, int count,
+TARGET QDP_INLINE void NAMED(combine)(const real *p, const real *q, const real *s, int64_t count,
                                       bool is_real, bool add, double *restrict re,
                                       double *restrict im) {
     if (is_real && add) {
-        for (int j = 0; j < count; j++) re[j] += p[j];
+        for (int64_t j = 0; j < count; j++) re[j] += p[j];
     } else if (is_real) {
-        for (int j = 0; j < count; j++) re[j] = p[j], im[j] = 0;
+        for (int64_t j = 0; j < count; j++) re[j] = p[j], im[j] = 0;
     } else if (add) {
-        for (int j = 0; j < count; j++) re[j] += p[j] + q[j], im[j] += p[j] - q[j] - s[j];
+        for (int64_t j = 0; j < count; j++) re[j] += p[j] + q[j], im[j] += p[j] - q[j] - s[j];
     } else {
-        for (int j = 0; j < count; j++) re[j] = p[j] + q[j], im[j] = p[j] - q[j] - s[j];
+        for (int64_t j = 0; j < count; j++) re[j] = p[j] + q[j], im[j] = p[j] - q[j] - s[j];
     }
 }
 
 /* A group of rows takes one run of the columns after another, while that is in the first cache. */
 TARGET QDP_INLINE void NAMED(sum_group)(const qdp_inner_block *block, const vector *a, int64_t rows,
-                                        const vector *b, int64_t length, int wide, int64_t at,
+                                        const vector *b, int64_t length, int64_t wide, int64_t at,
                                         bool add) {
     vector parts[3][GROUP_ROWS][3];
-    for (int part = 0; part < (block->is_real ? 1 : 3); part++) {
+    for (int64_t part = 0; part < (block->is_real ? 1 : 3); part++) {
         for (int64_t run = 0; run < length; run += RUN_LENGTH) {
             const int64_t first = part * length + run, count = qdp_least(RUN_LENGTH, length - run);
             for (int64_t i = 0; i < rows; i += TILE_ROWS)
@@ -135,33 +135,33 @@ TARGET static void NAMED(sum_packed)(const qdp_inner_block *block) {
 /* Read as real vectors, Re<a|b> is the dot product of a and b. For Im<a|b>, the two parts of each
  * amplitude of `a` change places, and every other lane of the sum changes its sign. */
 TARGET QDP_INLINE void NAMED(dot_tile)(const qdp_inner_block *block, int64_t top, int64_t left,
-                                       int64_t first, int high, int wide) {
+                                       int64_t first, int64_t high, int64_t wide) {
     const real *a = (const real *)block->a + 2 * top * block->pitch;
     const real *b = (const real *)block->b + 2 * left * block->pitch;
     const int64_t end = qdp_least(2 * block->length, first + RUN_LENGTH * LANES);
     vector sums[4 * DOT_COLUMNS];
-    const int count = 2 * high * wide;
-    UNROLLED for (int s = 0; s < count; s++) sums[s] = (vector){0};
+    const int64_t count = 2 * high * wide;
+    UNROLLED for (int64_t s = 0; s < count; s++) sums[s] = (vector){0};
     for (int64_t k = first; k < end; k += LANES) {
-        UNROLLED for (int i = 0; i < high; i++) {
+        UNROLLED for (int64_t i = 0; i < high; i++) {
             const vector x = *(const vector *)(a + 2 * i * block->pitch + k);
             const vector swapped = __builtin_shufflevector(x, x, EACH_LANE(OTHER_PART));
-            UNROLLED for (int j = 0; j < wide; j++) {
+            UNROLLED for (int64_t j = 0; j < wide; j++) {
                 const vector y = *(const vector *)(b + 2 * j * block->pitch + k);
                 sums[2 * (i * wide + j)] += x * y;
                 sums[2 * (i * wide + j) + 1] += swapped * y;
             }
         }
     }
-    UNROLLED for (int s = 1; s < count; s += 2) sums[s] *= (vector){EACH_LANE(LANE_SIGN)};
+    UNROLLED for (int64_t s = 1; s < count; s += 2) sums[s] *= (vector){EACH_LANE(LANE_SIGN)};
     /* Each round adds neighbouring lanes, so that lane s ends up with the total of vector s. */
-    UNROLLED for (int step = 1; step < LANES; step *= 2) {
-        UNROLLED for (int s = 0; s * step < count; s += 2) {
+    UNROLLED for (int64_t step = 1; step < LANES; step *= 2) {
+        UNROLLED for (int64_t s = 0; s * step < count; s += 2) {
             const vector x = sums[s], y = sums[(s + 1) * step < count ? s + 1 : s];
             sums[s / 2] = EVENS(x, y) + ODDS(x, y);
         }
     }
-    UNROLLED for (int s = 0; s < count; s++) {
+    UNROLLED for (int64_t s = 0; s < count; s++) {
         const int64_t at = (top + s / 2 / wide) * block->sum_pitch + left + s / 2 % wide;
         double *sum = s % 2 ? block->im + at : block->re + at;
         *sum = (first ? *sum : 0) + sums[s / LANES][s % LANES];
@@ -169,7 +169,7 @@ TARGET QDP_INLINE void NAMED(dot_tile)(const qdp_inner_block *block, int64_t top
 }
 
 TARGET QDP_INLINE void NAMED(dot_rows)(const qdp_inner_block *block, int64_t left, int64_t first,
-                                       int wide) {
+                                       int64_t wide) {
     const int64_t end = qdp_least(block->rows, left + wide - block->diagonal);
     int64_t top = 0;
     for (; top + 2 <= end; top += 2) NAMED(dot_tile)(block, top, left, first, 2, wide);

@@ -47,11 +47,12 @@ def takes(peer: type[peers.Peer], case: Case, gpu: bool) -> bool:
     return peer in (peers.Qdp, peers.Torch) or (gpu and peer is peers.Jax)
 
 
-def _words(qubits: int) -> list[tuple[str, int, int]]:
-    """100 seeded words of two letters, each with its higher and its lower qubit."""
+def _words(qubits: int) -> list[tuple[str, str, int, int]]:
+    """100 seeded words of two letters, each followed by its higher and its lower qubit."""
     generator = np.random.default_rng(1)
     pairs = (sorted(generator.choice(qubits, 2, replace=False)) for _ in range(100))
-    return [("".join(generator.choice([*PAULIS], 2)), int(high), int(low)) for low, high in pairs]
+    letters = generator.choice([*PAULIS], (100, 2))
+    return [(a, b, int(high), int(low)) for (a, b), (low, high) in zip(letters, pairs, strict=True)]
 
 
 class Forms:
@@ -68,7 +69,7 @@ class Forms:
         self.paulis = {name: np.array(matrix, case.dtype) for name, matrix in PAULIS.items()}
         self.terms = [
             (peer.put(np.kron(self.paulis[a], self.paulis[b]).T.ravel()), high, low)
-            for (a, b), high, low in (_words(case.qubits) if case.kind == "words" else [])
+            for a, b, high, low in (_words(case.qubits) if case.kind == "words" else [])
         ]
         self.uniform = peer.put(np.random.default_rng(1).random((case.rows, SHOTS)).astype(real))
 
@@ -116,7 +117,7 @@ def _qdp_job(case: Case, encoder: Any, x: Array, y: Array) -> Job:
     states = encoder.encode(x)
     if case.kind in ("z", "words"):
         pairs = _words(case.qubits) if case.kind == "words" else []
-        words = [f"{a}{high} {b}{low}" for (a, b), high, low in pairs]
+        words = [f"{a}{high} {b}{low}" for a, b, high, low in pairs]
         return functools.partial(
             qdp.expectation, states, words or [f"Z{q}" for q in range(case.qubits)]
         )
