@@ -68,6 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     qdp_listing lines = {0};
     for (const char *line; (line = strsep(&rest, "\n"));)
         require(!qdp_listing_add(&lines, line, 0, 0, NULL));
+    require(lines.count > 0);
     const char *first = lines.files[0].path, *second = lines.files[lines.count > 1].path;
     check_shards(&lines);
     match_columns(first, second);
