@@ -65,14 +65,17 @@ qdp_status qdp_options_keep(const qdp_option_table *table, void *options, qdp_ar
     return QDP_OK;
 }
 
+uint64_t qdp_option_hash(const qdp_option *option, const void *options, uint64_t hash) {
+    if (!option->identity || !qdp_option_is_set(option, options)) return hash;
+    const void *field = (const char *)options + option->offset;
+    hash = qdp_hash_text(hash, option->name);
+    return option->type->hash ? option->type->hash(hash, options, field)
+                              : qdp_hash_bytes(hash, field, option->size);
+}
+
 uint64_t qdp_options_hash(const qdp_option_table *table, const void *options, uint64_t hash) {
-    for (const qdp_option *option = table->rows; option->name; option++) {
-        if (!option->identity || !qdp_option_is_set(option, options)) continue;
-        const void *field = (const char *)options + option->offset;
-        hash = qdp_hash_text(hash, option->name);
-        hash = option->type->hash ? option->type->hash(hash, options, field)
-                                  : qdp_hash_bytes(hash, field, option->size);
-    }
+    for (const qdp_option *option = table->rows; option->name; option++)
+        hash = qdp_option_hash(option, options, hash);
     return hash;
 }
 

@@ -61,7 +61,8 @@ struct qdp_option_table {
 /* Replaces all that the struct points to by copies in the arena. */
 qdp_status qdp_options_keep(const qdp_option_table *table, void *options, qdp_arena *arena,
                             qdp_error *err);
-/* Folds in the options that are part of a job's identity. */
+/* These fold in one option, or all of them, where set and part of a job's identity. */
+uint64_t qdp_option_hash(const qdp_option *option, const void *options, uint64_t hash);
 uint64_t qdp_options_hash(const qdp_option_table *table, const void *options, uint64_t hash);
 /* Checks a struct that a C caller has filled in: its integers, and how its options combine. */
 qdp_status qdp_options_check(const qdp_option_table *table, const void *options, qdp_error *err);

@@ -27,11 +27,19 @@ static const struct {
     [QDP_TRAIT_SCALER] = {"scaler", "the scaler"},
     [QDP_TRAIT_MAP] = {"map", "the source of `map`"},
     [QDP_TRAIT_KERNEL] = {"kernel", "`kernel`, `gamma`, `shots` or `seed`"},
-    [QDP_TRAIT_OPTIONS] = {"options", NULL},
+    [QDP_TRAIT_BATCH] = {"batch", "`batch`, which decides the rows that `drop_last` leaves out,"},
     [QDP_TRAIT_VERSION] = {"version", "the version of qdp"},
     [QDP_TRAIT_DEVICE] = {"device", "the kind of device"},
     [QDP_TRAIT_LABELS] = {"labels", "the `labels` file"},
 };
+
+/* A trait's name in the file. It is NULL for an option that is no part of the identity. */
+static const char *key_of(qdp_trait trait) {
+    const qdp_option *options = qdp_run_option_table.rows;
+    for (unsigned i = 0; options[i].name; i++)
+        if (options[i].identity && trait == QDP_TRAIT_OPTIONS + i) return options[i].name;
+    return traits[trait].key;
+}
 
 static uint64_t hash_encoder(const qdp_encoder_config *config) {
     uint64_t pad = 0;
@@ -64,9 +72,10 @@ qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity
     qdp_identify_encoder(qdp_encoder_get_config(setup->encoder), out);
     hashes[QDP_TRAIT_SCALER] = setup->scaler ? qdp_hash_text(0, qdp_scaler_json(setup->scaler)) : 0;
     hashes[QDP_TRAIT_MAP] = job->hooks.map ? qdp_hash_text(1, job->map_source) : 0;
-    /* The size of a batch matters only where it decides which rows are dropped. */
-    hashes[QDP_TRAIT_OPTIONS] =
-        qdp_options_hash(&qdp_run_option_table, job, job->drop_last ? (uint64_t)job->batch : 0);
+    const qdp_option *options = qdp_run_option_table.rows;
+    for (int i = 0; options[i].name; i++)
+        hashes[QDP_TRAIT_OPTIONS + i] = qdp_option_hash(&options[i], job, 0);
+    hashes[QDP_TRAIT_BATCH] = job->drop_last ? (uint64_t)job->batch : 0;
     hashes[QDP_TRAIT_LABELS] = job->labels ? qdp_hash_text(0, qdp_base_name(job->labels)) : 0;
     return QDP_OK;
 }
@@ -107,8 +116,10 @@ static bool unpack_mark(json_t *list, qdp_sink_mark *mark) {
 static json_t *pack_identity(const qdp_identity *identity) {
     json_t *object = json_object();
     for (qdp_trait trait = 0; trait < QDP_TRAIT_COUNT; trait++) {
+        const char *key = key_of(trait);
+        if (!key) continue;
         json_t *hash = json_sprintf("%016" PRIx64, identity->traits[trait]);
-        if (json_object_set_new(object, traits[trait].key, hash) == 0) continue;
+        if (json_object_set_new(object, key, hash) == 0) continue;
         json_decref(object);
         return NULL;
     }
@@ -151,21 +162,18 @@ static qdp_status damaged(qdp_error *err) {
 }
 
 static qdp_status changed(qdp_trait trait, qdp_error *err) {
-    char names[256] = "";
-    for (const qdp_option *option = qdp_run_option_table.rows; option->name; option++) {
-        const size_t used = strlen(names);
-        if (option->identity)
-            snprintf(names + used, sizeof names - used, "%s`%s`", used ? " or " : "", option->name);
-    }
-    return qdp_fail(err, QDP_EINVAL, "%s has changed since the job began%s",
-                    trait == QDP_TRAIT_OPTIONS ? names : traits[trait].phrase,
+    if (!traits[trait].phrase)
+        return qdp_fail(err, QDP_EINVAL, "`%s` has changed since the job began", key_of(trait));
+    return qdp_fail(err, QDP_EINVAL, "%s has changed since the job began%s", traits[trait].phrase,
                     trait == QDP_TRAIT_VERSION ? ", and only that version can finish it" : "");
 }
 
 static qdp_status compare_identity(const qdp_identity *identity, const json_t *stored,
                                    qdp_error *err) {
     for (qdp_trait trait = 0; trait < QDP_TRAIT_COUNT; trait++) {
-        const char *hash = json_string_value(json_object_get(stored, traits[trait].key));
+        const char *key = key_of(trait);
+        if (!key) continue;
+        const char *hash = json_string_value(json_object_get(stored, key));
         if (!hash) return damaged(err);
         if (strtoull(hash, NULL, 16) != identity->traits[trait]) return changed(trait, err);
     }

@@ -7,6 +7,8 @@
 /* Added to the checkpoint's path, this names the file of its bad rows. */
 #define QDP_BAD_ROWS_SUFFIX ".bad"
 
+enum { QDP_MOST_JOB_OPTIONS = 32 };
+
 /* A trait is one thing that an output's bytes depend on. A job's identity holds a hash of each.
  * The version comes first, since another version may hash all the others differently. */
 typedef enum {
@@ -16,7 +18,8 @@ typedef enum {
     QDP_TRAIT_SCALER,
     QDP_TRAIT_MAP,
     QDP_TRAIT_KERNEL,
-    QDP_TRAIT_OPTIONS, /* those that the option table marks as part of the identity */
+    QDP_TRAIT_OPTIONS, /* from here on, one for each row of the table of a job's options */
+    QDP_TRAIT_BATCH = QDP_TRAIT_OPTIONS + QDP_MOST_JOB_OPTIONS,
     QDP_SHARED_TRAITS, /* those before this are the same in every shard of a set */
     QDP_TRAIT_DEVICE = QDP_SHARED_TRAITS,
     QDP_TRAIT_LABELS,

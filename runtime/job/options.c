@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/options.h"
 #include "engine/measure/options.h"
+#include "job/checkpoint.h"
 #include "job/scaler.h"
 #include "job/setup.h"
 #include "qdp/gram_job.h"
@@ -184,6 +185,8 @@ static const qdp_option job_rows[] = {
      .help = "in place of the states: bloch, probabilities[=0,2] or 'expectation=Z0,X0 Z2'"},
     {0},
 };
+_Static_assert(sizeof job_rows / sizeof *job_rows <= QDP_MOST_JOB_OPTIONS,
+               "a job's identity has a hash for each option");
 enum { ROWS_FOR_FILES = 4 };
 const qdp_option_table qdp_run_option_table = {job_rows, sizeof(qdp_job), check_pipeline};
 const qdp_option_table qdp_batches_option_table = {job_rows + ROWS_FOR_FILES, sizeof(qdp_job),

@@ -65,7 +65,7 @@ support.each_device("a job with `measure`", function(device)
     fails(function() qdp.run(jobs.with(job, { shuffle = 3, output = folder .. "/a.npy" })) end, "row 41")
     fails(function() qdp.run(job) end, "row 41")
     local reweighed = { expectation = { "Z0", { { "X0 Y1", 0.25 }, { "Z2", -1 } } } }
-    fails(function() qdp.run(jobs.with(job, { measure = reweighed })) end, "`measure` has changed")
+    fails(function() qdp.run(jobs.with(job, { measure = reweighed })) end, ": `measure` has changed")
     job.encoder, job.resume = { encoding = "qiskit.zz", bad_rows = "nan", device = device }, false
     assert.same({ 41 }, qdp.run(job).bad_rows)
   end)

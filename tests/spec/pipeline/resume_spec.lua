@@ -101,7 +101,8 @@ support.each_device("a job that stops", function(device)
       ["the encoder has changed"] = { encoder = jobs.with(spec, { qubits = 3 }) },
       ["the scaler has changed"] = { scale = "standard" },
       ["the source of `map` has changed"] = { map = function(states) return states end },
-      ["`shuffle` or `drop_last` has changed"] = { shuffle = 0 },
+      [": `shuffle` has changed"] = { shuffle = 0 },
+      [": `drop_last` has changed"] = { drop_last = true },
       ["the `labels` file has changed"] = { labels = folder .. "/other.csv" },
       ["the shard count has changed from 1 to 2"] = { shard = { 0, 2 } },
       ["a source function cannot be read again"] = { source = jobs.in_pieces(rows, { 9 }) },
@@ -112,6 +113,13 @@ support.each_device("a job that stops", function(device)
       support.assert_fails(function() qdp.run(jobs.with(job, change)) end, "cannot resume", message)
     end
     assert_resumes_to_the_same_bytes(job, 24)
+  end)
+
+  it("refuses another batch size where that would drop other rows", function()
+    job.drop_last = true
+    run_a_part(job)
+    local other = jobs.with(job, { resume = true, batch = job.batch + 1 })
+    support.assert_fails(function() qdp.run(other) end, "cannot resume", ": `batch`, which decides")
   end)
 
   it("refuses to resume after its file was edited, or from another kind of device's checkpoint", function()
