@@ -15,14 +15,14 @@ enum {
     SHORT_LENGTH = 128,
     SHORT_ROWS = 96,
     LEAST_SIDE = 48,
-    /* States are read in place if one side has this few, and they are long enough to fill lanes. */
+    /* Packing is skipped if a side of the tile is this short and a state fills the SIMD lanes. */
     MOST_UNPACKED = 24,
     LEAST_UNPACKED_LENGTH = 32,
     UNPACKED_SIDE = 64,
     LEAST_SLICE = 4096, /* amplitudes */
     ENOUGH_TASKS = 32,
-    SERIAL_WORK =
-        1 << 19, /* fewer products of amplitudes than this are not worth waking a thread */
+    /* Fewer products of amplitudes than this are not worth waking a thread. */
+    SERIAL_WORK = 1 << 19,
 };
 
 typedef struct {
@@ -70,7 +70,7 @@ static plan plan_for(const qdp_square_args *args) {
     return p;
 }
 
-/* Each thread has room to pack. With slices each task has its own sums, and else each thread. */
+/* Each thread needs a packing buffer and a block of sums. With slices, sums are per task. */
 size_t qdp_state_overlaps_scratch(const qdp_square_args *args) {
     const plan p = plan_for(args);
     const int64_t sums = p.slices > 1 ? p.down * p.across * p.slices : p.threads;

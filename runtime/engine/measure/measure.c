@@ -11,8 +11,8 @@
 static const double CPU_PART_BYTES = 16 << 20, GPU_PART_BYTES = 256 << 20;
 /* A part takes at most this share of the free memory. */
 static const double USABLE_SHARE = 0.5;
-/* Up to here a sample from data is drawn from the states, and so is the very one that they give.
- * The closed form rounds differently, which now and then moves a draw to its neighbour. */
+/* Up to this many qubits, sampling data encodes it first, so the draws equal those from its states.
+ * The closed form rounds differently, which now and then moves a draw to the next index. */
 enum { MOST_SAMPLED_QUBITS = 16 };
 
 typedef struct {
@@ -69,7 +69,7 @@ static qdp_status upload_draws(qdp_work *work, qdp_draws *draws, int64_t first, 
     return QDP_OK;
 }
 
-/* `states` has the part's input as its buffer, be that data or states. */
+/* `states.buffer` is the part's input: data if the run has an encoder, and otherwise states. */
 static qdp_status enqueue(qdp_work *work, run *r, qdp_states states, int64_t first,
                           qdp_buffer *given, qdp_buffer **result, qdp_error *err) {
     const qdp_question *q = r->question;
