@@ -8,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILT = Path(os.environ.get("BUNDLE") or os.environ.get("QDP_BUILD") or ROOT / "build").resolve()
+PROGRAM = BUILT / "bin" / "qdp" if (BUILT / "bin").is_dir() else BUILT / "qdp"
 
 sys.path.insert(0, str(BUILT / "python"))
 os.environ["PYTHONPATH"] = os.pathsep.join(

@@ -5,11 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import BUILT
+from conftest import BUILT, PROGRAM
 
 import qdp
-
-PROGRAM = BUILT / "bin" / "qdp" if (BUILT / "bin").is_dir() else BUILT / "qdp"
 
 needs_plugin = pytest.mark.skipif(
     not [*BUILT.glob("libqdp_arrow.so"), *BUILT.glob("lib/libqdp_arrow.so")],

@@ -1,14 +1,13 @@
 """Two data sets are paired by the names of their columns."""
 
 import json
-import os
 import pickle
 import subprocess
 import warnings
 
 import numpy as np
 import pytest
-from conftest import BUILT
+from conftest import PROGRAM
 from support import rows
 
 import qdp
@@ -202,8 +201,7 @@ def test_a_series_of_files_in_another_order_is_refused_until_columns_are_named(f
 
 
 def gram_command(*arguments, **options):
-    program = os.environ.get("QDP") or BUILT / "qdp"
-    command = [program, "gram", *arguments, "-e", "angle", "-o", "k.npy"]
+    command = [PROGRAM, "gram", *arguments, "-e", "angle", "-o", "k.npy"]
     return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
 
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from conftest import BUILT
+from conftest import PROGRAM
 from support import run_python
 
 # It reports VERSION, and answers every other call with ERROR.
@@ -36,8 +36,7 @@ def with_driver(tmp_path):
 
 
 def devices(environment):
-    program = BUILT / "qdp" if (BUILT / "qdp").exists() else BUILT / "bin" / "qdp"
-    command = [program, "--quiet", "devices"]
+    command = [PROGRAM, "--quiet", "devices"]
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
 

@@ -12,11 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import BUILT
+from conftest import PROGRAM
 
 import qdp
 
-PROGRAM = next(path for path in (BUILT / "qdp", BUILT / "bin" / "qdp") if path.is_file())
 CAP_KIB = 400 << 10
 MIB = 1 << 20
 pytestmark = pytest.mark.usefixtures("folder")

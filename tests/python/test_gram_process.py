@@ -5,12 +5,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import BUILT
+from conftest import PROGRAM
 from support import rows, run_python
 
 import qdp
-
-PROGRAM = BUILT / "qdp"
 
 
 def test_a_fork_while_another_thread_multiplies_ends_and_its_child_can_multiply():
