@@ -7,7 +7,7 @@
 
 QDP_BEGIN_C
 
-enum { QDP_RUN_BITS = 4 }; /* a thread writes 2^4 adjacent probabilities, which share factors */
+enum { QDP_RUN_BITS = 4 }; /* a thread writes 2^4 probabilities, which share factors */
 
 typedef enum { QDP_AXIS_X, QDP_AXIS_Y, QDP_AXIS_Z } qdp_axis;
 
@@ -55,9 +55,10 @@ QDP_SHARED bool qdp_is_bad_summary(const qdp_closed_form_args *args, int64_t row
 QDP_SHARED void qdp_closed_word(const qdp_closed_form_args *args, int64_t row, int64_t word) {
     const bool bad = qdp_is_bad_summary(args, row);
     double value = bad ? (double)NAN : 1;
+    QDP_KEEP_LOOP
     for (int64_t k = args->word_starts[word]; k < args->word_starts[word + 1] && !bad; k++)
         value *= qdp_component(args, row, args->letters[k]);
-    qdp_store(args->out, args->out_dtype, row * args->count + word, value, 0);
+    qdp_store_real(args->out, args->out_dtype, row * args->count + word, value);
 }
 
 /* The probability that a qubit is `one`. Near a pole 1 - |z| has lost its digits, so a small
@@ -75,24 +76,32 @@ QDP_SHARED int qdp_run_bits(const qdp_closed_form_args *args) {
     return args->count < QDP_RUN_BITS ? (int)args->count : (int)QDP_RUN_BITS;
 }
 
-/* Writes the probabilities of the columns whose higher bits are `run`. */
+/* Writes the probabilities of the columns whose lower bits are `run`. The loops have fixed bounds,
+ * so that a GPU keeps the values in registers. */
 QDP_SHARED void qdp_closed_marginals(const qdp_closed_form_args *args, int64_t row, int64_t run) {
-    const int low = qdp_run_bits(args);
+    const int high = qdp_run_bits(args), low = (int)args->count - high;
     const bool bad = qdp_is_bad_summary(args, row);
     double values[1 << QDP_RUN_BITS] = {bad ? (double)NAN : 1};
-    for (int64_t k = low; k < args->count && !bad; k++)
-        values[0] *= qdp_chance(args, row, args->letters[k], run >> (k - low) & 1);
-    for (int k = 0; k < low; k++) {
-        const double zero = bad ? 1 : qdp_chance(args, row, args->letters[k], false);
-        const double one = bad ? 1 : qdp_chance(args, row, args->letters[k], true);
-        for (int i = 0; i < 1 << k; i++) {
+    for (int k = 0; k < low && !bad; k++)
+        values[0] *= qdp_chance(args, row, args->letters[k], run >> k & 1);
+    QDP_UNROLL_LOOP
+    for (int k = 0; k < QDP_RUN_BITS; k++) {
+        if (k >= high) break;
+        const double zero = bad ? 1 : qdp_chance(args, row, args->letters[low + k], false);
+        const double one = bad ? 1 : qdp_chance(args, row, args->letters[low + k], true);
+        QDP_UNROLL_LOOP
+        for (int i = 0; i < 1 << (QDP_RUN_BITS - 1); i++) {
+            if (i >> k) break;
             values[i + (1 << k)] = values[i] * one;
             values[i] *= zero;
         }
     }
-    for (int i = 0; i < 1 << low; i++)
-        qdp_store(args->out, args->out_dtype, (row << args->count) + (run << low) + i, values[i],
-                  0);
+    QDP_UNROLL_LOOP
+    for (int i = 0; i < 1 << QDP_RUN_BITS; i++) {
+        if (i >> high) break;
+        qdp_store_real(args->out, args->out_dtype, (row << args->count) + ((int64_t)i << low) + run,
+                       values[i]);
+    }
 }
 
 /* Like qdp_draw, it inverts the running sum of the probabilities, here one bit at a time from the

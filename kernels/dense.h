@@ -8,6 +8,7 @@
 
 #include "kernels/angles.h"
 #include "kernels/encode.h"
+#include "kernels/reading.h"
 #include "kernels/sine.h"
 #include "kernels/span.h"
 
@@ -173,6 +174,23 @@ typedef struct {
     size_t offsets[QDP_SECTION_COUNT];
 } qdp_dense_header;
 
+/* GPU: the words from one row's record to the next. An odd number of quads spreads over the banks.
+ */
+static inline int qdp_record_stride(const qdp_dense_header *header) {
+    return header->record_words | 4;
+}
+
+/* GPU: a block's amplitudes, its records, and the sums of a reading. */
+static inline size_t qdp_dense_shared_bytes(const qdp_dense_header *header, qdp_dtype dtype,
+                                            qdp_reading_kind kind) {
+    const int block_bits = header->tile_bits + header->row_bits;
+    const size_t amplitude = qdp_dtype_size(dtype);
+    return (amplitude << block_bits) +
+           ((size_t)qdp_record_stride(header) * amplitude / 2 << header->row_bits) +
+           qdp_sums_bytes(kind, header->tile_bits, block_bits, block_bits - header->register_bits,
+                          dtype);
+}
+
 /* A program's sections, on the device that holds it. */
 typedef struct {
     const qdp_pass *passes;
@@ -198,21 +216,6 @@ static inline qdp_dense_program qdp_dense_locate(const qdp_dense_header *header,
         {(const qdp_angle *)at[QDP_SECTION_ANGLES], (const qdp_op *)at[QDP_SECTION_OPS],
          (const qdp_gate *)at[QDP_SECTION_GATES], (const qdp_matrix *)at[QDP_SECTION_MATRICES]}};
     return program;
-}
-
-/* The first index of a row's tile `number`: its bits, spread over those that are not pivots. */
-QDP_SHARED uint64_t qdp_tile_origin(uint64_t number, uint64_t pivots) {
-    while (pivots) { /* opens a gap for each run of pivots */
-        const uint64_t low = pivots & (0 - pivots), past = (pivots + low) & ~pivots;
-#ifdef __CUDA_ARCH__
-        const int length = __popcll(past - low);
-#else
-        const int length = __builtin_popcountll(past - low);
-#endif
-        number = (number & (low - 1)) | (number & (0 - low)) << length;
-        pivots &= 0 - past;
-    }
-    return number;
 }
 
 /* A source's phase as a word of 64 bits if `wide`, else of 32; false if the angle is not finite. */

@@ -11,7 +11,9 @@ QDP_BEGIN_C
 enum {
     QDP_SUM_LANE_BITS = 5, /* a warp reads 32 adjacent amplitudes, which may span several rows */
     QDP_SERIAL_BITS = 8,   /* the most index bits that one thread sums over */
-    QDP_LEAF_BITS = 6,     /* a leaf is 2^6 adjacent amplitudes: see qdp_draw */
+    QDP_MOST_LEAF_BITS = 6,
+    QDP_BRANCH_BITS = 3,
+    QDP_MOST_LEVELS = 20,
 };
 
 /* A marginal sums over the index bits that are not kept. Those in the mask `lanes` are summed
@@ -36,11 +38,14 @@ typedef struct {
     qdp_dtype out_dtype;
 } qdp_sum_parts_args;
 
+/* A state's weights form a tree. A leaf is 2^leaf_bits adjacent amplitudes, and a node of each
+ * higher level is the sum of 2^QDP_BRANCH_BITS nodes below it. The root may have fewer. */
 typedef struct {
     const void *states;
     qdp_dtype dtype;
     int qubits, leaf_bits;
-    double *leaves; /* [rows, 2^(qubits - leaf_bits)]: weights, which become running sums */
+    int root;
+    const double *levels[QDP_MOST_LEVELS]; /* each is [rows, nodes], and the leaves are first */
     qdp_draws draws;
     int64_t *out;
 } qdp_sample_args;
@@ -79,27 +84,60 @@ QDP_SHARED double qdp_weight_over(const qdp_marginal_args *args, uint64_t first,
     return sum;
 }
 
-/* Draws shot `i` of the batch. It finds a leaf by bisecting the running sums, and then walks
- * through that leaf's amplitudes. A bad row gives -1. */
-QDP_SHARED void qdp_draw(const qdp_sample_args *args, int64_t i) {
-    const int64_t row = i / args->draws.shots,
-                  count = (int64_t)1 << (args->qubits - args->leaf_bits);
-    const double *running = args->leaves + row * count, total = running[count - 1];
-    args->out[i] = -1;
-    if (!(total > 0 && total < (double)INFINITY)) return;
-    double target = total * qdp_uniform(qdp_row_key(&args->draws, row),
-                                        (uint64_t)(i - row * args->draws.shots));
-    int64_t leaf = 0; /* the first whose running sum is above the target */
-    for (int64_t step = count / 2; step; step /= 2)
-        if (running[leaf + step - 1] <= target) leaf += step;
-    if (leaf) target -= running[leaf - 1];
-    /* If rounding leaves some of the target over, the last amplitude with any weight is drawn. */
-    for (int64_t j = leaf << args->leaf_bits; j < (leaf + 1) << args->leaf_bits && target >= 0;
-         j++) {
-        const double weight = qdp_weight(args->states, args->dtype, (row << args->qubits) + j);
-        if (weight > 0) args->out[i] = j;
-        target -= weight;
+/* The weights of amplitudes i and i + 1, where i is even. A GPU takes them in one load. */
+QDP_SHARED void qdp_two_weights(const void *states, qdp_dtype dtype, int64_t i, double out[2]) {
+#ifdef __CUDA_ARCH__
+    if (dtype == QDP_COMPLEX64) {
+        const float4 both = __ldg((const float4 *)states + i / 2);
+        out[0] = (double)both.x * both.x + (double)both.y * both.y;
+        out[1] = (double)both.z * both.z + (double)both.w * both.w;
+        return;
     }
+#endif
+    out[0] = qdp_weight(states, dtype, i);
+    out[1] = qdp_weight(states, dtype, i + 1);
+}
+
+/* A search among the children of a node, for the one in whose weight `left` runs out. If rounding
+ * leaves some over, it ends at the last child with any weight. One with none is never chosen. */
+typedef struct {
+    double left, within; /* `within` is what was left at the start of the chosen child */
+    int child;
+} qdp_search;
+
+QDP_SHARED void qdp_pass_child(qdp_search *search, int child, double weight) {
+    if (search->left >= 0 && weight > 0) search->child = child, search->within = search->left;
+    search->left -= weight;
+}
+
+/* Draws one shot of a row by going down its tree. `key` is the row's. A bad row gives -1. */
+QDP_SHARED int64_t qdp_draw(const qdp_sample_args *args, int64_t row, uint64_t key, int64_t shot) {
+    const double total = args->levels[args->root][row];
+    const double target = total * qdp_uniform(key, (uint64_t)shot);
+    if (!(total > 0 && total < (double)INFINITY)) return -1;
+    qdp_search search = {target, 0, 0};
+    int64_t node = row; /* counted across the rows */
+    int bits = args->qubits - args->leaf_bits - (args->root - 1) * QDP_BRANCH_BITS;
+    QDP_KEEP_LOOP
+    for (int level = args->root - 1; level >= 0; level--, bits = QDP_BRANCH_BITS) {
+        const double *children = args->levels[level] + (node << bits);
+        QDP_KEEP_LOOP
+        for (int j = 0; j < 1 << bits; j += 2) {
+            qdp_pass_child(&search, j, children[j]);
+            qdp_pass_child(&search, j + 1, children[j + 1]);
+        }
+        node = node << bits | search.child;
+        search.left = search.within;
+    }
+    const int64_t first = node << args->leaf_bits;
+    QDP_KEEP_LOOP
+    for (int j = 0; j < 1 << args->leaf_bits && search.left >= 0; j += 2) {
+        double weights[2];
+        qdp_two_weights(args->states, args->dtype, first + j, weights);
+        qdp_pass_child(&search, j, weights[0]);
+        qdp_pass_child(&search, j + 1, weights[1]);
+    }
+    return first + search.child - (row << args->qubits);
 }
 
 QDP_END_C

@@ -17,6 +17,9 @@ typedef struct {
     size_t cache_bytes;  /* L2 */
 } qdp_traits;
 
+/* Of a block's shared memory, this much is left for a kernel's own variables. */
+enum { QDP_SPARE_SHARED_BYTES = 1 << 10 };
+
 typedef struct {
     void *stream; /* a cudaStream_t */
     const qdp_traits *traits;
@@ -31,6 +34,15 @@ typedef struct {
     void (*cpu)(const void *args);
     qdp_status (*cuda)(const void *args, qdp_gpu_queue queue, qdp_error *err);
 } qdp_kernel;
+
+/* Tell a GPU's compiler to unroll the next loop, or not to. */
+#ifdef __CUDACC__
+#define QDP_UNROLL_LOOP _Pragma("unroll")
+#define QDP_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define QDP_UNROLL_LOOP
+#define QDP_KEEP_LOOP
+#endif
 
 #if QDP_WITH_CUDA
 #define QDP_IF_CUDA(function) function

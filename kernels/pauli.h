@@ -1,4 +1,4 @@
-/* Expectations of Pauli words.
+/* Expectations of Pauli words. The CPU runs these probes, and a GPU a reading made from them.
  *
  * A word flips the index bits in a mask x and takes a sign from those in a mask z, so it pairs
  * amplitude j with amplitude j ^ x. A tile is a subspace of indices, over GF(2), that contains the
@@ -6,15 +6,14 @@
  * one pass over the states serves all the words that share a tile. */
 #pragma once
 
+#include "kernels/reading.h"
 #include "kernels/rounding.h"
-#include "kernels/span.h"
 
 QDP_BEGIN_C
 
 enum {
     QDP_PAULI_TILE_BYTES = 32 << 10,
     QDP_PAULI_MOST_TILE_BITS = 12,
-    QDP_PAULI_LOW_BITS = 3, /* every tile has these bits, so it reads runs of 8 amplitudes */
 };
 
 /* A probe takes three sums over the pairs of amplitudes a at j and b at j ^ x, where j has x's
@@ -34,7 +33,7 @@ typedef struct {
     qdp_dtype dtype;
     int64_t rows;
     int qubits, tile_bits;
-    uint64_t basis[QDP_PAULI_MOST_TILE_BITS];
+    uint64_t basis[QDP_MOST_READING_BITS];
     uint64_t outside; /* the bits that number the tiles of a state */
     const qdp_probe *probes;
     int probe_count, columns;
@@ -42,27 +41,6 @@ typedef struct {
     qdp_dtype out_dtype;
 } qdp_pauli_args;
 
-QDP_DECLARE_KERNEL(pauli);
-
-QDP_SHARED uint64_t qdp_tile_offset(const qdp_pauli_args *args, uint32_t local) {
-    uint64_t offset = 0;
-    for (int k = 0; k < args->tile_bits; k++)
-        if (local >> k & 1) offset ^= args->basis[k];
-    return offset;
-}
-
-/* Stores a probe's sums for one tile. Tiles are numbered across all rows, and `base` is the index
- * of this tile's first amplitude. */
-QDP_SHARED void qdp_store_probe(const qdp_pauli_args *args, const qdp_probe *probe, int64_t tile,
-                                uint64_t base, const double sums[3]) {
-    const int outside_bits = args->qubits - args->tile_bits;
-    const int64_t row = tile >> outside_bits, part = tile - (row << outside_bits);
-    const double sign = qdp_dot(base, probe->global_z) ? -1 : 1;
-    for (int i = 0; i < 3; i++)
-        if (probe->column[i] >= 0)
-            qdp_store_within_one(args->out, args->out_dtype,
-                                 ((row * args->columns + probe->column[i]) << outside_bits) + part,
-                                 sign * probe->factor[i] * sums[i]);
-}
+void qdp_cpu_pauli(const void *packed);
 
 QDP_END_C

@@ -17,9 +17,15 @@ QDP_SHARED double qdp_within_one(double value, double slack) {
     return excess > 0 && excess <= slack ? copysign(1.0, value) : value;
 }
 
+/* qdp_store for a result, which is float32 or float64. */
+QDP_SHARED void qdp_store_real(void *out, qdp_dtype dtype, int64_t at, double value) {
+    if (dtype == QDP_FLOAT32) ((float *)out)[at] = (float)value;
+    else ((double *)out)[at] = value;
+}
+
 /* Stores a probability or an expectation. */
 QDP_SHARED void qdp_store_within_one(void *out, qdp_dtype dtype, int64_t at, double value) {
-    qdp_store(out, dtype, at, qdp_within_one(value, qdp_rounding_slack(dtype)), 0);
+    qdp_store_real(out, dtype, at, qdp_within_one(value, qdp_rounding_slack(dtype)));
 }
 
 QDP_END_C

@@ -81,3 +81,18 @@ static inline uint32_t qdp_extract_bits(uint64_t vector, uint64_t mask) {
         packed |= (uint32_t)(vector >> __builtin_ctzll(mask) & 1) << a;
     return packed;
 }
+
+/* The first index of a row's tile `number`: its bits, spread over those that are not pivots. */
+QDP_SHARED uint64_t qdp_tile_origin(uint64_t number, uint64_t pivots) {
+    while (pivots) { /* opens a gap for each run of pivots */
+        const uint64_t low = pivots & (0 - pivots), past = (pivots + low) & ~pivots;
+#ifdef __CUDA_ARCH__
+        const int length = __popcll(past - low);
+#else
+        const int length = __builtin_popcountll(past - low);
+#endif
+        number = (number & (low - 1)) | (number & (0 - low)) << length;
+        pivots &= 0 - past;
+    }
+    return number;
+}

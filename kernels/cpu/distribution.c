@@ -55,18 +55,13 @@ void qdp_cpu_sum_parts(const void *packed) {
     qdp_for_each(args->count, args->each, add_parts, args);
 }
 
-static void accumulate_leaves(const void *packed, int64_t row) {
+static void draw(const void *packed, int64_t item) {
     const qdp_sample_args *args = packed;
-    const int64_t count = (int64_t)1 << (args->qubits - args->leaf_bits);
-    double *leaves = args->leaves + row * count;
-    for (int64_t i = 1; i < count; i++) leaves[i] += leaves[i - 1];
+    const int64_t row = item / args->draws.shots;
+    args->out[item] = qdp_draw(args, row, qdp_row_key(&args->draws, row), item % args->draws.shots);
 }
-
-static void draw(const void *args, int64_t item) { qdp_draw(args, item); }
 
 void qdp_cpu_sample(const void *packed) {
     const qdp_sample_args *args = packed;
-    qdp_for_each(args->draws.rows, (int64_t)1 << (args->qubits - args->leaf_bits),
-                 accumulate_leaves, args);
-    qdp_for_each(args->draws.rows * args->draws.shots, 1 << QDP_LEAF_BITS, draw, args);
+    qdp_for_each(args->draws.rows * args->draws.shots, 1 << QDP_MOST_LEAF_BITS, draw, args);
 }

@@ -42,6 +42,27 @@ QDP_INLINE void probe_tile_body(const tile *t, uint32_t size, const qdp_probe *p
 QDP_VECTORISED(probe_tile, (const tile *t, uint32_t size, const qdp_probe *probe, double *sums),
                (t, size, probe, sums))
 
+static uint64_t tile_offset(const qdp_pauli_args *args, uint32_t local) {
+    uint64_t offset = 0;
+    for (int k = 0; k < args->tile_bits; k++)
+        if (local >> k & 1) offset ^= args->basis[k];
+    return offset;
+}
+
+/* Stores a probe's sums for one tile. Tiles are numbered across all rows, and `base` is the index
+ * of this tile's first amplitude. */
+static void store_probe(const qdp_pauli_args *args, const qdp_probe *probe, int64_t number,
+                        uint64_t base, const double sums[3]) {
+    const int outside_bits = args->qubits - args->tile_bits;
+    const int64_t row = number >> outside_bits, part = number - (row << outside_bits);
+    const double sign = qdp_dot(base, probe->global_z) ? -1 : 1;
+    for (int i = 0; i < 3; i++)
+        if (probe->column[i] >= 0)
+            qdp_store_within_one(args->out, args->out_dtype,
+                                 ((row * args->columns + probe->column[i]) << outside_bits) + part,
+                                 sign * probe->factor[i] * sums[i]);
+}
+
 typedef struct {
     const qdp_pauli_args *args;
     int64_t tiles, tiles_a_task;
@@ -62,7 +83,7 @@ static void measure_tile(const pass *p, int64_t number, tile *t) {
     for (const qdp_probe *probe = args->probes; probe < args->probes + args->probe_count; probe++) {
         double sums[3];
         probe_tile(t, size, probe, sums);
-        qdp_store_probe(args, probe, number, base, sums);
+        store_probe(args, probe, number, base, sums);
     }
 }
 
@@ -79,6 +100,6 @@ void qdp_cpu_pauli(const void *packed) {
     pass p = {.args = args,
               .tiles = args->rows << (args->qubits - args->tile_bits),
               .tiles_a_task = MOST_AMPLITUDES >> args->tile_bits};
-    for (uint32_t j = 0; j < 1U << args->tile_bits; j++) p.offsets[j] = qdp_tile_offset(args, j);
+    for (uint32_t j = 0; j < 1U << args->tile_bits; j++) p.offsets[j] = tile_offset(args, j);
     qdp_parallel_for((p.tiles + p.tiles_a_task - 1) / p.tiles_a_task, measure_tiles, &p);
 }

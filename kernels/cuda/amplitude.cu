@@ -1,13 +1,12 @@
 // Amplitude states on a GPU. A row that fits the registers of a block, or of a cluster of blocks,
 // stays there while its norm is summed, and is read once. A longer one takes two passes.
-#include "kernels/amplitude.h"
+#include "kernels/cuda/amplitude_rows.cuh"
 #include "kernels/cuda/launch.cuh"
-#include "kernels/cuda/slice.cuh"
+#include "kernels/cuda/memory_ops.cuh"
 
 namespace qdp {
 namespace {
 
-constexpr int WARP_BITS = 5, WARP = 1 << WARP_BITS;
 constexpr int BLOCK_BITS = 8, BLOCK = 1 << BLOCK_BITS;
 constexpr int MOST_BLOCK_BITS = 10, MOST_CLUSTER_BITS = 3;
 
@@ -26,15 +25,6 @@ constexpr int MOST_SHORT_QUBITS = sizeof(Out) == sizeof(float2) ? 7 : 8;
 // small enough that every block of the second pass can add them up for itself.
 constexpr int MOST_SPANS = 2 * BLOCK;
 
-struct Rows {
-    qdp_rows in;
-    void *out;
-    int qubits;
-    double pad;
-    qdp_squares padding;
-    qdp_row_report report;
-};
-
 // The threads that hold a row: 2^lane_bits in each of 2^cluster_bits blocks.
 struct Team {
     int lane_bits, cluster_bits;
@@ -46,28 +36,6 @@ struct Spans {
     int64_t length;
     qdp_squares *sums; // [rows, count]
 };
-
-// Sums over each group of `lanes` threads in a warp. Addition commutes, so every thread of a group
-// gets the same bits.
-__device__ qdp_squares add_across_lanes(qdp_squares mine, int lanes) {
-    for (int distance = 1; distance < lanes; distance *= 2)
-        mine = qdp_add_squares(mine, {__shfl_xor_sync(~0U, mine.sum, distance),
-                                      __shfl_xor_sync(~0U, mine.exponent, distance)});
-    return mine;
-}
-
-// The same for groups up to the size of a block. A kernel may call it only once, since it does not
-// wait before it writes its shared memory.
-__device__ qdp_squares add_across_block(qdp_squares mine, int lanes) {
-    __shared__ qdp_squares of_warp[WARP];
-    mine = add_across_lanes(mine, min(lanes, WARP));
-    if (lanes <= WARP) return mine;
-    const unsigned warp = threadIdx.x / WARP, warps = lanes / WARP;
-    if (threadIdx.x % WARP == 0) of_warp[warp] = mine;
-    __syncthreads();
-    return add_across_lanes(of_warp[(warp & -warps) | (threadIdx.x & (warps - 1))],
-                            static_cast<int>(warps));
-}
 
 // Tells the cluster that this block has started, so that others may write to its shared memory.
 __device__ void join_cluster() {
@@ -95,15 +63,6 @@ __device__ qdp_squares add_across_cluster(qdp_squares of_this_block, [[maybe_unu
 #endif
 }
 
-// Adds the padding to the squares of a row's values. One of the row's threads reports a bad row.
-__device__ qdp_normaliser close_row(const Rows &rows, int64_t row, qdp_squares values,
-                                    bool reports) {
-    const qdp_squares all = qdp_add_squares(values, rows.padding);
-    const qdp_row_fault fault = qdp_squares_fault(all);
-    if (fault != QDP_ROW_FINE && reports) qdp_report_row(&rows.report, row, fault);
-    return qdp_normaliser_for(all);
-}
-
 template <typename Value, typename Out, int Slots>
 __global__ void __launch_bounds__(1 << MOST_BLOCK_BITS) encode_held_rows(Rows rows, Team team) {
     const bool clustered = Slots > FEW_SLOTS && team.cluster_bits > 0;
@@ -126,9 +85,9 @@ __global__ void __launch_bounds__(1 << MOST_BLOCK_BITS) encode_held_rows(Rows ro
 }
 
 template <typename Value>
-__global__ void __launch_bounds__(BLOCK, 4) sum_spans(qdp_rows in, Spans spans) {
+__device__ __forceinline__ void sum_span(const qdp_rows &in, const Spans &spans, unsigned span) {
     constexpr int slots = MANY_SLOTS<Value>;
-    const int64_t row = blockIdx.x / spans.count, first = blockIdx.x % spans.count * spans.length;
+    const int64_t row = span / spans.count, first = span % spans.count * spans.length;
     const int64_t end = min(first + spans.length, in.width);
     qdp_squares squares = qdp_plain_squares(0);
     for (int64_t column = first; column < end; column += int64_t{BLOCK} * slots) {
@@ -137,17 +96,17 @@ __global__ void __launch_bounds__(BLOCK, 4) sum_spans(qdp_rows in, Spans spans) 
         squares = qdp_add_squares(squares, slice.squares());
     }
     squares = add_across_block(squares, BLOCK);
-    if (threadIdx.x == 0) spans.sums[blockIdx.x] = squares;
+    if (threadIdx.x == 0) spans.sums[span] = squares;
 }
 
-// The second pass. It runs backwards, so that it starts with what the first pass left in L2.
-template <typename Value, typename Out>
-__global__ void __launch_bounds__(BLOCK, 4) write_long_rows(Rows rows, Spans spans) {
+// Writes a block's amplitudes from column `first` on. `ready` returns once the row's sums are.
+template <typename Value, typename Out, typename Ready>
+__device__ __forceinline__ void write_piece(const Rows &rows, const Spans &spans, int64_t row,
+                                            int64_t first, Ready ready) {
     constexpr int slots = WRITE_SLOTS<Value>;
-    const int64_t start = int64_t{gridDim.x - 1 - blockIdx.x} * BLOCK * slots;
-    const int64_t row = start >> rows.qubits, first = start - (row << rows.qubits);
     const int lane = static_cast<int>(threadIdx.x);
     const Slice<Value, Out, slots> slice(rows.in, row, first, rows.in.width, lane, BLOCK_BITS);
+    ready();
     qdp_squares squares = qdp_plain_squares(0);
 #pragma unroll
     for (int i = 0; i < MOST_SPANS; i += BLOCK)
@@ -156,6 +115,51 @@ __global__ void __launch_bounds__(BLOCK, 4) write_long_rows(Rows rows, Spans spa
     const qdp_normaliser by =
         close_row(rows, row, add_across_block(squares, BLOCK), first + lane == 0);
     slice.store(static_cast<Out *>(rows.out) + (row << rows.qubits), slots, by, rows.pad);
+}
+
+template <typename Value>
+__global__ void __launch_bounds__(BLOCK, 4) sum_spans(qdp_rows in, Spans spans) {
+    sum_span<Value>(in, spans, blockIdx.x);
+}
+
+// The second pass. It runs backwards, so that it starts with what the first pass left in L2.
+template <typename Value, typename Out>
+__global__ void __launch_bounds__(BLOCK, 4) write_long_rows(Rows rows, Spans spans) {
+    const int64_t start = int64_t{gridDim.x - 1 - blockIdx.x} * BLOCK * WRITE_SLOTS<Value>;
+    const int64_t row = start >> rows.qubits;
+    write_piece<Value, Out>(rows, spans, row, start - (row << rows.qubits), [] {});
+}
+
+// Each step of the shared launch sums one span, and writes the `pieces` of the span `lag` before
+// it.
+struct Steps {
+    unsigned pieces, lag;
+    unsigned *counters; // the tickets drawn, then each row's finished spans
+};
+
+// Both passes in one launch, so that the second finds a row in L2. Blocks draw tickets, and wait
+// only for those with earlier ones, which are running already.
+template <typename Value, typename Out>
+__global__ void __launch_bounds__(BLOCK, 4) sum_and_write(Rows rows, Spans spans, Steps steps) {
+    __shared__ unsigned ticket;
+    if (threadIdx.x == 0) ticket = atomicInc(steps.counters, UINT32_MAX);
+    __syncthreads();
+    const unsigned step = ticket / (steps.pieces + 1), piece = ticket % (steps.pieces + 1);
+    unsigned *finished = steps.counters + 1;
+    if (piece == steps.pieces) {
+        if (step >= rows.in.rows * spans.count) return;
+        sum_span<Value>(rows.in, spans, step);
+        if (threadIdx.x == 0) count_up(finished + step / spans.count);
+        return;
+    }
+    if (step < steps.lag) return;
+    const unsigned row = (step - steps.lag) / spans.count, span = (step - steps.lag) % spans.count;
+    const int64_t first = int64_t{span * steps.pieces + piece} * BLOCK * WRITE_SLOTS<Value>;
+    if (first >> rows.qubits) return;
+    write_piece<Value, Out>(rows, spans, row, first, [&] {
+        if (threadIdx.x == 0) wait_for_count(finished + row, spans.count);
+        __syncthreads();
+    });
 }
 
 // log2, rounded down.
@@ -207,6 +211,24 @@ template <typename Value, typename Out>
 qdp_status encode_in_two_passes(const Rows &rows, void *scratch, qdp_gpu_queue queue,
                                 qdp_error *err) {
     const Spans spans = spans_of<Value>(rows.in.width, scratch);
+    const unsigned pieces =
+        blocks_for(int64_t{1} << rows.qubits, int64_t{BLOCK} * WRITE_SLOTS<Value> * spans.count);
+    // The writing stays a row behind, and as many blocks again as the device holds at once.
+    const unsigned lag = spans.count + 4 * queue.traits->processors / (pieces + 1);
+    const int64_t all_spans = rows.in.rows * spans.count;
+    // Sharing a launch pays where the second read is much of the traffic, and where the rows that
+    // wait for it take little of L2, through which the states pass too.
+    const size_t value_bytes = qdp_dtype_size(rows.in.dtype);
+    const bool pays = 4 * value_bytes * rows.in.width >= sizeof(Out) << rows.qubits &&
+                      4 * value_bytes * lag * spans.length <= queue.traits->cache_bytes;
+    if (pays && all_spans > int64_t{2} * lag) {
+        const Steps steps{pieces, lag, reinterpret_cast<unsigned *>(spans.sums + all_spans)};
+        QDP_TRY(check(cudaMemsetAsync(steps.counters, 0, (rows.in.rows + 1) * sizeof(unsigned),
+                                      static_cast<cudaStream_t>(queue.stream)),
+                      "clearing a launch's counters", err));
+        const Grid grid{blocks_for((all_spans + lag) * (pieces + 1), 1), BLOCK};
+        return launch<sum_and_write<Value, Out>>(queue, grid, err, rows, spans, steps);
+    }
     QDP_TRY(launch<sum_spans<Value>>(queue, {blocks_for(rows.in.rows * spans.count, 1), BLOCK}, err,
                                      rows.in, spans));
     const unsigned blocks =
@@ -217,7 +239,7 @@ qdp_status encode_in_two_passes(const Rows &rows, void *scratch, qdp_gpu_queue q
 template <typename Value, typename Out>
 qdp_status encode(const qdp_encode_args &args, qdp_gpu_queue queue, qdp_error *err) {
     const int qubits = args.qubits;
-    const Rows rows{args.in, args.out, qubits, args.pad, qdp_padding_squares(&args), args.report};
+    const Rows rows = rows_of(args);
     if (qubits <= MOST_SHORT_QUBITS<Out>) {
         // Use at least two lanes if the row allows, so that each store fills a 32-byte sector.
         const int run_bits = bits_of(Slice<Value, Out, FEW_SLOTS>::run);
@@ -238,7 +260,8 @@ size_t qdp_cuda_amplitude_scratch(const qdp_encode_args *args, const qdp_traits 
         using Value = decltype(value);
         if (qdp::fits_registers<Value>(*args, *traits)) return 0;
         return args->in.rows * qdp::spans_of<Value>(args->in.width, nullptr).count *
-               sizeof(qdp_squares);
+                   sizeof(qdp_squares) +
+               (args->in.rows + 1) * sizeof(unsigned);
     });
 }
 

@@ -92,7 +92,7 @@ Job job_of(const qdp_encode_args &args) {
     job.row_bits = header.row_bits;
     job.number_bits = std::max(args.qubits - header.tile_bits, 0);
     job.thread_bits = header.tile_bits - header.register_bits;
-    job.record_stride = header.record_words | 4; // an odd number of quads spreads over the banks
+    job.record_stride = qdp_record_stride(&header);
     job.element_bytes = static_cast<int>(qdp_dtype_size(args.in.dtype));
     job.bits = header.bits;
     job.rough_phases = header.rough_phases;
@@ -100,13 +100,14 @@ Job job_of(const qdp_encode_args &args) {
     return job;
 }
 
-template <typename Real, int R>
-qdp_status run_passes(const qdp_encode_args &args, qdp_gpu_queue queue, qdp_error *err) {
+template <typename End, typename Real, int R>
+qdp_status run_passes(const qdp_encode_args &args, const qdp_reading &reading, qdp_gpu_queue queue,
+                      qdp_error *err) {
     const auto &header = *static_cast<const qdp_dense_header *>(args.program);
     Job job = job_of(args);
+    job.reading = reading;
     const unsigned threads = 1U << (job.thread_bits + job.row_bits);
-    const size_t shared_bytes =
-        (threads * sizeof(Complex<Real>) << R) + (job.record_stride * sizeof(Real) << job.row_bits);
+    const size_t shared_bytes = qdp_dense_shared_bytes(&header, args.dtype, reading.kind);
     // The blocks that the device holds at once. The second pass of a launch stays that far behind
     // the end of a group in the first, so that it seldom waits.
     const unsigned resident = queue.traits->processors * Occupancy<Real, R>::blocks *
@@ -129,19 +130,29 @@ qdp_status run_passes(const qdp_encode_args &args, qdp_gpu_queue queue, qdp_erro
                           "clearing a launch's counters", err));
         const Grid grid{std::min(job.tiles, paired ? resident : waves * resident), threads,
                         shared_bytes};
-        QDP_TRY((launch<dense_kernel<Store, Real, R>>(queue, grid, err, job)));
+        QDP_TRY((launch<dense_kernel<End, Real, R>>(queue, grid, err, job)));
     }
     return QDP_OK;
+}
+
+template <typename End>
+qdp_status run(const qdp_encode_args &args, const qdp_reading &reading, qdp_gpu_queue queue,
+               qdp_error *err) {
+    if (args.dtype == QDP_COMPLEX128) return run_passes<End, double, 4>(args, reading, queue, err);
+    if (static_cast<const qdp_dense_header *>(args.program)->register_bits == 4)
+        return run_passes<End, float, 4>(args, reading, queue, err);
+    return run_passes<End, float, 5>(args, reading, queue, err);
 }
 
 } // namespace
 } // namespace qdp::dense
 
 qdp_status qdp_cuda_dense(const void *arguments, qdp_gpu_queue queue, qdp_error *err) {
-    using qdp::dense::run_passes;
     const auto &args = *static_cast<const qdp_encode_args *>(arguments);
-    if (args.dtype == QDP_COMPLEX128) return run_passes<double, 4>(args, queue, err);
-    if (static_cast<const qdp_dense_header *>(args.program)->register_bits == 4)
-        return run_passes<float, 4>(args, queue, err);
-    return run_passes<float, 5>(args, queue, err);
+    return qdp::dense::run<qdp::dense::Store>(args, {}, queue, err);
+}
+
+qdp_status qdp_cuda_read_dense(const void *arguments, qdp_gpu_queue queue, qdp_error *err) {
+    const auto &args = *static_cast<const qdp_read_rows_args *>(arguments);
+    return qdp::dense::run<qdp::dense::Read>(args.encode, args.reading, queue, err);
 }

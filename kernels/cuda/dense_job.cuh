@@ -1,9 +1,9 @@
 // What the parts of the dense kernel share: its arguments, and how they read a program.
 #pragma once
 
-#include <type_traits>
-
+#include "kernels/cuda/registers.cuh"
 #include "kernels/dense.h"
+#include "kernels/reading.h"
 
 namespace qdp::dense {
 
@@ -31,23 +31,12 @@ struct Job {
     Pass passes[2];
     unsigned *counters; // the tickets drawn, then each group's finished tiles
     unsigned lag;
-    int group_bits; // a group of 2^group_bits tiles holds the same amplitudes in both passes
+    int group_bits;      // a group of 2^group_bits tiles holds the same amplitudes in both passes
+    qdp_reading reading; // for a launch that reads the states, and does not store them
 };
 
 template <typename Real>
-using Complex = std::conditional_t<sizeof(Real) == 4, float2, double2>;
-template <typename Real>
 using Word = std::conditional_t<sizeof(Real) == 4, unsigned, unsigned long long>;
-
-// Returns its argument, in a way that the compiler can neither see through nor hoist out of a loop.
-__device__ __forceinline__ unsigned opaque(unsigned value) {
-    asm volatile("" : "+r"(value));
-    return value;
-}
-
-// Given plain threadIdx.x, the compiler computes all that follows from it at the kernel's start,
-// and keeps the results in registers that the amplitudes need.
-__device__ __forceinline__ unsigned thread_index() { return opaque(threadIdx.x); }
 
 // Four words of a record, read at once.
 template <typename T>

@@ -4,6 +4,7 @@
 #include "kernels/cuda/dense_fill.cuh"
 #include "kernels/cuda/dense_steps.cuh"
 #include "kernels/cuda/dense_tile.cuh"
+#include "kernels/cuda/reading.cuh"
 
 namespace qdp::dense {
 
@@ -39,10 +40,50 @@ struct Store {
                     round, [&](int i, uint32_t index) { to[index] = x.at[i]; });
             return;
         }
-        const uint64_t count = tile.amplitudes();
-        tile.template each_index<uint64_t>(round, [&](int i, uint64_t index) {
+        // In complex64 only short states have four register bits, and their indices fit 32 bits.
+        using Index = std::conditional_t<sizeof(Real) << R == 64, uint32_t, uint64_t>;
+        const auto count = static_cast<Index>(tile.amplitudes());
+        tile.template each_index<Index>(round, [&](int i, Index index) {
             if (index < count) to[index] = x.at[i];
         });
+    }
+};
+
+// In place of storing whole states, runs the job's reading on them in shared memory.
+struct Read {
+    template <typename Real, int R>
+    static __device__ __forceinline__ void end(const Tile<Real, R> &tile, const qdp_round &round,
+                                               const Registers<Real, R> &x) {
+        using C = Complex<Real>;
+        const Job &job = tile.job;
+        const auto first = static_cast<uint32_t>(tile.first_index(round));
+        __syncthreads(); // the last round had another layout
+        if (job.qubits >= QDP_SLICE_BITS) {
+            uint32_t steps[R];
+#pragma unroll
+            for (int j = 0; j < R; j++)
+                steps[j] = qdp_reading_place(static_cast<uint32_t>(round.index[j]));
+            walk<R, sizeof(C) == 8 ? 3 : 4>(
+                qdp_reading_place(first), steps, [&](int i, uint32_t offset) {
+                    *reinterpret_cast<C *>(tile.shared + offset) = x.at[i];
+                });
+        } else if constexpr (R == QDP_SLICE_BITS) {
+            // A block's padding lies above its rows, and a reading wants it within each state.
+            walk<R>(first, round.index, [&](int i, uint32_t index) {
+                const uint32_t higher = index >> job.qubits, padding = higher >> job.row_bits;
+                const uint32_t padded = higher % (1U << job.row_bits) << R | padding << job.qubits |
+                                        index % (1U << job.qubits);
+                reinterpret_cast<C *>(tile.shared)[qdp_reading_place(padded)] =
+                    padding ? C{} : x.at[i];
+            });
+        }
+        __syncthreads();
+        const int block_bits = R + job.thread_bits + job.row_bits;
+        char *sums = tile.shared + (sizeof(C) << block_bits) +
+                     (job.record_stride * sizeof(Real) << job.row_bits);
+        const HeldStates held{tile.shared, sums, block_bits, tile.first_row,
+                              static_cast<int>(tile.rows())};
+        run_reading<Real>(job.reading, held);
     }
 };
 

@@ -229,13 +229,6 @@ struct Registers {
         }
     }
 
-    template <typename T, typename Body>
-    static __device__ __forceinline__ void pairs(T (&values)[count], int j, Body body) {
-#pragma unroll
-        for (int i = 0; i < count; i++)
-            if (!(i >> j & 1)) body(values[i], values[i | 1 << j]);
-    }
-
     // The difference is taken from the sum, so that neither needs a register of its own.
     __device__ __forceinline__ void hadamard(uint32_t mask) {
 #pragma unroll

@@ -5,25 +5,6 @@
 
 namespace qdp::dense {
 
-// Calls body(i, position) for each register i, where position is `first` XOR steps[j] for each bit
-// j of i. In Gray order that takes one XOR each.
-template <int R, int Shift = 0, typename T, typename Stored, typename Body>
-__device__ __forceinline__ void walk(T first, const Stored *steps, Body body) {
-    T step[R];
-#pragma unroll
-    for (int j = 0; j < R; j++) step[j] = static_cast<T>(steps[j]) << Shift;
-    first <<= Shift;
-#pragma unroll
-    for (int k = 0; k < 1 << R; k++) {
-#pragma unroll
-        for (int j = 0; j < R; j++)
-            if ((k & -k) == 1 << j) first ^= step[j];
-        // Without this the compiler widens each step to an address, and XORs 64 bits.
-        if constexpr (sizeof(T) == 4) first = opaque(first);
-        body(k ^ k >> 1, first);
-    }
-}
-
 template <typename Real, int R>
 struct Tile {
     using C = Complex<Real>;

@@ -2,13 +2,14 @@
 #include "kernels/distribution.h"
 
 #include "kernels/cuda/each.cuh"
+#include "kernels/cuda/registers.cuh"
 
 namespace {
 
 using qdp::for_each;
 using qdp::grid_for_each;
 
-constexpr int kWarp = 1 << QDP_SUM_LANE_BITS, kScanThreads = 256;
+constexpr int kWarp = 1 << QDP_SUM_LANE_BITS, kMostThreads = 1024, kPairsAThread = 4;
 
 // The count is rounded up to whole warps, since every lane must take part in the shuffles.
 __host__ __device__ int64_t marginal_threads(const qdp_marginal_args &args) {
@@ -31,59 +32,101 @@ __global__ void marginal_kernel(const __grid_constant__ qdp_marginal_args args) 
     });
 }
 
-__global__ void sum_parts_kernel(const __grid_constant__ qdp_sum_parts_args args) {
-    for_each(args.count * kWarp, [&](int64_t thread) {
-        const int64_t item = thread / kWarp;
-        double sum = 0;
-        for (int64_t i = thread % kWarp; i < args.each; i += kWarp)
-            sum += args.parts[item * args.each + i];
-        for (int step = 1; step < kWarp; step *= 2) sum += __shfl_xor_sync(~0U, sum, step);
-        if (thread % kWarp == 0) qdp_store_within_one(args.out, args.out_dtype, item, sum);
-    });
-}
-
-// Turns a row's leaf weights into running sums, with one thread block for each row. Each thread's
-// run starts from exactly the sum at which the run before it ends. So the sums never decrease, and
-// a leaf of zero weight is never drawn.
-__global__ void accumulate_kernel(const __grid_constant__ qdp_sample_args args) {
-    __shared__ double starts[kScanThreads];
-    const int64_t count = int64_t{1} << (args.qubits - args.leaf_bits), run = count / blockDim.x;
-    for (int64_t row = blockIdx.x; row < args.draws.rows; row += gridDim.x) {
-        double *leaves = args.leaves + row * count + threadIdx.x * run, sum = 0;
-        for (int64_t i = 0; i < run; i++) leaves[i] = sum += leaves[i];
-        starts[threadIdx.x] = sum;
-        __syncthreads();
-        if (threadIdx.x == 0)
-            for (unsigned i = 1; i < blockDim.x; i++) starts[i] += starts[i - 1];
-        __syncthreads();
-        for (int64_t i = 0; i < run && threadIdx.x; i++) leaves[i] += starts[threadIdx.x - 1];
-        __syncthreads();
+// The marginals that sum short runs of adjacent amplitudes, or none. A lane takes two at a time.
+template <typename Out>
+__global__ void runs_kernel(const __grid_constant__ qdp_marginal_args args, int run_bits) {
+    const int64_t first = int64_t{blockIdx.x} * qdp::kEachThreads * kPairsAThread + threadIdx.x;
+    const int64_t pairs = args.rows << (args.qubits - 1);
+    double weights[kPairsAThread][2];
+#pragma unroll
+    for (int k = 0; k < kPairsAThread; k++)
+        qdp_two_weights(args.states, args.dtype,
+                        2 * min(first + int64_t{k} * qdp::kEachThreads, pairs - 1), weights[k]);
+    const auto bounded = [&args](double sum) {
+        return static_cast<Out>(qdp_within_one(sum, qdp_rounding_slack(args.out_dtype)));
+    };
+#pragma unroll
+    for (int k = 0; k < kPairsAThread; k++) {
+        const int64_t pair = first + int64_t{k} * qdp::kEachThreads;
+        if (run_bits == 0) {
+            if (pair < pairs)
+                static_cast<qdp::Complex<Out> *>(args.out)[pair] = {bounded(weights[k][0]),
+                                                                    bounded(weights[k][1])};
+            continue;
+        }
+        const int lanes = 1 << (run_bits - 1);
+        double sum = weights[k][0] + weights[k][1];
+        for (int step = 1; step < lanes; step *= 2) sum += __shfl_xor_sync(~0U, sum, step);
+        if (pair < pairs && threadIdx.x % lanes == 0)
+            static_cast<Out *>(args.out)[pair >> (run_bits - 1)] = bounded(sum);
     }
 }
 
-__global__ void draw_kernel(const __grid_constant__ qdp_sample_args args) {
-    for_each(args.draws.rows * args.draws.shots, [&](int64_t i) { qdp_draw(&args, i); });
+bool sums_short_runs(const qdp_marginal_args &args) {
+    const int run_bits = args.qubits - args.kept_count;
+    for (int k = 0; k < args.kept_count; k++)
+        if (args.kept[k] != run_bits + k) return false;
+    return run_bits <= QDP_SUM_LANE_BITS + 1;
+}
+
+// 2^lane_bits threads share a sum. If that is more than a warp, they are the whole block.
+__global__ void sum_parts_kernel(const __grid_constant__ qdp_sum_parts_args args, int lane_bits) {
+    __shared__ double of_warp[kMostThreads / kWarp];
+    const int lanes = 1 << lane_bits, lane = static_cast<int>(threadIdx.x) % lanes;
+    const int64_t item = (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) >> lane_bits;
+    double sum = 0;
+#pragma unroll 4
+    for (int64_t i = lane; i < args.each && item < args.count; i += lanes)
+        sum += args.parts[item * args.each + i];
+    for (int step = 1; step < min(lanes, kWarp); step *= 2) sum += __shfl_xor_sync(~0U, sum, step);
+    if (lanes > kWarp) {
+        if (lane % kWarp == 0) of_warp[lane / kWarp] = sum;
+        __syncthreads();
+        for (int warp = 1; lane == 0 && warp < lanes / kWarp; warp++) sum += of_warp[warp];
+    }
+    if (lane == 0 && item < args.count) qdp_store_within_one(args.out, args.out_dtype, item, sum);
+}
+
+// Some `lanes` threads share the shots of a row, and each works out the row's key once.
+__global__ void draw_kernel(const __grid_constant__ qdp_sample_args args, int64_t lanes) {
+    for_each(args.draws.rows * lanes, [&](int64_t thread) {
+        const int64_t row = thread / lanes;
+        const uint64_t key = qdp_row_key(&args.draws, row);
+#pragma unroll 1
+        for (int64_t shot = thread - row * lanes; shot < args.draws.shots; shot += lanes)
+            args.out[row * args.draws.shots + shot] = qdp_draw(&args, row, key, shot);
+    });
 }
 
 } // namespace
 
 qdp_status qdp_cuda_marginal(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
     const auto &args = *static_cast<const qdp_marginal_args *>(packed);
-    return qdp::launch<marginal_kernel>(queue, grid_for_each(marginal_threads(args)), err, args);
+    if (!sums_short_runs(args))
+        return qdp::launch<marginal_kernel>(queue, grid_for_each(marginal_threads(args)), err,
+                                            args);
+    const qdp::Grid grid = grid_for_each(args.rows << (args.qubits - 1), kPairsAThread);
+    const int run_bits = args.qubits - args.kept_count;
+    return args.out_dtype == QDP_FLOAT32
+               ? qdp::launch<runs_kernel<float>>(queue, grid, err, args, run_bits)
+               : qdp::launch<runs_kernel<double>>(queue, grid, err, args, run_bits);
 }
 
 qdp_status qdp_cuda_sum_parts(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
+    constexpr int64_t parts_a_thread = 8;
     const auto &args = *static_cast<const qdp_sum_parts_args *>(packed);
-    return qdp::launch<sum_parts_kernel>(queue, grid_for_each(args.count * kWarp), err, args);
+    int lane_bits = 0;
+    while (1 << lane_bits < kMostThreads && parts_a_thread << lane_bits < args.each) lane_bits++;
+    const unsigned threads = 1 << lane_bits > kWarp ? 1U << lane_bits : qdp::kEachThreads;
+    const qdp::Grid grid{qdp::blocks_for(args.count << lane_bits, threads), threads};
+    return qdp::launch<sum_parts_kernel>(queue, grid, err, args, lane_bits);
 }
 
 qdp_status qdp_cuda_sample(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
     const auto &args = *static_cast<const qdp_sample_args *>(packed);
-    const int64_t leaves = int64_t{1} << (args.qubits - args.leaf_bits);
-    const auto threads = static_cast<unsigned>(std::min<int64_t>(leaves, kScanThreads));
-    if (leaves > 1)
-        QDP_TRY(qdp::launch<accumulate_kernel>(
-            queue, {qdp::blocks_for(args.draws.rows, 1), threads}, err, args));
-    return qdp::launch<draw_kernel>(queue, grid_for_each(args.draws.rows * args.draws.shots), err,
-                                    args);
+    constexpr int64_t many = 1 << 22, most_a_thread = 5;
+    const int64_t a_thread = std::min(1 + args.draws.rows * args.draws.shots / many, most_a_thread);
+    const int64_t lanes = (args.draws.shots + a_thread - 1) / a_thread;
+    return qdp::launch<draw_kernel>(queue, grid_for_each(args.draws.rows * lanes), err, args,
+                                    lanes);
 }

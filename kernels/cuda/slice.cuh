@@ -71,24 +71,29 @@ class Slice {
         }
     }
 
-    // Writes the first `slots` amplitudes into the state that starts at `state`.
-    __device__ void store(Out *state, int slots, qdp_normaliser by, double pad) const {
+    __device__ int64_t column_of(int slot) const {
+        return column + int64_t{slot / run} * step + slot % run;
+    }
+
+    __device__ Out amplitude(int slot, qdp_normaliser by, double pad) const {
         const Out padding{static_cast<OutPart>(qdp_normalise(pad, by)),
                           static_cast<OutPart>(by.zero)};
-        const auto amplitude = [&](int slot) {
-            Out value{static_cast<OutPart>(qdp_normalise(part[slot * parts], by)), padding.y};
-            if constexpr (parts == 2)
-                value.y = static_cast<OutPart>(qdp_normalise(part[2 * slot + 1], by));
-            return slot < filled ? value : padding;
-        };
+        Out value{static_cast<OutPart>(qdp_normalise(part[slot * parts], by)), padding.y};
+        if constexpr (parts == 2)
+            value.y = static_cast<OutPart>(qdp_normalise(part[2 * slot + 1], by));
+        return slot < filled ? value : padding;
+    }
+
+    // Writes the first `slots` amplitudes into the state that starts at `state`.
+    __device__ void store(Out *state, int slots, qdp_normaliser by, double pad) const {
         Out *to = state + column;
 #pragma unroll
         for (int slot = 0; slot < Slots; slot += run, to += step) {
             if (slot >= slots) break;
             if constexpr (run == 1) {
-                __stcs(to, amplitude(slot));
+                __stcs(to, amplitude(slot, by, pad));
             } else {
-                const Out a = amplitude(slot), b = amplitude(slot + 1);
+                const Out a = amplitude(slot, by, pad), b = amplitude(slot + 1, by, pad);
                 __stcs(reinterpret_cast<float4 *>(to), float4{a.x, a.y, b.x, b.y});
             }
         }

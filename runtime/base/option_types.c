@@ -80,20 +80,20 @@ static phrase describe(const qdp_value *value, const qdp_dialect *dialect) {
     return p;
 }
 
-qdp_status qdp_wrong_value(qdp_reading r, const qdp_value *value, const char *expected) {
+qdp_status qdp_wrong_value(qdp_option_input r, const qdp_value *value, const char *expected) {
     char part[40] = "option";
     if (r.item) snprintf(part, sizeof part, "item %" PRId64 " of", r.item);
     return qdp_fail(r.err, QDP_EINVAL, "%s %c%s%c must be %s, not %s", part, r.dialect->quote,
                     r.option->name, r.dialect->quote, expected, describe(value, r.dialect).text);
 }
 
-qdp_status qdp_wrong_type(qdp_reading r, const qdp_value *value, const char *expected) {
+qdp_status qdp_wrong_type(qdp_option_input r, const qdp_value *value, const char *expected) {
     return qdp_with_cause(r.err, qdp_wrong_value(r, value, expected), QDP_CAUSE_WRONG_TYPE);
 }
 
 /* ---- Types ---- */
 
-static qdp_status read_boolean(qdp_reading r, const qdp_value *value) {
+static qdp_status read_boolean(qdp_option_input r, const qdp_value *value) {
     phrase either;
     snprintf(either.text, sizeof either.text, "%s or %s", r.dialect->booleans[1],
              r.dialect->booleans[0]);
@@ -103,7 +103,7 @@ static qdp_status read_boolean(qdp_reading r, const qdp_value *value) {
 }
 const qdp_option_type qdp_boolean_option = {"boolean", "boolean", .read = read_boolean};
 
-qdp_status qdp_check_integer(qdp_reading r, const qdp_value *value) {
+qdp_status qdp_check_integer(qdp_option_input r, const qdp_value *value) {
     const long double min = r.option->min, max = r.option->max;
     if (!is_whole(value)) return qdp_wrong_type(r, value, "a whole number");
     if (value->number >= min && value->number <= max) return QDP_OK;
@@ -114,7 +114,7 @@ qdp_status qdp_check_integer(qdp_reading r, const qdp_value *value) {
     return qdp_wrong_value(r, value, range.text);
 }
 
-static qdp_status read_integer(qdp_reading r, const qdp_value *value) {
+static qdp_status read_integer(qdp_option_input r, const qdp_value *value) {
     QDP_TRY(qdp_check_integer(r, value));
     if (r.option->size == sizeof(int)) *(int *)r.field = (int)value->number;
     else *(int64_t *)r.field = (int64_t)value->number;
@@ -122,7 +122,7 @@ static qdp_status read_integer(qdp_reading r, const qdp_value *value) {
 }
 const qdp_option_type qdp_integer_option = {"integer", "integer", .read = read_integer};
 
-static qdp_status read_text(qdp_reading r, const qdp_value *value) {
+static qdp_status read_text(qdp_option_input r, const qdp_value *value) {
     if (!qdp_value_is_text(value)) return qdp_wrong_type(r, value, "a string");
     if (r.option->path && !*value->text) return qdp_wrong_value(r, value, "the name of a file");
     *(const char **)r.field = value->text;
@@ -141,7 +141,7 @@ uint64_t qdp_hash_text_option(uint64_t hash, const void *options, const void *fi
 const qdp_option_type qdp_text_option = {"text", "string", read_text, qdp_copy_text_option,
                                          qdp_hash_text_option};
 
-static qdp_status read_choice(qdp_reading r, const qdp_value *value) {
+static qdp_status read_choice(qdp_option_input r, const qdp_value *value) {
     const char *const *choices = r.option->choices;
     phrase all = {""};
     for (int i = 0; choices[i]; i++) {

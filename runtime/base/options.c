@@ -28,7 +28,8 @@ qdp_status qdp_options_read(const qdp_option_table *table, const qdp_value *give
         const qdp_value *value = value_for(option, given);
         if (value->kind == QDP_VALUE_NONE) continue;
         if (option->given) *(bool *)(base + option->given) = true;
-        const qdp_reading reading = {option, 0, dialect, base, base + option->offset, arena, err};
+        const qdp_option_input reading = {option, 0,  dialect, base, base + option->offset,
+                                          arena,  err};
         QDP_TRY(qdp_with_option(err, option->type->read(reading, value), option->name));
     }
     if (table->check) QDP_TRY(table->check(base, err));
@@ -52,7 +53,7 @@ qdp_status qdp_options_check(const qdp_option_table *table, const void *options,
         const qdp_value value = {QDP_VALUE_NUMBER, .number = option->size == sizeof(int)
                                                                  ? *(const int *)field
                                                                  : *(const int64_t *)field};
-        QDP_TRY(qdp_check_integer((qdp_reading){option, .dialect = &c, .err = err}, &value));
+        QDP_TRY(qdp_check_integer((qdp_option_input){option, .dialect = &c, .err = err}, &value));
     }
     return table->check ? table->check(options, err) : QDP_OK;
 }

@@ -14,13 +14,13 @@ typedef struct {
     void *options, *field; /* the struct, and the option's member in it */
     qdp_arena *arena;
     qdp_error *err;
-} qdp_reading;
+} qdp_option_input;
 
 typedef struct {
     const char *name;
     /* What a word in YAML or after a flag may stand for, as in a rule of lua/qdp/options.lua. */
     const char *forms;
-    qdp_status (*read)(qdp_reading reading, const qdp_value *value);
+    qdp_status (*read)(qdp_option_input reading, const qdp_value *value);
     /* These two are NULL where the member's bytes are all there is to copy or to hash. */
     qdp_status (*copy)(void *options, void *field, qdp_arena *arena, qdp_error *err);
     uint64_t (*hash)(uint64_t hash, const void *options, const void *field);
@@ -80,10 +80,10 @@ extern const qdp_option_type qdp_boolean_option, /* a bool */
 /* What a new type is made of. */
 
 /* Each fails with "<the option> must be <expected>, not <the value>". */
-qdp_status qdp_wrong_type(qdp_reading reading, const qdp_value *value, const char *expected);
-qdp_status qdp_wrong_value(qdp_reading reading, const qdp_value *value, const char *expected);
+qdp_status qdp_wrong_type(qdp_option_input reading, const qdp_value *value, const char *expected);
+qdp_status qdp_wrong_value(qdp_option_input reading, const qdp_value *value, const char *expected);
 /* Checks that a value is a whole number within the option's bounds. */
-qdp_status qdp_check_integer(qdp_reading reading, const qdp_value *value);
+qdp_status qdp_check_integer(qdp_option_input reading, const qdp_value *value);
 bool qdp_value_is_integer(const qdp_value *value); /* and at most QDP_LARGEST_COUNT in size */
 bool qdp_value_is_text(const qdp_value *value);    /* or a path */
 bool qdp_value_is_list(const qdp_value *value);

@@ -63,25 +63,46 @@ static qdp_status find_scratch(qdp_work *work, const qdp_encoder *encoder, qdp_b
 
 /* The arguments for the rows from `first` on, all but the input. */
 static qdp_encode_args from_row(qdp_encode_args args, int64_t first) {
-    args.out = (char *)args.out + ((size_t)first << args.qubits) * qdp_dtype_size(args.dtype);
+    if (args.out)
+        args.out = (char *)args.out + ((size_t)first << args.qubits) * qdp_dtype_size(args.dtype);
     args.report.first_row += first;
     return args;
 }
 
-qdp_status qdp_launch_encode(qdp_work *work, const qdp_encoder *encoder, qdp_encode_args args,
-                             qdp_buffer *scratch, qdp_error *err) {
+/* Launches the rows of `args` from `first` on, which are in args.in. `reading` may be NULL. */
+static qdp_status launch_rows(qdp_work *work, const qdp_engine *engine, const qdp_encode_args *args,
+                              const qdp_reading *reading, int64_t first, qdp_error *err) {
+    if (!reading) return qdp_work_launch(work, &engine->encode, args, err);
+    qdp_read_rows_args read = {*reading, *args};
+    read.reading.out = (char *)reading->out + (size_t)(first * reading->columns) *
+                                                  qdp_dtype_size(qdp_real_dtype(args->dtype));
+    return qdp_work_launch(work, &engine->read, &read, err);
+}
+
+static qdp_status launch(qdp_work *work, const qdp_encoder *encoder, qdp_encode_args args,
+                         const qdp_reading *reading, qdp_buffer *scratch, qdp_error *err) {
     if (encoder->device_program) QDP_TRY(qdp_work_read(work, encoder->device_program, err));
     QDP_TRY(find_scratch(work, encoder, scratch, &args, err));
-    if (!encoder->derivation) return qdp_work_launch(work, &encoder->engine->encode, &args, err);
+    if (!encoder->derivation) return launch_rows(work, encoder->engine, &args, reading, 0, err);
     void *extended = args.scratch;
     args.scratch = (char *)extended + qdp_derived_bytes(encoder, args.in.rows);
     for (int64_t first = 0; first < args.in.rows;) {
         qdp_encode_args part = from_row(args, first);
         QDP_TRY(qdp_derive_rows(work, encoder, &args.in, first, extended, &part.in, err));
-        QDP_TRY(qdp_work_launch(work, &encoder->engine->encode, &part, err));
+        QDP_TRY(launch_rows(work, encoder->engine, &part, reading, first, err));
         first += part.in.rows;
     }
     return QDP_OK;
+}
+
+qdp_status qdp_launch_encode(qdp_work *work, const qdp_encoder *encoder, qdp_encode_args args,
+                             qdp_buffer *scratch, qdp_error *err) {
+    return launch(work, encoder, args, NULL, scratch, err);
+}
+
+qdp_status qdp_launch_reading(qdp_work *work, const qdp_encoder *encoder, qdp_encode_args args,
+                              const qdp_reading *reading, qdp_error *err) {
+    return launch(work, encoder, args, reading, NULL, err);
 }
 
 /* Each slab is a work of its own, so that the next upload into its memory waits for this launch

@@ -28,6 +28,9 @@ size_t qdp_encoder_scratch_bytes(const qdp_encoder *encoder, const qdp_encode_ar
  * `scratch` the work supplies it. */
 qdp_status qdp_launch_encode(qdp_work *work, const qdp_encoder *encoder, qdp_encode_args args,
                              qdp_buffer *scratch, qdp_error *err);
+/* Enqueues a reading of the states of args.in, for an engine whose `can_read` allows it. */
+qdp_status qdp_launch_reading(qdp_work *work, const qdp_encoder *encoder, qdp_encode_args args,
+                              const qdp_reading *reading, qdp_error *err);
 /* Refuses data of the wrong width or dtype. `origin` may be NULL. */
 qdp_status qdp_encoder_accepts(const qdp_encoder *encoder, const qdp_buffer *data,
                                const char *origin, qdp_error *err);

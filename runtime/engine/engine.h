@@ -5,7 +5,7 @@
 
 #include "circuit/compile.h"
 #include "engine/gram/overlaps.h"
-#include "kernels/encode.h"
+#include "kernels/reading.h"
 #include "qdp/encoder.h"
 
 typedef struct {
@@ -30,6 +30,10 @@ typedef struct {
 
     /* NULL unless its states have closed forms. Other engines are measured through their states. */
     qdp_summary (*summary)(const qdp_encoder_config *config);
+    /* Whether a GPU can run `read`, which takes qdp_read_rows_args and writes no states, for a
+     * reading of this kind. It is NULL where there is no such kernel. */
+    bool (*can_read)(const qdp_encode_args *args, qdp_reading_kind kind, const qdp_traits *traits);
+    qdp_kernel read;
     /* Sets the method by which the overlaps of two sets of rows are found, and what it needs. */
     qdp_status (*plan_overlaps)(qdp_overlaps *overlaps, qdp_error *err);
 } qdp_engine;

@@ -4,6 +4,8 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "core/device.h"
+
 static const char *name_of(qdp_qubit_order order) {
     return order == QDP_ORDER_BIG ? "big" : "little";
 }
@@ -58,12 +60,17 @@ qdp_status qdp_states_bit(const qdp_states *states, int64_t qubit, int *bit, qdp
     return QDP_OK;
 }
 
+/* A GPU loads 16 bytes at a time. */
+bool qdp_states_in_place(const qdp_buffer *buffer, const qdp_device *device, qdp_dtype dtype) {
+    const qdp_layout *layout = qdp_buffer_layout(buffer);
+    const size_t alignment = qdp_is_gpu(device) ? 16 : qdp_dtype_size(dtype);
+    return layout->device == device && layout->dtype == dtype && qdp_buffer_is_compact(buffer) &&
+           (uintptr_t)layout->data % alignment == 0;
+}
+
 qdp_status qdp_states_read(qdp_work *work, qdp_states *states, qdp_error *err) {
-    const qdp_layout *layout = qdp_buffer_layout(states->buffer);
-    states->data = layout->data;
-    if (layout->device == work->device && layout->dtype == states->dtype &&
-        qdp_buffer_is_compact(states->buffer) &&
-        (uintptr_t)layout->data % qdp_dtype_size(layout->dtype) == 0)
+    states->data = qdp_buffer_layout(states->buffer)->data;
+    if (qdp_states_in_place(states->buffer, work->device, states->dtype))
         return qdp_work_read(work, states->buffer, err);
     qdp_buffer *copy = NULL;
     QDP_TRY(qdp_buffer_to(states->buffer, work->device, states->dtype,

@@ -10,7 +10,7 @@
 
 /* ---- An archive's key: a name, or the number of an item in a tuple ---- */
 
-static qdp_status read_key(qdp_reading r, const qdp_value *value) {
+static qdp_status read_key(qdp_option_input r, const qdp_value *value) {
     char digits[24];
     const char **key = (const char **)r.field;
     if (!qdp_value_is_text(value) && !qdp_value_is_integer(value))
@@ -24,7 +24,7 @@ static const qdp_option_type key_type = {"key", "string", read_key, qdp_copy_tex
 
 /* ---- Columns ---- */
 
-static qdp_status read_column(qdp_reading r, const qdp_value *value, qdp_column *column) {
+static qdp_status read_column(qdp_option_input r, const qdp_value *value, qdp_column *column) {
     const int first = r.dialect->first_column;
     if (qdp_value_is_text(value)) column->name = value->text;
     else if (!qdp_value_is_integer(value))
@@ -53,7 +53,7 @@ static uint64_t hash_column(uint64_t hash, qdp_column column) {
 }
 
 /* One column stands for a list of one. */
-static qdp_status read_columns(qdp_reading r, const qdp_value *value) {
+static qdp_status read_columns(qdp_option_input r, const qdp_value *value) {
     qdp_source_options *o = r.options;
     const bool listed = qdp_value_is_list(value);
     o->column_count = listed ? value->count : 1;
@@ -87,7 +87,7 @@ static bool is_number(const char *text) {
     return text && *text && !text[strspn(text, "0123456789")];
 }
 
-static qdp_status read_label(qdp_reading r, const qdp_value *value) {
+static qdp_status read_label(qdp_option_input r, const qdp_value *value) {
     qdp_source_options *o = r.options;
     qdp_value pair[2] = {*value};
     if (value->kind == QDP_VALUE_TABLE || value->kind == QDP_VALUE_PATH) {
@@ -123,7 +123,7 @@ static const qdp_option_type label_type = {"label", "string|integer", read_label
 
 /* ---- The other types ---- */
 
-static qdp_status read_header(qdp_reading r, const qdp_value *value) {
+static qdp_status read_header(qdp_option_input r, const qdp_value *value) {
     qdp_header *header = r.field;
     bool present = false;
     r.field = &present;
@@ -133,7 +133,7 @@ static qdp_status read_header(qdp_reading r, const qdp_value *value) {
 }
 static const qdp_option_type header_type = {"boolean", "boolean", .read = read_header};
 
-static qdp_status read_missing(qdp_reading r, const qdp_value *value) {
+static qdp_status read_missing(qdp_option_input r, const qdp_value *value) {
     qdp_source_options *o = r.options;
     o->fill_missing = value->kind == QDP_VALUE_NUMBER;
     o->missing = (double)value->number;
@@ -143,7 +143,7 @@ static qdp_status read_missing(qdp_reading r, const qdp_value *value) {
 static const qdp_option_type missing_type = {"missing", "number", .read = read_missing};
 
 /* A mapping, kept as a JSON object. arrow/object_stores.c checks its keys. */
-static qdp_status read_storage(qdp_reading r, const qdp_value *value) {
+static qdp_status read_storage(qdp_option_input r, const qdp_value *value) {
     json_t *object = json_object();
     bool plain = value->kind == QDP_VALUE_TABLE;
     for (const qdp_value *item = value->items; plain && item != value->items + value->count; item++)

@@ -12,7 +12,7 @@
 #include "qdp/gram_job.h"
 #include "qdp/pipeline.h"
 
-static void *second_member(qdp_reading r) { return (char *)r.options + r.option->second; }
+static void *second_member(qdp_option_input r) { return (char *)r.options + r.option->second; }
 
 static qdp_status needs(const char *name, const char *other, qdp_error *err) {
     return qdp_with_option(err, qdp_fail(err, QDP_EINVAL, "%s needs `%s`", name, other), name);
@@ -20,7 +20,7 @@ static qdp_status needs(const char *name, const char *other, qdp_error *err) {
 
 /* ---- Scalers ---- */
 
-static qdp_status read_range(qdp_reading r, const qdp_value *value) {
+static qdp_status read_range(qdp_option_input r, const qdp_value *value) {
     double *range = r.field;
     if (!qdp_value_is_list(value)) return qdp_wrong_type(r, value, "a list of two numbers");
     if (value->count != 2)
@@ -65,7 +65,7 @@ static bool is_scale_option(const char *name) {
 
 /* A method or options to fit with go into the option's member. A fitted scaler, or the one in a
  * file, goes into the second member. A text names a file if it has a dot or a slash. */
-static qdp_status read_scale(qdp_reading r, const qdp_value *value) {
+static qdp_status read_scale(qdp_option_input r, const qdp_value *value) {
     qdp_scaler **fitted = (qdp_scaler **)second_member(r);
     const bool text = value->kind == QDP_VALUE_TEXT;
     if (value->kind == QDP_VALUE_SCALER) *fitted = qdp_scaler_retain(value->handle);
@@ -89,7 +89,7 @@ static qdp_status read_scale(qdp_reading r, const qdp_value *value) {
 static const qdp_option_type scale_type = {"scale", "string", .read = read_scale};
 
 /* An index and a count, or a boolean for the second member: whether to follow the launcher. */
-static qdp_status read_shard(qdp_reading r, const qdp_value *value) {
+static qdp_status read_shard(qdp_option_input r, const qdp_value *value) {
     if (value->kind == QDP_VALUE_BOOLEAN) {
         *(bool *)second_member(r) = value->number != 0;
         return QDP_OK;
@@ -105,7 +105,7 @@ static qdp_status read_shard(qdp_reading r, const qdp_value *value) {
 static const qdp_option_type shard_type = {"shard", "boolean", .read = read_shard};
 
 /* A seed, taken modulo 2^64, or false for no shuffle. */
-static qdp_status read_seed(qdp_reading r, const qdp_value *value) {
+static qdp_status read_seed(qdp_option_input r, const qdp_value *value) {
     qdp_job *job = r.options;
     if (value->kind == QDP_VALUE_BOOLEAN) {
         job->shuffle = false;
@@ -124,7 +124,7 @@ static qdp_status read_seed(qdp_reading r, const qdp_value *value) {
 static const qdp_option_type seed_type = {"seed", "integer|boolean", .read = read_seed};
 
 /* In the struct zero stands for the default, so an interval of zero is stored as -1. */
-static qdp_status read_interval(qdp_reading r, const qdp_value *value) {
+static qdp_status read_interval(qdp_option_input r, const qdp_value *value) {
     if (value->kind != QDP_VALUE_NUMBER) return qdp_wrong_type(r, value, "a number of seconds");
     if (!(value->number >= 0)) return qdp_wrong_value(r, value, "at least 0");
     *(double *)r.field = value->number == 0 ? -1 : (double)value->number;
@@ -206,7 +206,7 @@ static qdp_status check_gram(const void *options, qdp_error *err) {
     return job->checkpoint_seconds != 0 ? needs("checkpoint", "output", err) : QDP_OK;
 }
 
-static qdp_status read_positive(qdp_reading r, const qdp_value *value) {
+static qdp_status read_positive(qdp_option_input r, const qdp_value *value) {
     if (value->kind != QDP_VALUE_NUMBER) return qdp_wrong_type(r, value, "a number");
     const double number = *(double *)r.field = (double)value->number;
     if (number > 0 && isfinite(number)) return QDP_OK;
@@ -227,6 +227,8 @@ static const qdp_option gram_rows[] = {
      .help = "squared overlaps, or `projected`: a Gaussian kernel on the Bloch vectors"},
     {QDP_OPTION("gamma", positive_type, qdp_gram_job, matrix.gamma), .value_name = "G",
      .help = "the projected kernel is exp(-G * squared distance); 1 if left out"},
+    {QDP_OPTION("tolerance", positive_type, qdp_gram_job, matrix.tolerance), .value_name = "ERROR",
+     .help = "the largest error allowed in an entry; from 1e-3 on, a GPU is faster"},
     {QDP_OPTION("shots", qdp_integer_option, qdp_gram_job, matrix.shots), .min = 1,
      .max = QDP_MOST_SHOTS, .value_name = "N", .help = "add the noise of so many measurements"},
     {QDP_OPTION("seed", qdp_integer_option, qdp_gram_job, matrix.seed),

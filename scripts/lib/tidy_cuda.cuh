@@ -4,3 +4,5 @@
 
 template <class T>
 __device__ void __stcs(T *to, T value);
+template <class T>
+__device__ void __stcg(T *to, T value);

@@ -6,7 +6,6 @@
 #include "circuit/dense/frames.h"
 
 enum {
-    SPARE_BYTES = 1 << 10,   /* for the kernel's own shared variables */
     RECORD_BYTES = 12 << 10, /* what a block's records may take, unless one step needs more */
     /* The hardware's sine errs by about 4e-7 at worst, and the accuracy bound starts at 2e-6. */
     MAX_ROUGH_DIAGONALS = 4,
@@ -36,7 +35,8 @@ static const struct {
 /* Among the shapes that need the fewest passes, chooses the best. */
 static qdp_tile_shape choose_tile(const compiler *c, const qdp_traits *traits) {
     int most = c->block.register_bits + QDP_MAX_THREAD_BITS;
-    while (((size_t)1 << (most + c->block.amplitude_shift)) + RECORD_BYTES + SPARE_BYTES >
+    while (((size_t)1 << (most + c->block.amplitude_shift)) + RECORD_BYTES +
+               QDP_SPARE_SHARED_BYTES >
            traits->shared_bytes)
         most--;
     const int line = qdp_line_bits(&c->block), least = smaller(most, 15 - c->block.amplitude_shift);

@@ -22,6 +22,11 @@ static size_t scratch_bytes(const qdp_encode_args *args, const qdp_traits *trait
     return qdp_cpu_amplitude_scratch(args);
 }
 
+static bool can_read(const qdp_encode_args *args, qdp_reading_kind kind, const qdp_traits *traits) {
+    return args->qubits <= qdp_amplitude_most_read_bits(args->dtype) &&
+           qdp_amplitude_shared_bytes(args, kind) + QDP_SPARE_SHARED_BYTES <= traits->shared_bytes;
+}
+
 /* The padding of two rows adds pad^2 for each of its places to their inner product. So the fewest
  * qubits that hold a row give the same overlaps, if their shorter padding is scaled to the same
  * weight. */
@@ -50,5 +55,7 @@ const qdp_engine qdp_amplitude_engine = {
     .check_width = check_width,
     .encode = QDP_KERNEL(amplitude, qdp_encode_args),
     .scratch_bytes = scratch_bytes,
+    .can_read = can_read,
+    .read = QDP_GPU_KERNEL(read_amplitude, qdp_read_rows_args),
     .plan_overlaps = plan_overlaps,
 };

@@ -17,6 +17,13 @@ static size_t scratch_bytes(const qdp_encode_args *args, const qdp_traits *trait
     return (((size_t)args->in.rows << (args->qubits - header->tile_bits)) + 1) * sizeof(uint32_t);
 }
 
+static bool can_read(const qdp_encode_args *args, qdp_reading_kind kind, const qdp_traits *traits) {
+    const qdp_dense_header *header = args->program;
+    return header->tile_bits >= args->qubits &&
+           qdp_dense_shared_bytes(header, args->dtype, kind) + QDP_SPARE_SHARED_BYTES <=
+               traits->shared_bytes;
+}
+
 static qdp_status plan_overlaps(qdp_overlaps *overlaps, qdp_error *err) {
     (void)err;
     const int qubits = qdp_encoder_get_config(overlaps->encoder)->qubits;
@@ -32,5 +39,7 @@ const qdp_engine qdp_dense_engine = {
     .compile = compile,
     .encode = QDP_KERNEL(dense, qdp_encode_args),
     .scratch_bytes = scratch_bytes,
+    .can_read = can_read,
+    .read = QDP_GPU_KERNEL(read_dense, qdp_read_rows_args),
     .plan_overlaps = plan_overlaps,
 };

@@ -2,9 +2,10 @@
  * states, and adds them up to weighted sums. */
 #include <stdlib.h>
 
+#include "engine/encoder.h"
 #include "engine/measure/answers.h"
 #include "engine/measure/marginals.h"
-#include "kernels/pauli.h"
+#include "engine/measure/readings.h"
 #include "kernels/readout.h"
 
 /* A state of several tiles needs a partial sum for each tile and word. Those of this many words
@@ -22,15 +23,39 @@ typedef struct {
     request *requests;
     qdp_probe *probes; /* room for those of one pass */
     int count, columns;
+    int low_bits; /* which every tile has, so that it is read in runs */
 } requests;
 
-/* Chooses a tile that holds as many of the remaining requests as fit, taking them in order. */
+/* Of the first waiting requests that the tile does not hold, gives the vector that would add the
+ * most of them, or 0 if there is none. A tie goes to one that shares a bit with the tile, since
+ * words on few qubits then come to depend on each other. */
+static uint64_t best_addition(const requests *all, const qdp_span *tile) {
+    enum { LOOKAHEAD = 128, BUCKET_BITS = 8, BUCKETS = 1 << BUCKET_BITS };
+    uint64_t vectors[BUCKETS] = {0}, best = 0;
+    int scores[BUCKETS] = {0}, best_score = 0, seen = 0;
+    for (const request *r = all->requests; r < all->requests + all->count && seen < LOOKAHEAD;
+         r++) {
+        const uint64_t vector = r->placed ? 0 : qdp_span_reduce(tile, r->x);
+        if (!vector) continue;
+        seen++;
+        uint64_t at = qdp_mix(vector) >> (64 - BUCKET_BITS);
+        while (vectors[at] && vectors[at] != vector) at = (at + 1) % BUCKETS;
+        vectors[at] = vector;
+        scores[at] += vector != r->x ? 3 : 2;
+        if (scores[at] > best_score) best = vector, best_score = scores[at];
+    }
+    return best;
+}
+
+/* Chooses a tile that holds many of the waiting requests. Those of a Bloch vector tie, and so are
+ * taken in order. */
 static qdp_span choose_tile(const requests *all, int qubits, int tile_bits) {
     qdp_span tile = {0};
-    for (int bit = 0; bit < QDP_PAULI_LOW_BITS && bit < tile_bits; bit++)
+    for (int bit = 0; bit < all->low_bits && bit < tile_bits; bit++)
         qdp_span_add(&tile, qdp_bit(bit));
-    for (int i = 0; i < all->count && tile.rank < tile_bits; i++)
-        if (!all->requests[i].placed) qdp_span_add(&tile, all->requests[i].x);
+    while (tile.rank < tile_bits && qubits > tile_bits &&
+           qdp_span_add(&tile, best_addition(all, &tile))) {
+    }
     for (int bit = 0; bit < qubits && tile.rank < tile_bits; bit++)
         qdp_span_add(&tile, qdp_bit(bit));
     return tile;
@@ -52,19 +77,36 @@ static int plan_pass(const requests *all, qdp_pauli_args *args) {
     return count;
 }
 
-static qdp_status launch_probes(qdp_work *work, qdp_pauli_args args, const qdp_probe *probes,
-                                int count, qdp_error *err) {
-    static const qdp_kernel kernel = QDP_KERNEL(pauli, qdp_pauli_args);
+static qdp_status launch_reading(qdp_work *work, const qdp_states *states,
+                                 const qdp_pauli_args *pass, qdp_error *err) {
+    static const qdp_kernel kernel = QDP_GPU_KERNEL(read_states, qdp_read_states_args);
+    qdp_read_states_args args = {.states = states->data,
+                                 .dtype = states->dtype,
+                                 .rows = states->rows,
+                                 .qubits = states->qubits,
+                                 .pivots = (qdp_bit(states->qubits) - 1) & ~pass->outside};
+    QDP_TRY(qdp_reading_of_probes(work, pass, &args.reading, err));
+    if (states->unwritten)
+        return qdp_launch_reading(work, states->encoder, *states->unwritten, &args.reading, err);
+    memcpy(args.basis, pass->basis, sizeof args.basis);
+    return qdp_work_launch(work, &kernel, &args, err);
+}
+
+static qdp_status launch_probes(qdp_work *work, const qdp_states *states, qdp_pauli_args args,
+                                const qdp_probe *probes, int count, qdp_error *err) {
+    static const qdp_kernel kernel = {"pauli", sizeof args, qdp_cpu_pauli, NULL};
+    args.probes = probes;
+    args.probe_count = count;
+    if (qdp_is_gpu(work->device)) return launch_reading(work, states, &args, err);
     const void *copy = NULL;
     QDP_TRY(qdp_work_constants(work, probes, (size_t)count * sizeof *probes, &copy, err));
     args.probes = copy;
-    args.probe_count = count;
     return qdp_work_launch(work, &kernel, &args, err);
 }
 
 static int tile_bits_of(const qdp_states *states) {
     const int most = qdp_highest_bit(QDP_PAULI_TILE_BYTES / qdp_dtype_size(states->dtype));
-    return states->qubits < most ? states->qubits : most;
+    return states->qubits < most || states->unwritten ? states->qubits : most;
 }
 
 static int64_t tiles_of(const qdp_states *states) {
@@ -114,7 +156,7 @@ static qdp_status run_groups(qdp_work *work, const qdp_states *states, const req
         for (int left = plan_pass(all, &args); left; left -= args.columns) {
             const int count = args.columns = (int)qdp_least(left, GROUP_WORDS);
             for (int k = 0; k < count; k++) places[move_to_column(&probes[k], k)] = placed + k;
-            QDP_TRY(launch_probes(work, args, probes, count, err));
+            QDP_TRY(launch_probes(work, states, args, probes, count, err));
             QDP_TRY(
                 qdp_sum_parts(work, args.out, rows * count, tiles_of(states), group, dtype, err));
             const qdp_layout from = by_word(work, states, group, count, false);
@@ -156,7 +198,7 @@ static qdp_status run_passes(qdp_work *work, const qdp_states *states, const req
     }
     for (int placed = 0, count; placed < all->count; placed += count) {
         count = plan_pass(all, &args);
-        QDP_TRY(launch_probes(work, args, all->probes, count, err));
+        QDP_TRY(launch_probes(work, states, args, all->probes, count, err));
     }
     return tiles > 1 ? qdp_sum_parts(work, args.out, sums, tiles, values, states->real_dtype, err)
                      : QDP_OK;
@@ -186,12 +228,21 @@ static request request_for_qubit(int bit, int word) {
                                .factor = {2, 2, 1}}};
 }
 
+/* Runs of a whole cache line are faster than runs of 8 amplitudes, but not worth one more pass. */
+static int low_bits_for(const qdp_states *states, bool bloch) {
+    const int tile_bits = tile_bits_of(states), outside = states->qubits - tile_bits;
+    if (states->dtype == QDP_COMPLEX128 || !outside) return 3;
+    const bool more_passes = (outside - 1) / (tile_bits - 4) > (outside - 1) / (tile_bits - 3);
+    return bloch && more_passes ? 3 : 4;
+}
+
 qdp_status qdp_words_of_states(qdp_work *work, const qdp_states *states,
                                const qdp_question *question, void *out, qdp_error *err) {
     const bool bloch = question->kind == QDP_BLOCH;
     const int words = (int)question->word_count, count = bloch ? states->qubits : words;
     const requests all = {calloc((size_t)count, sizeof(request)),
-                          calloc((size_t)count, sizeof(qdp_probe)), count, words};
+                          calloc((size_t)count, sizeof(qdp_probe)), count, words,
+                          low_bits_for(states, bloch)};
     const bool allocated = all.requests && all.probes;
     for (int word = 0; allocated && word < words; word += bloch ? 3 : 1) {
         const int place = bloch ? question->letters[word].bit : word;

@@ -6,6 +6,7 @@
 
 #include "engine/encoder.h"
 #include "engine/measure/answers.h"
+#include "engine/measure/readings.h"
 
 /* The scratch of a part. It is enough to hide the cost of the part's calls. */
 static const double CPU_PART_BYTES = 16 << 20, GPU_PART_BYTES = 256 << 20;
@@ -22,7 +23,7 @@ typedef struct {
     qdp_states states;          /* of all the rows */
     const qdp_encoder *encoder; /* NULL where the input is states */
     qdp_encode_options options;
-    qdp_buffer *encoded; /* the states of one part, used again for the next */
+    qdp_buffer *encoded, *scratch; /* those of one part's encode, used again for the next */
 } run;
 
 static bool has_closed_form(const qdp_question *question, const qdp_encoder *encoder) {
@@ -37,6 +38,14 @@ static qdp_states states_of(const qdp_encoder *encoder) {
                         .real_dtype = qdp_real_dtype(config->dtype)};
 }
 
+/* Whether a GPU measures the states where it makes them, with no need to write them. */
+static bool reads_unwritten(const qdp_question *question, const qdp_encoder *encoder) {
+    const qdp_traits *traits = qdp_device_traits(encoder->config.device);
+    if (!traits->gpu || !encoder->engine->can_read || question->kind == QDP_SAMPLE) return false;
+    const qdp_encode_args args = qdp_encoder_args(encoder);
+    return encoder->engine->can_read(&args, qdp_reading_kind_of(question), traits);
+}
+
 static double state_bytes(const qdp_states *states) {
     return ldexp((double)qdp_dtype_size(states->dtype), states->qubits);
 }
@@ -49,7 +58,10 @@ static qdp_status encode_part(qdp_work *work, run *r, qdp_encode_args args, qdp_
     if (r->encoded) QDP_TRY(qdp_work_write(work, r->encoded, err));
     else QDP_TRY(qdp_work_buffer(work, states->dtype, shape, &r->encoded, err));
     states->data = args.out = r->encoded->layout.data;
-    return qdp_launch_encode(work, r->encoder, args, NULL, err);
+    const qdp_shape bytes = {1, {(int64_t)qdp_encoder_scratch_bytes(r->encoder, &args)}};
+    if (bytes.dims[0] && !r->scratch && states->rows < r->states.rows)
+        QDP_TRY(qdp_work_buffer(work, QDP_UINT8, bytes, &r->scratch, err));
+    return qdp_launch_encode(work, r->encoder, args, r->scratch, err);
 }
 
 static qdp_status answer_states(qdp_work *work, const qdp_question *q, const qdp_states *states,
@@ -97,7 +109,9 @@ static qdp_status enqueue(qdp_work *work, run *r, qdp_states states, int64_t fir
     if (has_closed_form(q, r->encoder)) {
         QDP_TRY(qdp_answer_in_closed_form(work, r->encoder, &args, q, draws, exact, err));
     } else {
-        if (r->encoder) QDP_TRY(encode_part(work, r, args, &states, err));
+        if (r->encoder && reads_unwritten(q, r->encoder))
+            states.encoder = r->encoder, states.unwritten = &args;
+        else if (r->encoder) QDP_TRY(encode_part(work, r, args, &states, err));
         QDP_TRY(answer_states(work, q, &states, draws, exact, err));
     }
     return q->weighed ? qdp_weigh_words(work, exact, q, draws, out, err) : QDP_OK;
@@ -125,7 +139,7 @@ static double row_scratch(const qdp_question *q, const qdp_encoder *encoder,
     if (!encoder) return from_states;
     if (has_closed_form(q, encoder))
         return exact + (double)encoder->engine->summary(&encoder->config).length * sizeof(double);
-    return from_states + state_bytes(states);
+    return reads_unwritten(q, encoder) ? exact : from_states + state_bytes(states);
 }
 
 static double part_bytes(const qdp_device *device) {
@@ -187,6 +201,7 @@ static qdp_status run_all(run *r, qdp_buffer **out, qdp_error *err) {
                                   ? run_in_parts(r, part_rows, out, err)
                                   : run_part(r, r->input, 0, rows, r->options.call.out, out, err);
     qdp_buffer_release(r->encoded);
+    qdp_buffer_release(r->scratch);
     return status;
 }
 
@@ -231,7 +246,8 @@ qdp_status qdp_question_for_encoder(qdp_question *question, const qdp_measuremen
 
 qdp_status qdp_answer(const qdp_question *question, qdp_encoder *encoder, qdp_buffer *data,
                       const qdp_encode_options *options, qdp_buffer **out, qdp_error *err) {
-    run r = {question, encoder->config.device, data, states_of(encoder), encoder, *options, NULL};
+    run r = {question, encoder->config.device, data, states_of(encoder),
+             encoder,  .options = *options};
     int64_t width;
     qdp_rows_of(encoder->config.kind, data->layout.shape, &r.states.rows, &width);
     QDP_TRY(qdp_encoder_accepts(encoder, data, options->origin, err));

@@ -19,7 +19,7 @@ static bool is_pair(const qdp_value *v) {
            v->items[1].kind == QDP_VALUE_NUMBER;
 }
 
-static qdp_status refuse_sum(qdp_reading r, const qdp_value *sum, int64_t term) {
+static qdp_status refuse_sum(qdp_option_input r, const qdp_value *sum, int64_t term) {
     if (is_pair(sum))
         qdp_fail(r.err, QDP_EINVAL,
                  "item %d of `%s` is a lone [word, weight] pair: put the pairs of a sum in a list "
@@ -34,7 +34,7 @@ static qdp_status refuse_sum(qdp_reading r, const qdp_value *sum, int64_t term) 
 
 /* A sum may also map words to weights. Its terms are then sorted, since a Lua table has no order.
  */
-static qdp_status read_sum(qdp_reading r, const qdp_value *value, qdp_pauli_sum *out) {
+static qdp_status read_sum(qdp_option_input r, const qdp_value *value, qdp_pauli_sum *out) {
     const bool word = value->kind == QDP_VALUE_TEXT;
     if (!word && value->kind != QDP_VALUE_TABLE) return qdp_wrong_type(r, value, A_SUM);
     const int64_t count = word ? 1 : value->count;
@@ -54,7 +54,7 @@ static qdp_status read_sum(qdp_reading r, const qdp_value *value, qdp_pauli_sum 
     return QDP_OK;
 }
 
-static qdp_status read_words(qdp_reading r, const qdp_value *value, qdp_measurement *m) {
+static qdp_status read_words(qdp_option_input r, const qdp_value *value, qdp_measurement *m) {
     const bool one = value->kind == QDP_VALUE_TEXT;
     if (!one && !qdp_value_is_list(value))
         return qdp_wrong_type(r, value, "a list of words such as \"Z0\" and \"X0 Z2\"");
@@ -67,7 +67,7 @@ static qdp_status read_words(qdp_reading r, const qdp_value *value, qdp_measurem
     return QDP_OK;
 }
 
-static qdp_status read_words_option(qdp_reading r, const qdp_value *value) {
+static qdp_status read_words_option(qdp_option_input r, const qdp_value *value) {
     return read_words(r, value, r.options);
 }
 static const qdp_option_type words_type = {"words", "list|string", .read = read_words_option};
@@ -79,7 +79,7 @@ const qdp_option_table qdp_words_option_table = {words_rows, sizeof(qdp_measurem
 
 /* ---- A job's `measure` ---- */
 
-static qdp_status read_qubits(qdp_reading r, const qdp_value *value, qdp_measurement *m) {
+static qdp_status read_qubits(qdp_option_input r, const qdp_value *value, qdp_measurement *m) {
     const bool one = value->kind == QDP_VALUE_NUMBER;
     if (!one && !qdp_value_is_list(value)) return qdp_wrong_type(r, value, "a list of qubits");
     const int64_t count = one ? 1 : value->count;
@@ -94,7 +94,7 @@ static qdp_status read_qubits(qdp_reading r, const qdp_value *value, qdp_measure
     return QDP_OK;
 }
 
-static qdp_status read_measure(qdp_reading r, const qdp_value *value) {
+static qdp_status read_measure(qdp_option_input r, const qdp_value *value) {
     static const qdp_option expectation = {.name = "expectation"};
     static const qdp_option probabilities = {.name = "probabilities", .max = INT_MAX};
     qdp_measurement *m = qdp_arena_allocate(r.arena, sizeof *m);
@@ -107,7 +107,7 @@ static qdp_status read_measure(qdp_reading r, const qdp_value *value) {
     const qdp_value *only =
         value->kind == QDP_VALUE_TABLE && value->count == 1 ? value->items : NULL;
     const char *key = only && only->name ? only->name : "";
-    qdp_reading inner = r;
+    qdp_option_input inner = r;
     inner.option = strcmp(key, expectation.name) == 0 ? &expectation : &probabilities;
     if (inner.option == &expectation) return read_words(inner, only, m);
     if (strcmp(key, probabilities.name) == 0) return read_qubits(inner, only, m);

@@ -63,6 +63,15 @@ def same_kind(result: Buffer, data: Data, device: Device) -> Any:
     )
 
 
+def _own_weights(states: Data) -> Any:
+    """An array like `states` for all their probabilities, which spares a large copy, or None."""
+    if isinstance(states, Buffer) or getattr(states, "ndim", 0) != 2:
+        return None
+    name = str(getattr(states, "dtype", "")).rpartition(".")[2]
+    dtype = {"complex64": "float32", "complex128": "float64"}.get(name)
+    return None if dtype is None else own_array(states, tuple(states.shape), dtype)
+
+
 def _measure(
     states: Data, what: Measurement, order: QubitOrder, stream: StreamLike, out: Data
 ) -> Any:
@@ -121,7 +130,9 @@ def probabilities(
 
     With no qubits named, that of each amplitude.
     """
-    return _measure(states, of_qubits(qubits), order, stream, out)
+    own = _own_weights(states) if qubits is stream is out is None else None
+    result = _measure(states, of_qubits(qubits), order, stream, out if own is None else own)
+    return result if own is None else own
 
 
 def sample(

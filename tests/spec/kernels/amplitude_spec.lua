@@ -57,6 +57,21 @@ support.each_device("amplitude", function(device)
     end)
   end
 
+  -- On a GPU the two passes of many rows share a launch.
+  it("gives many long rows the bits that each has alone #large", function()
+    for _, case in ipairs { { 19, 2 ^ 19, 24 }, { 19, 300001, 30 } } do
+      local qubits, width, rows = unpack(case)
+      local x = qdp.random({ rows, width }, { seed = width, dtype = "float32", device = device })
+      local states = qdp.encode(x, spec_of(qubits, "complex64", 0.01))
+      for _, row in ipairs { 1, 2, 17, rows } do
+        local alone = qdp.encode(x:rows(row, row), spec_of(qubits, "complex64", 0.01))
+        support.assert_same_bytes(alone, states:rows(row, row))
+      end
+      x:rows(23, 23):columns(width, width):fill(0 / 0)
+      support.assert_fails(function() qdp.encode(x, spec_of(qubits, "complex64")) end, "row 23", "NaN")
+    end
+  end)
+
   it("reads narrow and wide integers in two passes", function()
     check(reference.random(1, 2 ^ 18 + 1, "uint8", device, 1), 19, "complex64")
     check(reference.random(1, 2 ^ 18 + 1, "int32", device, 1), 19, "complex64")

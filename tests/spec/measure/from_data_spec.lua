@@ -17,8 +17,10 @@ end
 local function each_measurement(encoder, x, compare)
   local states = encoder:encode(x)
   local qubits = encoder.qubits
+  local parities = { "Z0", qubits > 1 and "Z0 Z" .. qubits - 1 or "I" }
   local kept = qubits > 5 and { qubits - 1, 0, 3, 2, 1, 4 } or { qubits - 1 }
   compare(qdp.expectation(states, words_for(qubits)), encoder:expectation(x, words_for(qubits)))
+  compare(qdp.expectation(states, parities), encoder:expectation(x, parities))
   compare(qdp.bloch(states), encoder:bloch(x))
   compare(qdp.probabilities(states, kept), encoder:probabilities(x, kept))
   compare(qdp.probabilities(states), encoder:probabilities(x))
@@ -34,6 +36,13 @@ local function tilted(c, x)
   end
 end
 
+local function ring(c, x)
+  for _ = 1, 2 do
+    tilted(c, x)
+    for q = 0, c.qubits - 1 do c:cx(q, (q + 1) % c.qubits) end
+  end
+end
+
 support.each_device("a measurement from data", function(device)
   local function encoder_of(spec)
     spec.device = device
@@ -43,12 +52,20 @@ support.each_device("a measurement from data", function(device)
   after_each(function() device:set_memory_limit(0) end)
 
   for dtype, tolerance in pairs(TOLERANCE) do
-    for _, qubits in ipairs { 2, 5, 11, 12, 13, 15 } do
-      it(("has the bits of that of %d entangled qubits, %s"):format(qubits, dtype), function()
-        local x = qdp.random({ 5, qubits }, { seed = qubits })
-        local encoder = encoder_of { encoding = "qiskit.zz", dtype = dtype, order = qubits % 2 == 0 and "big" or nil }
-        each_measurement(encoder, x, same)
+    -- A GPU never writes the states of up to 14 qubits (complex128: 13). Past 12 (11) that changes the order of sums.
+    for _, qubits in ipairs { 2, 3, 4, 5, 7, 9, 11, 12, 13, 14, 15 } do
+      it(("equals that of the states of %d qubits #paths, %s"):format(qubits, dtype), function()
+        local rows, order = qubits < 10 and 70 or 3, qubits % 2 == 0 and "big" or nil
+        local function compare(a, b) close(a, b, tolerance) end
+        local x = qdp.random({ rows, qubits }, { seed = qubits })
+        local encoder = encoder_of { encoding = "qiskit.zz", dtype = dtype, order = order }
+        each_measurement(encoder, x, compare)
         same(qdp.sample(encoder:encode(x), 50, { seed = 1 }), encoder:sample(x, 50, { seed = 1 }))
+        each_measurement(encoder_of { encoding = ring, qubits = qubits, dtype = dtype }, x, compare)
+        for _, input in ipairs { "float32", "complex128" } do
+          each_measurement(encoder_of { encoding = "amplitude", dtype = dtype, order = order, pad = 0.3 },
+            qdp.random({ rows, 2 ^ qubits - 1 }, { seed = qubits, low = -1, dtype = input }), compare)
+        end
       end)
     end
 
@@ -67,7 +84,7 @@ support.each_device("a measurement from data", function(device)
 
   it("takes padded amplitudes, one row and no rows", function()
     local encoder = encoder_of { encoding = "amplitude", qubits = 6, pad = 0.1 }
-    each_measurement(encoder, qdp.random({ 9, 37 }, { seed = 3 }), same)
+    each_measurement(encoder, qdp.random({ 9, 37 }, { seed = 3 }), function(a, b) close(a, b, 2e-6) end)
     assert.same({ 1, 6, 3 }, encoder:bloch { 1, 2, 3 }.shape)
     assert.same({ 0, 6, 3 }, encoder:bloch {}.shape)
     assert.same({ 1, 0 }, encoder:expectation({ 1, 2 }, {}).shape)
@@ -137,7 +154,11 @@ support.each_device("a measurement from data", function(device)
   describe("that goes in parts", function()
     local x, encoder = qdp.random({ 301, 12 }, { seed = 8 }), nil -- its states take 9.4 MiB
 
-    local function limit_memory() device:set_memory_limit(support.settled_stats(device).live_bytes + 2 * MiB) end
+    -- An encode's scratch grows with the CPU's threads.
+    local function limit_memory()
+      local room = 2 * MiB + 2 * encoder:estimate(#x, 12).scratch_bytes
+      device:set_memory_limit(support.settled_stats(device).live_bytes + math.min(room, 9 * MiB))
+    end
 
     before_each(function() encoder = encoder_of { encoding = "qiskit.zz", reps = 1 } end)
 
@@ -212,3 +233,5 @@ support.each_device("a measurement from data", function(device)
     fails(function() encoder_of { encoding = "amplitude", qubits = 50 }:bloch { 1 } end, "one state of 50 qubits")
   end)
 end)
+
+support.other_paths("measurements from data on other hardware", "measure/from_data_spec.lua", 22)
