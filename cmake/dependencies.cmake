@@ -1,5 +1,4 @@
-# The libraries that libqdp is linked with. Arrow has a file of its own, and cuBLAS is loaded on
-# first use.
+# The libraries that libqdp is linked with. Arrow has a file of its own.
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

@@ -9,11 +9,22 @@ if(NOT QDP_WITH_CUDA)
   list(FILTER qdp_sources EXCLUDE REGEX "\\.cu$")
 endif()
 
+list(REMOVE_ITEM qdp_sources kernels/cuda/inner_warpgroups.cu)
+
 add_library(qdp_objects OBJECT ${qdp_sources})
 target_include_directories(qdp_objects PUBLIC . runtime runtime/include)
 target_compile_definitions(qdp_objects PUBLIC QDP_WITH_CUDA=${QDP_WITH_CUDA})
 set_source_files_properties(runtime/base/version.c PROPERTIES
   COMPILE_DEFINITIONS QDP_VERSION="${PROJECT_VERSION}")
+
+# One kernel uses instructions that Hopper alone has, so it is compiled for that and no other card.
+if(QDP_WITH_CUDA)
+  add_library(qdp_hopper OBJECT kernels/cuda/inner_warpgroups.cu)
+  target_include_directories(qdp_hopper PRIVATE . runtime runtime/include)
+  target_compile_options(qdp_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+  set_target_properties(qdp_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_sources(qdp_objects INTERFACE $<TARGET_OBJECTS:qdp_hopper>)
+endif()
 
 add_library(libqdp SHARED)
 target_link_libraries(libqdp PRIVATE qdp_objects)

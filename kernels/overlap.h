@@ -1,8 +1,4 @@
-/* The kernels of a Gram matrix, other than a GPU's real matrix products.
- *
- * Read as real vectors, Re<a|b> is the dot product of a and b, and Im<a|b> up to its sign that of a
- * and i b. So a GPU packs each state as two rows, and one product gives both parts. The CPU needs
- * neither `pack` nor `widen`, since its `square` takes the states themselves. */
+/* The kernels of a Gram matrix. On a GPU the overlaps of states are those of inner.h. */
 #pragma once
 
 #include "kernels/angles.h"
@@ -10,34 +6,9 @@
 
 QDP_BEGIN_C
 
-/* Lifts values of at most 1 to the top of float16's range, so that their low halves stay normal. */
-#define QDP_HALF_SCALE 16384.0
-
-/* Packs a panel of columns. `parts` is 2, or 1 where the states are known to be real. In float16 a
- * packed row is the values' high halves and then their low halves, each scaled. */
-typedef struct {
-    const void *states;
-    qdp_dtype dtype;
-    int64_t rows, pitch;
-    int64_t first, count; /* the panel's amplitudes; zeros fill it up to `depth` numbers */
-    int parts, depth;
-    const double *norms; /* squared, for states that may not be normalised; or NULL */
-    void *out;           /* [rows, parts, depth], or for float16 [rows, parts, 2, depth] */
-    qdp_dtype out_dtype;
-} qdp_pack_args;
-
-/* Sets `total` to `part`, or adds `part` to it. A long sum in float32 would drift. */
-typedef struct {
-    double *total;
-    const float *part;
-    int64_t count;
-    bool add;
-} qdp_widen_args;
-
-/* What an overlap is computed from: an inner product, two states, or two summaries. An entry of
- * the projected kernel comes from the distance between two rows' Bloch vectors. */
+/* What an overlap is computed from: two states, or two summaries. An entry of the projected kernel
+ * comes from the distance between two rows' Bloch vectors. */
 typedef enum {
-    QDP_FROM_SUMS,
     QDP_FROM_STATES,
     QDP_FROM_BLOCH,
     QDP_FROM_INDICES,
@@ -69,18 +40,14 @@ typedef struct {
     qdp_dtype dtype;
     int64_t pitch, length; /* the amplitudes after the first `length` are zero */
     bool is_real;          /* and so are the imaginary parts */
-    void *scratch;         /* of qdp_state_overlaps_scratch bytes */
+    void *scratch;         /* on the CPU, of qdp_state_overlaps_scratch bytes */
 } qdp_state_pair;
 
 /* Computes a tile of squared overlaps, and writes it, its transpose, or both. */
 typedef struct {
     qdp_overlap_form form;
     int64_t rows, columns;
-    const void *sums; /* [rows, pitch], `parts` numbers an entry */
-    qdp_dtype sum_dtype;
-    int parts;
-    double scale;        /* of a sum */
-    const double *a, *b; /* the summaries; for sums, the squared norms or NULL */
+    const double *a, *b; /* the summaries */
     int64_t pitch;
     int fold_count;   /* the Bloch vectors in a summary */
     double gamma;     /* of distances */
@@ -88,7 +55,8 @@ typedef struct {
     int64_t diagonal; /* entry (i, i + diagonal) compares a row with itself */
     qdp_overlap_target direct, mirror;
     qdp_dtype out_dtype;
-    double slack; /* an overlap that is above 1 by at most this much becomes 1 */
+    double slack;          /* an overlap that is above 1 by at most this much becomes 1 */
+    double diagonal_slack; /* and so does one on the diagonal that is this close to 1 */
     qdp_state_pair states;
 } qdp_square_args;
 
@@ -97,19 +65,11 @@ typedef struct {
 size_t qdp_state_overlaps_scratch(const qdp_square_args *args);
 size_t qdp_most_state_overlaps_scratch(int64_t side, int64_t length, qdp_dtype dtype);
 
-QDP_DECLARE_GPU_KERNEL(pack);
-QDP_DECLARE_GPU_KERNEL(widen);
 QDP_DECLARE_KERNEL(summarise);
 QDP_DECLARE_KERNEL(square);
 
 enum { QDP_INDEX_SUMMARY_LENGTH = 3 };
 QDP_SHARED int64_t qdp_bloch_summary_length(int fold_count) { return 1 + 3 * (int64_t)fold_count; }
-
-/* The power of two that a row's values are divided by, to bring them to 1 or less. */
-QDP_SHARED int qdp_row_exponent(const double *norms, int64_t row) {
-    if (!norms || !(norms[row] > 0) || !qdp_is_finite(norms[row])) return 0;
-    return (ilogb(norms[row]) + 1) >> 1;
-}
 
 QDP_SHARED qdp_row_fault qdp_summarise_index(const qdp_summarise_args *args, int64_t row) {
     const double index = qdp_feature(&args->in, row, 0);
@@ -158,41 +118,16 @@ QDP_SHARED double qdp_qubit_overlap(double ax, double ay, double az, double bx, 
     return overlap < 0 ? 0 : overlap;
 }
 
-QDP_SHARED double qdp_overlap_at(const qdp_square_args *args, int64_t i, int64_t j) {
-    const int64_t pitch = args->pitch;
-    if (args->form == QDP_FROM_SUMS) {
-        const int64_t at = i * pitch + j * args->parts;
-        const double re = qdp_load_real(args->sums, args->sum_dtype, at) * args->scale;
-        const double im =
-            args->parts == 2 ? qdp_load_real(args->sums, args->sum_dtype, at + 1) * args->scale : 0;
-        if (!args->a) return re * re + im * im;
-        return ldexp(re * re + im * im,
-                     2 * (qdp_row_exponent(args->a, i) + qdp_row_exponent(args->b, j)));
-    }
-    const double *a = args->a + i, *b = args->b + j;
-    double overlap = *a * *b;
-    if (args->form == QDP_FROM_INDICES)
-        return overlap * (a[pitch] == b[pitch] && a[2 * pitch] == b[2 * pitch]);
-    for (int64_t at = pitch; at < 3 * pitch * args->fold_count; at += 3 * pitch)
-        overlap *= qdp_qubit_overlap(a[at], a[at + pitch], a[at + 2 * pitch], b[at], b[at + pitch],
-                                     b[at + 2 * pitch]);
-    return overlap;
-}
-
-QDP_SHARED double qdp_projected_at(const qdp_square_args *args, int64_t i, int64_t j) {
-    const double *a = args->a + i, *b = args->b + j;
-    double distance = 0;
-    for (int64_t at = 0; at < 3 * args->pitch * args->fold_count; at += args->pitch)
-        distance += (a[at] - b[at]) * (a[at] - b[at]);
-    return exp(-args->gamma * distance);
+/* The overlap of two basis states, from their summaries. */
+QDP_SHARED double qdp_index_overlap(const double *a, const double *b, int64_t pitch) {
+    return *a * *b * (a[pitch] == b[pitch] && a[2 * pitch] == b[2 * pitch]);
 }
 
 /* Takes back what rounding added above 1, and sets a state's overlap with itself to exactly 1. A
  * value that is further off comes from a state that is not normalised, and is kept to show that. */
 QDP_SHARED double qdp_snap_overlap(const qdp_square_args *args, int64_t i, int64_t j,
                                    double overlap) {
-    if (j == i + args->diagonal && fabs(overlap - 1) < qdp_rounding_slack(args->out_dtype))
-        return 1;
+    if (j == i + args->diagonal && fabs(overlap - 1) < args->diagonal_slack) return 1;
     return qdp_within_one(overlap, args->slack);
 }
 
@@ -200,8 +135,7 @@ QDP_SHARED void qdp_store_overlap(const qdp_square_args *args, const qdp_overlap
                                   int64_t i, int64_t j, double overlap) {
     if (!target->data || (args->triangle && j < i)) return;
     const int64_t at = i * target->row_stride + j * target->column_stride;
-    if (args->out_dtype == QDP_FLOAT32) ((float *)target->data)[at] = (float)overlap;
-    else ((double *)target->data)[at] = overlap;
+    qdp_store_real(target->data, args->out_dtype, at, overlap);
 }
 
 QDP_END_C

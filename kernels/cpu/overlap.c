@@ -19,7 +19,8 @@ void qdp_cpu_summarise(const void *packed) {
     qdp_parallel_for((args.in.rows + SUMMARY_ROWS - 1) / SUMMARY_ROWS, summarise_rows, &args);
 }
 
-/* qdp_overlap_at for a run of columns, with the loops interchanged so that they vectorise. */
+/* The overlaps of one product state with a run of others. The run is the inner loop, so that it
+ * vectorises. */
 QDP_INLINE void bloch_run_body(const qdp_square_args *args, int64_t i, int64_t first, int64_t count,
                                double *restrict overlaps) {
     const int64_t pitch = args->pitch;
@@ -35,7 +36,7 @@ QDP_VECTORISED(bloch_run,
                 double *restrict overlaps),
                (args, i, first, count, overlaps))
 
-/* qdp_projected_at in the same way. */
+/* The entries of the projected kernel in the same way. */
 QDP_INLINE void distance_run_body(const qdp_square_args *args, int64_t i, int64_t first,
                                   int64_t count, double *restrict entries) {
     const double *a = args->a + i, *b = args->b + first;
@@ -68,7 +69,8 @@ static void square_strip(void *context, int64_t task, int slot) {
             distance_run(args, top + i, left, strip.columns, entries[i]);
         else
             for (int64_t j = 0; j < strip.columns; j++)
-                entries[i][j] = qdp_overlap_at(args, top + i, left + j);
+                entries[i][j] =
+                    qdp_index_overlap(args->a + top + i, args->b + left + j, args->pitch);
     }
     qdp_store_strip(args, &strip);
 }

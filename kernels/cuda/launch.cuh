@@ -15,16 +15,18 @@ namespace qdp {
 qdp_status check(cudaError_t result, const char *what, qdp_error *err);
 
 struct KernelEntry {
-    explicit KernelEntry(const void *kernel) noexcept : function(kernel), next(first) {
+    KernelEntry(const void *kernel, int needed) noexcept
+        : function(kernel), capability(needed), next(first) {
         first = this;
     }
     const void *function;
+    int capability; // the only one that it is compiled for, or 0
     const KernelEntry *next;
     static inline const KernelEntry *first = nullptr;
 };
 
-template <auto Kernel>
-inline const KernelEntry kernel_entry{reinterpret_cast<const void *>(Kernel)};
+template <auto Kernel, int Capability>
+inline const KernelEntry kernel_entry{reinterpret_cast<const void *>(Kernel), Capability};
 
 struct Grid {
     dim3 blocks;
@@ -33,9 +35,9 @@ struct Grid {
     unsigned cluster = 1; // thread blocks in a cluster, along x; at most traits->cluster_blocks
 };
 
-template <auto Kernel, typename... Args>
+template <auto Kernel, int Capability = 0, typename... Args>
 qdp_status launch(qdp_gpu_queue queue, Grid grid, qdp_error *err, const Args &...args) {
-    static_cast<void>(&kernel_entry<Kernel>);
+    static_cast<void>(&kernel_entry<Kernel, Capability>);
     cudaLaunchAttribute cluster{};
     cluster.id = cudaLaunchAttributeClusterDimension;
     cluster.val.clusterDim = {grid.cluster, 1, 1};

@@ -79,10 +79,13 @@ function Encoder:probabilities(x, options, more) end
 ---@return qdp.Buffer
 function Encoder:sample(x, shots, options) end
 
+---@class qdp.FidelityOptions: qdp.CallOptions
+---@field tolerance? number The largest error allowed in an entry. From 1e-3 on, a GPU takes a cheaper product.
+
 ---The `[#a, #b]` matrix of squared overlaps between states. Without `b` it is exactly symmetric.
 ---@param a qdp.Buffer|table `[rows, 2^n]`
 ---@param b? qdp.Buffer|table
----@param options? qdp.CallOptions
+---@param options? qdp.FidelityOptions
 ---@return qdp.Buffer
 function qdp.fidelity(a, b, options) end
 
@@ -102,7 +105,7 @@ function qdp.alignment(gram, labels, options) end
 ---Rows for a Gram matrix. A source or a path is read whole.
 ---@alias qdp.GramData qdp.Buffer|table|qdp.Source|string
 
----@class qdp.GramOptions: qdp.CallOptions
+---@class qdp.GramOptions: qdp.FidelityOptions
 ---@field scale? qdp.ScaleOptions|qdp.Scaler|string As in a job. It is fitted on `y`, or else on `x`.
 ---@field output? string Writes the matrix to this file, so that it need not fit in memory, and gives a report.
 ---@field shard? qdp.Shard|boolean With `output`: writes one share of the rows. `true` takes the launcher's.
@@ -123,7 +126,7 @@ function qdp.alignment(gram, labels, options) end
 ---@field resumed_rows integer The rows kept from an earlier run.
 ---@field seconds number The time taken.
 
----The `[#x, #y]` matrix of squared overlaps between the rows' states, which are never all in memory at once.
+---The `[#x, #y]` matrix of squared overlaps between the rows' states, which need not all fit in memory.
 ---Without `y` it is exactly symmetric, with a unit diagonal.
 ---@param x qdp.GramData
 ---@param y? qdp.GramData Pass `nil` to give options alone.

@@ -13,10 +13,19 @@ BIND_FUNCTION(fidelity) {
     bind_check_data(L, 1);
     if (!lua_isnil(L, 2)) bind_check_data(L, 2);
     qdp_buffer **result = bind_new_buffer(L);
-    BIND_ALLOW_OPTIONS(L, 3, "stream", "out");
+    BIND_ALLOW_OPTIONS(L, 3, "stream", "out", "tolerance");
+    double tolerance = 0;
+    if (bind_push_option(L, 3, "tolerance")) { /* is checked as that of `gram` is */
+        lua_newtable(L);
+        lua_insert(L, -2);
+        lua_setfield(L, -2, "tolerance");
+        const qdp_gram_job *job = bind_read_options(L, lua_gettop(L), &qdp_gram_option_table);
+        tolerance = job->matrix.tolerance;
+        lua_settop(L, 4);
+    }
     const qdp_call call = bind_call_options(L, 3);
     qdp_buffer *a = bind_check_buffer(L, 1), *b = optional_buffer(L, 2);
-    BIND_ALLOCATE(L, bind_device_of(a), qdp_fidelity(a, b, &call, result, &err));
+    BIND_ALLOCATE(L, bind_device_of(a), qdp_fidelity_within(a, b, tolerance, &call, result, &err));
     return bind_result(L, 3);
 }
 

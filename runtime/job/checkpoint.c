@@ -26,7 +26,7 @@ static const struct {
     [QDP_TRAIT_ENCODER] = {"plan", "the encoder"},
     [QDP_TRAIT_SCALER] = {"scaler", "the scaler"},
     [QDP_TRAIT_MAP] = {"map", "the source of `map`"},
-    [QDP_TRAIT_KERNEL] = {"kernel", "`kernel`, `gamma`, `shots` or `seed`"},
+    [QDP_TRAIT_KERNEL] = {"kernel", "`kernel`, `gamma`, `tolerance`, `shots` or `seed`"},
     [QDP_TRAIT_BATCH] = {"batch", "`batch`, which decides the rows that `drop_last` leaves out,"},
     [QDP_TRAIT_VERSION] = {"version", "the version of qdp"},
     [QDP_TRAIT_DEVICE] = {"device", "the kind of device"},

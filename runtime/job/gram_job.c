@@ -131,6 +131,9 @@ static void identify_options(qdp_identity *identity, const qdp_gram_options *opt
     uint64_t *hash = &identity->traits[QDP_TRAIT_KERNEL];
     if (options->kernel == QDP_PROJECTED_KERNEL)
         *hash = qdp_hash_bytes(*hash, &options->gamma, sizeof options->gamma);
+    if (options->tolerance != 0)
+        *hash =
+            qdp_hash_bytes(qdp_hash_text(*hash, "tolerance"), &options->tolerance, sizeof(double));
     if (options->shots)
         *hash = qdp_hash_number(qdp_hash_number(*hash, (uint64_t)options->shots), options->seed);
 }
@@ -138,8 +141,9 @@ static void identify_options(qdp_identity *identity, const qdp_gram_options *opt
 /* Only what has an effect on the matrix is in it, so the object is empty for exact overlaps. */
 static json_t *describe_options(const qdp_gram_options *options) {
     const bool projected = options->kernel == QDP_PROJECTED_KERNEL, noisy = options->shots > 0;
-    return json_pack("{ss* so* so* so*}", "kernel", projected ? "projected" : NULL, "gamma",
-                     projected ? json_real(options->gamma) : NULL, "shots",
+    return json_pack("{ss* so* so* so* so*}", "kernel", projected ? "projected" : NULL, "gamma",
+                     projected ? json_real(options->gamma) : NULL, "tolerance",
+                     options->tolerance != 0 ? json_real(options->tolerance) : NULL, "shots",
                      noisy ? json_integer(options->shots) : NULL, "seed",
                      noisy ? json_integer((json_int_t)options->seed) : NULL);
 }

@@ -23,7 +23,9 @@ def test_squared_overlaps_are_at_most_one(device, folder, encoding, dtype):
         qdp.fidelity(states, encoder.encode(x)).numpy(),
         qdp.fidelity(states.astype("complex128"), single).numpy(),
     ):
-        assert matrix.min() >= 0 and matrix.max() == 1
+        # Rounding takes some of the CPU's overlaps above 1. Tensor cores round toward zero.
+        least = 1 if device.index is None else 1 - 2e-6
+        assert matrix.min() >= 0 and least <= matrix.max() <= 1
 
 
 def test_bad_rows_and_states_that_are_not_normalised_still_show(device):

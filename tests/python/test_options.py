@@ -12,14 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import BUILT
+from conftest import BUILT, PROGRAM
 from support import ROOT, rows
 
 import qdp
 from qdp._options import declared
 from qdp._pipeline import BatchOptions, RunOptions
 
-PROGRAM = next(path for path in (BUILT / "qdp", BUILT / "bin" / "qdp") if path.is_file())
 # Options are read alike on every device, and starting CUDA in each of these processes is slow.
 SPEC = {"encoding": "angle", "device": "cpu"}
 
@@ -49,6 +48,7 @@ SETTINGS = {
     "measure": ("bloch", {"expectation": ["Z0", [["X0 Y1", 0.5], ["Z2", -1]]]}),
     "kernel": ("fidelity", "projected"),
     "gamma": (None, 0.25),
+    "tolerance": (None, 0.01),
     "shots": (None, 100),
     "seed": (0, 7),
     "method": ("minmax", "standard"),

@@ -178,6 +178,7 @@ void fit_clusters(qdp_traits &traits, const void *kernel, const cudaFuncAttribut
 
 qdp_status load_kernels(qdp_traits &traits, qdp_error *err) {
     for (const auto *kernel = qdp::KernelEntry::first; kernel; kernel = kernel->next) {
+        if (kernel->capability && kernel->capability != traits.capability) continue;
         cudaFuncAttributes needs{};
         QDP_TRY(check(cudaFuncGetAttributes(&needs, kernel->function), "loading a kernel", err));
         const int dynamic = static_cast<int>(traits.shared_bytes - needs.sharedSizeBytes);

@@ -4,11 +4,8 @@
 
 /* A state that was given takes no memory, unless it must be copied or converted. */
 static double given_row_bytes(const qdp_overlaps *overlaps, const qdp_buffer *set) {
-    const qdp_layout *layout = qdp_buffer_layout(set);
     const qdp_states_shape *shape = &overlaps->states;
-    if (layout->device == overlaps->device && qdp_buffer_is_compact(set) &&
-        layout->dtype == shape->dtype)
-        return 0;
+    if (qdp_states_in_place(set, overlaps->device, shape->dtype)) return 0;
     return (double)qdp_dtype_size(shape->dtype) * (double)shape->width;
 }
 
@@ -18,10 +15,13 @@ static double encoded_row_bytes(const qdp_overlaps *overlaps, const qdp_buffer *
     return ldexp((double)qdp_dtype_size(config->dtype), config->qubits);
 }
 
-static double scratch_bytes(const qdp_overlaps *overlaps, int64_t tile) {
+static double scratch_bytes(const qdp_overlaps *overlaps, int64_t rows, int64_t columns) {
     const qdp_states_shape *shape = &overlaps->states;
-    if (qdp_is_gpu(overlaps->device)) return qdp_inner_products_scratch(shape, tile);
-    return (double)qdp_most_state_overlaps_scratch(tile, shape->width, shape->dtype);
+    if (!rows || !columns) return 0;
+    if (qdp_is_gpu(overlaps->device))
+        return qdp_inner_products_scratch(shape, &overlaps->inner, rows, columns);
+    return (double)qdp_most_state_overlaps_scratch(qdp_most(rows, columns), shape->width,
+                                                   shape->dtype);
 }
 
 static qdp_status take_states(const qdp_overlaps *overlaps, qdp_buffer *rows, int64_t tile,
@@ -48,8 +48,8 @@ static qdp_status encode_states(const qdp_overlaps *overlaps, qdp_buffer *rows, 
     return status;
 }
 
-static qdp_status compare(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a,
-                          qdp_buffer *b, qdp_square_args *square, qdp_error *err) {
+static qdp_status read_states(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a,
+                              qdp_buffer *b, qdp_square_args *square, qdp_error *err) {
     qdp_states states[2];
     for (int i = 0; i < (a == b ? 1 : 2); i++) {
         QDP_TRY(qdp_states_describe(i ? b : a, QDP_ORDER_OF_STATES, &states[i], err));
@@ -57,16 +57,15 @@ static qdp_status compare(qdp_work *work, const qdp_overlaps *overlaps, qdp_buff
         QDP_TRY(qdp_states_read(work, &states[i], err));
     }
     const qdp_states_shape *shape = &overlaps->states;
-    if (qdp_is_gpu(work->device))
-        return qdp_inner_products(work, shape, &states[0], &states[a != b], square, err);
     square->form = QDP_FROM_STATES;
     square->states = (qdp_state_pair){
         states[0].data, states[a != b].data, shape->dtype, (int64_t)1 << states[0].qubits,
         shape->width,   shape->real,         NULL};
+    if (qdp_is_gpu(work->device)) return QDP_OK;
     return qdp_work_scratch(work, qdp_state_overlaps_scratch(square), &square->states.scratch, err);
 }
 
 const qdp_overlap_method qdp_by_given_states = {given_row_bytes, scratch_bytes, take_states,
-                                                compare};
+                                                read_states};
 const qdp_overlap_method qdp_by_encoded_states = {encoded_row_bytes, scratch_bytes, encode_states,
-                                                  compare};
+                                                  read_states};

@@ -7,8 +7,8 @@ static double row_bytes(const qdp_overlaps *overlaps, const qdp_buffer *set) {
     return (double)overlaps->summary.length * sizeof(double);
 }
 
-static double scratch_bytes(const qdp_overlaps *overlaps, int64_t tile) {
-    return (double)qdp_derived_bytes(overlaps->encoder, tile);
+static double scratch_bytes(const qdp_overlaps *overlaps, int64_t rows, int64_t columns) {
+    return (double)qdp_derived_bytes(overlaps->encoder, qdp_most(rows, columns));
 }
 
 static qdp_status transpose(qdp_work *work, qdp_buffer *rows, qdp_buffer *into, qdp_error *err) {
@@ -46,8 +46,8 @@ static qdp_status make_operand(const qdp_overlaps *overlaps, qdp_buffer *rows, i
     return QDP_OK;
 }
 
-static qdp_status compare(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a,
-                          qdp_buffer *b, qdp_square_args *square, qdp_error *err) {
+static qdp_status read_summaries(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a,
+                                 qdp_buffer *b, qdp_square_args *square, qdp_error *err) {
     square->form = overlaps->summary.form;
     square->a = qdp_buffer_layout(a)->data;
     square->b = qdp_buffer_layout(b)->data;
@@ -57,7 +57,8 @@ static qdp_status compare(qdp_work *work, const qdp_overlaps *overlaps, qdp_buff
     return qdp_work_read(work, b, err);
 }
 
-const qdp_overlap_method qdp_by_summaries = {row_bytes, scratch_bytes, make_operand, compare};
+const qdp_overlap_method qdp_by_summaries = {row_bytes, scratch_bytes, make_operand,
+                                             read_summaries};
 
 qdp_status qdp_plan_by_summaries(qdp_overlaps *overlaps, qdp_error *err) {
     (void)err;

@@ -23,6 +23,25 @@ static qdp_status find_matrix(const qdp_tiles *tiles, const qdp_call *call, qdp_
     return QDP_OK;
 }
 
+static qdp_status fill(qdp_tiles *tiles, qdp_buffer *matrix, qdp_error *err) {
+    for (int64_t first = 0; first < tiles->rows; first += tiles->tile)
+        QDP_TRY(qdp_tiles_fill(tiles, first, matrix, 0, err));
+    return QDP_OK;
+}
+
+/* Without a stream each step waits, so that Ctrl-C leaves little queued. For a matrix of one tile
+ * those waits would be much of the time, so its steps share a borrowed stream and one wait. */
+static qdp_status fill_and_wait_once(qdp_tiles *tiles, qdp_buffer *matrix, qdp_error *err) {
+    qdp_work work;
+    QDP_TRY(qdp_work_begin(&work, tiles->device, NULL, err));
+    tiles->stream = work.stream;
+    tiles->awaited = true;
+    qdp_status status = fill(tiles, matrix, err);
+    if (status == QDP_OK) status = qdp_work_read(&work, matrix, err); /* for its bad rows */
+    tiles->stream = NULL;
+    return qdp_work_end(&work, status, err);
+}
+
 /* `status` is that of opening the tiles. They are closed here, whatever it is. */
 static qdp_status compute(qdp_tiles *tiles, qdp_status status, const qdp_call *call,
                           qdp_buffer **out, qdp_error *err) {
@@ -31,8 +50,11 @@ static qdp_status compute(qdp_tiles *tiles, qdp_status status, const qdp_call *c
     if (status == QDP_OK) status = find_matrix(tiles, call, &matrix, err);
     if (status == QDP_OK) status = qdp_tiles_project(tiles, err);
     if (status == QDP_OK) qdp_tiles_fit(tiles, 0);
-    for (int64_t first = 0; status == QDP_OK && first < tiles->rows; first += tiles->tile)
-        status = qdp_tiles_fill(tiles, first, matrix, 0, err);
+    const bool one_tile =
+        tiles->rows && tiles->columns && tiles->tile >= qdp_most(tiles->rows, tiles->columns);
+    if (status == QDP_OK)
+        status = one_tile && !tiles->stream ? fill_and_wait_once(tiles, matrix, err)
+                                            : fill(tiles, matrix, err);
     if (status == QDP_OK && !tiles->stream) status = qdp_tiles_warn_of_underflow(tiles, err);
     qdp_tiles_close(tiles);
     if (status == QDP_OK) *out = matrix;
@@ -40,10 +62,15 @@ static qdp_status compute(qdp_tiles *tiles, qdp_status status, const qdp_call *c
     return status;
 }
 
+qdp_status qdp_fidelity_within(qdp_buffer *a, qdp_buffer *b, double tolerance, const qdp_call *call,
+                               qdp_buffer **out, qdp_error *err) {
+    qdp_tiles tiles = {.options.tolerance = tolerance};
+    return compute(&tiles, qdp_tiles_of_states(&tiles, a, b == a ? NULL : b, err), call, out, err);
+}
+
 qdp_status qdp_fidelity(qdp_buffer *a, qdp_buffer *b, const qdp_call *call, qdp_buffer **out,
                         qdp_error *err) {
-    qdp_tiles tiles = {0};
-    return compute(&tiles, qdp_tiles_of_states(&tiles, a, b == a ? NULL : b, err), call, out, err);
+    return qdp_fidelity_within(a, b, 0, call, out, err);
 }
 
 qdp_status qdp_gram_with(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,

@@ -1,144 +1,213 @@
-/* In single precision a GPU splits each number into two float16 halves, for its tensor cores. With
- * a = A + a' and b = B + b', the product a.b is A.B + A.b' + a'.B to 22 bits. Tensor cores truncate
- * as they add, which would shrink the overlap of close states. So the large term is computed in
- * short chunks, which are added outside the tensor cores. */
+/* Chooses how a GPU multiplies states, and prepares them for it. */
 #include "engine/gram/inner_products.h"
 
-#include "array/matmul.h"
+#include "core/device.h"
 #include "engine/measure/marginals.h"
 
-/* The depth of a matrix product is the length of its dot products, counted in real numbers. */
 enum {
-    CHUNK_DEPTH = 512,     /* summed inside the tensor cores, which costs an overlap up to 1e-5 */
-    PANEL_DEPTH = 8192,    /* packed at a time */
-    STRETCH_DEPTH = 65536, /* summed in float32 */
-    STRIP_ROWS = 512,      /* a triangle is computed as rectangles of this many rows */
-    ALIGNMENT = 16,        /* of pitches, for the libraries' fast paths */
+    PLAIN_PART = 2048,
+    /* Pairing and rounding cost a pass over the states, which smaller matrices do not repay. */
+    LEAST_PREPARED_ROWS = 256,
+    /* Shorter states leave the time to writing the matrix, where small blocks do better. */
+    LEAST_LONG_LENGTH = 64,
+    TINY_SIDE = 16,
+    SMALL_SIDE = 32,
+    LARGE_SIDE = 128,
+    USUAL_TILE = 4096,
+    PART_ALIGNMENT = 64, /* no stage of a kernel is longer */
+    /* A block's start and end, and the traffic of a part's sums, take about as long as the products
+     * of this many amplitudes. */
+    BLOCK_COST = 32,
+    PART_COST = 96,
 };
+static const double ROUNDED_TOLERANCE = 1e-3;
 
+static int64_t parts_of(int64_t count, int64_t each) { return (count + each - 1) / each; }
+static int64_t aligned(int64_t count) { return parts_of(count, PART_ALIGNMENT) * PART_ALIGNMENT; }
+
+/* A matrix of products, with the dtype of its sums. */
 typedef struct {
-    int parts; /* of an amplitude: 1 for real states, else 2 */
-    int64_t depth, panel_depth;
-    qdp_dtype packed, sum;
-    int halves;   /* 2 where a number is split into two float16, else 1 */
-    bool widened; /* the float32 sums are added up in float64 */
-} method;
+    int64_t rows, columns, length;
+    bool triangle;
+    qdp_dtype dtype;
+} products;
 
-static int64_t aligned(int64_t count) { return (count + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
-
-static method method_for(const qdp_states_shape *shape) {
-    method m = {.parts = shape->real ? 1 : 2, .sum = qdp_real_dtype(shape->dtype)};
-    m.depth = m.parts * shape->width;
-    m.panel_depth = qdp_least(aligned(m.depth), PANEL_DEPTH);
-    m.halves = m.sum == QDP_FLOAT32 ? 2 : 1;
-    m.packed = m.halves == 2 ? QDP_FLOAT16 : m.sum;
-    m.widened = m.sum == QDP_FLOAT32 && m.depth > STRETCH_DEPTH;
-    return m;
+static int64_t blocks_of(const products *p, int side) {
+    const int64_t down = parts_of(p->rows, side);
+    return p->triangle ? down * (down + 1) / 2 : down * parts_of(p->columns, side);
 }
 
-static size_t panel_bytes(const method *m, int64_t rows) {
-    return (size_t)(rows * m->parts * m->panel_depth) * qdp_dtype_size(m->sum);
+/* The largest side that wastes little on rows that do not exist, and leaves few multiprocessors
+ * idle. Sums in double precision take twice the registers. */
+static int side_for(const products *p, int64_t parts, const qdp_traits *traits) {
+    if (qdp_least(p->rows, p->columns) <= TINY_SIDE) return TINY_SIDE;
+    int side = LARGE_SIDE >> ((p->dtype == QDP_COMPLEX128) + (p->length < LEAST_LONG_LENGTH));
+    /* A block of half the side takes a quarter of the products, and about this share of the time.
+     */
+    const double share = p->dtype == QDP_COMPLEX128 ? 0.3 : 0.38;
+    while (side > SMALL_SIDE &&
+           (share * (double)blocks_of(p, side / 2) < (double)blocks_of(p, side) ||
+            blocks_of(p, side) * parts < traits->processors / 2))
+        side /= 2;
+    return side;
 }
 
-double qdp_inner_products_scratch(const qdp_states_shape *shape, int64_t rows) {
-    const method m = method_for(shape);
-    const size_t a_sum = qdp_dtype_size(m.sum) + (m.widened ? sizeof(double) : 0);
-    return 2 * (double)panel_bytes(&m, rows) +
-           (double)(rows * aligned(rows * m.parts)) * (double)a_sum;
+static int64_t blocks_at_once(const products *p, int side, const qdp_traits *traits) {
+    const int medium = p->dtype == QDP_COMPLEX128 ? 2 : 3;
+    return (int64_t)traits->processors * (side == LARGE_SIDE ? 1 : side > SMALL_SIDE ? medium : 4);
 }
 
-static qdp_status prepare_pack(qdp_work *work, const method *m, const qdp_states_shape *shape,
-                               const qdp_states *states, qdp_pack_args *pack, qdp_error *err) {
-    *pack = (qdp_pack_args){.states = states->data,
-                            .dtype = states->dtype,
-                            .rows = states->rows,
-                            .pitch = (int64_t)1 << states->qubits,
-                            .parts = m->parts,
-                            .out_dtype = m->packed};
-    QDP_TRY(qdp_work_scratch(work, panel_bytes(m, states->rows), &pack->out, err));
-    if (shape->normalised || m->halves == 1) return QDP_OK;
-    void *norms = NULL;
-    QDP_TRY(qdp_work_scratch(work, (size_t)states->rows * sizeof(double), &norms, err));
-    pack->norms = norms;
-    return qdp_marginals(work, states, NULL, 0, norms, QDP_FLOAT64, err);
+/* More parts fill the card more evenly, and each one costs a little. This tries a range of them. */
+static int64_t best_part_length(int64_t length, int64_t blocks, int64_t at_once) {
+    int64_t best = QDP_LONGEST_PART, least_time = INT64_MAX;
+    for (int64_t parts = parts_of(length, QDP_LONGEST_PART);; parts += 1 + parts / 16) {
+        const int64_t each = aligned(parts_of(length, parts));
+        const int64_t waves = parts_of(blocks * parts_of(length, each), at_once);
+        const int64_t time = waves * (each + BLOCK_COST + (each < length ? PART_COST : 0));
+        if (time < least_time) best = each, least_time = time;
+        if (each == PART_ALIGNMENT || waves >= 32) return best;
+    }
 }
 
-static qdp_status pack_panel(qdp_work *work, const method *m, qdp_pack_args *pack, int64_t from,
+/* With few states in a set, most of a tensor core's products are wasted. In single precision its
+ * operands must be split too, so ordinary instructions stay ahead for longer. */
+static bool takes_plain(const qdp_states_shape *shape, const qdp_whole_matrix *whole) {
+    const int64_t fewer = qdp_least(whole->rows, whole->columns);
+    if (shape->dtype == QDP_COMPLEX64) return fewer <= 8;
+    return fewer <= 1 || qdp_most(whole->rows, whole->columns) <= 4;
+}
+
+/* The amplitudes of each state that the products take. Paired states fill whole pieces of 16 bytes.
+ */
+static int64_t length_of(const qdp_states_shape *shape, bool paired) {
+    return paired ? 2 * parts_of(shape->width, 4) : qdp_most(1, shape->width);
+}
+
+qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_whole_matrix *whole,
+                                       const qdp_traits *traits) {
+    if (takes_plain(shape, whole))
+        return (qdp_inner_plan){QDP_INNER_PLAIN, .part_length = PLAIN_PART,
+                                .parts = parts_of(length_of(shape, false), PLAIN_PART)};
+    const bool prepares = qdp_least(whole->rows, whole->columns) >= LEAST_PREPARED_ROWS &&
+                          shape->width >= LEAST_LONG_LENGTH;
+    const bool paired = prepares && shape->real;
+    const bool rounded = prepares && whole->tolerance >= ROUNDED_TOLERANCE;
+    const int64_t length = length_of(shape, paired);
+    const products p = {qdp_least(whole->rows, USUAL_TILE), qdp_least(whole->columns, USUAL_TILE),
+                        length, whole->same_set, rounded ? QDP_COMPLEX64 : shape->dtype};
+    const int side = side_for(&p, length / PART_COST + 1, traits);
+    const int64_t each =
+        best_part_length(length, blocks_of(&p, side), blocks_at_once(&p, side, traits));
+    const bool warpgroups = side == LARGE_SIDE && traits->capability == QDP_WARPGROUP_CAPABILITY &&
+                            traits->shared_bytes >= QDP_WARPGROUP_SHARED_BYTES;
+    return (qdp_inner_plan){rounded ? QDP_INNER_ROUNDED : QDP_INNER_TENSOR, paired, warpgroups,
+                            each, parts_of(length, each)};
+}
+
+static qdp_dtype dtype_of_sums(const qdp_states_shape *shape, const qdp_inner_plan *plan) {
+    return plan->method == QDP_INNER_ROUNDED ? QDP_COMPLEX64 : shape->dtype;
+}
+
+static double sums_bytes(const qdp_states_shape *shape, const qdp_inner_plan *plan, int64_t rows,
+                         int64_t columns) {
+    if (plan->parts == 1) return 0;
+    return (double)plan->parts * (double)rows * (double)columns *
+           (double)qdp_dtype_size(dtype_of_sums(shape, plan));
+}
+
+static double paired_bytes(const qdp_states_shape *shape, const qdp_inner_plan *plan,
+                           int64_t rows) {
+    if (!plan->paired) return 0;
+    return (double)rows * (double)length_of(shape, true) * (double)qdp_dtype_size(shape->dtype);
+}
+
+static double rounded_bytes(const qdp_states_shape *shape, const qdp_inner_plan *plan,
+                            int64_t rows) {
+    if (plan->method != QDP_INNER_ROUNDED) return 0;
+    return (double)rows * (double)aligned(length_of(shape, plan->paired)) * 2 *
+           (double)qdp_dtype_size(QDP_FLOAT16);
+}
+
+double qdp_inner_products_scratch(const qdp_states_shape *shape, const qdp_inner_plan *plan,
+                                  int64_t rows, int64_t columns) {
+    return sums_bytes(shape, plan, rows, columns) + paired_bytes(shape, plan, rows + columns) +
+           rounded_bytes(shape, plan, rows + columns);
+}
+
+/* One tile of states, and the number for each of them that qdp_inner_args wants. */
+typedef struct {
+    const void *data;
+    int64_t rows, pitch;
+    const double *numbers;
+} operand;
+
+static qdp_status find_norms(qdp_work *work, const qdp_states_shape *shape, operand *o,
                              qdp_error *err) {
-    static const qdp_kernel kernel = QDP_GPU_KERNEL(pack, qdp_pack_args);
-    const int64_t depth = qdp_least(m->panel_depth, m->depth - from);
-    pack->first = from / m->parts;
-    pack->count = depth / m->parts;
-    pack->depth = (int)aligned(depth);
-    return qdp_work_launch(work, &kernel, pack, err);
+    const qdp_states states = {.rows = o->rows,
+                               .qubits = __builtin_ctzll((uint64_t)o->pitch),
+                               .dtype = shape->dtype,
+                               .data = o->data};
+    void *norms = NULL;
+    QDP_TRY(qdp_work_scratch(work, (size_t)o->rows * sizeof(double), &norms, err));
+    o->numbers = norms;
+    return qdp_marginals(work, &states, NULL, 0, norms, QDP_FLOAT64, err);
 }
 
-static qdp_status multiply_panel(qdp_work *work, const method *m, qdp_matmul_args g,
-                                 qdp_error *err) {
-    if (m->halves == 1) return qdp_matmul_columns(work, &g, 0, 0, g.depth, err);
-    QDP_TRY(qdp_matmul_columns(work, &g, 0, g.depth, g.depth, err));
-    QDP_TRY(qdp_matmul_columns(work, &g, g.depth, 0, g.depth, err));
-    for (int from = 0; from < g.depth; from += CHUNK_DEPTH)
-        QDP_TRY(qdp_matmul_columns(work, &g, from, from,
-                                   (int)qdp_least(CHUNK_DEPTH, g.depth - from), err));
-    return QDP_OK;
+static qdp_status pair_reals(qdp_work *work, const qdp_states_shape *shape,
+                             const qdp_inner_plan *plan, operand *o, qdp_error *err) {
+    static const qdp_kernel kernel = QDP_GPU_KERNEL(pair_reals, qdp_pair_reals_args);
+    qdp_pair_reals_args args = {o->data, shape->dtype, o->rows, o->pitch,
+                                .out_pitch = length_of(shape, true)};
+    QDP_TRY(qdp_work_scratch(work, (size_t)paired_bytes(shape, plan, o->rows), &args.out, err));
+    *o = (operand){args.out, o->rows, args.out_pitch, o->numbers};
+    return qdp_work_launch(work, &kernel, &args, err);
 }
 
-/* Multiplies strips of rows, each from its place on the diagonal onwards. */
-static qdp_status multiply_triangle(qdp_work *work, const method *m, const qdp_matmul_args *whole,
-                                    qdp_error *err) {
-    for (int top = 0; top < whole->rows; top += STRIP_ROWS) {
-        qdp_matmul_args strip = *whole;
-        strip.a = strip.b = (const char *)whole->a +
-                            (size_t)top * (size_t)whole->a_pitch * qdp_dtype_size(m->packed);
-        strip.c = (char *)whole->c +
-                  (size_t)top * (size_t)(whole->c_pitch + m->parts) * qdp_dtype_size(m->sum);
-        strip.rows = (int)qdp_least(STRIP_ROWS, whole->rows - top);
-        strip.columns -= top * m->parts;
-        QDP_TRY(multiply_panel(work, m, strip, err));
+static qdp_status round_states(qdp_work *work, const qdp_states_shape *shape,
+                               const qdp_inner_plan *plan, operand *o, qdp_error *err) {
+    static const qdp_kernel kernel = QDP_GPU_KERNEL(round_states, qdp_round_states_args);
+    const int64_t length = length_of(shape, plan->paired);
+    void *factors = NULL, *rounded = NULL;
+    QDP_TRY(qdp_work_scratch(work, (size_t)o->rows * sizeof(double), &factors, err));
+    QDP_TRY(qdp_work_scratch(work, (size_t)rounded_bytes(shape, plan, o->rows), &rounded, err));
+    const qdp_round_states_args args = {o->data,    shape->dtype, o->rows,         o->pitch, length,
+                                        o->numbers, rounded,      aligned(length), factors};
+    *o = (operand){rounded, o->rows, args.out_pitch, factors};
+    return qdp_work_launch(work, &kernel, &args, err);
+}
+
+static qdp_status prepare(qdp_work *work, const qdp_states_shape *shape, const qdp_inner_plan *plan,
+                          operand *o, qdp_error *err) {
+    const bool in_halves =
+        plan->method != QDP_INNER_PLAIN && dtype_of_sums(shape, plan) == QDP_COMPLEX64;
+    if (in_halves && !shape->normalised) QDP_TRY(find_norms(work, shape, o, err));
+    if (plan->paired) QDP_TRY(pair_reals(work, shape, plan, o, err));
+    return plan->method == QDP_INNER_ROUNDED ? round_states(work, shape, plan, o, err) : QDP_OK;
+}
+
+qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape,
+                              const qdp_inner_plan *plan, const qdp_square_args *square,
+                              qdp_error *err) {
+    static const qdp_kernel kernel = QDP_GPU_KERNEL(inner, qdp_inner_args);
+    const products tile = {square->rows, square->columns, length_of(shape, plan->paired),
+                           square->triangle, dtype_of_sums(shape, plan)};
+    operand a = {square->states.a, tile.rows, square->states.pitch, NULL};
+    operand b = {square->states.b, tile.columns, square->states.pitch, NULL};
+    QDP_TRY(prepare(work, shape, plan, &b, err));
+    if (tile.triangle) a = b;
+    else QDP_TRY(prepare(work, shape, plan, &a, err));
+
+    qdp_inner_args args = {*square, *plan,
+                           side_for(&tile, plan->parts, qdp_device_traits(work->device))};
+    args.square.states =
+        (qdp_state_pair){a.data, b.data, tile.dtype, b.pitch, .length = tile.length};
+    args.square.a = a.numbers;
+    args.square.b = b.numbers;
+    if (plan->method == QDP_INNER_ROUNDED) {
+        args.square.diagonal_slack = qdp_rounding_slack(QDP_FLOAT32);
+        args.square.slack = fmax(square->slack, args.square.diagonal_slack);
     }
-    return QDP_OK;
-}
-
-qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape, const qdp_states *a,
-                              const qdp_states *b, qdp_square_args *square, qdp_error *err) {
-    static const qdp_kernel widen = QDP_GPU_KERNEL(widen, qdp_widen_args);
-    const method m = method_for(shape);
-    qdp_matmul_args g = {
-        .rows = (int)a->rows, .columns = (int)b->rows * m.parts, .dtype = m.packed};
-    g.c_pitch = (int)aligned(g.columns);
-    const size_t sums = (size_t)g.rows * (size_t)g.c_pitch;
-    QDP_TRY(qdp_matmul_begin(work, &g, err));
-    qdp_pack_args left, other, *right = b == a ? &left : &other;
-    void *total = NULL;
-    QDP_TRY(prepare_pack(work, &m, shape, a, &left, err));
-    if (b != a) QDP_TRY(prepare_pack(work, &m, shape, b, right, err));
-    QDP_TRY(qdp_work_scratch(work, sums * qdp_dtype_size(m.sum), &g.c, err));
-    if (m.widened) QDP_TRY(qdp_work_scratch(work, sums * sizeof(double), &total, err));
-
-    for (int64_t from = 0; from < m.depth; from += m.panel_depth) {
-        QDP_TRY(pack_panel(work, &m, &left, from, err));
-        if (b != a) QDP_TRY(pack_panel(work, &m, right, from, err));
-        g.a = left.out;
-        g.b = right->out;
-        g.depth = left.depth;
-        g.b_pitch = m.halves * g.depth;
-        g.a_pitch = m.parts * g.b_pitch; /* skips the second packed row of each state */
-        g.add = (m.widened ? from % STRETCH_DEPTH : from) > 0;
-        QDP_TRY(b == a ? multiply_triangle(work, &m, &g, err) : multiply_panel(work, &m, g, err));
-        const int64_t next = from + m.panel_depth;
-        if (m.widened && (next % STRETCH_DEPTH == 0 || next >= m.depth))
-            QDP_TRY(qdp_work_launch(
-                work, &widen, &(qdp_widen_args){total, g.c, (int64_t)sums, from >= STRETCH_DEPTH},
-                err));
-    }
-    square->form = QDP_FROM_SUMS;
-    square->sums = m.widened ? total : g.c;
-    square->sum_dtype = m.widened ? QDP_FLOAT64 : m.sum;
-    square->parts = m.parts;
-    square->pitch = g.c_pitch;
-    square->scale = m.halves == 2 ? 1 / (QDP_HALF_SCALE * QDP_HALF_SCALE) : 1;
-    square->a = left.norms;
-    square->b = right->norms;
-    return QDP_OK;
+    QDP_TRY(qdp_work_scratch(work, (size_t)sums_bytes(shape, plan, tile.rows, tile.columns),
+                             &args.square.states.scratch, err));
+    return qdp_work_launch(work, &kernel, &args, err);
 }

@@ -1,8 +1,8 @@
-/* The inner products of two tiles of states on a GPU, by real matrix products. */
+/* The squared overlaps of two tiles of states on a GPU. */
 #pragma once
 
 #include "engine/states.h"
-#include "kernels/overlap.h"
+#include "kernels/inner.h"
 
 typedef struct {
     qdp_dtype dtype;
@@ -11,9 +11,18 @@ typedef struct {
     bool normalised; /* the states are known to have norm 1 */
 } qdp_states_shape;
 
-/* The scratch for two tiles of `rows` states, not counting the workspace of cuBLAS. */
-double qdp_inner_products_scratch(const qdp_states_shape *shape, int64_t rows);
-/* Enqueues the products, and fills in what `square` needs to read them. If b is a, it computes only
- * the upper triangle.  */
-qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape, const qdp_states *a,
-                              const qdp_states *b, qdp_square_args *square, qdp_error *err);
+/* The plan depends on the whole matrix and never on its tiles, so free memory changes no bit. */
+typedef struct {
+    int64_t rows, columns;
+    bool same_set;
+    double tolerance;
+} qdp_whole_matrix;
+
+qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_whole_matrix *whole,
+                                       const qdp_traits *traits);
+double qdp_inner_products_scratch(const qdp_states_shape *shape, const qdp_inner_plan *plan,
+                                  int64_t rows, int64_t columns);
+/* Enqueues the kernels that write the tile of `square`, whose states the work has declared. */
+qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape,
+                              const qdp_inner_plan *plan, const qdp_square_args *square,
+                              qdp_error *err);

@@ -17,15 +17,14 @@ typedef struct {
 typedef struct {
     /* The device memory that the operand takes for each row of this set. */
     double (*row_bytes)(const qdp_overlaps *overlaps, const qdp_buffer *set);
-    /* The scratch of `make_operand` or `compare`. It is NULL where there is none. */
-    double (*scratch_bytes)(const qdp_overlaps *overlaps, int64_t tile);
+    /* The scratch of `make_operand` or of one tile of the matrix. */
+    double (*scratch_bytes)(const qdp_overlaps *overlaps, int64_t rows, int64_t columns);
     /* Sets operand->view, which is NULL on entry. */
     qdp_status (*make_operand)(const qdp_overlaps *overlaps, qdp_buffer *rows, int64_t tile,
                                qdp_encode_options options, qdp_operand *operand, qdp_error *err);
-    /* Declares two operands as read, enqueues any work on them, and tells the kernel that writes
-     * the matrix where to find the result. If b is a, only the upper triangle is needed. */
-    qdp_status (*compare)(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a,
-                          qdp_buffer *b, qdp_square_args *square, qdp_error *err);
+    /* Declares two operands as read, and tells `square` where they are. */
+    qdp_status (*read)(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a, qdp_buffer *b,
+                       qdp_square_args *square, qdp_error *err);
 } qdp_overlap_method;
 
 struct qdp_overlaps {
@@ -37,6 +36,7 @@ struct qdp_overlaps {
     const qdp_overlap_method *method;
     qdp_states_shape states; /* for the two methods of by_states.c */
     qdp_summary summary;     /* for that of by_summaries.c */
+    qdp_inner_plan inner;    /* for states on a GPU; tiles.c sets it */
 };
 
 extern const qdp_overlap_method qdp_by_given_states, qdp_by_encoded_states, qdp_by_summaries;

@@ -32,6 +32,7 @@ qdp_status qdp_tiles_project(qdp_tiles *tiles, qdp_error *err) {
     if (tiles->options.kernel != QDP_PROJECTED_KERNEL || !tiles->rows || !tiles->columns)
         return QDP_OK;
     const uint64_t seed = tiles->options.seed;
+    tiles->projected = true;
     if (!tiles->same_set) QDP_TRY(project_set(tiles, &tiles->sets[0], qdp_subkey(seed, -1), err));
     QDP_TRY(project_set(tiles, &tiles->sets[1], seed, err));
     if (!tiles->same_set) return QDP_OK;

@@ -1,21 +1,14 @@
 #include "engine/gram/tiles.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-#include "base/address_space.h"
+#include "base/options.h"
 #include "engine/encoder.h"
 #include "kernels/readout.h"
 
-enum { GPU_TILE = 4096, CPU_TILE = 1024, LARGEST_CPU_TILE = 32768 };
-static const double MOST_CPU_PRODUCTS = 0x1p36;
-/* With smaller tiles and more rows of them, most of the time goes to encoding states again. */
-enum { SMALL_TILE = 8, MANY_PASSES = 16 };
-/* Tiles take this share of the free memory, which leaves room for an encode's scratch and for the
- * pool's rounding. */
-static const double USABLE_SHARE = 0.8;
-/* Once tiles take this many bytes and have this many rows, larger ones gain too little to repay
- * their memory. */
-static const double AMPLE_BYTES = 8.0 * (1 << 30), AMPLE_TILE = 256;
+/* The largest error of an entry where no `tolerance` is given. */
+static const double SINGLE_BOUND = 2e-5, DOUBLE_BOUND = 1e-12;
 
 static int64_t rows_in(const qdp_buffer *buffer) {
     return qdp_buffer_layout(buffer)->shape.dims[0];
@@ -60,12 +53,35 @@ static qdp_status settle_options(qdp_gram_options *options, qdp_error *err) {
     return QDP_OK;
 }
 
+static qdp_status check_tolerance(double tolerance, bool single, qdp_error *err) {
+    const double least = (single ? SINGLE_BOUND : DOUBLE_BOUND) * (1 - 1e-6); /* or its float32 */
+    if (tolerance == 0 || tolerance >= least) return QDP_OK;
+    if (single && tolerance >= DOUBLE_BOUND)
+        qdp_fail(err, QDP_EINVAL,
+                 "`tolerance` is %g, but complex64 allows no less than %g: use complex128",
+                 tolerance, SINGLE_BOUND);
+    else
+        qdp_fail(err, QDP_EINVAL,
+                 "`tolerance` must be at least %g for complex64 and %g for complex128, not %g",
+                 SINGLE_BOUND, DOUBLE_BOUND, tolerance);
+    return qdp_with_option(err, QDP_EINVAL, "tolerance");
+}
+
+static void plan_inner_products(qdp_tiles *tiles) {
+    if (!qdp_is_gpu(tiles->device)) return;
+    const qdp_whole_matrix whole = {tiles->rows, tiles->columns, tiles->same_set,
+                                    tiles->options.tolerance};
+    tiles->overlaps.inner =
+        qdp_plan_inner_products(&tiles->overlaps.states, &whole, qdp_device_traits(tiles->device));
+}
+
 qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap_set x,
                              qdp_overlap_set y, qdp_error *err) {
     const qdp_encoder_config *config = qdp_encoder_get_config(encoder);
     QDP_TRY(settle_options(&tiles->options, err));
     tiles->device = config->device;
     tiles->dtype = qdp_real_dtype(config->dtype);
+    QDP_TRY(check_tolerance(tiles->options.tolerance, config->dtype == QDP_COMPLEX64, err));
     tiles->slack = INFINITY; /* an encoder's states are normalised */
     if (y.rows && !x.origin) x.origin = "x";
     if (y.rows && !y.origin) y.origin = "y";
@@ -82,7 +98,9 @@ qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap
             (qdp_summary){QDP_FROM_DISTANCES, 3 * (int64_t)config->qubits, NULL};
         return QDP_OK;
     }
-    return encoder->engine->plan_overlaps(&tiles->overlaps, err);
+    QDP_TRY(encoder->engine->plan_overlaps(&tiles->overlaps, err));
+    plan_inner_products(tiles);
+    return QDP_OK;
 }
 
 qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, qdp_error *err) {
@@ -95,88 +113,54 @@ qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, q
     tiles->device = qdp_buffer_layout(a)->device;
     const qdp_dtype dtype = first.dtype == second.dtype ? first.dtype : QDP_COMPLEX128;
     tiles->dtype = qdp_real_dtype(dtype);
+    QDP_TRY(check_tolerance(tiles->options.tolerance,
+                            first.dtype == QDP_COMPLEX64 || second.dtype == QDP_COMPLEX64, err));
     tiles->slack =
         fmax(qdp_rounding_slack(first.real_dtype), qdp_rounding_slack(second.real_dtype));
     tiles->overlaps =
         (qdp_overlaps){tiles->device, .method = &qdp_by_given_states, .states.dtype = dtype};
-    return open_sets(tiles, (qdp_overlap_set){a, "a"}, (qdp_overlap_set){b, "b"}, QDP_AMPLITUDE,
-                     &tiles->overlaps.states.width, err);
+    QDP_TRY(open_sets(tiles, (qdp_overlap_set){a, "a"}, (qdp_overlap_set){b, "b"}, QDP_AMPLITUDE,
+                      &tiles->overlaps.states.width, err));
+    plan_inner_products(tiles);
+    return QDP_OK;
 }
 
-/* Rows that are elsewhere, or not compact, are also copied to the device. */
-static double held_bytes(const qdp_tiles *tiles, const qdp_buffer *set) {
-    const bool in_place =
-        qdp_buffer_layout(set)->device == tiles->device && qdp_buffer_is_compact(set);
-    const double copy =
-        in_place ? 0 : (double)qdp_buffer_nbytes(set) / fmax(1, (double)rows_in(set));
-    const double operand = tiles->overlaps.method->row_bytes(&tiles->overlaps, set);
-    return (double)qdp_least(tiles->tile, rows_in(set)) * (copy + operand);
-}
-
-double qdp_tiles_bytes(const qdp_tiles *tiles) {
-    const qdp_overlap_method *method = tiles->overlaps.method;
-    return held_bytes(tiles, tiles->sets[0].rows) + held_bytes(tiles, tiles->sets[1].rows) +
-           (method->scratch_bytes ? method->scratch_bytes(&tiles->overlaps, tiles->tile) : 0);
-}
-
-/* Threads and libraries take part of a limit, so the user cannot foresee what is left for states.
- */
-static void warn_of_small_tiles(const qdp_tiles *tiles, double free_bytes) {
-    const int64_t passes = qdp_least(tiles->rows, tiles->columns) / tiles->tile;
-    if (tiles->overlaps.method != &qdp_by_encoded_states || qdp_is_gpu(tiles->device) ||
-        passes < MANY_PASSES || tiles->tile >= SMALL_TILE ||
-        (double)qdp_address_space_left() > 2 * free_bytes)
-        return;
-    qdp_warn("the process's limit leaves %s for states, so the Gram matrix is computed in tiles of "
-             "%" PRId64 " x %" PRId64 ", which is slow: raise `ulimit -v` or `ulimit -d`",
-             qdp_format_size(free_bytes).text, tiles->tile, tiles->tile);
-}
-
-/* A matrix that stays in the CPU's memory takes larger tiles, so that fewer states are made twice.
- * One tile should still end within seconds, since Ctrl-C cannot stop it. */
-static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
-    if (qdp_is_gpu(tiles->device)) return GPU_TILE;
-    const qdp_overlaps *overlaps = &tiles->overlaps;
-    const double depth = (double)qdp_most(overlaps->states.width, overlaps->summary.length);
-    int64_t tile = strips ? CPU_TILE : LARGEST_CPU_TILE;
-    while (tile > CPU_TILE && (double)tile * (double)tile * depth > MOST_CPU_PRODUCTS) tile /= 2;
-    return tile;
-}
-
-void qdp_tiles_fit(qdp_tiles *tiles, int strips) {
-    const int64_t longest = qdp_most(tiles->rows, tiles->columns);
-    tiles->tile = largest_tile(tiles, strips);
-    while (tiles->tile > 1 && tiles->tile / 2 >= longest) tiles->tile /= 2;
-    const double free_bytes =
-        qdp_free_bytes_for(tiles->device, strips ? INFINITY : qdp_tiles_bytes(tiles));
-    const double strip_row = strips * (double)tiles->columns * (double)qdp_dtype_size(tiles->dtype);
-    for (; tiles->tile > 1; tiles->tile /= 2) {
-        const double bytes = qdp_tiles_bytes(tiles) + (double)tiles->tile * strip_row;
-        const bool ample = bytes > AMPLE_BYTES && (double)tiles->tile > AMPLE_TILE;
-        if (bytes <= USABLE_SHARE * free_bytes && !ample) break;
-    }
-    warn_of_small_tiles(tiles, free_bytes);
-}
-
-/* Makes the operand of the tile from row `first` of a set, unless it is held already. Set 0 gives
- * the matrix's rows and set 1 its columns. */
-static qdp_status hold(qdp_tiles *tiles, int set, int64_t first, qdp_error *err) {
-    qdp_operand *operand = &tiles->held[set];
-    if (operand->view && tiles->held_first[set] == first) return QDP_OK;
-    qdp_buffer_release(operand->view);
-    operand->view = NULL;
-    tiles->held_first[set] = first;
+static qdp_status make_operand(const qdp_tiles *tiles, int set, int64_t first, qdp_operand *operand,
+                               qdp_error *err) {
     qdp_buffer *all = tiles->sets[set].rows, *rows = NULL;
     QDP_TRY(qdp_buffer_rows(all, first, qdp_least(tiles->tile, rows_in(all) - first), &rows, err));
     const qdp_encoder *encoder = tiles->overlaps.encoder;
     const qdp_encode_options options = {.call.stream = tiles->stream,
                                         .first_row = first,
+                                        .awaited = tiles->awaited,
                                         .origin = tiles->sets[set].origin,
                                         .unchecked = encoder && encoder->config.keep_bad_rows};
     const qdp_status status = tiles->overlaps.method->make_operand(
         &tiles->overlaps, rows, tiles->tile, options, operand, err);
     qdp_buffer_release(rows);
     return status;
+}
+
+static int64_t tiles_across(const qdp_tiles *tiles) {
+    return (tiles->columns + tiles->tile - 1) / tiles->tile;
+}
+
+/* Gives the operand of the tile from row `first` of a set, which it makes unless it is held
+ * already. Set 0 gives the matrix's rows and set 1 its columns. */
+static qdp_status hold(qdp_tiles *tiles, int set, int64_t first, qdp_buffer **out, qdp_error *err) {
+    qdp_operand *operand = &tiles->held[set];
+    if (tiles->keeps_columns && (set == 1 || tiles->symmetric)) {
+        if (!tiles->kept) tiles->kept = calloc((size_t)tiles_across(tiles), sizeof *tiles->kept);
+        if (!tiles->kept) return qdp_no_host_memory(err);
+        operand = &tiles->kept[first / tiles->tile];
+    } else if (tiles->held_first[set] != first) {
+        qdp_buffer_release(operand->view);
+        operand->view = NULL;
+        tiles->held_first[set] = first;
+    }
+    if (!operand->view) QDP_TRY(make_operand(tiles, set, first, operand, err));
+    *out = operand->view;
+    return QDP_OK;
 }
 
 /* Declares a rectangle of `target` as written. */
@@ -209,12 +193,20 @@ static qdp_status add_shot_noise(qdp_work *work, const qdp_tiles *tiles,
     return qdp_work_launch(work, &kernel, &args, err);
 }
 
+static qdp_status launch_square(qdp_work *work, const qdp_overlaps *overlaps,
+                                const qdp_square_args *square, qdp_error *err) {
+    static const qdp_kernel kernel = QDP_KERNEL(square, qdp_square_args);
+    if (square->form == QDP_FROM_STATES && qdp_is_gpu(work->device))
+        return qdp_inner_products(work, &overlaps->states, &overlaps->inner, square, err);
+    return qdp_work_launch(work, &kernel, square, err);
+}
+
 /* The two operands hold the matrix's rows from `top` and its columns from `left`. Below the
  * diagonal of a symmetric matrix they change places, so that an entry and its twin come from the
  * very same sums. */
-static qdp_status enqueue_tile(qdp_work *work, const qdp_tiles *tiles, int64_t top, int64_t left,
+static qdp_status enqueue_tile(qdp_work *work, const qdp_tiles *tiles,
+                               qdp_buffer *const operands[2], int64_t top, int64_t left,
                                qdp_buffer *target, int64_t target_first, qdp_error *err) {
-    static const qdp_kernel kernel = QDP_KERNEL(square, qdp_square_args);
     const int64_t target_end = target_first + rows_in(target);
     const int64_t rows = qdp_least(tiles->tile, qdp_least(tiles->rows, target_end) - top);
     const int64_t columns = qdp_least(tiles->tile, tiles->columns - left);
@@ -225,40 +217,50 @@ static qdp_status enqueue_tile(qdp_work *work, const qdp_tiles *tiles, int64_t t
                               .triangle = triangle,
                               .diagonal = tiles->same_set && !swapped ? top - left : -INT32_MAX,
                               .out_dtype = tiles->dtype,
-                              .slack = tiles->slack};
-    qdp_buffer *across = tiles->held[0].view, *down = tiles->held[!triangle].view;
-    QDP_TRY(tiles->overlaps.method->compare(work, &tiles->overlaps, swapped ? down : across,
-                                            swapped ? across : down, &square, err));
+                              .slack = tiles->slack,
+                              .diagonal_slack = qdp_rounding_slack(tiles->dtype)};
+    QDP_TRY(tiles->overlaps.method->read(work, &tiles->overlaps, operands[swapped],
+                                         operands[!swapped], &square, err));
     QDP_TRY(write_rectangle(work, target, top - target_first, rows, left, columns, swapped,
                             &square.direct, err));
     if (tiles->symmetric && left >= top && left < target_end)
         QDP_TRY(write_rectangle(work, target, left - target_first, columns, top, rows, true,
                                 &square.mirror, err));
-    QDP_TRY(qdp_work_launch(work, &kernel, &square, err));
+    QDP_TRY(launch_square(work, &tiles->overlaps, &square, err));
     return add_shot_noise(work, tiles, &square, swapped ? left : top, swapped ? top : left, err);
 }
 
 qdp_status qdp_tiles_fill(qdp_tiles *tiles, int64_t first, qdp_buffer *target, int64_t target_first,
                           qdp_error *err) {
-    QDP_TRY(hold(tiles, 0, first, err));
+    qdp_buffer *operands[2] = {0};
+    QDP_TRY(hold(tiles, 0, first, &operands[0], err));
     for (int64_t left = 0; left < tiles->columns; left += tiles->tile) {
         if (tiles->symmetric && left >= target_first && left < first)
             continue; /* its mirror image wrote it */
-        if (!tiles->symmetric || left != first) QDP_TRY(hold(tiles, 1, left, err));
+        if (tiles->symmetric && left == first) operands[1] = operands[0];
+        else QDP_TRY(hold(tiles, 1, left, &operands[1], err));
         qdp_work work;
         QDP_TRY(qdp_work_begin(&work, tiles->device, tiles->stream, err));
         QDP_TRY(qdp_work_end(
-            &work, enqueue_tile(&work, tiles, first, left, target, target_first, err), err));
+            &work, enqueue_tile(&work, tiles, operands, first, left, target, target_first, err),
+            err));
         QDP_TRY(qdp_check_interrupt(err));
     }
     return QDP_OK;
 }
 
+static void release_operand(const qdp_operand *operand) {
+    qdp_buffer_release(operand->view);
+    qdp_buffer_release(operand->memory);
+}
+
 void qdp_tiles_close(qdp_tiles *tiles) {
     for (int i = 0; i < 2; i++) {
-        qdp_buffer_release(tiles->held[i].view);
-        qdp_buffer_release(tiles->held[i].memory);
+        release_operand(&tiles->held[i]);
         qdp_buffer_release(tiles->sets[i].rows);
     }
+    for (int64_t i = 0; tiles->kept && i < tiles_across(tiles); i++)
+        release_operand(&tiles->kept[i]);
+    free(tiles->kept);
     qdp_encoder_release(tiles->overlaps.encoder);
 }

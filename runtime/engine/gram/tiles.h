@@ -1,5 +1,4 @@
-/* A matrix of squared overlaps, computed a tile at a time. It holds the operands of only two tiles
- * of rows, since encoding a tile again costs a small fraction of its matrix products. */
+/* A matrix of squared overlaps, computed a tile at a time. */
 #pragma once
 
 #include "engine/gram/overlaps.h"
@@ -19,12 +18,16 @@ typedef struct {
     int64_t tile;   /* rows and columns; set by qdp_tiles_fit, or by a job that resumes */
     bool same_set;  /* a set is compared with itself, so the matrix has a unit diagonal */
     bool symmetric; /* only one triangle is computed, and mirrored */
+    bool awaited;   /* the call waits for `stream`, and raises bad rows itself */
     /* The rest is private. */
     double slack; /* see qdp_square_args */
     qdp_overlap_set sets[2];
     qdp_overlaps overlaps;
-    qdp_operand held[2];
+    bool projected;      /* the sets have become their Bloch vectors */
+    bool keeps_columns;  /* every tile of the second set is held, so that it is made only once */
+    qdp_operand held[2]; /* or else one tile of each set */
     int64_t held_first[2];
+    qdp_operand *kept;
 } qdp_tiles;
 
 /* If `y.rows` is NULL, x is compared with itself. The same goes for `b` below. */
@@ -34,7 +37,7 @@ qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, q
 /* For the projected kernel, measures every row. Call it once, before any tile is filled or judged.
  */
 qdp_status qdp_tiles_project(qdp_tiles *tiles, qdp_error *err);
-/* Chooses the largest tile that fits the free memory, with room for `strips` rows of tiles. */
+/* Chooses tiles that fit the free memory, with room for `strips` rows of them. */
 void qdp_tiles_fit(qdp_tiles *tiles, int strips);
 /* The bytes that the tiles take at their current size. */
 double qdp_tiles_bytes(const qdp_tiles *tiles);

@@ -86,8 +86,11 @@ qdp_status qdp_sample_indexed(qdp_buffer *states, int64_t shots, uint64_t seed,
 /* [rows of a, rows of b], on a's device. */
 qdp_status qdp_fidelity(qdp_buffer *a, qdp_buffer *b, const qdp_call *call, qdp_buffer **out,
                         qdp_error *err);
-/* The same from data, on the encoder's device. Only two tiles of states exist at a time, and none
- * for basis and product encodings. A bad row is an error, or with keep_bad_rows a row of NaN. */
+/* qdp_fidelity with the `tolerance` of qdp_gram_options. */
+qdp_status qdp_fidelity_within(qdp_buffer *a, qdp_buffer *b, double tolerance, const qdp_call *call,
+                               qdp_buffer **out, qdp_error *err);
+/* The same from data, on the encoder's device. The states need not fit in memory, and basis and
+ * product encodings make none. A bad row is an error, or with keep_bad_rows a row of NaN. */
 qdp_status qdp_gram(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y, const qdp_call *call,
                     qdp_buffer **out, qdp_error *err);
 
@@ -103,6 +106,9 @@ typedef struct {
      * With 0 it is exact. A draw depends on the seed and its place alone. */
     int64_t shots;
     uint64_t seed;
+    /* The largest error allowed in an entry. 0 means the least that can be asked for: 2e-5 for
+     * complex64 and 1e-12 for complex128. From 1e-3 on, a GPU takes a cheaper product. */
+    double tolerance;
 } qdp_gram_options;
 
 /* qdp_gram with options, which may be NULL. */

@@ -50,9 +50,10 @@ QDP_PY_FUNCTION(measure_data) {
 QDP_PY_FUNCTION(fidelity) {
     qdp_buffer *a, *b, *result;
     qdp_call call;
-    if (!PyArg_ParseTuple(args, "O&O&" CALL_FORMAT, qdp_py_buffer, &a, qdp_py_maybe_buffer, &b,
-                          CALL_ARGUMENTS(call)) ||
-        !QDP_PY_CALL(qdp_fidelity(a, b, &call, &result, &err)))
+    double tolerance;
+    if (!PyArg_ParseTuple(args, "O&O&d" CALL_FORMAT, qdp_py_buffer, &a, qdp_py_maybe_buffer, &b,
+                          &tolerance, CALL_ARGUMENTS(call)) ||
+        !QDP_PY_CALL(qdp_fidelity_within(a, b, tolerance, &call, &result, &err)))
         return NULL;
     return qdp_py_from_buffer(result);
 }
@@ -73,24 +74,26 @@ QDP_PY_FUNCTION(gram) {
     qdp_device *device;
     qdp_encoder *encoder;
     qdp_buffer *x, *y, *matrix;
-    qdp_gram_job *job;
+    const qdp_gram_job *options;
     const char *x_name, *y_name;
     Py_ssize_t name_bytes; /* with a size, the format takes a path's bytes as well as None */
     qdp_call call;
     if (!PyArg_ParseTuple(args, "O&O&O&O&z#z#O&" CALL_FORMAT, qdp_py_recipe, &recipe, qdp_py_device,
                           &device, qdp_py_buffer, &x, qdp_py_maybe_buffer, &y, &x_name, &name_bytes,
-                          &y_name, &name_bytes, qdp_py_options, &job, CALL_ARGUMENTS(call)) ||
+                          &y_name, &name_bytes, qdp_py_options, &options, CALL_ARGUMENTS(call)) ||
         !QDP_PY_CALL(
             qdp_py_encoder_for(recipe, device, qdp_buffer_layout(x)->shape, &encoder, &err)))
         return NULL;
-    job->x_name = x_name;
-    job->y_name = y_name;
-    if (!job->output) {
-        if (!QDP_PY_CALL(qdp_gram_to_buffer(encoder, x, y, job, &call, &matrix, &err))) return NULL;
+    qdp_gram_job job = *options; /* which other threads may be using */
+    job.x_name = x_name;
+    job.y_name = y_name;
+    if (!job.output) {
+        if (!QDP_PY_CALL(qdp_gram_to_buffer(encoder, x, y, &job, &call, &matrix, &err)))
+            return NULL;
         return qdp_py_from_buffer(matrix);
     }
     qdp_gram_report r;
-    if (!QDP_PY_CALL(qdp_gram_to_file(encoder, x, y, job, &r, &err))) return NULL;
+    if (!QDP_PY_CALL(qdp_gram_to_file(encoder, x, y, &job, &r, &err))) return NULL;
     PyObject *report = Py_BuildValue("NLLLLd", PyUnicode_DecodeFSDefault(r.output),
                                      (long long)r.first, (long long)r.rows, (long long)r.columns,
                                      (long long)r.resumed_rows, r.seconds);

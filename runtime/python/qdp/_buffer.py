@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import functools
 import json
 import operator
 from collections.abc import Callable, Iterable
@@ -321,6 +322,12 @@ def as_shape(shape: int | Iterable[int]) -> tuple[int, ...]:
     return tuple(shape) if isinstance(shape, Iterable) else (shape,)
 
 
+@functools.cache
+def _legacy_stream(place: Device) -> Stream:
+    """Most arrays come on this stream, and wrapping it takes as long as the rest of an import."""
+    return place.wrap_stream(LEGACY_STREAM)
+
+
 def import_array(library: Library, array: Any, stream: StreamLike = None) -> Buffer:
     """Shares an array's memory, ordered after its library's pending work with no host wait."""
     index = library.gpu_index(array)
@@ -332,7 +339,9 @@ def import_array(library: Library, array: Any, stream: StreamLike = None) -> Buf
     if isinstance(library, StreamLibrary):
         current = library.current_stream(index) or LEGACY_STREAM
         if stream is None or stream.device is not place or stream.handle != current:
-            stream = place.wrap_stream(current)
+            stream = (
+                _legacy_stream(place) if current == LEGACY_STREAM else place.wrap_stream(current)
+            )
         return Buffer(_core.buffer_wrap(library.layout(array), stream._live, library.owner(array)))
     if stream is None or stream.device is not place or not _can_be_handed_over(stream):
         stream = own_stream(place)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -34,13 +35,26 @@ class GramReport(NamedTuple):
     seconds: float
 
 
-def fidelity(a: Data, b: Data = None, *, stream: StreamLike = None, out: Data = None) -> Any:
-    """The [len(a), len(b)] squared overlaps of states. Without `b` it is exactly symmetric."""
+def fidelity(
+    a: Data,
+    b: Data = None,
+    *,
+    tolerance: float | None = None,
+    stream: StreamLike = None,
+    out: Data = None,
+) -> Any:
+    """The [len(a), len(b)] squared overlaps of states. Without `b` it is exactly symmetric.
+
+    `tolerance` is the largest error allowed in an entry. From 1e-3 on, a GPU is faster.
+    """
+    if tolerance is not None:
+        read_options("gram", {"tolerance": tolerance})
+    bound = tolerance or 0
     order = ColumnOrder("argument")
     if library_of(a).frames is not None:
         order.rows(a)
     other = None if b is None or b is a else order.rows(b, stream)._live
-    return answer(a, stream, out, lambda rows, q, o: _core.fidelity(rows, other, q, o))
+    return answer(a, stream, out, lambda rows, q, o: _core.fidelity(rows, other, bound, q, o))
 
 
 def _names(data: Source | Data) -> list[Any] | None:
@@ -60,17 +74,22 @@ def _gram_rows(
 
 
 def _own_matrix(data: Data, rows: Buffer, columns: Buffer, dtype: str) -> Any:
-    """An array of the kind of `data` to write the matrix into on the host, which spares a copy.
+    """An array of the kind of `data` to write the matrix into, which spares a copy.
 
     It is None where qdp must decide the shape, or say that the matrix does not fit.
     """
     if isinstance(data, Buffer) or rows.ndim < 2 or columns.ndim < 2:
         return None
-    shape = len(rows), len(columns)
+    shape = rows.shape[0], columns.shape[0]
     size = shape[0] * shape[1] * (4 if dtype == "float32" else 8)
     if size > _SURELY_FREE_BYTES and size > rows.device.stats()["free_bytes"]:
         return None
     return own_array(data, shape, dtype)
+
+
+@functools.cache
+def _default_options() -> _core.Options:
+    return read_options("gram", {})
 
 
 def gram(
@@ -87,12 +106,13 @@ def gram(
     checkpoint: float | None = None,
     kernel: Literal["fidelity", "projected"] = "fidelity",
     gamma: float | None = None,
+    tolerance: float | None = None,
     shots: int | None = None,
     seed: int | None = None,
 ) -> Any:
     """The [len(x), len(y)] squared overlaps of the rows' states: a kernel for scikit-learn.
 
-    The states are never all in memory at once. A Source or a path is read whole, and gives a NumPy
+    The states need not all fit in memory. A Source or a path is read whole, and gives a NumPy
     array. Columns are matched by name where both sets have names. `scale` is as in a job, and is
     fitted on `y`, or else on `x`. With `output` the matrix goes to that file, so that it need not
     fit in memory either, and the result is a GramReport; `shard`, `resume` and `checkpoint` are
@@ -100,23 +120,24 @@ def gram(
 
     The "projected" kernel is exp(-gamma * the squared distance between the rows' Bloch vectors),
     with `gamma` 1 if it is left out. `shots` adds the noise of that many measurements.
+    `tolerance` is the largest error allowed in an entry. From 1e-3 on, a GPU is faster.
     """
     if output is not None and (stream is not None or out is not None):
         raise ValueError("`stream` and `out` cannot go with `output`")
-    options = read_options(
-        "gram",
-        {
-            "scale": scale,
-            "output": output,
-            "shard": shard,
-            "resume": resume,
-            "checkpoint": checkpoint,
-            "kernel": kernel,
-            "gamma": gamma,
-            "shots": shots,
-            "seed": seed,
-        },
-    )
+    given = {
+        "scale": scale,
+        "output": output,
+        "shard": shard,
+        "resume": None if resume is False else resume,
+        "checkpoint": checkpoint,
+        "kernel": None if kernel == "fidelity" else kernel,
+        "gamma": gamma,
+        "tolerance": tolerance,
+        "shots": shots,
+        "seed": seed,
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    options = read_options("gram", given) if given else _default_options()
     two_sets = y is not None and y is not x
     first = Source(x) if isinstance(x, str | os.PathLike) else x
     second = Source(y) if two_sets and isinstance(y, str | os.PathLike) else y
@@ -127,7 +148,7 @@ def gram(
         columns, y_name = _gram_rows(second, options, stream)
     place = place_for(self, x, rows, stream)
     like, own = x if x_name is None else [], None
-    if place is rows.device and place.index is None and stream is out is output is None:
+    if place is rows.device and stream is out is output is None:
         own = _own_matrix(
             like, rows, columns, "float32" if self.dtype == "complex64" else "float64"
         )

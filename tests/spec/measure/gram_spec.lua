@@ -136,7 +136,28 @@ support.each_device("a Gram matrix", function(device)
     local unlimited = encoder:gram(x)
     local limited = with_room(device, math.floor(64 * 2 ^ 14 * 8 / 10), function() return encoder:gram(x) end)
     close(unlimited, limited, 2e-5)
+    if device.name ~= "cpu" then support.assert_same_bytes(unlimited, limited) end
     assert_symmetric(limited)
+  end)
+
+  it("keeps the states of several tiles where they fit, and else two tiles #large", function()
+    local rows, MiB = device.name == "cpu" and 2100 or 8300, 2 ^ 20
+    local encoder, x = encoder_of { encoding = "qiskit.zz", reps = 1 }, qdp.random({ rows, 11 }, { seed = 1 })
+    local y, states_bytes = x:rows(1, rows - 1), rows * 2 ^ 11 * 8
+    local function peak_of(path, room, other)
+      return with_room(device, room, function()
+        local before = device:stats().live_bytes
+        encoder:gram(x, other, { output = path })
+        return device:stats().peak_bytes - before
+      end)
+    end
+    for _, other in ipairs { false, y } do
+      local kept, remade = support.folder() .. "/kept.npy", support.folder() .. "/remade.npy"
+      assert.is_true(peak_of(kept, 2048 * MiB, other or nil) > states_bytes - MiB)
+      assert.is_true(peak_of(remade, math.floor(0.9 * states_bytes), other or nil) < states_bytes)
+      local expected = qdp.fidelity(encoder:encode(x:rows(rows - 9, rows)), encoder:encode(other or x))
+      for _, path in ipairs { kept, remade } do close(expected, qdp.load(path):rows(rows - 9, rows), 2e-5) end
+    end
   end)
 
   it("goes to a file where it does not fit", function()
@@ -151,6 +172,13 @@ support.each_device("a Gram matrix", function(device)
     assert_symmetric(qdp.load(path))
     encoder:gram(x, x:rows(1, 7), { output = path })
     close(encoder:gram(x, x:rows(1, 7)), qdp.load(path))
+  end)
+
+  it("leaves room for the projected kernel's Bloch vectors", function()
+    local encoder, x = encoder_of { encoding = "angle" }, qdp.random({ 1000, 8 }, { seed = 1, device = device })
+    local path = support.folder() .. "/projected.npy"
+    with_room(device, 200000, function() return encoder:gram(x, nil, { kernel = "projected", output = path }) end)
+    close(encoder:gram(x:rows(1000, 1000), x, { kernel = "projected" }), qdp.load(path):rows(1000, 1000), 2e-5)
   end)
 
   it("is written in shards that load as one", function()

@@ -1,0 +1,196 @@
+// A thread block's share of the inner products: one part of the states of a block of the matrix.
+// This holds its sums and writes them. The kernels for tensor cores add the products.
+#pragma once
+
+#include "kernels/cuda/inner_formats.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/overlap_block.cuh"
+#include "kernels/cuda/registers.cuh"
+
+namespace qdp::inner {
+
+// A block of the matrix, which Down x Across warps share. Shared memory holds some stages of its
+// states, each of `Lines` lines of a state. `Resident` such blocks fit a multiprocessor.
+template <int Rows, int Columns, int Down, int Across, int Lines, int Stages, int Resident>
+struct Shape {
+    static constexpr int rows = Rows, columns = Columns, across = Across;
+    static constexpr int lines = Lines, stages = Stages, resident = Resident;
+    static constexpr int threads = 32 * Down * Across, states = Rows + Columns;
+    static constexpr int warp_rows = Rows / Down, warp_columns = Columns / Across;
+    static constexpr int stage_bytes = states * Lines * QDP_LINE_BYTES;
+};
+
+template <typename Format, typename S>
+struct Block {
+    using Layout = S;
+    using Real = typename Format::Real;
+    using C = Complex<Real>;
+    static constexpr int M = S::warp_rows / 16, N = S::warp_columns / 8;
+    static constexpr int stage_length = S::lines * QDP_LINE_BYTES / Format::amplitude_bytes;
+    static constexpr int stretch_stages = QDP_STRETCH / stage_length;
+
+    struct Shared {
+        union {
+            alignas(16) char stages[S::stages][S::stage_bytes];
+            OverlapBlock<Real, S::rows, S::columns, S::threads> squares;
+        };
+        Real lifts[S::states];
+    };
+
+    const qdp_square_args &square;
+    const qdp_inner_plan &plan;
+    Shared &memory;
+    int64_t top, left, part;
+    int rows, columns, length; // those of the block that exist
+    int warp_top, warp_left;
+    typename Format::Sums sums[M][N];
+
+    __device__ __forceinline__ Block(const qdp_inner_args &args, Shared &shared, int64_t block_top,
+                                     int64_t block_left, int64_t block_part)
+        : square(args.square), plan(args.plan), memory(shared), top(block_top), left(block_left),
+          part(block_part), rows(static_cast<int>(min(square.rows - top, int64_t{S::rows}))),
+          columns(static_cast<int>(min(square.columns - left, int64_t{S::columns}))),
+          length(static_cast<int>(
+              min(plan.part_length, square.states.length - part * plan.part_length))),
+          warp_top(thread() / 32 / S::across * S::warp_rows),
+          warp_left(thread() / 32 % S::across * S::warp_columns) {
+        for (int i = thread(); i < S::states; i += S::threads)
+            memory.lifts[i] = Format::lift(i < S::rows ? square.a : square.b, state_of(i));
+    }
+
+    static __device__ __forceinline__ int thread() { return static_cast<int>(threadIdx.x); }
+    __device__ __forceinline__ int stages() const {
+        return (length + stage_length - 1) / stage_length;
+    }
+    __device__ __forceinline__ int64_t pitch() const {
+        return square.states.pitch * Format::amplitude_bytes;
+    }
+
+    // The start of the part in the state of one of the block's rows, or of one of its columns.
+    __device__ __forceinline__ const char *part_of(bool column, int i) const {
+        return static_cast<const char *>(column ? square.states.b : square.states.a) +
+               ((column ? left : top) + i) * pitch() +
+               part * plan.part_length * Format::amplitude_bytes;
+    }
+
+    // Calls add_stage(number) for each stage, and then writes the block's entries or its part of
+    // their sums. One long sum would drift, so those of each stretch are set aside.
+    template <typename AddStage>
+    __device__ __forceinline__ void add_stages(AddStage add_stage) {
+        // The registers are full. An index that the compiler cannot know keeps these in local
+        // memory.
+        C local[M * N * 4];
+        C *earlier = local + blockIdx.y;
+        const int count = stages();
+#pragma unroll 1
+        for (int stage = 0;;) {
+            const int end = min(stage + stretch_stages, count);
+#pragma unroll
+            for (int k = 0; k < M * N; k++) sums[k / N][k % N] = {};
+#pragma unroll 1
+            do add_stage(stage);
+            while (++stage < end);
+            if (stage == count) break;
+            if (stage > stretch_stages) each_sum<true>(earlier, Keep{});
+            else each_sum<false>(earlier, Keep{});
+        }
+        finish(earlier);
+    }
+
+  private:
+    __device__ __forceinline__ void finish(C *earlier) {
+        wait_for_copies<0>();
+        __syncthreads();
+        for (int i = thread(); i < S::states; i += S::threads)
+            memory.lifts[i] = Format::drop(i < S::rows ? square.a : square.b, state_of(i));
+        __syncthreads();
+        if (length > QDP_STRETCH) write<true>(earlier);
+        else write<false>(earlier);
+        if (plan.parts == 1) memory.squares.store(square, top, left);
+    }
+
+    struct Keep {
+        __device__ __forceinline__ void operator()(int, int, C sum, C &place) const {
+            if (Format::imaginary) place = sum;
+            else place.x = sum.x;
+        }
+    };
+
+    // The number in the tile of the block's state i, where rows come before columns.
+    __device__ __forceinline__ int64_t state_of(int i) const {
+        return i < S::rows ? top + min(i, rows - 1) : left + min(i - S::rows, columns - 1);
+    }
+
+    // Calls body(i, j, sum, place) for each of the thread's entries. With `Add`, the sum includes
+    // the one at `place`.
+    template <bool Add, typename Body>
+    __device__ __forceinline__ void each_sum(C *earlier, Body body) const {
+        const int lane = static_cast<int>(thread_index() % 32);
+#pragma unroll
+        for (int k = 0; k < M * N * 4; k++) {
+            const int m = k / 4 / N, n = k / 4 % N;
+            C sum = sums[m][n].at(k % 4);
+            if (Add) sum = {sum.x + earlier[k].x, Format::imaginary ? sum.y + earlier[k].y : 0};
+            body(warp_top + 16 * m + k % 4 / 2 * 8 + lane / 4,
+                 warp_left + 8 * n + lane % 4 * 2 + k % 2, sum, earlier[k]);
+        }
+    }
+
+    template <bool Add>
+    __device__ __forceinline__ void write(C *earlier) {
+        const auto dropped = [this](int i, int j, C sum) {
+            const Real of_row = memory.lifts[i], of_column = memory.lifts[S::rows + j];
+            return C{sum.x * of_row * of_column, plan.paired ? 0 : sum.y * of_row * of_column};
+        };
+        if (plan.parts == 1) {
+            const Real most = memory.squares.most(square);
+            each_sum<Add>(earlier, [&](int i, int j, C sum, C &) {
+                const C product = dropped(i, j, sum);
+                memory.squares.set(i, j, fma(product.x, product.x, product.y * product.y), most);
+            });
+            return;
+        }
+        C *corner = static_cast<C *>(square.states.scratch) +
+                    (part * square.rows + top) * square.columns + left;
+        each_sum<Add>(earlier, [&](int i, int j, C sum, C &) {
+            if (i < rows && j < columns) corner[i * square.columns + j] = dropped(i, j, sum);
+        });
+    }
+};
+
+// Thread blocks that run together take the same part, and so share their states in L2. `Products`
+// is a Block with a method `run`, and the alignment that it needs of its shared memory.
+template <typename Products>
+__global__ void __launch_bounds__(Products::Layout::threads, Products::Layout::resident)
+    block_kernel(const __grid_constant__ qdp_inner_args args, unsigned down, unsigned across) {
+    using S = typename Products::Layout;
+    extern __shared__ __attribute__((aligned(16))) char shared[];
+    const unsigned block = blockIdx.x % (down * across);
+    const int64_t top = int64_t{block / across} * S::rows;
+    const int64_t left = int64_t{block % across} * S::columns;
+    if (args.square.triangle && top >= left + S::columns) return;
+    char *aligned = shared;
+    if constexpr (Products::alignment > 16)
+        aligned += (0 - shared_address(shared)) % Products::alignment;
+    Products(args, *reinterpret_cast<typename Products::Shared *>(aligned), top, left,
+             blockIdx.x / (down * across))
+        .run();
+}
+
+template <typename Products>
+constexpr size_t shared_bytes = sizeof(typename Products::Shared) + Products::alignment - 16;
+
+template <typename Products, int Capability = 0>
+qdp_status run_blocks(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err) {
+    using S = typename Products::Layout;
+    const unsigned down = blocks_for(args.square.rows, S::rows);
+    const unsigned across = blocks_for(args.square.columns, S::columns);
+    const Grid grid{blocks_for(args.plan.parts * down * across, 1), S::threads,
+                    shared_bytes<Products>};
+    return launch<block_kernel<Products>, Capability>(queue, grid, err, args, down, across);
+}
+
+// Runs the products of a plan with `warpgroups`.
+qdp_status run_warpgroups(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err);
+
+} // namespace qdp::inner

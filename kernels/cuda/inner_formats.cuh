@@ -1,0 +1,184 @@
+// The ways in which tensor cores multiply complex numbers. In each format:
+//
+// - A step takes 4 * `pieces` pieces of 16 bytes from each state, and `read` turns a lane's pieces
+//   into a Quarter. The amplitudes may come in any order that is the same for all states.
+// - `add` adds the step's products of 16 states with 8 others to a lane's Sums.
+// - `lift` multiplies a state as it is read, and `drop` its inner products at the end.
+// - Without `Imaginary`, only the real parts of the inner products are summed.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include "kernels/cuda/tensor_ops.cuh"
+#include "kernels/inner.h"
+
+namespace qdp::inner {
+
+// The power of two that brings the largest values that a state may have near float16's limit.
+__device__ inline double lift_of(const double *norms, int64_t row) {
+    constexpr int least_exponent = -110; // keeps the result within float32's range
+    if (!norms || !(norms[row] > 0) || !qdp_is_finite(norms[row])) return QDP_HALF_SCALE;
+    return ldexp(QDP_HALF_SCALE, -max((ilogb(norms[row]) + 1) >> 1, least_exponent));
+}
+
+__device__ __forceinline__ unsigned bits_of(const __half2 &pair) {
+    const __half2_raw raw = pair;
+    return raw.x | unsigned{raw.y} << 16;
+}
+
+__device__ __forceinline__ uint2 negated(uint2 halves) {
+    constexpr unsigned signs = 0x80008000;
+    return {halves.x ^ signs, halves.y ^ signs};
+}
+
+__device__ __forceinline__ void add_to(float4 &sum, float4 term) {
+    sum = {sum.x + term.x, sum.y + term.y, sum.z + term.z, sum.w + term.w};
+}
+
+struct FloatSums {
+    float4 re, im;
+
+    __device__ __forceinline__ float2 at(int i) const {
+        const float2 all[] = {{re.x, im.x}, {re.y, im.y}, {re.z, im.z}, {re.w, im.w}};
+        return all[i];
+    }
+};
+
+// complex64. Each number is a high and a low float16, and the product of the two low ones is left
+// out, which keeps 22 bits. Tensor cores truncate as they add, and that would shrink the overlap of
+// close states. So each step starts from zero, and its sum is added outside them.
+template <bool Imaginary>
+struct Split {
+    using Real = float;
+    using Sums = FloatSums;
+    static constexpr int pieces = 2, amplitude_bytes = 8;
+    static constexpr bool imaginary = Imaginary;
+
+    struct Quarter {
+        uint2 re, re_low, im, im_low;
+    };
+
+    static __device__ float lift(const double *norms, int64_t row) {
+        return static_cast<float>(lift_of(norms, row));
+    }
+    static __device__ float drop(const double *norms, int64_t row) { return 1 / lift(norms, row); }
+
+    static __device__ __forceinline__ Quarter halves_of(uint4 first, uint4 second, float by) {
+        Quarter q{};
+        split(first.x, first.z, by, q.re.x, q.re_low.x);
+        split(second.x, second.z, by, q.re.y, q.re_low.y);
+        split(first.y, first.w, by, q.im.x, q.im_low.x);
+        split(second.y, second.w, by, q.im.y, q.im_low.y);
+        return q;
+    }
+
+    template <bool OfRow>
+    static __device__ __forceinline__ Quarter read(const char *line, int piece, float by) {
+        return halves_of(reinterpret_cast<const uint4 *>(line)[piece],
+                         reinterpret_cast<const uint4 *>(line)[piece ^ 4], by);
+    }
+
+    // The small terms come first, so that they lose nothing to the large ones.
+    static __device__ __forceinline__ void add(const Quarter &upper, const Quarter &lower,
+                                               const Quarter &b, Sums &sums) {
+        float4 re = multiply_add(upper.re_low, lower.re_low, b.re, {});
+        re = multiply_add(upper.re, lower.re, b.re_low, re);
+        re = multiply_add(upper.im_low, lower.im_low, b.im, re);
+        re = multiply_add(upper.im, lower.im, b.im_low, re);
+        re = multiply_add(upper.im, lower.im, b.im, re);
+        add_to(sums.re, multiply_add(upper.re, lower.re, b.re, re));
+        if (!Imaginary) return;
+        const uint2 upper_im = negated(upper.im), lower_im = negated(lower.im);
+        float4 im = multiply_add(upper.re_low, lower.re_low, b.im, {});
+        im = multiply_add(upper.re, lower.re, b.im_low, im);
+        im = multiply_add(negated(upper.im_low), negated(lower.im_low), b.re, im);
+        im = multiply_add(upper_im, lower_im, b.re_low, im);
+        im = multiply_add(upper_im, lower_im, b.re, im);
+        add_to(sums.im, multiply_add(upper.re, lower.re, b.im, im));
+    }
+
+  private:
+    static __device__ __forceinline__ void split(unsigned first, unsigned second, float by,
+                                                 unsigned &high, unsigned &low) {
+        const float x = __uint_as_float(first) * by, y = __uint_as_float(second) * by;
+        const __half2 rounded = __floats2half2_rn(x, y);
+        high = bits_of(rounded);
+        low = bits_of(__floats2half2_rn(x - __low2float(rounded), y - __high2float(rounded)));
+    }
+};
+
+// States from `round_states`. Over a stretch, truncation costs far less than the rounding did.
+struct Rounded {
+    using Real = float;
+    using Sums = FloatSums;
+    static constexpr int pieces = 1, amplitude_bytes = 4;
+    static constexpr bool imaginary = true;
+
+    struct Quarter {
+        uint2 re, im;
+    };
+
+    static __device__ float lift(const double * /*factors*/, int64_t /*row*/) { return 1; }
+    static __device__ float drop(const double *factors, int64_t row) {
+        return static_cast<float>(factors[row]);
+    }
+
+    template <bool OfRow>
+    static __device__ __forceinline__ Quarter read(const char *line, int piece, float /*by*/) {
+        const auto bits = reinterpret_cast<const uint4 *>(line)[piece];
+        return {{bits.x, bits.y}, {bits.z, bits.w}};
+    }
+
+    static __device__ __forceinline__ void add(const Quarter &upper, const Quarter &lower,
+                                               const Quarter &b, Sums &sums) {
+        sums.re = multiply_add(upper.re, lower.re, b.re, sums.re);
+        sums.im = multiply_add(upper.re, lower.re, b.im, sums.im);
+        sums.re = multiply_add(upper.im, lower.im, b.im, sums.re);
+        sums.im = multiply_add(upper.im, lower.im, negated(b.re), sums.im);
+    }
+};
+
+// complex128, with three real products for a complex one, by Gauss's trick.
+template <bool Imaginary>
+struct Wide {
+    using Real = double;
+    using Quarter = double2;
+    static constexpr int pieces = 1, amplitude_bytes = 16;
+    static constexpr bool imaginary = Imaginary;
+
+    struct Sums {
+        Doubles reals, imaginaries, mixed;
+
+        __device__ __forceinline__ double2 at(int i) const {
+            const auto pick = [i](const Doubles &of) {
+                const double all[] = {of.x, of.y, of.z, of.w};
+                return all[i];
+            };
+            if (!Imaginary) return {pick(reals) + pick(imaginaries), 0};
+            return {pick(reals) + pick(imaginaries), pick(reals) - pick(imaginaries) - pick(mixed)};
+        }
+    };
+
+    static __device__ double lift(const double * /*norms*/, int64_t /*row*/) { return 1; }
+    static __device__ double drop(const double * /*norms*/, int64_t /*row*/) { return 1; }
+
+    // A product wants the parts of two rows in adjacent registers. After one load for both parts of
+    // a row, the compiler would copy them there for every product.
+    template <bool OfRow>
+    static __device__ __forceinline__ Quarter read(const char *line, int piece, double /*by*/) {
+        const double2 *amplitude = reinterpret_cast<const double2 *>(line) + piece;
+        if (!OfRow) return *amplitude;
+        const auto *parts = reinterpret_cast<const volatile double *>(amplitude);
+        return {parts[0], parts[1]};
+    }
+
+    static __device__ __forceinline__ void add(const Quarter &upper, const Quarter &lower,
+                                               const Quarter &b, Sums &sums) {
+        sums.reals = multiply_add(upper.x, lower.x, b.x, sums.reals);
+        sums.imaginaries = multiply_add(upper.y, lower.y, b.y, sums.imaginaries);
+        if (!Imaginary) return;
+        sums.mixed = multiply_add(upper.x + upper.y, lower.x + lower.y, b.x - b.y, sums.mixed);
+    }
+};
+
+} // namespace qdp::inner

@@ -1,0 +1,95 @@
+// Asynchronous copies and tensor core products in PTX. Each is written for older cards too.
+//
+// A product is a warp's: a 16 x k matrix times a k x 8 one. Lane 4 g + t holds a quarter of rows g
+// and g + 8 of the first, the same quarter of column g of the second, and of the result columns 2 t
+// and 2 t + 1 in row g and then in row g + 8.
+#pragma once
+
+#include <cuda_runtime.h>
+
+namespace qdp {
+
+__device__ __forceinline__ unsigned shared_address(const void *pointer) {
+    return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
+
+// Starts a copy of 16 bytes to shared memory. Unless `exists`, it reads nothing and writes zeros.
+__device__ __forceinline__ void start_copy(void *to, const void *from, bool exists) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                 "l"(from), "r"(exists ? 16 : 0)
+                 : "memory");
+#else
+    *static_cast<uint4 *>(to) = exists ? *static_cast<const uint4 *>(from) : uint4{};
+#endif
+}
+
+// Makes a group of the copies that this thread has started since the last one.
+__device__ __forceinline__ void group_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for all of this thread's groups but the latest `Pending`.
+template <int Pending>
+__device__ __forceinline__ void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
+// Gives sum + a b for k = 16. A quarter is four float16 in a uint2.
+__device__ __forceinline__ float4 multiply_add(uint2 upper, uint2 lower, uint2 b, float4 sum) {
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+        "{%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w)
+        : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(b.x), "r"(b.y));
+#else
+    const auto half = [&sum](unsigned of_upper, unsigned of_lower, unsigned of_b) {
+        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+            "{%0, %1, %2, %3};"
+            : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w)
+            : "r"(of_upper), "r"(of_lower), "r"(of_b));
+    };
+    half(upper.x, lower.x, b.x);
+    half(upper.y, lower.y, b.y);
+#endif
+    return sum;
+}
+
+struct Doubles {
+    double x, y, z, w;
+};
+
+// The same for k = 4, where a quarter is one double.
+__device__ __forceinline__ Doubles multiply_add(double upper, double lower, double b, Doubles sum) {
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+        "{%0, %1, %2, %3};"
+        : "+d"(sum.x), "+d"(sum.y), "+d"(sum.z), "+d"(sum.w)
+        : "d"(upper), "d"(lower), "d"(b));
+#else
+    const auto half = [b](double a, double &first, double &second) {
+#if __CUDA_ARCH__ >= 800
+        asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+            : "+d"(first), "+d"(second)
+            : "d"(a), "d"(b));
+#else
+        const int column = static_cast<int>(threadIdx.x) % 4 * 2;
+#pragma unroll 1
+        for (int k = 0; k < 4; k++) {
+            const double left = __shfl_sync(~0U, a, k, 4);
+            first = fma(left, __shfl_sync(~0U, b, 4 * column + k), first);
+            second = fma(left, __shfl_sync(~0U, b, 4 * column + 4 + k), second);
+        }
+#endif
+    };
+    half(upper, sum.x, sum.y);
+    half(lower, sum.z, sum.w);
+#endif
+    return sum;
+}
+
+} // namespace qdp

@@ -1,0 +1,71 @@
+/* The squared overlaps of two tiles of states on a GPU. docs/measurement-methods.md explains them.
+ */
+#pragma once
+
+#include "kernels/overlap.h"
+
+QDP_BEGIN_C
+
+/* Lifts values below 2 to the top of float16's range, so that their low halves stay normal. */
+#define QDP_HALF_SCALE 16384.0
+
+enum {
+    QDP_LINE_BYTES = 128,     /* tensor cores take the states in lines of this length */
+    QDP_STRETCH = 1024,       /* the amplitudes whose products are added up in registers */
+    QDP_LONGEST_PART = 32768, /* those whose products are added in the states' precision */
+    /* What a card must have for `warpgroups`. */
+    QDP_WARPGROUP_CAPABILITY = 90,
+    QDP_WARPGROUP_SHARED_BYTES = 130 << 10,
+};
+
+typedef enum {
+    QDP_INNER_PLAIN,   /* a warp multiplies a few states with ordinary instructions */
+    QDP_INNER_TENSOR,  /* tensor cores, to the states' precision */
+    QDP_INNER_ROUNDED, /* tensor cores, on states that `round_states` has made */
+} qdp_inner_method;
+
+/* What decides the order of an entry's sums, and so its bits. */
+typedef struct {
+    qdp_inner_method method;
+    bool paired;                /* the states are real, and `pair_reals` has halved their length */
+    bool warpgroups;            /* takes the kernel for Hopper, whose blocks always have 128 rows */
+    int64_t part_length, parts; /* a state is cut into parts, whose sums are added in float64 */
+} qdp_inner_plan;
+
+/* The states are aligned to 16 bytes. With more than one part, square.states.scratch has room for
+ * [parts, rows, columns] complex numbers of their dtype.
+ *
+ * For complex64 on tensor cores, square.a and square.b hold the states' squared norms, or are NULL
+ * where those are 1. For rounded states they hold the factors from `round_states`. */
+typedef struct {
+    qdp_square_args square;
+    qdp_inner_plan plan;
+    int side; /* the rows of a thread block: 16, 32, 64 or 128. It changes no bit. */
+} qdp_inner_args;
+
+/* Rounds states to float16. A factor restores a rounded state to the norm of the original. */
+typedef struct {
+    const void *states;
+    qdp_dtype dtype;
+    int64_t rows, pitch, length;
+    const double *norms; /* squared, or NULL where they are 1 */
+    void *out;           /* [rows, out_pitch] amplitudes: of each four, the real parts come first */
+    int64_t out_pitch;
+    double *factors;
+} qdp_round_states_args;
+
+/* Makes one complex number of every two amplitudes of real states. The real part of the inner
+ * product of two such states is that of the originals. */
+typedef struct {
+    const void *states;
+    qdp_dtype dtype;
+    int64_t rows, pitch;
+    void *out; /* [rows, out_pitch] */
+    int64_t out_pitch;
+} qdp_pair_reals_args;
+
+QDP_DECLARE_GPU_KERNEL(inner);
+QDP_DECLARE_GPU_KERNEL(pair_reals);
+QDP_DECLARE_GPU_KERNEL(round_states);
+
+QDP_END_C

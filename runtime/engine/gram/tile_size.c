@@ -1,0 +1,124 @@
+/* Chooses the size of a Gram matrix's tiles, and which of them stay in memory. */
+#include <inttypes.h>
+
+#include "base/address_space.h"
+#include "core/device.h"
+#include "engine/gram/tiles.h"
+
+enum { GPU_TILE = 4096, CPU_TILE = 1024, LARGEST_SQUARE = 32768, LONGEST_TILE = 1 << 20 };
+static const double MOST_GPU_PRODUCTS = 0x1p38, MOST_CPU_PRODUCTS = 0x1p36;
+/* With this many numbers, the calls for a tile take a few hundredths of its time. */
+static const double MOST_IN_LONG_TILE = 0x1p27;
+/* With smaller tiles and more rows of them, most of the time goes to encoding states again. */
+enum { SMALL_TILE = 8, MANY_PASSES = 16 };
+/* Tiles take this share of the free memory, which leaves room for an encode's scratch and for the
+ * pool's rounding. */
+static const double USABLE_SHARE = 0.8;
+/* The host's memory serves other programs too, so less of it goes to saving encodes. */
+static const double HOST_SHARE_FOR_KEEPING = 0.5;
+/* Once tiles take this many bytes and have this many rows, larger ones gain too little to repay
+ * their memory. */
+static const double AMPLE_BYTES = 8.0 * (1 << 30);
+enum { AMPLE_TILE = 256 };
+
+/* Rows that are elsewhere, or not compact, are also copied to the device. */
+static double set_bytes(const qdp_tiles *tiles, const qdp_buffer *set, bool kept) {
+    const int64_t rows = qdp_buffer_layout(set)->shape.dims[0];
+    const bool in_place =
+        qdp_buffer_layout(set)->device == tiles->device && qdp_buffer_is_compact(set);
+    const double copy = in_place ? 0 : (double)qdp_buffer_nbytes(set) / fmax(1, (double)rows);
+    const double operand = tiles->overlaps.method->row_bytes(&tiles->overlaps, set);
+    const double in_tile = (double)qdp_least(tiles->tile, rows);
+    /* The summaries of both sets have one pitch, and so always take a whole tile. */
+    const double least =
+        tiles->overlaps.method == &qdp_by_summaries ? (double)tiles->tile : in_tile;
+    return in_tile * copy + fmax(least, kept ? (double)rows : 0) * operand;
+}
+
+double qdp_tiles_bytes(const qdp_tiles *tiles) {
+    const bool one_set = tiles->symmetric && (tiles->keeps_columns || tiles->tile >= tiles->rows);
+    return (one_set ? 0 : set_bytes(tiles, tiles->sets[0].rows, false)) +
+           set_bytes(tiles, tiles->sets[1].rows, tiles->keeps_columns) +
+           tiles->overlaps.method->scratch_bytes(&tiles->overlaps,
+                                                 qdp_least(tiles->tile, tiles->rows),
+                                                 qdp_least(tiles->tile, tiles->columns));
+}
+
+/* A job chooses its tiles before it measures the Bloch vectors of the projected kernel. */
+static double vectors_to_come(const qdp_tiles *tiles) {
+    if (tiles->options.kernel != QDP_PROJECTED_KERNEL || tiles->projected) return 0;
+    const int64_t rows = tiles->columns + (tiles->same_set ? 0 : tiles->rows);
+    return (double)rows * (double)tiles->overlaps.summary.length *
+           (double)qdp_dtype_size(tiles->dtype);
+}
+
+static double bytes_with(const qdp_tiles *tiles, int strips) {
+    const double strip_row = (double)tiles->columns * (double)qdp_dtype_size(tiles->dtype);
+    return qdp_tiles_bytes(tiles) + vectors_to_come(tiles) +
+           strips * (double)tiles->tile * strip_row;
+}
+
+/* Threads and libraries take part of a limit, so the user cannot foresee what is left for states.
+ */
+static void warn_of_small_tiles(const qdp_tiles *tiles, double free_bytes) {
+    const int64_t passes = qdp_least(tiles->rows, tiles->columns) / tiles->tile;
+    if (tiles->overlaps.method != &qdp_by_encoded_states || qdp_is_gpu(tiles->device) ||
+        passes < MANY_PASSES || tiles->tile >= SMALL_TILE ||
+        (double)qdp_address_space_left() > 2 * free_bytes)
+        return;
+    qdp_warn("the process's limit leaves %s for states, so the Gram matrix is computed in tiles of "
+             "%" PRId64 " x %" PRId64 ", which is slow: raise `ulimit -v` or `ulimit -d`",
+             qdp_format_size(free_bytes).text, tiles->tile, tiles->tile);
+}
+
+/* A matrix that stays in memory takes larger tiles where the states are short, or one set is. A
+ * tile should still end within seconds, since Ctrl-C cannot stop it. */
+static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
+    const qdp_overlaps *overlaps = &tiles->overlaps;
+    const bool gpu = qdp_is_gpu(tiles->device);
+    const double depth = (double)qdp_most(overlaps->states.width, overlaps->summary.length);
+    const double most = gpu ? MOST_GPU_PRODUCTS : MOST_CPU_PRODUCTS;
+    const int64_t fewer = qdp_least(tiles->rows, tiles->columns);
+    int64_t square = gpu ? GPU_TILE : CPU_TILE;
+    while (!strips && square < LARGEST_SQUARE && 4 * (double)(square * square) * depth <= most)
+        square *= 2;
+    int64_t tile = square;
+    while (!strips && gpu && tile < LONGEST_TILE && fewer <= square * square / tile / 2 &&
+           2 * (double)tile * depth <= MOST_IN_LONG_TILE)
+        tile *= 2;
+    while (tile > 1 && tile / 2 >= qdp_most(tiles->rows, tiles->columns)) tile /= 2;
+    return tile;
+}
+
+/* Looks for tiles with which no operand is made twice. If one set fits a tile, the other passes by
+ * it a tile at a time. Otherwise the second set is kept whole. */
+static bool fit_once(qdp_tiles *tiles, int strips, double usable) {
+    const int64_t fewer = qdp_least(tiles->rows, tiles->columns);
+    for (;; tiles->tile /= 2) {
+        tiles->keeps_columns = tiles->overlaps.encoder && fewer > tiles->tile;
+        const double bytes = bytes_with(tiles, strips);
+        if (bytes > AMPLE_BYTES && tiles->tile / 2 >= qdp_most(fewer, 1)) continue;
+        if (bytes <= usable) return true;
+        if (tiles->tile <= AMPLE_TILE) return false;
+    }
+}
+
+static void fit_two_tiles(qdp_tiles *tiles, int strips, double usable) {
+    tiles->keeps_columns = false;
+    for (; tiles->tile > 1; tiles->tile /= 2) {
+        const double bytes = bytes_with(tiles, strips);
+        if (bytes <= usable && (bytes <= AMPLE_BYTES || tiles->tile <= AMPLE_TILE)) break;
+    }
+}
+
+void qdp_tiles_fit(qdp_tiles *tiles, int strips) {
+    const int64_t largest = tiles->tile = largest_tile(tiles, strips);
+    tiles->keeps_columns = qdp_least(tiles->rows, tiles->columns) > largest;
+    const double free_bytes =
+        qdp_free_bytes_for(tiles->device, strips ? INFINITY : qdp_tiles_bytes(tiles));
+    const double share = qdp_is_gpu(tiles->device) ? USABLE_SHARE : HOST_SHARE_FOR_KEEPING;
+    if (fit_once(tiles, strips, share * free_bytes)) return;
+    tiles->tile = largest;
+    fit_two_tiles(tiles, strips, USABLE_SHARE * free_bytes);
+    warn_of_small_tiles(tiles, free_bytes);
+}
