@@ -105,7 +105,7 @@ function qdp.alignment(gram, labels, options) end
 ---Rows for a Gram matrix. A source or a path is read whole.
 ---@alias qdp.GramData qdp.Buffer|table|qdp.Source|string
 
----@class qdp.GramOptions: qdp.FidelityOptions
+---@class qdp.GramOptions: qdp.CallOptions
 ---@field scale? qdp.ScaleOptions|qdp.Scaler|string As in a job. It is fitted on `y`, or else on `x`.
 ---@field output? string Writes the matrix to this file, so that it need not fit in memory, and gives a report.
 ---@field shard? qdp.Shard|boolean With `output`: writes one share of the rows. `true` takes the launcher's.
@@ -113,6 +113,7 @@ function qdp.alignment(gram, labels, options) end
 ---@field checkpoint? number With `output`: the seconds between checkpoints (30).
 ---@field kernel? "fidelity"|"projected" Squared overlaps, or `exp(-gamma * squared distance)` between Bloch vectors.
 ---@field gamma? number Of the projected kernel (1).
+---@field tolerance? number The largest error allowed in an entry. From 1e-3 on, a GPU takes a cheaper product.
 ---@field shots? integer Estimates each overlap, or each component of a Bloch vector, from this many measurements.
 ---@field seed? integer Of the shots. Left out, every call draws anew.
 
