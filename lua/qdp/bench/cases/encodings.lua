@@ -12,12 +12,16 @@ local timing = require "qdp.bench.timing"
 ---@field least_qubits? integer
 ---@field input? string the dtype of its data, unless one is chosen
 
----@param c table
----@param x table
-local function ry_ring(c, x)
-  for _ = 1, 3 do
-    c:ry(x)
-    for q = 0, c.qubits > 1 and c.qubits - 1 or -1 do c:cx(q, (q + 1) % c.qubits) end
+---A circuit of three layers. Each has these rotations on every qubit, and then a ring of cx.
+---@param ... string
+---@return fun(c: table, x: table)
+local function ring_of(...)
+  local rotations = { ... }
+  return function(c, x)
+    for _ = 1, 3 do
+      for _, rotation in ipairs(rotations) do c[rotation](c, x) end
+      for q = 0, c.qubits > 1 and c.qubits - 1 or -1 do c:cx(q, (q + 1) % c.qubits) end
+    end
   end
 end
 
@@ -32,7 +36,8 @@ local ENCODINGS = {
   { "iqp", width = function(n) return n * (n + 1) / 2 end },
   { "qiskit.zz", least_qubits = 2, summary = "two repetitions, all pairs" },
   { "pennylane.iqp", summary = "two repetitions, all pairs" },
-  { "ry-ring", circuit = ry_ring, summary = "a user's circuit: three layers of ry and a cx ring" },
+  { "ry-ring", circuit = ring_of "ry", summary = "a user's circuit: three layers of ry and a cx ring" },
+  { "rot-ring", circuit = ring_of("rx", "ry", "rz"), summary = "the same with general rotations: rx, ry and rz" },
 }
 
 ---Random data with no bad row. Values that a narrow dtype must hold stay below 127, which fits in every dtype.
