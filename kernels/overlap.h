@@ -35,12 +35,20 @@ typedef struct {
     int64_t row_stride, column_stride;
 } qdp_overlap_target;
 
+/* What decides the order of an entry's sums on the CPU, and so its bits. */
+typedef struct {
+    bool transposed;      /* the rows and the columns change places */
+    bool packed;          /* the states are copied into panels, and not read in place */
+    int64_t slice_length; /* a state is cut into slices, whose sums are added in float64 */
+} qdp_sum_order;
+
 typedef struct {
     const void *a, *b; /* the states of a tile's rows, and of its columns */
     qdp_dtype dtype;
     int64_t pitch, length; /* the amplitudes after the first `length` are zero */
     bool is_real;          /* and so are the imaginary parts */
     void *scratch;         /* on the CPU, of qdp_state_overlaps_scratch bytes */
+    qdp_sum_order order;   /* on the CPU */
 } qdp_state_pair;
 
 /* Computes a tile of squared overlaps, and writes it, its transpose, or both. */
@@ -60,10 +68,12 @@ typedef struct {
     qdp_state_pair states;
 } qdp_square_args;
 
-/* The scratch of one tile on the CPU, and about the most for any with up to `side` rows and
- * columns. */
+/* It takes the shape of the whole matrix, so that the size of the tiles changes no bit. */
+qdp_sum_order qdp_choose_sum_order(int64_t rows, int64_t columns, int64_t length, qdp_dtype dtype,
+                                   bool same_set);
+/* The scratch of one tile on the CPU, and about the most for any that is no larger. */
 size_t qdp_state_overlaps_scratch(const qdp_square_args *args);
-size_t qdp_most_state_overlaps_scratch(int64_t side, int64_t length, qdp_dtype dtype);
+size_t qdp_most_state_overlaps_scratch(const qdp_square_args *args);
 
 QDP_DECLARE_KERNEL(summarise);
 QDP_DECLARE_KERNEL(square);
@@ -89,17 +99,21 @@ QDP_SHARED qdp_row_fault qdp_summarise_index(const qdp_summarise_args *args, int
     return fits ? QDP_ROW_FINE : QDP_ROW_TOO_LARGE;
 }
 
+/* Stores the Bloch vector of a matrix's first column, with its components `pitch` apart. */
+QDP_SHARED void qdp_store_bloch_vector(const qdp_matrix *m, double *bloch, int64_t pitch) {
+    bloch[0] = 2 * (m->re[0] * m->re[2] + m->im[0] * m->im[2]);
+    bloch[pitch] = 2 * (m->re[0] * m->im[2] - m->im[0] * m->re[2]);
+    bloch[2 * pitch] =
+        m->re[0] * m->re[0] + m->im[0] * m->im[0] - m->re[2] * m->re[2] - m->im[2] * m->im[2];
+}
+
 QDP_SHARED qdp_row_fault qdp_summarise_product(const qdp_summarise_args *args, int64_t row) {
     qdp_row_fault fault = qdp_features_fault(&args->in, row, args->bits, 0, 1);
     for (int64_t f = 0; f < args->fold_count; f++) {
         qdp_matrix m;
         if (!qdp_fold_matrix(args->folds[f], &args->tables, &args->in, row, false, &m))
             fault = qdp_first_fault(fault, QDP_ROW_BAD_ANGLE);
-        double *bloch = args->out + (1 + 3 * f) * args->pitch + row;
-        bloch[0] = 2 * (m.re[0] * m.re[2] + m.im[0] * m.im[2]);
-        bloch[args->pitch] = 2 * (m.re[0] * m.im[2] - m.im[0] * m.re[2]);
-        bloch[2 * args->pitch] =
-            m.re[0] * m.re[0] + m.im[0] * m.im[0] - m.re[2] * m.re[2] - m.im[2] * m.im[2];
+        qdp_store_bloch_vector(&m, args->out + (1 + 3 * f) * args->pitch + row, args->pitch);
     }
     return fault;
 }

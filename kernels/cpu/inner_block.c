@@ -6,6 +6,7 @@
 enum {
     RUN_LENGTH = 128, /* terms that one lane adds in a row; more would exceed the error bound */
     GROUP_ROWS = 32,
+    PACKED_AT_ONCE = 32, /* amplitudes, whose part of a panel stays in the first cache */
 };
 
 #define UNROLLED _Pragma("GCC unroll 16")
@@ -22,11 +23,13 @@ enum {
 #define TARGET
 #define REGISTERS 16
 #define real float
+#define EACH_PIECE_LANE LANES_4
 #define LANES INT64_C(4)
 #define EACH_LANE LANES_4
 #define NAMED(name) name##_float
 #include "kernels/cpu/inner_lanes.h"
 #define real double
+#define EACH_PIECE_LANE LANES_2
 #define LANES INT64_C(2)
 #define EACH_LANE LANES_2
 #define NAMED(name) name##_double
@@ -36,11 +39,13 @@ enum {
 #undef TARGET
 #define TARGET QDP_TARGET_AVX2
 #define real float
+#define EACH_PIECE_LANE LANES_4
 #define LANES INT64_C(8)
 #define EACH_LANE LANES_8
 #define NAMED(name) name##_float_avx2
 #include "kernels/cpu/inner_lanes.h"
 #define real double
+#define EACH_PIECE_LANE LANES_2
 #define LANES INT64_C(4)
 #define EACH_LANE LANES_4
 #define NAMED(name) name##_double_avx2
@@ -51,16 +56,24 @@ enum {
 #define TARGET QDP_TARGET_AVX512
 #define REGISTERS 32
 #define real float
+#define EACH_PIECE_LANE LANES_4
 #define LANES INT64_C(16)
 #define EACH_LANE LANES_16
 #define NAMED(name) name##_float_avx512
 #include "kernels/cpu/inner_lanes.h"
 #define real double
+#define EACH_PIECE_LANE LANES_2
 #define LANES INT64_C(8)
 #define EACH_LANE LANES_8
 #define NAMED(name) name##_double_avx512
 #include "kernels/cpu/inner_lanes.h"
 #endif
+
+int64_t qdp_amplitudes_a_vector(qdp_dtype dtype) {
+    static const int64_t bytes[] = {
+        [QDP_SIMD_BASELINE] = 16, [QDP_SIMD_AVX2] = 32, [QDP_SIMD_AVX512] = 64};
+    return bytes[qdp_simd_level()] / (int64_t)qdp_dtype_size(dtype);
+}
 
 void qdp_sum_inner_block(const qdp_inner_block *block) {
     static void (*const versions[][2])(const qdp_inner_block *) = {

@@ -1,23 +1,19 @@
 #include "kernels/overlap.h"
 
 #include "base/simd.h"
-#include "base/threads.h"
+#include "kernels/cpu/each.h"
 #include "kernels/cpu/overlap_strip.h"
 
-enum { SUMMARY_ROWS = 64, BLOCK = 64 };
+enum {
+    STRIP_ENTRIES = 64 * QDP_STRIP_ROWS,
+    LONGEST_STRIP = 512,
+};
 
-static void summarise_rows(void *context, int64_t task, int slot) {
-    (void)slot;
-    const qdp_summarise_args *args = context;
-    for (int64_t row = task * SUMMARY_ROWS;
-         row < qdp_least(args->in.rows, (task + 1) * SUMMARY_ROWS); row++)
-        qdp_summarise_row(args, row);
-}
-
-void qdp_cpu_summarise(const void *packed) {
-    qdp_summarise_args args = *(const qdp_summarise_args *)packed;
-    qdp_parallel_for((args.in.rows + SUMMARY_ROWS - 1) / SUMMARY_ROWS, summarise_rows, &args);
-}
+/* A tile is cut into strips, which are longer where it has few rows. */
+typedef struct {
+    qdp_square_args args;
+    int64_t strip_columns, across;
+} strip_plan;
 
 /* The overlaps of one product state with a run of others. The run is the inner loop, so that it
  * vectorises. */
@@ -50,34 +46,54 @@ QDP_VECTORISED(distance_run,
                 double *restrict entries),
                (args, i, first, count, entries))
 
-static void square_strip(void *context, int64_t task, int slot) {
-    (void)slot;
-    const qdp_square_args *args = context;
-    const int64_t across = (args->columns + BLOCK - 1) / BLOCK;
-    const int64_t top = task / across * QDP_STRIP_ROWS, left = task % across * BLOCK;
-    double entries[QDP_STRIP_ROWS][BLOCK];
+/* And the overlaps of basis states. */
+QDP_INLINE void index_run_body(const qdp_square_args *args, int64_t i, int64_t first, int64_t count,
+                               double *restrict overlaps) {
+    for (int64_t j = 0; j < count; j++)
+        overlaps[j] = qdp_index_overlap(args->a + i, args->b + first + j, args->pitch);
+}
+QDP_VECTORISED(index_run,
+               (const qdp_square_args *args, int64_t i, int64_t first, int64_t count,
+                double *restrict overlaps),
+               (args, i, first, count, overlaps))
+
+static void square_strip(const void *context, int64_t index) {
+    const strip_plan *plan = context;
+    const qdp_square_args *args = &plan->args;
+    const int64_t top = index / plan->across * QDP_STRIP_ROWS;
+    const int64_t left = index % plan->across * plan->strip_columns;
+    _Alignas(64) double entries[STRIP_ENTRIES];
     const qdp_overlap_strip strip = {top,
                                      left,
                                      qdp_least(QDP_STRIP_ROWS, args->rows - top),
-                                     qdp_least(BLOCK, args->columns - left),
-                                     &entries[0][0],
-                                     BLOCK};
+                                     qdp_least(plan->strip_columns, args->columns - left),
+                                     entries,
+                                     plan->strip_columns};
     if (qdp_strip_start(args, &strip, 0) >= strip.columns) return;
     for (int64_t i = 0; i < strip.rows; i++) {
-        if (args->form == QDP_FROM_BLOCH) bloch_run(args, top + i, left, strip.columns, entries[i]);
+        double *run = entries + i * strip.pitch;
+        if (args->form == QDP_FROM_BLOCH) bloch_run(args, top + i, left, strip.columns, run);
         else if (args->form == QDP_FROM_DISTANCES)
-            distance_run(args, top + i, left, strip.columns, entries[i]);
-        else
-            for (int64_t j = 0; j < strip.columns; j++)
-                entries[i][j] =
-                    qdp_index_overlap(args->a + top + i, args->b + left + j, args->pitch);
+            distance_run(args, top + i, left, strip.columns, run);
+        else index_run(args, top + i, left, strip.columns, run);
     }
     qdp_store_strip(args, &strip);
 }
 
+static void square_summaries(const qdp_square_args *args) {
+    strip_plan plan = {qdp_is_narrow(args->rows, args->columns) ? qdp_transposed_square(args)
+                                                                : *args,
+                       .strip_columns = LONGEST_STRIP};
+    const int64_t rows = qdp_least(QDP_STRIP_ROWS, plan.args.rows);
+    while (rows * plan.strip_columns > STRIP_ENTRIES) plan.strip_columns /= 2;
+    plan.across = (plan.args.columns + plan.strip_columns - 1) / plan.strip_columns;
+    const int64_t down = (plan.args.rows + QDP_STRIP_ROWS - 1) / QDP_STRIP_ROWS;
+    qdp_for_each(down * plan.across, rows * plan.strip_columns * (1 + args->fold_count),
+                 square_strip, &plan);
+}
+
 void qdp_cpu_square(const void *packed) {
-    qdp_square_args args = *(const qdp_square_args *)packed;
-    const int64_t down = (args.rows + QDP_STRIP_ROWS - 1) / QDP_STRIP_ROWS;
-    if (args.form == QDP_FROM_STATES) qdp_square_states(&args);
-    else qdp_parallel_for(down * ((args.columns + BLOCK - 1) / BLOCK), square_strip, &args);
+    const qdp_square_args *args = packed;
+    if (args->form == QDP_FROM_STATES) qdp_square_states(args);
+    else square_summaries(args);
 }

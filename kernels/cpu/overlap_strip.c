@@ -2,6 +2,23 @@
 
 #include "base/simd.h"
 
+enum { LEAST_RUN = 8 }; /* a shorter loop spends its time on starting */
+
+static qdp_overlap_target transposed_target(qdp_overlap_target target) {
+    return (qdp_overlap_target){target.data, target.column_stride, target.row_stride};
+}
+
+qdp_square_args qdp_transposed_square(const qdp_square_args *args) {
+    qdp_square_args other = *args;
+    other.rows = args->columns, other.columns = args->rows;
+    other.a = args->b, other.b = args->a;
+    other.states.a = args->states.b, other.states.b = args->states.a;
+    other.diagonal = -args->diagonal;
+    other.direct = transposed_target(args->direct);
+    other.mirror = transposed_target(args->mirror);
+    return other;
+}
+
 /* Converts `count` entries. Inlined with steps of 1, its loops vectorise. */
 QDP_INLINE void convert(const double *restrict from, int64_t from_step, void *restrict to,
                         int64_t at, int64_t step, int64_t count, qdp_dtype dtype) {
@@ -16,7 +33,7 @@ QDP_INLINE void convert(const double *restrict from, int64_t from_step, void *re
 QDP_INLINE void store(const qdp_square_args *args, const qdp_overlap_target *target,
                       const qdp_overlap_strip *s) {
     const int64_t corner = s->top * target->row_stride + s->left * target->column_stride;
-    if (target->row_stride == 1 && target->column_stride != 1) {
+    if (target->row_stride == 1 && target->column_stride != 1 && s->rows >= LEAST_RUN) {
         for (int64_t j = 0; j < s->columns; j++) {
             const int64_t rows =
                 args->triangle ? qdp_least(s->rows, s->left + j - s->top + 1) : s->rows;

@@ -4,7 +4,7 @@
 
 #include "kernels/overlap.h"
 
-enum { QDP_STRIP_ROWS = 32 };
+enum { QDP_STRIP_ROWS = 32, QDP_NARROW_COLUMNS = 48 };
 
 /* Up to QDP_STRIP_ROWS rows of entries, and their place in the tile. */
 typedef struct {
@@ -18,6 +18,14 @@ static inline int64_t qdp_strip_start(const qdp_square_args *args, const qdp_ove
                                       int64_t row) {
     return args->triangle ? qdp_most(0, strip->top + row - strip->left) : 0;
 }
+
+/* The kernels' vectors run along a row, so a matrix with a few columns is better transposed. */
+static inline bool qdp_is_narrow(int64_t rows, int64_t columns) {
+    return columns < rows && columns < QDP_NARROW_COLUMNS;
+}
+
+/* The same work with the rows and the columns exchanged. It is not for a triangle. */
+qdp_square_args qdp_transposed_square(const qdp_square_args *args);
 
 /* qdp_snap_overlap and qdp_store_overlap for each entry. It changes the entries. */
 void qdp_store_strip(const qdp_square_args *args, const qdp_overlap_strip *strip);

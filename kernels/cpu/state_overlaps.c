@@ -2,88 +2,128 @@
  * squares and stores it while it is still in the cache. Where there are few blocks, long states are
  * also cut into slices, whose sums are added afterwards.
  *
- * The slices depend on the tile's shape alone, so the number of threads changes no bit. */
+ * The order of the sums depends on the shape of the whole matrix alone, so neither the tiles nor
+ * the number of threads change a bit. */
 #include "base/simd.h"
 #include "base/threads.h"
 #include "kernels/cpu/inner_block.h"
 #include "kernels/cpu/overlap_strip.h"
 
 enum {
-    /* Packing a row costs as much as about 30 products with it, so blocks of long states are large.
-     * With short states the sums are what must fit the cache. */
+    /* Each state is packed once for each block, so blocks of long states are large. With short
+     * states the sums are what must fit the cache. */
     LONG_SIDE = 384,
     SHORT_LENGTH = 128,
     SHORT_ROWS = 96,
-    LEAST_SIDE = 48,
-    /* Packing is skipped if a side of the tile is this short and a state fills the SIMD lanes. */
-    MOST_UNPACKED = 24,
-    LEAST_UNPACKED_LENGTH = 32,
     UNPACKED_SIDE = 64,
-    LEAST_SLICE = 4096, /* amplitudes */
+    LEAST_UNPACKED_SIDE = 8,
+    PRODUCTS_FOR_PACKING = 10,
     ENOUGH_TASKS = 32,
-    /* Fewer products of amplitudes than this are not worth waking a thread. */
-    SERIAL_WORK = 1 << 19,
+    TASKS_A_THREAD = 2,
+    SLICE_A_ROW = 8,       /* with fewer amplitudes, adding up a block's slices takes too long */
+    UNPACKED_SLICE = 8192, /* a few long states share out their work by slices of this length */
+    /* Fewer products of amplitudes than this are not worth waking a thread. Reading a state, and
+     * storing an entry, count as the following numbers of products. */
+    SERIAL_WORK = 1 << 18,
+    READING_WORK = 4,
+    STORING_WORK = 16,
 };
 
 typedef struct {
     const qdp_square_args *args;
-    bool packs;
     int64_t rows, columns; /* of a block */
-    int64_t down, across, slices, slice_length;
+    int64_t down, across, slices;
     int threads;
     size_t sum_bytes, packed_bytes; /* of one block */
 } plan;
 
 static int64_t parts_of(int64_t count, int64_t each) { return (count + each - 1) / each; }
-static int64_t aligned(int64_t n) { return parts_of(n, QDP_BLOCK_ALIGNMENT) * QDP_BLOCK_ALIGNMENT; }
+static int64_t rounded_up(int64_t count, int64_t unit) { return parts_of(count, unit) * unit; }
 
-/* Blocks of at most these sides, and as equal as they can be. */
+/* Packing a long state pays if it then takes part in more than about ten products. Short states
+ * gain sooner, since packing also spares adding up the lanes of each sum. */
+static bool repays_packing(int64_t rows, int64_t columns, int64_t length, bool same_set) {
+    const double products = (double)rows * (double)columns / (same_set ? 2 : 1);
+    const double enough =
+        1 + PRODUCTS_FOR_PACKING * (double)length / (double)(length + SHORT_LENGTH);
+    return products > enough * (double)(rows + columns);
+}
+
+qdp_sum_order qdp_choose_sum_order(int64_t rows, int64_t columns, int64_t length, qdp_dtype dtype,
+                                   bool same_set) {
+    rows = qdp_most(1, rows), columns = qdp_most(1, columns), length = qdp_most(1, length);
+    const bool packed =
+        length < qdp_amplitudes_a_vector(dtype) || repays_packing(rows, columns, length, same_set);
+    const int64_t side = packed ? LONG_SIDE : UNPACKED_SIDE;
+    const int64_t least_slice =
+        qdp_most(QDP_PACKED_LENGTH, SLICE_A_ROW * qdp_least(side, qdp_least(rows, columns)));
+    int64_t slices = qdp_least(ENOUGH_TASKS / parts_of(rows, side) / parts_of(columns, side),
+                               length / least_slice);
+    if (!packed) slices = qdp_most(slices, qdp_least(ENOUGH_TASKS, length / UNPACKED_SLICE));
+    return (qdp_sum_order){qdp_is_narrow(rows, columns), packed,
+                           rounded_up(parts_of(length, qdp_most(1, slices)), QDP_PACKED_LENGTH)};
+}
+
+/* Blocks of at most about these sides, and as equal as they can be. */
 static void cut_blocks(plan *p, int64_t most_rows, int64_t most_columns) {
     const qdp_square_args *args = p->args;
-    p->rows = aligned(parts_of(args->rows, parts_of(args->rows, most_rows)));
-    p->columns = aligned(parts_of(args->columns, parts_of(args->columns, most_columns)));
+    const bool packed = args->states.order.packed;
+    p->rows = rounded_up(parts_of(args->rows, parts_of(args->rows, most_rows)),
+                         packed ? QDP_BLOCK_ALIGNMENT : 2);
+    p->columns = rounded_up(parts_of(args->columns, parts_of(args->columns, most_columns)),
+                            packed ? QDP_PACKED_COLUMNS : LEAST_UNPACKED_SIDE);
     p->down = parts_of(args->rows, p->rows);
     p->across = parts_of(args->columns, p->columns);
 }
 
-static plan plan_for(const qdp_square_args *args) {
-    const int64_t length = qdp_most(1, args->states.length);
-    plan p = {args, .packs = qdp_least(args->rows, args->columns) > MOST_UNPACKED ||
-                             length < LEAST_UNPACKED_LENGTH};
-    const int64_t side = p.packs ? LONG_SIDE : UNPACKED_SIDE;
-    cut_blocks(&p, p.packs && length <= SHORT_LENGTH ? SHORT_ROWS : side, side);
-    const int64_t slices = qdp_least(ENOUGH_TASKS / (p.down * p.across), length / LEAST_SLICE);
-    p.slice_length = parts_of(length, qdp_most(1, slices) * QDP_PACKED_LENGTH) * QDP_PACKED_LENGTH;
-    p.slices = parts_of(length, p.slice_length);
+/* Halves the blocks until the threads can share them evenly. */
+static void share_blocks(plan *p) {
+    const int64_t least = p->args->states.order.packed ? QDP_PACKED_COLUMNS : LEAST_UNPACKED_SIDE;
+    while (p->down * p->across * p->slices < TASKS_A_THREAD * (int64_t)p->threads &&
+           qdp_most(p->rows, p->columns) > least)
+        cut_blocks(p, p->rows > p->columns ? p->rows / 2 : p->rows,
+                   p->rows > p->columns ? p->columns : p->columns / 2);
+}
 
-    const double work = (double)args->rows * (double)args->columns * (double)(length + 16);
+static plan plan_for(const qdp_square_args *args) {
+    const qdp_sum_order *order = &args->states.order;
+    const int64_t length = qdp_most(1, args->states.length);
+    plan p = {args, .slices = parts_of(length, order->slice_length)};
+    if (!order->packed) cut_blocks(&p, UNPACKED_SIDE, LONG_SIDE);
+    else cut_blocks(&p, length <= SHORT_LENGTH ? SHORT_ROWS : LONG_SIDE, LONG_SIDE);
+
+    const double rows = (double)args->rows, columns = (double)args->columns;
+    const double work =
+        (rows * columns + READING_WORK * (rows + columns)) * (double)(length + STORING_WORK);
     p.threads = work < SERIAL_WORK ? 1 : qdp_thread_count();
-    while (p.threads > 1 && p.down * p.across * p.slices < 2 * (int64_t)p.threads &&
-           qdp_most(p.rows, p.columns) > LEAST_SIDE)
-        cut_blocks(&p, p.rows > p.columns ? p.rows / 2 : p.rows,
-                   p.rows > p.columns ? p.columns : p.columns / 2);
+    if (p.threads > 1) share_blocks(&p);
 
     const size_t packed =
-        (size_t)((p.rows + QDP_PACKED_COLUMNS) * qdp_least(length, QDP_PACKED_LENGTH));
-    p.packed_bytes = p.packs ? packed * 3 * qdp_dtype_size(args->states.dtype) / 2 : 0;
+        (size_t)((p.rows + QDP_PACKED_COLUMNS) * qdp_least(length + length % 2, QDP_PACKED_LENGTH));
+    p.packed_bytes = order->packed ? packed * 3 * qdp_dtype_size(args->states.dtype) / 2 : 0;
     p.sum_bytes = 2 * (size_t)(p.rows * p.columns) * sizeof(double);
     return p;
 }
 
+static qdp_square_args oriented(const qdp_square_args *args) {
+    return args->states.order.transposed ? qdp_transposed_square(args) : *args;
+}
+
 /* Each thread needs a packing buffer and a block of sums. With slices, sums are per task. */
 size_t qdp_state_overlaps_scratch(const qdp_square_args *args) {
-    const plan p = plan_for(args);
+    const qdp_square_args tile = oriented(args);
+    const plan p = plan_for(&tile);
     const int64_t sums = p.slices > 1 ? p.down * p.across * p.slices : p.threads;
     return (size_t)p.threads * p.packed_bytes + (size_t)sums * p.sum_bytes;
 }
 
-/* A tile of one block may take more than a larger one, since it has more slices. */
-size_t qdp_most_state_overlaps_scratch(int64_t side, int64_t length, qdp_dtype dtype) {
-    qdp_square_args args = {
-        .rows = side, .columns = side, .states = {.dtype = dtype, .length = length}};
-    const size_t whole = qdp_state_overlaps_scratch(&args);
-    args.rows = args.columns = qdp_least(side, LONG_SIDE);
-    const size_t one_block = qdp_state_overlaps_scratch(&args);
+/* A tile of one block may take more than a larger one, whose blocks are cut to be equal. */
+size_t qdp_most_state_overlaps_scratch(const qdp_square_args *args) {
+    qdp_square_args block = *args;
+    block.rows = qdp_least(args->rows, LONG_SIDE);
+    block.columns = qdp_least(args->columns, LONG_SIDE);
+    const size_t whole = qdp_state_overlaps_scratch(args);
+    const size_t one_block = qdp_state_overlaps_scratch(&block);
     return whole > one_block ? whole : one_block;
 }
 
@@ -128,7 +168,7 @@ static void sum_task(void *context, int64_t task, int slot) {
     const qdp_overlap_strip block =
         block_at(p, task / p->slices, sums_at(p, p->slices > 1 ? task : slot));
     if (!block.rows) return;
-    const int64_t first = task % p->slices * p->slice_length;
+    const int64_t first = task % p->slices * states->order.slice_length;
     const int64_t size = (int64_t)qdp_dtype_size(states->dtype);
     qdp_sum_inner_block(&(qdp_inner_block){
         .a = (const char *)states->a + (block.top * states->pitch + first) * size,
@@ -136,14 +176,15 @@ static void sum_task(void *context, int64_t task, int slot) {
         .dtype = states->dtype,
         .rows = block.rows,
         .columns = block.columns,
-        .length = qdp_least(p->slice_length, states->length - first),
+        .length = qdp_least(states->order.slice_length, states->length - first),
         .pitch = states->pitch,
         .diagonal = p->args->triangle ? block.top - block.left : -block.rows,
         .is_real = states->is_real,
         .re = block.entries,
         .im = block.entries + p->rows * p->columns,
         .sum_pitch = block.pitch,
-        .packed = p->packs ? (char *)states->scratch + (size_t)slot * p->packed_bytes : NULL});
+        .packed = states->order.packed ? (char *)states->scratch + (size_t)slot * p->packed_bytes
+                                       : NULL});
     for (int64_t row = 0; p->slices == 1 && row < block.rows; row += QDP_STRIP_ROWS)
         finish_strip(p, block, row);
 }
@@ -164,7 +205,8 @@ static void run_tasks(plan *p, int64_t count, qdp_parallel_body *body) {
 }
 
 void qdp_square_states(const qdp_square_args *args) {
-    plan p = plan_for(args);
+    const qdp_square_args tile = oriented(args);
+    plan p = plan_for(&tile);
     const int64_t blocks = p.down * p.across;
     run_tasks(&p, blocks * p.slices, sum_task);
     if (p.slices > 1) run_tasks(&p, blocks * parts_of(p.rows, QDP_STRIP_ROWS), finish_task);

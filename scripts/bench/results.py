@@ -19,6 +19,7 @@ from formulas import Array
 Job: TypeAlias = Callable[[], Array]
 
 ROW_COUNTS = (1, 8, 64, 512, 2048, 8192, 32768)
+FEW_ROWS = (8, 64)  # each is also set against the largest count
 SHOTS = 100
 PAULIS = {"X": [[0, 1], [1, 0]], "Y": [[0, -1j], [1j, 0]], "Z": [[1, 0], [0, -1]]}
 
@@ -28,12 +29,18 @@ def sweep(gpu: bool, size: int, qubits: list[int] | None, dtypes: list[str]) -> 
     usual = [1, 4, 8, 12, 14, 16, 20, 24, 28] if gpu else [1, 4, 8, 12, 16, 20]
     for dtype, n in itertools.product(dtypes, qubits or usual):
         case = functools.partial(Case, encoding="qiskit.zz", qubits=n, width=n, dtype=dtype)
-        for count in (count for count in ROW_COUNTS if count << n <= 4 << size):
+        counts = [count for count in ROW_COUNTS if count << n <= 4 << size]
+        for count in counts:
             if count**2 <= 4 << size and count**2 << n <= 1024 << size:
                 yield case("gram", rows=count)
                 yield case("gram", rows=count, columns=count)
             if count > 1:
                 yield case("gram", rows=1, columns=count)
+        most = max(counts, default=1)
+        for few in (few for few in FEW_ROWS if few < most):
+            yield case("gram", rows=few, columns=most)
+        if most > 1:
+            yield case("gram", rows=most, columns=1)
         for kind, rows in itertools.product(MEASUREMENTS, sorted({1, max(1 << size >> n, 1)})):
             if kind != "words" or n > 1:
                 yield case(kind, rows=rows)

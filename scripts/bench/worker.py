@@ -34,6 +34,8 @@ PEERS: dict[str, type[peers.Peer]] = {
 SKETCH_SIZE = 1 << 16
 SPAN_SECONDS = 0.005  # short calls are timed in a row, so that the wait at the end counts little
 MOST_CALLS_A_SPAN = 200
+IDLE_SECONDS = 0.01
+MOST_IDLE_CHECKS = 50
 MOST_HOARDED = 1 << 28  # amplitudes; after a larger case, a hoarder would starve the other peers
 
 
@@ -132,6 +134,15 @@ def _reason(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 
+def _wait_until_idle() -> None:
+    """The threads of BLAS and OpenMP spin after their work, and would slow the next peer down."""
+    for _ in range(MOST_IDLE_CHECKS):
+        before = time.process_time()
+        time.sleep(IDLE_SECONDS)
+        if time.process_time() - before < IDLE_SECONDS / 10:
+            return
+
+
 def _serve(name: str, gpu: bool, inputs: Inputs, repeats: int, parent: Connection) -> None:
     warnings.simplefilter("ignore")
     try:
@@ -147,6 +158,7 @@ def _serve(name: str, gpu: bool, inputs: Inputs, repeats: int, parent: Connectio
         except Exception as error:
             answer = PeerFailedError(_reason(error))
         peer.release()
+        _wait_until_idle()
         parent.send(answer)
 
 

@@ -1,5 +1,6 @@
 /* The CPU as a device. A queue is a list of tasks and a thread that runs them in
  * order. Tasks set events and wait for them, and a graph is a list of tasks that was set aside. */
+#include <fenv.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t progress; /* an event was set or a queue ran dry */
 static cpu_queue *queues;
 static bool forked; /* queues may have tasks and no thread */
+static _Thread_local bool runs_on_caller;
 
 static void append(task_list *list, task *t) {
     t->next = NULL;
@@ -136,6 +138,21 @@ static qdp_status submit(cpu_queue *queue, const task *model, const void *args, 
         pthread_cond_signal(&queue->wake);
     }
     return QDP_OK;
+}
+
+bool qdp_run_kernels_on_caller(bool on) {
+    const bool before = runs_on_caller;
+    runs_on_caller = on;
+    return before;
+}
+
+/* The caller may round differently or flush small numbers to zero, which must change no bit. */
+static void run_on_caller(const qdp_kernel *kernel, const void *args) {
+    fenv_t callers;
+    (void)fegetenv(&callers);
+    (void)fesetenv(FE_DFL_ENV);
+    kernel->cpu(args);
+    (void)fesetenv(&callers);
 }
 
 static void before_fork(void) { pthread_mutex_lock(&lock); }
@@ -232,9 +249,14 @@ static qdp_status queue_wait(void *context, void *handle, void *opaque, qdp_erro
 
 static qdp_status launch(void *context, void *handle, const qdp_kernel *kernel, const void *args,
                          qdp_error *err) {
+    cpu_queue *queue = handle;
     const task model = {.kind = RUN, .run = kernel->cpu, .args_bytes = kernel->args_bytes};
     enter();
-    return leave(submit(handle, &model, args, err));
+    if (!runs_on_caller || queue->tasks.first || queue->graph)
+        return leave(submit(queue, &model, args, err));
+    leave(QDP_OK);
+    run_on_caller(kernel, args);
+    return QDP_OK;
 }
 
 static qdp_status capture_begin(void *context, void *handle, qdp_error *err) {

@@ -1,7 +1,12 @@
-/* What the CPU's back end takes from system.c and heap.c. */
+/* What the CPU's back end has beside its table, and what it takes from system.c and heap.c. */
 #pragma once
 
 #include "backend/backend.h"
+
+/* While this is on, the calling thread itself runs the kernels that it launches on an idle queue,
+ * which spares waking the queue's thread and being woken by it. Ctrl-C cannot end such a launch, so
+ * it is for brief kernels that the caller would wait for anyway. Returns the previous setting. */
+bool qdp_run_kernels_on_caller(bool on);
 
 /* The machine's memory, within the limits of the process's cgroup and of all above it. `root` is
  * the folder that holds proc and sys: "" for the real ones. */

@@ -20,8 +20,10 @@ static double scratch_bytes(const qdp_overlaps *overlaps, int64_t rows, int64_t 
     if (!rows || !columns) return 0;
     if (qdp_is_gpu(overlaps->device))
         return qdp_inner_products_scratch(shape, &overlaps->inner, rows, columns);
-    return (double)qdp_most_state_overlaps_scratch(qdp_most(rows, columns), shape->width,
-                                                   shape->dtype);
+    const qdp_state_pair states = {
+        .dtype = shape->dtype, .length = shape->width, .order = overlaps->order};
+    return (double)qdp_most_state_overlaps_scratch(
+        &(qdp_square_args){.rows = rows, .columns = columns, .states = states});
 }
 
 static qdp_status take_states(const qdp_overlaps *overlaps, qdp_buffer *rows, int64_t tile,
@@ -52,15 +54,14 @@ static qdp_status read_states(qdp_work *work, const qdp_overlaps *overlaps, qdp_
                               qdp_buffer *b, qdp_square_args *square, qdp_error *err) {
     qdp_states states[2];
     for (int i = 0; i < (a == b ? 1 : 2); i++) {
-        QDP_TRY(qdp_states_describe(i ? b : a, QDP_ORDER_OF_STATES, &states[i], err));
-        states[i].dtype = overlaps->states.dtype;
+        states[i] = (qdp_states){.buffer = i ? b : a, .dtype = overlaps->states.dtype};
         QDP_TRY(qdp_states_read(work, &states[i], err));
     }
     const qdp_states_shape *shape = &overlaps->states;
     square->form = QDP_FROM_STATES;
     square->states = (qdp_state_pair){
-        states[0].data, states[a != b].data, shape->dtype, (int64_t)1 << states[0].qubits,
-        shape->width,   shape->real,         NULL};
+        states[0].data, states[a != b].data, shape->dtype, a->layout.shape.dims[1],
+        shape->width,   shape->real,         NULL, overlaps->order};
     if (qdp_is_gpu(work->device)) return QDP_OK;
     return qdp_work_scratch(work, qdp_state_overlaps_scratch(square), &square->states.scratch, err);
 }

@@ -21,6 +21,11 @@ static const double HOST_SHARE_FOR_KEEPING = 0.5;
 static const double AMPLE_BYTES = 8.0 * (1 << 30);
 enum { AMPLE_TILE = 256 };
 
+/* On the CPU, a large set passes by a small one in tiles that are still in the cache when they are
+ * used. Each thread takes this many bytes of them, and this many rows for each of the small set. */
+static const double CACHED_BYTES = 1 << 20;
+enum { CACHED_ROWS_A_ROW = 4 };
+
 /* Rows that are elsewhere, or not compact, are also copied to the device. */
 static double set_bytes(const qdp_tiles *tiles, const qdp_buffer *set, bool kept) {
     const int64_t rows = qdp_buffer_layout(set)->shape.dims[0];
@@ -71,6 +76,17 @@ static void warn_of_small_tiles(const qdp_tiles *tiles, double free_bytes) {
              qdp_format_size(free_bytes).text, tiles->tile, tiles->tile);
 }
 
+static int64_t cached_tile(const qdp_tiles *tiles, int64_t tile) {
+    const qdp_overlaps *overlaps = &tiles->overlaps;
+    const int threads = qdp_device_traits(tiles->device)->processors;
+    const double row_bytes = overlaps->method->row_bytes(overlaps, tiles->sets[1].rows);
+    const int64_t fewer = qdp_most(1, qdp_least(tiles->rows, tiles->columns));
+    while (tile / 2 / threads >= CACHED_ROWS_A_ROW * fewer &&
+           (double)tile * row_bytes > CACHED_BYTES * threads)
+        tile /= 2;
+    return tile;
+}
+
 /* A matrix that stays in memory takes larger tiles where the states are short, or one set is. A
  * tile should still end within seconds, since Ctrl-C cannot stop it. */
 static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
@@ -87,7 +103,7 @@ static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
            2 * (double)tile * depth <= MOST_IN_LONG_TILE)
         tile *= 2;
     while (tile > 1 && tile / 2 >= qdp_most(tiles->rows, tiles->columns)) tile /= 2;
-    return tile;
+    return strips || gpu ? tile : cached_tile(tiles, tile);
 }
 
 /* Looks for tiles with which no operand is made twice. If one set fits a tile, the other passes by

@@ -68,7 +68,12 @@ static qdp_status check_tolerance(double tolerance, bool single, qdp_error *err)
 }
 
 static void plan_inner_products(qdp_tiles *tiles) {
-    if (!qdp_is_gpu(tiles->device)) return;
+    if (!qdp_is_gpu(tiles->device)) {
+        const qdp_states_shape *shape = &tiles->overlaps.states;
+        tiles->overlaps.order = qdp_choose_sum_order(tiles->rows, tiles->columns, shape->width,
+                                                     shape->dtype, tiles->same_set);
+        return;
+    }
     const qdp_whole_matrix whole = {tiles->rows, tiles->columns, tiles->same_set,
                                     tiles->options.tolerance};
     tiles->overlaps.inner =

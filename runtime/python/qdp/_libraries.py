@@ -6,6 +6,7 @@ NumPy is the one exception: it reads lists and data frames, and holds labels.
 from __future__ import annotations
 
 import functools
+import math
 import numbers
 import sys
 from collections.abc import Callable, Sequence
@@ -108,9 +109,10 @@ class NumPy(Library):
         numpy = self.numpy
         if type(array) is not numpy.ndarray:
             array = self._read(array)
-        if array.dtype.kind not in "biufc" or not array.dtype.isnative or array.dtype.char in "gG":
+        dtype = array.dtype
+        if dtype.kind not in "biufc" or not dtype.isnative or dtype.char in "gG":
             array = self._convert(array)
-        if not array.flags.aligned or any(step % array.itemsize for step in array.strides):
+        if not array.flags.aligned or math.gcd(*array.strides) % array.itemsize:
             array = array.copy()  # a field of a record array: DLPack counts strides in elements
         return array if array.ndim else array.reshape(1)
 

@@ -7,13 +7,13 @@ import os
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from qdp import _core
-from qdp._buffer import Buffer, Data, call
+from qdp._buffer import Buffer, Data, as_buffer, call
 from qdp._columns import ColumnOrder, as_features, column_names, row_in_order
 from qdp._common import Path, warn
 from qdp._device import StreamLike, as_stream
 from qdp._files import Source
 from qdp._libraries import library_of
-from qdp._measure import answer, own_array, same_kind
+from qdp._measure import own_array, same_kind
 from qdp._measure_data import place_for
 from qdp._options import read_options
 from qdp._scaler import Scale
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from qdp._encoder import Encoder
 
 _SURELY_FREE_BYTES = 1 << 22
+_SINGLE = "complex64", "float32"
+_PATHS = str, os.PathLike
 
 
 class GramReport(NamedTuple):
@@ -50,23 +52,42 @@ def fidelity(
     if tolerance is not None:
         read_options("gram", {"tolerance": tolerance})
     bound = tolerance or 0
-    order = ColumnOrder("argument")
-    if library_of(a).frames is not None:
-        order.rows(a)
-    other = None if b is None or b is a else order.rows(b, stream)._live
-    return answer(a, stream, out, lambda rows, q, o: _core.fidelity(rows, other, bound, q, o))
+    read = as_buffer if library_of(a).frames is None else ColumnOrder("argument").rows
+    rows = read(a, stream)
+    columns = rows if b is None or b is a else read(b, stream)
+    own = None
+    if stream is out is None:
+        single = rows.dtype in _SINGLE and columns.dtype in _SINGLE
+        own = _own_matrix(a, rows, columns, "float32" if single else "float64")
+    other = None if columns is rows else columns._live
+    stream_and_out = call(as_stream(stream, rows.device), out if own is None else own)
+    result = _core.fidelity(rows._live, other, bound, *stream_and_out)
+    if own is not None:
+        return own
+    matrix = Buffer(result, out)
+    return matrix if stream is not None or out is not None else same_kind(matrix, a, rows.device)
 
 
 def _names(data: Source | Data) -> list[Any] | None:
     return data.columns if isinstance(data, Source) else column_names(data)
 
 
+def _opened(data: Source | Path | Data) -> Source | Data:
+    return Source(data) if isinstance(data, _PATHS) else data
+
+
 def _gram_rows(
-    data: Source | Data, options: _core.Options, stream: StreamLike
+    data: Source | Data,
+    other: Source | Data,
+    other_name: str,
+    options: _core.Options,
+    stream: StreamLike,
 ) -> tuple[Buffer, bytes | None]:
-    """All the rows, and the name of their source if they have one."""
+    """All the rows of one set, and the name of their source if they have one."""
     if not isinstance(data, Source):
-        return as_features(data, stream), None
+        if library_of(data).frames is None:
+            return as_buffer(data, stream), None
+        return as_features(row_in_order(data, lambda: _names(other), other_name), stream), None
     reader = data._reader()
     rows = Buffer(_core.gram_read(reader, options))
     data._take_notes(reader)
@@ -78,9 +99,10 @@ def _own_matrix(data: Data, rows: Buffer, columns: Buffer, dtype: str) -> Any:
 
     It is None where qdp must decide the shape, or say that the matrix does not fit.
     """
-    if isinstance(data, Buffer) or rows.ndim < 2 or columns.ndim < 2:
+    down, across = rows.shape, columns.shape
+    if isinstance(data, Buffer) or len(down) < 2 or len(across) < 2:
         return None
-    shape = rows.shape[0], columns.shape[0]
+    shape = down[0], across[0]
     size = shape[0] * shape[1] * (4 if dtype == "float32" else 8)
     if size > _SURELY_FREE_BYTES and size > rows.device.stats()["free_bytes"]:
         return None
@@ -139,13 +161,9 @@ def gram(
     given = {name: value for name, value in given.items() if value is not None}
     options = read_options("gram", given) if given else _default_options()
     two_sets = y is not None and y is not x
-    first = Source(x) if isinstance(x, str | os.PathLike) else x
-    second = Source(y) if two_sets and isinstance(y, str | os.PathLike) else y
-    rows, x_name = _gram_rows(row_in_order(first, lambda: _names(second), "y"), options, stream)
-    columns, y_name = rows, None
-    if two_sets:
-        second = row_in_order(second, lambda: _names(first), "x")
-        columns, y_name = _gram_rows(second, options, stream)
+    first, second = _opened(x), _opened(y) if two_sets else y
+    rows, x_name = _gram_rows(first, second, "y", options, stream)
+    columns, y_name = _gram_rows(second, first, "x", options, stream) if two_sets else (rows, None)
     place = place_for(self, x, rows, stream)
     like, own = x if x_name is None else [], None
     if place is rows.device and stream is out is output is None:
