@@ -19,7 +19,8 @@ typedef struct {
 typedef enum { QDP_CLOSED_WORDS, QDP_CLOSED_MARGINALS, QDP_CLOSED_SAMPLES } qdp_closed_result;
 
 typedef struct {
-    const double *summaries; /* [length of a summary, draws.rows] */
+    const double *summaries; /* [length of a summary, pitch] */
+    int64_t pitch;
     qdp_overlap_form form;
     const int32_t *fold_of_bit; /* for QDP_FROM_BLOCH; -1 where a qubit has no gate */
     int qubits;
@@ -32,19 +33,37 @@ typedef struct {
     qdp_dtype out_dtype;
 } qdp_closed_form_args;
 
+/* A GPU keeps the summaries of a few qubits in shared memory, since writing them and reading them
+ * back would take longer than writing the states. A block measures `QDP_HELD_ROWS` rows. */
+enum { QDP_HELD_ROWS = 256, QDP_MOST_HELD_LENGTH = 22, QDP_MOST_HELD_WORDS = 64 };
+
+typedef struct {
+    qdp_summarise_args rows;    /* without `out` and `pitch` */
+    qdp_closed_form_args words; /* without `summaries` and `pitch` */
+    int length;                 /* of a summary */
+} qdp_held_words_args;
+
 QDP_DECLARE_KERNEL(closed_form);
+QDP_DECLARE_GPU_KERNEL(held_words);
+
+/* Whether the summaries hold the Bloch vector of a letter's qubit. */
+QDP_SHARED bool qdp_has_vector(const qdp_closed_form_args *args, qdp_letter letter) {
+    return args->form == QDP_FROM_BLOCH && args->fold_of_bit[letter.bit] >= 0;
+}
+
+/* How far the letter's component of that vector lies from the start of a summary. */
+QDP_SHARED int64_t qdp_place_in_summary(const qdp_closed_form_args *args, qdp_letter letter) {
+    return (1 + 3 * (int64_t)args->fold_of_bit[letter.bit] + letter.axis) * args->pitch;
+}
 
 /* One component of a qubit's Bloch vector. */
 QDP_SHARED double qdp_component(const qdp_closed_form_args *args, int64_t row, qdp_letter letter) {
     const double *summary = args->summaries + row;
-    const int64_t pitch = args->draws.rows;
-    if (args->form == QDP_FROM_BLOCH && args->fold_of_bit[letter.bit] >= 0) {
-        const int64_t at = 1 + 3 * (int64_t)args->fold_of_bit[letter.bit] + letter.axis;
-        return qdp_within_one(summary[at * pitch], 1);
-    }
+    if (qdp_has_vector(args, letter))
+        return qdp_within_one(summary[qdp_place_in_summary(args, letter)], 1);
     if (letter.axis != QDP_AXIS_Z) return 0;
     if (args->form == QDP_FROM_BLOCH || letter.bit >= 64) return 1;
-    const uint32_t half = (uint32_t)summary[(letter.bit < 32 ? 2 : 1) * pitch];
+    const uint32_t half = (uint32_t)summary[(letter.bit < 32 ? 2 : 1) * args->pitch];
     return half >> letter.bit % 32 & 1 ? -1 : 1;
 }
 

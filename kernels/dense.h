@@ -63,6 +63,7 @@ typedef enum {
     QDP_ENTRY_COLUMN,  /* 4 words: the first column's two complex numbers */
     QDP_ENTRY_REAL,    /* 4 words: the real parts, row-major */
     QDP_ENTRY_GENERAL, /* 8 words: the real parts, then the imaginary parts */
+    QDP_ENTRY_SHEARS,  /* GPU, 8 words: the factors that cuda/dense_shears.cuh describes */
 } qdp_entry_kind;
 
 /* A fold's matrix in the record. |0> and |1> change places in the tiles whose origin has an odd dot
@@ -89,7 +90,8 @@ typedef struct {
 
 typedef enum {
     /* Every amplitude becomes `scale` times its factors. The `items` are sorted by the highest bit
-       of their masks, counting only the bits that index vectors (CPU) or registers (GPU). */
+       of their masks, counting only the bits that index vectors (CPU) or registers (GPU). Their
+       entries follow one another from `word` on. */
     QDP_STEP_START,
     /* Multiplies by the phase of `items`; on a GPU also by the quadratic form at `word`. */
     QDP_STEP_DIAGONAL,
@@ -100,6 +102,7 @@ typedef enum {
      * butterfly with the vector `mask` and the sign `sign`. */
     QDP_STEP_REAL,
     QDP_STEP_GENERAL,
+    QDP_STEP_SHEARS, /* GPU: the same as GENERAL, in fewer operations where there are several */
 } qdp_step_kind;
 
 typedef struct QDP_ALIGNED {
@@ -128,22 +131,27 @@ enum {
 enum { QDP_LANES = 1 << QDP_LANE_BITS, QDP_MAX_WARPS = 1 << (QDP_MAX_THREAD_BITS - QDP_LANE_BITS) };
 
 /* GPU: a round is the steps between two exchanges through shared memory. A thread's register i
- * holds the amplitude whose index is the XOR of the tile's origin, the thread's lane_index and
- * warp_index, and index[j] for each bit j of i. Its place in shared memory is made likewise. Where
- * the origin has an odd dot product with origin_mask[j], bit j of i counts as flipped. */
+ * holds the amplitude whose place there is the XOR of the thread's lane_place and warp_place, and
+ * place[j] for each bit j of i. Where the tile's origin has an odd dot product with origin_mask[j],
+ * bit j of i counts as flipped. */
 typedef struct {
     qdp_round_head head;
     uint16_t lane_place[QDP_LANES], warp_place[QDP_MAX_WARPS];
     qdp_fill fill;
-    uint64_t index[QDP_MAX_REGISTER_BITS], origin_mask[QDP_MAX_REGISTER_BITS];
-    uint64_t lane_index[QDP_LANES], warp_index[QDP_MAX_WARPS];
+    uint64_t origin_mask[QDP_MAX_REGISTER_BITS];
 } qdp_round;
 
+/* GPU: an amplitude's index is made as its place is, from these and the tile's origin. */
 typedef struct QDP_ALIGNED {
-    uint64_t pivots;     /* of the tile's subspace; an origin has none of these bits */
-    int32_t first_round; /* GPU */
-    uint8_t start, end;  /* a qdp_dense_start and a qdp_dense_end */
+    uint64_t of_register[QDP_MAX_REGISTER_BITS], of_lane[QDP_LANES], of_warp[QDP_MAX_WARPS];
+} qdp_indices;
+
+typedef struct QDP_ALIGNED {
+    uint64_t pivots;    /* of the tile's subspace; an origin has none of these bits */
+    uint8_t start, end; /* a qdp_dense_start and a qdp_dense_end */
     qdp_range steps;
+    qdp_range rounds;                  /* GPU */
+    qdp_indices indices[2];            /* GPU: in the first round, and in the last */
     qdp_fill fill;                     /* CPU */
     uint64_t basis[QDP_MAX_TILE_BITS]; /* CPU */
 } qdp_pass;
@@ -169,27 +177,14 @@ typedef struct {
     int32_t record_words;  /* the longest record */
     int32_t register_bits; /* a GPU's thread or a CPU's vector holds 2^register_bits amplitudes */
     int32_t row_bits;      /* a GPU's block holds 2^row_bits rows */
+    int32_t pass_bytes;    /* GPU: the most that a pass's indices, rounds and steps take */
     bool bits;             /* as in the plan: every feature must be 0 or 1 */
     bool rough_phases;     /* GPU: there are few enough diagonals for the hardware's sine */
+    bool shears;           /* GPU: some step is a SHEARS */
+    bool fills_ahead;      /* GPU: a tile has one short record, which a launch before may fill */
+    bool twin_rows;        /* GPU: and the states are real, so a register may hold two rows' */
     size_t offsets[QDP_SECTION_COUNT];
 } qdp_dense_header;
-
-/* GPU: the words from one row's record to the next. An odd number of quads spreads over the banks.
- */
-static inline int qdp_record_stride(const qdp_dense_header *header) {
-    return header->record_words | 4;
-}
-
-/* GPU: a block's amplitudes, its records, and the sums of a reading. */
-static inline size_t qdp_dense_shared_bytes(const qdp_dense_header *header, qdp_dtype dtype,
-                                            qdp_reading_kind kind) {
-    const int block_bits = header->tile_bits + header->row_bits;
-    const size_t amplitude = qdp_dtype_size(dtype);
-    return (amplitude << block_bits) +
-           ((size_t)qdp_record_stride(header) * amplitude / 2 << header->row_bits) +
-           qdp_sums_bytes(kind, header->tile_bits, block_bits, block_bits - header->register_bits,
-                          dtype);
-}
 
 /* A program's sections, on the device that holds it. */
 typedef struct {
@@ -235,7 +230,7 @@ QDP_SHARED bool qdp_source_phase(const qdp_phase_source *source, const qdp_op *o
     return true;
 }
 
-QDP_SHARED int qdp_entry_words(int kind) { return kind == QDP_ENTRY_GENERAL ? 8 : 4; }
+QDP_SHARED int qdp_entry_words(int kind) { return kind >= QDP_ENTRY_GENERAL ? 8 : 4; }
 
 /* The words of an entry, in double; false if an angle is not finite. */
 QDP_SHARED bool qdp_entry_values(const qdp_entry *entry, const qdp_gate_tables *tables,

@@ -22,6 +22,9 @@ typedef enum {
     QDP_INNER_PLAIN,   /* a warp multiplies a few states with ordinary instructions */
     QDP_INNER_TENSOR,  /* tensor cores, to the states' precision */
     QDP_INNER_ROUNDED, /* tensor cores, on states that `round_states` has made */
+    /* One set is a single row. The engine multiplies the other's states by that one's as it makes
+       them, and only the sum of the parts is left to do. */
+    QDP_INNER_UNWRITTEN,
 } qdp_inner_method;
 
 /* What decides the order of an entry's sums, and so its bits. */
@@ -30,10 +33,12 @@ typedef struct {
     bool paired;                /* the states are real, and `pair_reals` has halved their length */
     bool warpgroups;            /* takes the kernel for Hopper, whose blocks always have 128 rows */
     int64_t part_length, parts; /* a state is cut into parts, whose sums are added in float64 */
+    int unwritten_set;          /* for that method: 0 for the rows, 1 for the columns */
 } qdp_inner_plan;
 
 /* The states are aligned to 16 bytes. With more than one part, square.states.scratch has room for
- * [parts, rows, columns] complex numbers of their dtype.
+ * [parts, rows, columns] complex numbers of their dtype. For unwritten states it holds the parts
+ * already, as [rows, columns, parts].
  *
  * For complex64 on tensor cores, square.a and square.b hold the states' squared norms, or are NULL
  * where those are 1. For rounded states they hold the factors from `round_states`. */

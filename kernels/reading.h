@@ -26,6 +26,7 @@ typedef enum {
     QDP_READ_PARITIES,  /* words that flip nothing, from a Hadamard transform of the weights */
     QDP_READ_MARGINALS, /* the same transform over the bits that are not kept */
     QDP_READ_WORDS,     /* any words, in rounds */
+    QDP_READ_OVERLAP,   /* the inner product with one other state, straight from the registers */
 } qdp_reading_kind;
 
 /* Where a word's value goes. It changes sign in the tiles whose origin has odd `global_z`. */
@@ -64,6 +65,7 @@ typedef struct {
     const qdp_slot *slots; /* one for each parity or term */
     const qdp_word_round *rounds;
     const qdp_word_term *terms; /* followed by a batch of padding */
+    const void *other; /* the state of an overlap, whose columns are the complex parts of its sum */
     int columns;
     void *out; /* [rows, columns] in the states' precision, or [rows, columns, tiles] in float64 */
 } qdp_reading;
@@ -78,7 +80,8 @@ typedef struct {
     uint64_t basis[QDP_MOST_READING_BITS], pivots;
 } qdp_read_states_args;
 
-/* Reads the states of rows as an engine makes them. `encode.out` is not used. */
+/* Reads the states of rows as an engine makes them. `encode.out` is needed only to carry
+ * states of several passes from one to the next. */
 typedef struct {
     qdp_reading reading;
     qdp_encode_args encode;

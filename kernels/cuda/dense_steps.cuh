@@ -2,14 +2,10 @@
 // Every loop over them is unrolled: an index known only at run time would move them to memory.
 #pragma once
 
-#include "kernels/cuda/dense_job.cuh"
+#include "kernels/cuda/dense_shears.cuh"
+#include "kernels/cuda/dense_start.cuh"
 
 namespace qdp::dense {
-
-template <typename C>
-__device__ __forceinline__ C times(C a, C b) {
-    return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};
-}
 
 // exp(i phase). The series take the phase modulo a half turn, which leaves a sign to restore.
 __device__ __forceinline__ float2 unit(unsigned phase) {
@@ -34,14 +30,6 @@ __device__ __forceinline__ float2 rough_unit(unsigned phase) {
 
 __device__ __forceinline__ double2 rough_unit(unsigned long long phase) { return unit(phase); }
 
-// What a step reads besides the amplitudes.
-struct StepInputs {
-    const void *record; // of this thread's row
-    const qdp_item *items;
-    int thread_bits; // those that are coordinates within a row
-    bool rough_phases;
-};
-
 template <typename Real, int R>
 struct Registers {
     static constexpr int count = 1 << R;
@@ -49,19 +37,19 @@ struct Registers {
     using W = Word<Real>;
     C at[count];
 
-    __device__ __forceinline__ void rescale(Real scale) {
+    __device__ __forceinline__ void rescale(Real first, Real second) {
 #pragma unroll
-        for (C &x : at) x = {scale * x.x, scale * x.y};
+        for (C &x : at) x = {first * x.x, second * x.y};
     }
 
     // QDP_START_PRODUCT: runs the step that makes the amplitudes.
     __device__ __forceinline__ void start(const qdp_step &step, const StepInputs &in) {
         const auto scale = static_cast<Real>(step.scale);
         if (step.kind == QDP_STEP_START) {
-            const qdp_item *factors = in.items + step.items.first;
-            at[0] = {scale, 0};
-            if (step.stays_real) multiply_out<true>(factors, factors + step.items.count, in.record);
-            else multiply_out<false>(factors, factors + step.items.count, in.record);
+            at[0] = {scale, in.twin_words ? scale : 0};
+            if (in.twin_words) Product<Real, R, Parts::kTwins>(step, in).multiply_out(at);
+            else if (step.stays_real) Product<Real, R, Parts::kReal>(step, in).multiply_out(at);
+            else Product<Real, R, Parts::kComplex>(step, in).multiply_out(at);
             return;
         }
         W phases[count];
@@ -77,40 +65,18 @@ struct Registers {
     __device__ __forceinline__ void apply(const qdp_step &step, const qdp_step &stored,
                                           const StepInputs &in) {
         if (step.kind == QDP_STEP_HADAMARD) hadamard(step.mask);
-        else if (step.kind == QDP_STEP_REAL && step.stays_real) real_matrices<true>(step, in);
+        else if (step.kind == QDP_STEP_REAL && step.stays_real && !in.twin_words)
+            real_matrices<true>(step, in);
         else if (step.kind == QDP_STEP_REAL) real_matrices<false>(step, in);
         else if (step.kind == QDP_STEP_DIAGONAL) diagonal(step, in);
         else if (step.kind == QDP_STEP_GENERAL) general_matrices(step, in);
-        else rescale(static_cast<Real>(stored.scale));
+        else if (has_long_states<Real, R> && step.kind == QDP_STEP_SHEARS) shears(step, in);
+        else rescale(static_cast<Real>(stored.scale), static_cast<Real>(stored.scale));
     }
 
   private:
     static __device__ __forceinline__ bool thread_is_odd(uint32_t mask) {
         return __popc(thread_index() & mask >> R) & 1;
-    }
-
-    // Doubles the registers in use, and multiplies each factor in once they reach its highest bit.
-    template <bool StaysReal, int Live = 1>
-    __device__ __forceinline__ void multiply_out(const qdp_item *item, const qdp_item *end,
-                                                 const void *record) {
-        constexpr int half = Live / 2;
-        const auto product = [](C a, C b) { return StaysReal ? C{a.x * b.x, 0} : times(a, b); };
-#pragma unroll
-        for (int i = 0; i < half; i++) at[half + i] = at[i];
-#pragma unroll 1
-        for (; item < end && item->mask % count < Live; item++) {
-            const uint32_t mask = item->mask;
-            const auto *column =
-                reinterpret_cast<const C *>(static_cast<const Real *>(record) + item->word);
-            const C even = column[thread_is_odd(mask)], odd = column[!thread_is_odd(mask)];
-#pragma unroll
-            for (int i = 0; i < Live - half; i++) {
-                const bool swap = __popc(i & mask) & 1;
-                at[i] = product(at[i], swap ? odd : even);
-                if (half) at[half + i] = product(at[half + i], swap ? even : odd);
-            }
-        }
-        if constexpr (Live < count) multiply_out<StaysReal, 2 * Live>(item, end, record);
     }
 
     // The quadratic form, once a thread has put in its own bits.
@@ -247,18 +213,25 @@ struct Registers {
 #pragma unroll
         for (int j = 0; j < R; j++) {
             if (!(step.mask >> j & 1)) continue;
-            const Quad<Real> m = read_quad<Real>(in.record, word);
+            const Quad<Real> first = read_quad<Real>(in.record, word);
+            const Quad<Real> second = read_quad<Real>(in.record, word + in.twin_words);
             word += 4;
-            const auto mix = [&m](Real &a, Real &b) {
+            const auto mix = [](const Quad<Real> &m, Real &a, Real &b) {
                 const Real from_b = m.at[1] * b, from_a = m.at[2] * a;
                 a = fma(m.at[0], a, from_b);
                 b = fma(m.at[3], b, from_a);
             };
-            pairs(at, j, [&mix](C &a, C &b) {
-                mix(a.x, b.x);
-                if (!StaysReal) mix(a.y, b.y);
+            pairs(at, j, [&](C &a, C &b) {
+                mix(first, a.x, b.x);
+                if (!StaysReal) mix(second, a.y, b.y);
             });
         }
+    }
+
+    __device__ __forceinline__ void shears(const qdp_step &step, const StepInputs &in) {
+        const Real *entries = static_cast<const Real *>(in.record) + step.word;
+        apply_shears<R>(at, step.mask, reinterpret_cast<const Shears<Real> *>(entries),
+                        static_cast<C *>(in.workspace));
     }
 
     __device__ __forceinline__ void general_matrices(const qdp_step &step, const StepInputs &in) {

@@ -107,11 +107,14 @@ __global__ void __launch_bounds__(kSumThreads)
     const int64_t entry = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     const int64_t i = entry / square.columns, j = entry - i * square.columns;
     const bool needed = entry < entries && !(square.triangle && j < i);
-    const auto *parts = static_cast<const Complex<Real> *>(square.states.scratch) + entry;
+    const bool adjacent = args.plan.method == QDP_INNER_UNWRITTEN;
+    const auto *parts = static_cast<const Complex<Real> *>(square.states.scratch) +
+                        entry * (adjacent ? args.plan.parts : 1);
+    const int64_t stride = adjacent ? 1 : entries;
     double2 sum{};
 #pragma unroll 8
     for (int64_t part = threadIdx.y; needed && part < args.plan.parts; part += blockDim.y)
-        sum = {sum.x + parts[part * entries].x, sum.y + parts[part * entries].y};
+        sum = {sum.x + parts[part * stride].x, sum.y + parts[part * stride].y};
     const unsigned own = threadIdx.y * blockDim.x + threadIdx.x;
     for (unsigned half = blockDim.y / 2; half; half /= 2) {
         if (threadIdx.y >= half && threadIdx.y < 2 * half) sums[own] = sum;
@@ -201,7 +204,8 @@ qdp_status run_products(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_err
 qdp_status qdp_cuda_inner(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
     using qdp::inner::sum_parts;
     const auto &args = *static_cast<const qdp_inner_args *>(packed);
-    QDP_TRY(qdp::inner::run_products(args, queue, err));
+    if (args.plan.method != QDP_INNER_UNWRITTEN)
+        QDP_TRY(qdp::inner::run_products(args, queue, err));
     if (args.plan.parts == 1) return QDP_OK;
     return args.square.states.dtype == QDP_COMPLEX64 ? sum_parts<float>(args, queue, err)
                                                      : sum_parts<double>(args, queue, err);

@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/inner_formats.cuh"
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/memory_ops.cuh"
 #include "kernels/cuda/overlap_block.cuh"
 #include "kernels/cuda/registers.cuh"
 

@@ -1,6 +1,8 @@
-// Memory operations in PTX: a prefetch, and counters by which one thread block tells others in the
-// same launch that its writes to global memory are done.
+// Memory operations in PTX: a prefetch, asynchronous copies, and counters by which one thread block
+// tells others in the same launch that its writes to global memory are done.
 #pragma once
+
+#include <cuda_runtime.h>
 
 namespace qdp {
 
@@ -25,6 +27,36 @@ __device__ __forceinline__ void wait_for_count(const unsigned *counter, unsigned
 // Prefetches an address into L2.
 __device__ __forceinline__ void prefetch(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+__device__ __forceinline__ unsigned shared_address(const void *pointer) {
+    return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
+
+// Starts a copy of 16 bytes to shared memory. Unless `exists`, it reads nothing and writes zeros.
+__device__ __forceinline__ void start_copy(void *to, const void *from, bool exists) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                 "l"(from), "r"(exists ? 16 : 0)
+                 : "memory");
+#else
+    *static_cast<uint4 *>(to) = exists ? *static_cast<const uint4 *>(from) : uint4{};
+#endif
+}
+
+// Makes a group of the copies that this thread has started since the last one.
+__device__ __forceinline__ void group_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for all of this thread's groups but the latest `Pending`.
+template <int Pending>
+__device__ __forceinline__ void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
 }
 
 } // namespace qdp

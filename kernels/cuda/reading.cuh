@@ -7,10 +7,10 @@
 
 namespace qdp {
 
-// The whole block calls it, after a barrier.
-template <typename Real>
+// The whole block calls it, after a barrier. `Paired` says that it has a thread for two slices.
+template <typename Real, bool Paired = false>
 __device__ __forceinline__ void run_reading(const qdp_reading &reading, const HeldStates &held) {
-    if (reading.kind == QDP_READ_BLOCH) BlochReading<Real>(reading, held).run();
+    if (reading.kind == QDP_READ_BLOCH) BlochReading<Real>(reading, held).template run<Paired>();
     else if (reading.kind == QDP_READ_WORDS) WordReading<Real>(reading, held).run();
     else TransformReading<Real>(reading, held).run();
 }

@@ -9,18 +9,23 @@ template <typename Real>
 class BlochReading : public ReadingBlock<Real> {
     using B = ReadingBlock<Real>;
     using C = Complex<Real>;
-    using B::R, B::kSlice, B::reading, B::lane_bits, B::weight, B::each_slice, B::each_adjacent,
-        B::sums_of, B::each_result, B::total, B::store;
+    using B::R, B::kSlice, B::reading, B::held, B::lane_bits, B::weight, B::each_slice,
+        B::each_adjacent, B::sums_of, B::each_result, B::total, B::store;
 
   public:
     using B::B;
 
+    // With `Paired`, a block that holds one state gives each thread two slices. Their sums are
+    // added in registers, which halves the shuffles.
+    template <bool Paired = false>
     __device__ __forceinline__ void run() const {
-        if (lane_bits == 5) each_slice([&](unsigned slice) { bloch_vectors<true>(slice); });
-        else each_slice([&](unsigned slice) { bloch_vectors<false>(slice); });
+        const bool paired = Paired && reading.bits == held.block_bits;
+        if (paired) bloch_vectors<true, 2>(thread_index());
+        else if (lane_bits == 5) each_slice([&](unsigned slice) { bloch_vectors<true, 1>(slice); });
+        else each_slice([&](unsigned slice) { bloch_vectors<false, 1>(slice); });
         __syncthreads();
         each_result(3 * reading.count, [&](int row, int k) {
-            const Real sum = total(row, k);
+            const Real sum = total(row, k, paired);
             store(row, 3 * reading.list[k / 3] + k % 3, k % 3 < 2 ? 2 * sum : sum);
         });
     }
@@ -28,46 +33,57 @@ class BlochReading : public ReadingBlock<Real> {
   private:
     // Takes four adjacent bits at a time, of which the last four may repeat some. The Z of a bit
     // past the first four is the sum of the first slices' weights, with that bit's sign.
-    template <bool WholeWarp>
-    __device__ __forceinline__ void bloch_vectors(unsigned slice) const {
-        Real whole = 0;
+    template <bool WholeWarp, int Slices>
+    __device__ __forceinline__ void bloch_vectors(unsigned first) const {
+        Real wholes[Slices] = {};
 #pragma unroll 1
         for (int done = 0; done < reading.count; done += R) {
             const int low = min(reading.first_bit + done, reading.bits - R);
-            C x[kSlice];
-            Real components[3 * R];
-            each_adjacent(slice, low, [&](int i, const C &place) { x[i] = place; });
+            C x[Slices][kSlice];
+            Real components[3 * R] = {};
+#pragma unroll
+            for (int s = 0; s < Slices; s++)
+                each_adjacent(first + s * blockDim.x, low,
+                              [&](int i, const C &place) { x[s][i] = place; });
 #pragma unroll
             for (int j = 0; j < R; j++) {
-                Real re = 0, im = 0; // X and Y, but for a factor of two
-                pairs(x, j, [&](C a, C b) {
-                    re = fma(a.y, b.y, fma(a.x, b.x, re));
-                    im = fma(-a.y, b.x, fma(a.x, b.y, im));
-                });
-                components[3 * j] = re, components[3 * j + 1] = im;
-                components[3 * j + 2] = slice << R >> low >> j & 1 ? -whole : whole;
+                if (low + j < reading.first_bit + done) continue;
+#pragma unroll
+                for (int s = 0; s < Slices; s++) {
+                    Real re = 0, im = 0; // X and Y, but for a factor of two
+                    pairs(x[s], j, [&](C a, C b) {
+                        re = fma(a.y, b.y, fma(a.x, b.x, re));
+                        im = fma(-a.y, b.x, fma(a.x, b.y, im));
+                    });
+                    const bool one = (first + s * blockDim.x) << R >> low >> j & 1;
+                    const Real own[] = {re, im, one ? -wholes[s] : wholes[s]};
+#pragma unroll
+                    for (int k = 0; k < 3; k++)
+                        components[3 * j + k] = s ? components[3 * j + k] + own[k] : own[k];
+                }
             }
-            if (!done) whole = z_of_slice(x, components);
-            keep_components<WholeWarp>(slice, components, 3 * (low - reading.first_bit), 3 * done);
+#pragma unroll
+            for (int s = 0; s < Slices; s++)
+                if (!done) wholes[s] = add_z_of_slice(x[s], components);
+            keep_components<WholeWarp>(first, components, 3 * (low - reading.first_bit), 3 * done);
         }
     }
 
     // Each bit's Z halves the number of weights. Gives the one that is left.
-    static __device__ __forceinline__ Real z_of_slice(const C (&x)[kSlice],
-                                                      Real (&components)[3 * R]) {
+    static __device__ __forceinline__ Real add_z_of_slice(const C (&x)[kSlice],
+                                                          Real (&components)[3 * R]) {
         Real weights[kSlice];
 #pragma unroll
         for (int i = 0; i < kSlice; i++) weights[i] = weight(x[i]);
 #pragma unroll
         for (int j = R - 1; j >= 0; j--) {
-            Real z = 0;
+            Real &z = components[3 * j + 2];
 #pragma unroll
             for (int i = 0; i < kSlice / 2; i++) {
                 if (i >> j) continue;
                 z += weights[i] - weights[i | 1 << j];
                 weights[i] += weights[i | 1 << j];
             }
-            components[3 * j + 2] = z;
         }
         return weights[0];
     }

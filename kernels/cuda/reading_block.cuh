@@ -76,8 +76,9 @@ class ReadingBlock {
         }
     }
 
-    __device__ __forceinline__ Real total(int row, int slot) const {
-        const int groups = 1 << (reading.bits - R - lane_bits);
+    // If the slices were taken in pairs, there are half as many groups.
+    __device__ __forceinline__ Real total(int row, int slot, bool paired = false) const {
+        const int groups = 1 << (reading.bits - R - lane_bits - paired);
         const Real *sums = static_cast<const Real *>(held.sums) + row * groups * stride + slot;
         Real sum = *sums;
 #pragma unroll 1

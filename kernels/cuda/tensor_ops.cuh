@@ -1,4 +1,4 @@
-// Asynchronous copies and tensor core products in PTX. Each is written for older cards too.
+// Tensor core products in PTX. Each is written for older cards too.
 //
 // A product is a warp's: a 16 x k matrix times a k x 8 one. Lane 4 g + t holds a quarter of rows g
 // and g + 8 of the first, the same quarter of column g of the second, and of the result columns 2 t
@@ -8,36 +8,6 @@
 #include <cuda_runtime.h>
 
 namespace qdp {
-
-__device__ __forceinline__ unsigned shared_address(const void *pointer) {
-    return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
-}
-
-// Starts a copy of 16 bytes to shared memory. Unless `exists`, it reads nothing and writes zeros.
-__device__ __forceinline__ void start_copy(void *to, const void *from, bool exists) {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-                 "l"(from), "r"(exists ? 16 : 0)
-                 : "memory");
-#else
-    *static_cast<uint4 *>(to) = exists ? *static_cast<const uint4 *>(from) : uint4{};
-#endif
-}
-
-// Makes a group of the copies that this thread has started since the last one.
-__device__ __forceinline__ void group_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
-
-// Waits for all of this thread's groups but the latest `Pending`.
-template <int Pending>
-__device__ __forceinline__ void wait_for_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
-#endif
-}
 
 // Gives sum + a b for k = 16. A quarter is four float16 in a uint2.
 __device__ __forceinline__ float4 multiply_add(uint2 upper, uint2 lower, uint2 b, float4 sum) {

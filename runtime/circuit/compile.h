@@ -11,6 +11,9 @@ typedef struct {
     int passes; /* how many times each state is written to memory */
 } qdp_program;
 
+/* The size of the block that qdp_plan_copy makes. */
+size_t qdp_plan_bytes(const qdp_plan *plan);
+
 /* Compiles a plan of one layer, in the format of kernels/product.h. */
 qdp_status qdp_compile_product(const qdp_plan *plan, qdp_dtype dtype, qdp_program *out,
                                qdp_error *err);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "circuit/compile.h"
 
 /* The arrays of a plan. None of their elements has padding, so bytes stand for content. */
 #define FOR_EACH_BASIC_ARRAY(X)                                                                    \
@@ -171,12 +172,16 @@ static void *append(char **cursor, const void *array, size_t bytes) {
     return start;
 }
 
-qdp_plan *qdp_plan_copy(const qdp_plan *plan) {
+size_t qdp_plan_bytes(const qdp_plan *plan) {
     size_t total = sizeof *plan;
 #define ADD_SIZE(array, count) total += aligned(ARRAY_BYTES(array, count));
     FOR_EACH_ARRAY(ADD_SIZE)
 #undef ADD_SIZE
-    qdp_plan *copy = malloc(total);
+    return total;
+}
+
+qdp_plan *qdp_plan_copy(const qdp_plan *plan) {
+    qdp_plan *copy = malloc(qdp_plan_bytes(plan));
     if (!copy) return NULL;
     *copy = *plan;
     char *cursor = (char *)(copy + 1);

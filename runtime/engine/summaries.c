@@ -2,13 +2,18 @@
 
 #include "engine/derived.h"
 
+qdp_status qdp_describe_summaries(qdp_work *work, const qdp_encoder *encoder,
+                                  qdp_summarise_args *args, qdp_error *err) {
+    const qdp_summary summary = encoder->engine->summary(&encoder->config);
+    args->qubits = encoder->config.qubits;
+    args->form = summary.form;
+    return summary.describe ? summary.describe(work, encoder->config.plan, args, err) : QDP_OK;
+}
+
 qdp_status qdp_summarise(qdp_work *work, const qdp_encoder *encoder, qdp_summarise_args args,
                          qdp_error *err) {
     static const qdp_kernel kernel = QDP_KERNEL(summarise, qdp_summarise_args);
-    const qdp_summary summary = encoder->engine->summary(&encoder->config);
-    args.qubits = encoder->config.qubits;
-    args.form = summary.form;
-    if (summary.describe) QDP_TRY(summary.describe(work, encoder->config.plan, &args, err));
+    QDP_TRY(qdp_describe_summaries(work, encoder, &args, err));
     if (!encoder->derivation) return qdp_work_launch(work, &kernel, &args, err);
     void *extended = NULL;
     QDP_TRY(qdp_work_scratch(work, qdp_derived_bytes(encoder, args.in.rows), &extended, err));

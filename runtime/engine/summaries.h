@@ -15,6 +15,9 @@ typedef struct {
                            qdp_error *err);
 } qdp_summary;
 
+/* Fills in the arguments that come from the encoder, for a kernel that summarises rows itself. */
+qdp_status qdp_describe_summaries(qdp_work *work, const qdp_encoder *encoder,
+                                  qdp_summarise_args *args, qdp_error *err);
 /* Enqueues the summaries of an encoder whose engine has them. The caller sets `in`, `report`, `out`
  * and `pitch`. */
 qdp_status qdp_summarise(qdp_work *work, const qdp_encoder *encoder, qdp_summarise_args args,

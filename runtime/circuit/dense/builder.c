@@ -176,6 +176,7 @@ void qdp_add_start(qdp_builder *builder, const qdp_schedule *schedule, const qdp
         qdp_builder_push(builder, QDP_SECTION_STEPS, &(qdp_step){.kind = QDP_STEP_SCALE});
         return;
     }
+    const int first_word = QDP_FIRST_WORD + builder->words;
     for (int level = -1; level < QDP_MAX_TILE_BITS; level++) {
         for (int k = 0; k < builder->plan->qubits; k++) {
             const qdp_fold *fold = schedule->start_bits[k].fold;
@@ -192,12 +193,13 @@ void qdp_add_start(qdp_builder *builder, const qdp_schedule *schedule, const qdp
     }
     const qdp_step step = {.kind = QDP_STEP_START,
                            .stays_real = !builder->is_complex,
+                           .word = first_word,
                            .items = qdp_builder_since(builder, QDP_SECTION_ITEMS, 0)};
     qdp_builder_push(builder, QDP_SECTION_STEPS, &step);
 }
 
 void qdp_add_matrices(qdp_builder *builder, qdp_step step) {
-    if (step.kind == QDP_STEP_GENERAL) builder->is_complex = true;
+    if (step.kind != QDP_STEP_REAL) builder->is_complex = true;
     step.stays_real = !builder->is_complex;
     qdp_builder_push(builder, QDP_SECTION_STEPS, &step);
 }

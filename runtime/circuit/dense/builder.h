@@ -53,7 +53,7 @@ qdp_fill qdp_close_fill(qdp_builder *builder);
  * factors are sorted by their highest coordinate among `levels`. */
 void qdp_add_start(qdp_builder *builder, const qdp_schedule *schedule, const qdp_split_mask *signs,
                    uint32_t levels);
-/* Adds a REAL or GENERAL step. */
+/* Adds a REAL, GENERAL or SHEARS step. */
 void qdp_add_matrices(qdp_builder *builder, qdp_step step);
 void qdp_add_diagonal(qdp_builder *builder, int word, qdp_range items);
 /* Adds an unscaled Hadamard along one coordinate, and leaves its factor to an earlier step. */

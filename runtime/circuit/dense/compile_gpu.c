@@ -4,9 +4,10 @@
 
 #include "circuit/dense/builder.h"
 #include "circuit/dense/frames.h"
+#include "kernels/dense_memory.h"
 
 enum {
-    RECORD_BYTES = 12 << 10, /* what a block's records may take, unless one step needs more */
+    LEAST_SHEARED = 3, /* general matrices in a row; fewer do not repay the two diagonals */
     /* The hardware's sine errs by about 4e-7 at worst, and the accuracy bound starts at 2e-6. */
     MAX_ROUGH_DIAGONALS = 4,
 };
@@ -18,6 +19,7 @@ typedef struct {
     int word_limit;    /* of one record */
     int filling_round; /* the round that runs the open fill */
     int diagonals;
+    bool refills; /* some pass has more than one fill */
 } compiler;
 
 static int smaller(int a, int b) { return a < b ? a : b; }
@@ -35,7 +37,9 @@ static const struct {
 /* Among the shapes that need the fewest passes, chooses the best. */
 static qdp_tile_shape choose_tile(const compiler *c, const qdp_traits *traits) {
     int most = c->block.register_bits + QDP_MAX_THREAD_BITS;
-    while (((size_t)1 << (most + c->block.amplitude_shift)) + RECORD_BYTES +
+    const size_t amplitude = (size_t)1 << c->block.amplitude_shift;
+    while ((amplitude << most) + QDP_RECORD_BYTES +
+               qdp_shear_table_bytes(most - c->block.register_bits, amplitude) +
                QDP_SPARE_SHARED_BYTES >
            traits->shared_bytes)
         most--;
@@ -66,7 +70,7 @@ static qdp_tile_shape choose_shapes(compiler *c, qdp_dtype dtype, const qdp_trai
     c->block.bits = larger(c->block.tile_bits, c->block.register_bits + QDP_MIN_THREAD_BITS);
     const int row_bits = c->block.bits - c->block.tile_bits;
     const int form = qdp_form_offset(c->block.register_bits, c->block.tile_bits);
-    c->word_limit = larger(RECORD_BYTES >> (row_bits + c->block.amplitude_shift - 1),
+    c->word_limit = larger(QDP_RECORD_BYTES >> (row_bits + c->block.amplitude_shift - 1),
                            larger(2 * form, 4 * qubits));
     qdp_dense_header *header = &c->builder->header;
     header->tile_bits = c->block.tile_bits;
@@ -86,31 +90,37 @@ static void close_fill(compiler *c) {
     c->filling_round = rounds->count;
 }
 
-/* Entry i of each table is the sum of those of `vectors` that the bits of i choose. */
-static void tabulate(const compiler *c, const uint64_t *vectors, int count, uint64_t *indices,
-                     uint16_t *places) {
-    for (int a = 0; a < count; a++) {
-        const uint32_t place = qdp_place_of(&c->block, vectors[a]);
-        for (int i = 0; i < 1 << a; i++) {
-            indices[i | 1 << a] = indices[i] ^ vectors[a];
-            places[i | 1 << a] = (uint16_t)(places[i] ^ place);
-        }
-    }
+/* Entry i of the table is the sum of those of `vectors` that the bits of i choose. */
+static void tabulate(const uint64_t *vectors, int count, uint64_t *sums) {
+    for (int a = 0; a < count; a++)
+        for (int i = 0; i < 1 << a; i++) sums[i | 1 << a] = sums[i] ^ vectors[a];
+}
+
+static qdp_indices indices_of(const compiler *c, const qdp_frame *f) {
+    qdp_indices indices = {0};
+    for (int j = 0; j < c->block.register_bits; j++) indices.of_register[j] = f->basis[j];
+    const uint64_t *lanes = f->basis + c->block.register_bits;
+    tabulate(lanes, QDP_LANE_BITS, indices.of_lane);
+    tabulate(lanes + QDP_LANE_BITS, c->block.bits - c->block.register_bits - QDP_LANE_BITS,
+             indices.of_warp);
+    return indices;
+}
+
+static void place(const compiler *c, const uint64_t *indices, int count, uint16_t *places) {
+    for (int i = 0; i < count; i++) places[i] = (uint16_t)qdp_place_of(&c->block, indices[i]);
 }
 
 static void close_round(compiler *c, const qdp_frame *f, bool last) {
     qdp_round round = {.head = {.flags = last ? QDP_ROUND_LAST : 0,
                                 .step_count = qdp_close_steps(c->builder).count}};
     for (int j = 0; j < c->block.register_bits; j++) {
-        round.index[j] = f->basis[j];
-        round.head.place[j] = (uint16_t)qdp_place_of(&c->block, f->basis[j]);
         round.origin_mask[j] = f->signs[j] & ~c->block.pivots;
         if (round.origin_mask[j]) round.head.flags |= QDP_ROUND_SKEWED;
     }
-    const uint64_t *lanes = f->basis + c->block.register_bits;
-    tabulate(c, lanes, QDP_LANE_BITS, round.lane_index, round.lane_place);
-    tabulate(c, lanes + QDP_LANE_BITS, c->block.bits - c->block.register_bits - QDP_LANE_BITS,
-             round.warp_index, round.warp_place);
+    const qdp_indices indices = indices_of(c, f);
+    place(c, indices.of_register, c->block.register_bits, round.head.place);
+    place(c, indices.of_lane, QDP_LANES, round.lane_place);
+    place(c, indices.of_warp, QDP_MAX_WARPS, round.warp_place);
     qdp_builder_push(c->builder, QDP_SECTION_ROUNDS, &round);
 }
 
@@ -121,6 +131,7 @@ static void make_room(compiler *c, const qdp_frame *f, int words) {
     if (c->builder->first_step < c->builder->sections[QDP_SECTION_STEPS].count)
         close_round(c, f, false);
     close_fill(c);
+    c->refills = true;
 }
 
 /* A thread starts from the origin plus the register vectors that make its signs even. */
@@ -184,15 +195,19 @@ static int add_diagonal(compiler *c, const qdp_frame *f, const qdp_term *terms, 
     return taken;
 }
 
-static void add_butterfly(compiler *c, const qdp_frame *f, const qdp_action *butterfly) {
+static void add_butterfly(compiler *c, const qdp_frame *f, const qdp_action *butterfly,
+                          bool sheared) {
     const int j = qdp_register_of(f, butterfly);
     if (butterfly->fold->form == QDP_FOLD_HADAMARD) {
         qdp_add_hadamard(c->builder, j);
         return;
     }
     const bool real = butterfly->fold->form == QDP_FOLD_REAL;
-    const qdp_entry_kind entry = real ? QDP_ENTRY_REAL : QDP_ENTRY_GENERAL;
-    const qdp_step_kind kind = real ? QDP_STEP_REAL : QDP_STEP_GENERAL;
+    const qdp_entry_kind entry = sheared ? QDP_ENTRY_SHEARS
+                                 : real  ? QDP_ENTRY_REAL
+                                         : QDP_ENTRY_GENERAL;
+    const qdp_step_kind kind = sheared ? QDP_STEP_SHEARS : real ? QDP_STEP_REAL : QDP_STEP_GENERAL;
+    c->builder->header.shears |= sheared;
     make_room(c, f, qdp_entry_words((int)entry));
     const int word = qdp_add_entry(c->builder, butterfly->fold, entry, 0);
     const uint16_t mask = (uint16_t)(1U << j);
@@ -202,14 +217,58 @@ static void add_butterfly(compiler *c, const qdp_frame *f, const qdp_action *but
         qdp_add_matrices(c->builder, (qdp_step){.kind = (uint8_t)kind, .word = word, .mask = mask});
 }
 
+/* Counts the actions from `first` on that become one SHEARS step. That needs as many threads in a
+ * row as a thread has registers. */
+static int count_sheared(const compiler *c, const qdp_frame *f, int first) {
+    if (c->block.tile_bits < 2 * c->block.register_bits) return 0;
+    int count = 0;
+    for (int last = -1; first + count < f->actions.count; count++) {
+        const qdp_action *action = &f->actions.first[first + count];
+        if (!action->fold || action->fold->form != QDP_FOLD_GENERAL ||
+            qdp_register_of(f, action) <= last)
+            break;
+        last = qdp_register_of(f, action);
+    }
+    return count < LEAST_SHEARED ? 0 : count;
+}
+
 static void add_frame(compiler *c, const qdp_frame *f, bool last) {
-    for (int a = 0; a < f->actions.count; a++) {
+    for (int a = 0, sheared_end = 0; a < f->actions.count; a++) {
         const qdp_action *action = &f->actions.first[a];
-        if (action->fold) add_butterfly(c, f, action);
+        if (a >= sheared_end) sheared_end = a + count_sheared(c, f, a);
+        if (action->fold) add_butterfly(c, f, action, a < sheared_end);
         for (int t = 0; t < action->term_count;)
             t += add_diagonal(c, f, action->terms + t, action->term_count - t);
     }
     close_round(c, f, last);
+}
+
+static void add_pass(compiler *c, const qdp_pass *pass) {
+    const size_t bytes = sizeof pass->indices + (size_t)pass->rounds.count * sizeof(qdp_round) +
+                         (size_t)pass->steps.count * sizeof(qdp_step);
+    qdp_dense_header *header = &c->builder->header;
+    header->pass_bytes = larger(header->pass_bytes, (int)qdp_least((int64_t)bytes, INT32_MAX));
+    header->pass_count++;
+    qdp_builder_push(c->builder, QDP_SECTION_PASSES, pass);
+}
+
+static bool fits_shared_memory(const qdp_dense_header *header, qdp_dtype dtype,
+                               const qdp_traits *traits) {
+    return qdp_block_record_bytes(header, dtype) <= QDP_RECORD_BYTES &&
+           qdp_held_pass_bytes(header) <= QDP_HELD_PASS_BYTES &&
+           qdp_dense_shared_bytes(header, dtype, QDP_READ_NOTHING) + QDP_SPARE_SHARED_BYTES <=
+               traits->shared_bytes;
+}
+
+/* Says how large batches may run. The records of short states are too large a part of the work to
+ * pass through memory, and the kernel that takes them uses indices of 32 bits. */
+static void allow_filling_ahead(const compiler *c, qdp_dtype dtype, const qdp_traits *traits) {
+    qdp_dense_header *header = &c->builder->header;
+    if (header->row_bits || c->refills || c->schedule->plan->qubits > 32) return;
+    header->fills_ahead = true;
+    header->twin_rows = !c->builder->is_complex;
+    if (!fits_shared_memory(header, dtype, traits)) header->twin_rows = false;
+    if (!fits_shared_memory(header, dtype, traits)) header->fills_ahead = false;
 }
 
 void qdp_dense_compile_gpu(qdp_builder *builder, const qdp_schedule *schedule, qdp_dtype dtype,
@@ -229,14 +288,17 @@ void qdp_dense_compile_gpu(qdp_builder *builder, const qdp_schedule *schedule, q
         if (first) add_start(&c, &frames[0]);
         for (int i = 0; i < count; i++) add_frame(&c, &frames[i], i == count - 1);
         close_fill(&c);
-        const qdp_pass pass = {.pivots = tile.pivots,
-                               .first_round = first_round,
-                               .start = start,
-                               .end = rest.count ? QDP_END_CARRY : schedule->end,
-                               .steps = qdp_builder_since(builder, QDP_SECTION_STEPS, first_step)};
-        qdp_builder_push(builder, QDP_SECTION_PASSES, &pass);
+        const qdp_pass pass = {
+            .pivots = tile.pivots,
+            .start = start,
+            .end = rest.count ? QDP_END_CARRY : schedule->end,
+            .steps = qdp_builder_since(builder, QDP_SECTION_STEPS, first_step),
+            .rounds = qdp_builder_since(builder, QDP_SECTION_ROUNDS, first_round),
+            .indices = {indices_of(&c, &frames[0]), indices_of(&c, &frames[count - 1])}};
+        add_pass(&c, &pass);
     }
     free(frames);
     qdp_builder_push(builder, QDP_SECTION_STEPS, &(qdp_step){0}); /* the kernel reads one ahead */
     builder->header.rough_phases = c.diagonals <= MAX_ROUGH_DIAGONALS;
+    allow_filling_ahead(&c, dtype, traits);
 }

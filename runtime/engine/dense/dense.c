@@ -1,8 +1,8 @@
 /* The dense engine: a state is all of its 2^n amplitudes, and any circuit can run on it.
  * docs/dense-engine.md explains the method. */
-#include "kernels/dense.h"
-
-#include "engine/engine.h"
+#include "core/device.h"
+#include "engine/encoder.h"
+#include "kernels/dense_memory.h"
 
 static qdp_status compile(const qdp_encoder_config *config, qdp_program *out, qdp_error *err) {
     return qdp_compile_dense(config->plan, QDP_START_PRODUCT, QDP_END_STORE, config->dtype,
@@ -10,11 +10,8 @@ static qdp_status compile(const qdp_encoder_config *config, qdp_program *out, qd
 }
 
 static size_t scratch_bytes(const qdp_encode_args *args, const qdp_traits *traits) {
-    if (!traits->gpu) return qdp_dense_cpu_scratch(args);
-    /* Passes that share a launch need a ticket counter, and at most one more counter a tile. */
-    const qdp_dense_header *header = args->program;
-    if (header->pass_count == 1) return 0;
-    return (((size_t)args->in.rows << (args->qubits - header->tile_bits)) + 1) * sizeof(uint32_t);
+    return traits->gpu ? qdp_ahead_bytes(args, traits) + qdp_counter_bytes(args)
+                       : qdp_dense_cpu_scratch(args);
 }
 
 static bool can_read(const qdp_encode_args *args, qdp_reading_kind kind, const qdp_traits *traits) {
@@ -30,6 +27,10 @@ static qdp_status plan_overlaps(qdp_overlaps *overlaps, qdp_error *err) {
     overlaps->method = &qdp_by_encoded_states;
     /* The cap keeps sizes from overflowing. Such states are refused when they are encoded. */
     overlaps->states.width = (int64_t)1 << qdp_least(qubits, QDP_MAX_ENTANGLED_QUBITS - 2);
+    /* The overlap that ends the kernel gives a sum for each warp, and takes indices of 32 bits. */
+    const qdp_dense_header *header = qdp_encoder_args(overlaps->encoder).program;
+    if (qdp_is_gpu(overlaps->device) && !header->row_bits && qubits <= 32)
+        overlaps->states.unwritten_parts = (int64_t)1 << (qubits - header->register_bits - QDP_LANE_BITS);
     return QDP_OK;
 }
 

@@ -52,6 +52,13 @@ static qdp_status encode_states(const qdp_overlaps *overlaps, qdp_buffer *rows, 
 
 static qdp_status read_states(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a,
                               qdp_buffer *b, qdp_square_args *square, qdp_error *err) {
+    if (overlaps->inner.method == QDP_INNER_UNWRITTEN) {
+        qdp_buffer *parts = overlaps->inner.unwritten_set ? b : a;
+        square->form = QDP_FROM_STATES;
+        square->states =
+            (qdp_state_pair){.dtype = parts->layout.dtype, .scratch = parts->layout.data};
+        return qdp_work_read(work, parts, err);
+    }
     qdp_states states[2];
     for (int i = 0; i < (a == b ? 1 : 2); i++) {
         states[i] = (qdp_states){.buffer = i ? b : a, .dtype = overlaps->states.dtype};

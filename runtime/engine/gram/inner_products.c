@@ -73,8 +73,8 @@ static int64_t best_part_length(int64_t length, int64_t blocks, int64_t at_once)
  * operands must be split too, so ordinary instructions stay ahead for longer. */
 static bool takes_plain(const qdp_states_shape *shape, const qdp_whole_matrix *whole) {
     const int64_t fewer = qdp_least(whole->rows, whole->columns);
-    if (shape->dtype == QDP_COMPLEX64) return fewer <= 8;
-    return fewer <= 1 || qdp_most(whole->rows, whole->columns) <= 4;
+    const int64_t more = qdp_most(whole->rows, whole->columns);
+    return shape->dtype == QDP_COMPLEX64 ? fewer <= 4 || more <= 8 : fewer <= 1 || more <= 4;
 }
 
 /* The amplitudes of each state that the products take. Paired states fill whole pieces of 16 bytes.
@@ -85,6 +85,9 @@ static int64_t length_of(const qdp_states_shape *shape, bool paired) {
 
 qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_whole_matrix *whole,
                                        const qdp_traits *traits) {
+    if (shape->unwritten_parts && qdp_least(whole->rows, whole->columns) == 1 && !whole->same_set)
+        return (qdp_inner_plan){QDP_INNER_UNWRITTEN, .parts = shape->unwritten_parts,
+                                .unwritten_set = whole->rows == 1};
     if (takes_plain(shape, whole))
         return (qdp_inner_plan){QDP_INNER_PLAIN, .part_length = PLAIN_PART,
                                 .parts = parts_of(length_of(shape, false), PLAIN_PART)};
@@ -101,7 +104,7 @@ qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_
     const bool warpgroups = side == LARGE_SIDE && traits->capability == QDP_WARPGROUP_CAPABILITY &&
                             traits->shared_bytes >= QDP_WARPGROUP_SHARED_BYTES;
     return (qdp_inner_plan){rounded ? QDP_INNER_ROUNDED : QDP_INNER_TENSOR, paired, warpgroups,
-                            each, parts_of(length, each)};
+                            .part_length = each, .parts = parts_of(length, each)};
 }
 
 static qdp_dtype dtype_of_sums(const qdp_states_shape *shape, const qdp_inner_plan *plan) {
@@ -189,6 +192,8 @@ qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape,
                               const qdp_inner_plan *plan, const qdp_square_args *square,
                               qdp_error *err) {
     static const qdp_kernel kernel = QDP_GPU_KERNEL(inner, qdp_inner_args);
+    if (plan->method == QDP_INNER_UNWRITTEN)
+        return qdp_work_launch(work, &kernel, &(qdp_inner_args){*square, .plan = *plan}, err);
     const products tile = {square->rows, square->columns, length_of(shape, plan->paired),
                            square->triangle, dtype_of_sums(shape, plan)};
     operand a = {square->states.a, tile.rows, square->states.pitch, NULL};

@@ -9,6 +9,9 @@ typedef struct {
     int64_t width;   /* the amplitudes after the first `width` are zero */
     bool real;       /* the imaginary parts are zero */
     bool normalised; /* the states are known to have norm 1 */
+    /* The parts of the sum that the engine's QDP_READ_OVERLAP gives, or 0 if it has no such
+     * reading. */
+    int64_t unwritten_parts;
 } qdp_states_shape;
 
 /* The plan depends on the whole matrix and never on its tiles, so free memory changes no bit. */

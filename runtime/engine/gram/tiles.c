@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "engine/encoder.h"
+#include "engine/gram/one_row.h"
 #include "kernels/readout.h"
 
 /* The largest error of an entry where no `tolerance` is given. */
@@ -130,6 +131,12 @@ qdp_status qdp_tiles_of_states(qdp_tiles *tiles, qdp_buffer *a, qdp_buffer *b, q
     return QDP_OK;
 }
 
+/* The operands of such a set need the state of the other set's one row to be held already. */
+static bool is_unwritten(const qdp_tiles *tiles, int set) {
+    const qdp_inner_plan *plan = &tiles->overlaps.inner;
+    return plan->method == QDP_INNER_UNWRITTEN && plan->unwritten_set == set;
+}
+
 static qdp_status make_operand(const qdp_tiles *tiles, int set, int64_t first, qdp_operand *operand,
                                qdp_error *err) {
     qdp_buffer *all = tiles->sets[set].rows, *rows = NULL;
@@ -140,8 +147,12 @@ static qdp_status make_operand(const qdp_tiles *tiles, int set, int64_t first, q
                                         .awaited = tiles->awaited,
                                         .origin = tiles->sets[set].origin,
                                         .unchecked = encoder && encoder->config.keep_bad_rows};
-    const qdp_status status = tiles->overlaps.method->make_operand(
-        &tiles->overlaps, rows, tiles->tile, options, operand, err);
+    const qdp_status status =
+        is_unwritten(tiles, set)
+            ? qdp_multiply_unwritten(&tiles->overlaps, rows, tiles->held[!set].view, &options,
+                                     &operand->view, err)
+            : tiles->overlaps.method->make_operand(&tiles->overlaps, rows, tiles->tile, options,
+                                                   operand, err);
     qdp_buffer_release(rows);
     return status;
 }
@@ -238,6 +249,7 @@ static qdp_status enqueue_tile(qdp_work *work, const qdp_tiles *tiles,
 qdp_status qdp_tiles_fill(qdp_tiles *tiles, int64_t first, qdp_buffer *target, int64_t target_first,
                           qdp_error *err) {
     qdp_buffer *operands[2] = {0};
+    if (is_unwritten(tiles, 0)) QDP_TRY(hold(tiles, 1, 0, &operands[1], err));
     QDP_TRY(hold(tiles, 0, first, &operands[0], err));
     for (int64_t left = 0; left < tiles->columns; left += tiles->tile) {
         if (tiles->symmetric && left >= target_first && left < first)

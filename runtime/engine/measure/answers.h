@@ -22,3 +22,5 @@ qdp_status qdp_weigh_words(qdp_work *work, const void *words, const qdp_question
 
 /* The scratch that qdp_words_of_states takes for each row. */
 double qdp_word_scratch_bytes(const qdp_states *states, int64_t words);
+/* And that of qdp_answer_in_closed_form. */
+double qdp_closed_form_row_scratch(const qdp_question *question, const qdp_encoder *encoder);

@@ -1,6 +1,7 @@
 /* Measurements from the summaries of rows, with no states. */
 #include <stdlib.h>
 
+#include "core/device.h"
 #include "engine/encoder.h"
 #include "engine/measure/answers.h"
 
@@ -36,19 +37,27 @@ static qdp_status upload_question(qdp_work *work, const qdp_question *q, qdp_clo
     return QDP_OK;
 }
 
+/* Whether the kernel for words can summarise the rows itself. */
+static bool holds_summaries(const qdp_question *q, const qdp_encoder *encoder) {
+    return qdp_is_gpu(encoder->config.device) && !encoder->derivation && q->kind != QDP_SAMPLE &&
+           q->kind != QDP_PROBABILITIES && q->word_count <= QDP_MOST_HELD_WORDS &&
+           encoder->engine->summary(&encoder->config).length <= QDP_MOST_HELD_LENGTH;
+}
+
+double qdp_closed_form_row_scratch(const qdp_question *question, const qdp_encoder *encoder) {
+    if (holds_summaries(question, encoder)) return 0;
+    return (double)encoder->engine->summary(&encoder->config).length * sizeof(double);
+}
+
 qdp_status qdp_answer_in_closed_form(qdp_work *work, const qdp_encoder *encoder,
                                      const qdp_encode_args *rows, const qdp_question *question,
                                      qdp_draws draws, void *out, qdp_error *err) {
     static const qdp_kernel kernel = QDP_KERNEL(closed_form, qdp_closed_form_args);
+    static const qdp_kernel held_kernel = QDP_GPU_KERNEL(held_words, qdp_held_words_args);
     const qdp_encoder_config *config = &encoder->config;
     const qdp_summary summary = encoder->engine->summary(config);
-    void *summaries = NULL;
-    QDP_TRY(qdp_work_scratch(work, (size_t)(summary.length * draws.rows) * sizeof(double),
-                             &summaries, err));
-    const qdp_summarise_args summarise = {
-        .in = rows->in, .report = rows->report, .out = summaries, .pitch = draws.rows};
-    QDP_TRY(qdp_summarise(work, encoder, summarise, err));
-    qdp_closed_form_args args = {.summaries = summaries,
+    qdp_summarise_args summarise = {.in = rows->in, .report = rows->report, .pitch = draws.rows};
+    qdp_closed_form_args args = {.pitch = draws.rows,
                                  .form = summary.form,
                                  .qubits = config->qubits,
                                  .draws = draws,
@@ -57,5 +66,15 @@ qdp_status qdp_answer_in_closed_form(qdp_work *work, const qdp_encoder *encoder,
     if (summary.form == QDP_FROM_BLOCH)
         QDP_TRY(upload_fold_of_bit(work, config->plan, &args.fold_of_bit, err));
     QDP_TRY(upload_question(work, question, &args, err));
+    if (holds_summaries(question, encoder)) {
+        QDP_TRY(qdp_describe_summaries(work, encoder, &summarise, err));
+        const qdp_held_words_args held = {summarise, args, (int)summary.length};
+        return qdp_work_launch(work, &held_kernel, &held, err);
+    }
+    void *summaries = NULL;
+    QDP_TRY(qdp_work_scratch(work, (size_t)(summary.length * draws.rows) * sizeof(double),
+                             &summaries, err));
+    args.summaries = summarise.out = summaries;
+    QDP_TRY(qdp_summarise(work, encoder, summarise, err));
     return qdp_work_launch(work, &kernel, &args, err);
 }

@@ -137,8 +137,7 @@ static double row_scratch(const qdp_question *q, const qdp_encoder *encoder,
     const double exact = q->weighed ? words * (double)qdp_dtype_size(q->dtype) : 0;
     const double from_states = exact + qdp_word_scratch_bytes(states, q->word_count);
     if (!encoder) return from_states;
-    if (has_closed_form(q, encoder))
-        return exact + (double)encoder->engine->summary(&encoder->config).length * sizeof(double);
+    if (has_closed_form(q, encoder)) return exact + qdp_closed_form_row_scratch(q, encoder);
     return reads_unwritten(q, encoder) ? exact : from_states + state_bytes(states);
 }
 

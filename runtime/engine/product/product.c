@@ -9,22 +9,18 @@ static qdp_status compile(const qdp_encoder_config *config, qdp_program *out, qd
     return qdp_compile_product(config->plan, config->dtype, out, err);
 }
 
+/* An encoder's plan is one block, so its arrays reach the device in one copy. */
 static qdp_status upload_plan(qdp_work *work, const qdp_plan *plan, qdp_summarise_args *args,
                               qdp_error *err) {
     const qdp_layer *layer = &plan->layers[0];
-    const struct {
-        const void *host;
-        size_t bytes;
-    } arrays[] = {{plan->angles, (size_t)plan->angle_count * sizeof *plan->angles},
-                  {plan->ops, (size_t)plan->op_count * sizeof *plan->ops},
-                  {plan->gates, (size_t)plan->gate_count * sizeof *plan->gates},
-                  {plan->matrices, (size_t)plan->matrix_count * sizeof *plan->matrices},
-                  {plan->folds + layer->first, (size_t)layer->count * sizeof *plan->folds}};
-    const void *copies[5];
+    const void *block = NULL;
+    QDP_TRY(qdp_work_constants(work, plan, qdp_plan_bytes(plan), &block, err));
+    const void *arrays[] = {plan->angles, plan->ops, plan->gates, plan->matrices,
+                            plan->folds + layer->first};
     for (int i = 0; i < 5; i++)
-        QDP_TRY(qdp_work_constants(work, arrays[i].host, arrays[i].bytes, &copies[i], err));
-    args->tables = (qdp_gate_tables){copies[0], copies[1], copies[2], copies[3]};
-    args->folds = copies[4];
+        arrays[i] = (const char *)block + ((const char *)arrays[i] - (const char *)plan);
+    args->tables = (qdp_gate_tables){arrays[0], arrays[1], arrays[2], arrays[3]};
+    args->folds = arrays[4];
     args->fold_count = layer->count;
     args->bits = plan->bits;
     return QDP_OK;

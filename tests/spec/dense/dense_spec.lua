@@ -46,13 +46,30 @@ local function tilted(c, x)
   c:ry(c.qubits - 1, x[5])
 end
 
--- The state stays real, which halves the arithmetic, until the last gate.
-local function nearly_real(c, x)
+-- The state stays real, which halves the arithmetic.
+local function real(c, x)
   for layer = 1, 2 do
-    for q = 0, c.qubits - 1 do c:ry(q, angle(x, layer + q)) end
+    for q = 0, c.qubits - 1 do
+      if q == layer then c:h(q) else c:ry(q, angle(x, layer + q)) end
+    end
     ring(c)
   end
+end
+
+local function nearly_real(c, x)
+  real(c, x)
   c:rx(0, x[1])
+end
+
+-- Whole layers of general matrices, which a GPU runs as shears between two diagonals.
+local function general(c, x)
+  for layer = 1, 3 do
+    for q = 0, c.qubits - 1 do
+      c:rx(q, x[(layer + q) % WIDTH + 1])
+      c:p(q, angle(x, q))
+    end
+    ring(c)
+  end
 end
 
 local function encoder_of(circuit, qubits, dtype, device)
@@ -76,7 +93,7 @@ end
 local function assert_batch(circuit, qubits, dtype, device, rows)
   local encoder, data = encoder_of(circuit, qubits, dtype, device), features(rows, device)
   local states = reference.encode_poisoned(encoder, data)
-  for _, row in ipairs { 1, math.ceil(rows / 2), rows } do
+  for _, row in ipairs { 1, 2, math.ceil(rows / 2), rows } do
     local label = ("%d qubits, row %d"):format(qubits, row)
     kernels.assert_same_bits(encoder:encode(data:rows(row, row)), states:rows(row, row), label)
   end
@@ -86,7 +103,7 @@ end
 support.each_device("layered circuits", function(device)
   for qubits = 2, 18 do
     it(("are right on %d qubits #paths%s"):format(qubits, qubits > 15 and " #large" or ""), function()
-      for _, circuit in ipairs { aligned, tilted, nearly_real } do
+      for _, circuit in ipairs { aligned, tilted, nearly_real, general } do
         check(circuit, qubits, device, qubits < 10 and 3 or 1)
       end
     end)
@@ -94,6 +111,24 @@ support.each_device("layered circuits", function(device)
 
   it("give a row the same bits in any batch #paths", function()
     for qubits = 2, 11 do assert_batch(tilted, qubits, DTYPES[qubits % 2 + 1], device, 131) end
+  end)
+
+  it("are right where a general matrix has zeros, or nearly #paths", function()
+    local pi = math.pi
+    local rows = { { 0, pi, -pi, 2 * pi, 0 }, { 1e-9, pi - 1e-9, 1e-200, pi / 2, pi + 1e-5 } }
+    reference.assert_circuit(general, { qubits = 11, device = device }, rows)
+    local nonzero = 0
+    local state = encoder_of(general, 11, "complex64", device):encode(qdp.buffer({ rows[1] }, { dtype = "float64" }))
+    for _, weight in ipairs((support.values(qdp.probabilities(state)))) do
+      nonzero = nonzero + (weight > 0 and 1 or 0)
+    end
+    assert.equal(1, nonzero)
+  end)
+
+  it("stay within the bound over 60 layers of the same general matrices", function()
+    reference.assert_circuit(function(c, x)
+      for _ = 1, 20 do general(c, x) end
+    end, { qubits = 10, device = device }, features(2, device):totable())
   end)
 
   it("are right with more Hadamards than one scale covers #paths", function()
@@ -195,6 +230,37 @@ support.on_gpu("layered circuits", function(device)
   it("give the same bits when two passes share a launch #paths", function()
     assert_batch(aligned, 15, "complex64", device, 100)
     assert_batch(tilted, 14, "complex128", device, 100)
+  end)
+
+  -- A large batch has its records filled ahead, and real rows go in twos. The last one here has no twin.
+  for name, circuit in pairs { aligned = aligned, general = general, real = real } do
+    it(("give the same bits in a large batch of %s rows #paths"):format(name), function()
+      for _, qubits in ipairs { 11, 14, 16 } do
+        for _, dtype in ipairs(DTYPES) do assert_batch(circuit, qubits, dtype, device, 2 ^ (24 - qubits) + 3) end
+      end
+    end)
+
+    it(("find the bad ones in a large batch of %s rows #paths"):format(name), function()
+      for _, qubits in ipairs { 12, 15 } do
+        local encoder, rows = encoder_of(circuit, qubits, "complex64", device), 2 ^ (24 - qubits) + 1
+        local data, bad = features(rows, device), { 1, 4, rows }
+        local good = encoder:encode(data:rows(2, 3))
+        for _, row in ipairs(bad) do kernels.set(data, row, 2, 0 / 0) end
+        local states = reference.encode_poisoned(encoder, data)
+        assert.same(bad, states:bad_rows())
+        for _, row in ipairs(bad) do assert_all_nan(states:rows(row, row)) end
+        kernels.assert_same_bits(good, states:rows(2, 3))
+        states:free()
+      end
+    end)
+  end
+
+  it("take several launches where the records of a batch would fill too much memory #large", function()
+    for _, qubits in ipairs { 12, 16 } do
+      local rows = 2 ^ (29 - qubits) + 1
+      assert.is_true(encoder_of(general, qubits, "complex64", device):estimate(rows, WIDTH).scratch_bytes < 65 * 2 ^ 20)
+      assert_batch(general, qubits, "complex64", device, rows)
+    end
   end)
 
   -- The first two of three passes leave the highest bits alone, so they pair up within the row.

@@ -52,7 +52,7 @@ support.each_device("a measurement from data", function(device)
   after_each(function() device:set_memory_limit(0) end)
 
   for dtype, tolerance in pairs(TOLERANCE) do
-    -- A GPU never writes the states of up to 14 qubits (complex128: 13). Past 12 (11) that changes the order of sums.
+    -- A GPU never writes the states of up to 14 qubits (complex128: 13). That can change the order of sums.
     for _, qubits in ipairs { 2, 3, 4, 5, 7, 9, 11, 12, 13, 14, 15 } do
       it(("equals that of the states of %d qubits #paths, %s"):format(qubits, dtype), function()
         local rows, order = qubits < 10 and 70 or 3, qubits % 2 == 0 and "big" or nil
@@ -69,11 +69,17 @@ support.each_device("a measurement from data", function(device)
       end)
     end
 
+    it("equals that of the states in a batch that fills a GPU #large, " .. dtype, function()
+      local encoder = encoder_of { encoding = ring, qubits = 11, dtype = dtype }
+      local x = qdp.random({ 5001, 11 }, { seed = 1 })
+      close(qdp.bloch(encoder:encode(x)), encoder:bloch(x), tolerance)
+    end)
+
     for _, order in ipairs { "little", "big" } do
       it(("of a product or a basis state equals that of the states, %s, %s order"):format(dtype, order), function()
-        for _, qubits in ipairs { 1, 3, 4, 5, 9 } do
+        for _, qubits in ipairs { 1, 3, 4, 5, 8, 9 } do
           local spec = { encoding = tilted, qubits = qubits, dtype = dtype, order = order }
-          each_measurement(encoder_of(spec), qdp.random({ 70, qubits }, { seed = 2 }),
+          each_measurement(encoder_of(spec), qdp.random({ 300, qubits }, { seed = 2 }),
             function(a, b) close(a, b, tolerance) end)
           spec.encoding = "basis"
           each_measurement(encoder_of(spec), { 0, 1, 2 ^ qubits - 1, 2 ^ (qubits - 1) }, close)
@@ -167,7 +173,7 @@ support.each_device("a measurement from data", function(device)
       for i = 1, #x do indices[i] = 1000 - 3 * i end
       local noise, numbered = { shots = 100, seed = 1, first = 7 }, { seed = 1, indices = indices }
       local states = encoder:encode(x)
-      local expected = { qdp.bloch(states), qdp.expectation(states, words, noise), qdp.sample(states, 9, numbered) }
+      local expected = { encoder:bloch(x), qdp.expectation(states, words, noise), qdp.sample(states, 9, numbered) }
       states:free()
       limit_memory()
       fails(function() encoder:encode(x) end, "memory")
