@@ -100,12 +100,13 @@ __device__ __forceinline__ void sum_span(const qdp_rows &in, const Spans &spans,
 }
 
 // Writes a block's amplitudes from column `first` on. `ready` returns once the row's sums are.
-template <typename Value, typename Out, typename Ready>
+template <typename Value, typename Out, bool LastUse, typename Ready>
 __device__ __forceinline__ void write_piece(const Rows &rows, const Spans &spans, int64_t row,
                                             int64_t first, Ready ready) {
     constexpr int slots = WRITE_SLOTS<Value>;
     const int lane = static_cast<int>(threadIdx.x);
-    const Slice<Value, Out, slots> slice(rows.in, row, first, rows.in.width, lane, BLOCK_BITS);
+    const Slice<Value, Out, slots, LastUse> slice(rows.in, row, first, rows.in.width, lane,
+                                                  BLOCK_BITS);
     ready();
     qdp_squares squares = qdp_plain_squares(0);
 #pragma unroll
@@ -127,7 +128,7 @@ template <typename Value, typename Out>
 __global__ void __launch_bounds__(BLOCK, 4) write_long_rows(Rows rows, Spans spans) {
     const int64_t start = int64_t{gridDim.x - 1 - blockIdx.x} * BLOCK * WRITE_SLOTS<Value>;
     const int64_t row = start >> rows.qubits;
-    write_piece<Value, Out>(rows, spans, row, start - (row << rows.qubits), [] {});
+    write_piece<Value, Out, false>(rows, spans, row, start - (row << rows.qubits), [] {});
 }
 
 // Each step of the shared launch sums one span, and writes the `pieces` of the span `lag` before
@@ -156,7 +157,7 @@ __global__ void __launch_bounds__(BLOCK, 4) sum_and_write(Rows rows, Spans spans
     const unsigned row = (step - steps.lag) / spans.count, span = (step - steps.lag) % spans.count;
     const int64_t first = int64_t{span * steps.pieces + piece} * BLOCK * WRITE_SLOTS<Value>;
     if (first >> rows.qubits) return;
-    write_piece<Value, Out>(rows, spans, row, first, [&] {
+    write_piece<Value, Out, true>(rows, spans, row, first, [&] {
         if (threadIdx.x == 0) wait_for_count(finished + row, spans.count);
         __syncthreads();
     });
@@ -220,7 +221,7 @@ qdp_status encode_in_two_passes(const Rows &rows, void *scratch, qdp_gpu_queue q
     // wait for it take little of L2, through which the states pass too.
     const size_t value_bytes = qdp_dtype_size(rows.in.dtype);
     const bool pays = 4 * value_bytes * rows.in.width >= sizeof(Out) << rows.qubits &&
-                      4 * value_bytes * lag * spans.length <= queue.traits->cache_bytes;
+                      3 * value_bytes * lag * spans.length <= queue.traits->cache_bytes;
     if (pays && all_spans > int64_t{2} * lag) {
         const Steps steps{pieces, lag, reinterpret_cast<unsigned *>(spans.sums + all_spans)};
         QDP_TRY(check(cudaMemsetAsync(steps.counters, 0, (rows.in.rows + 1) * sizeof(unsigned),

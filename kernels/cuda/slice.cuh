@@ -38,8 +38,9 @@ __device__ inline float opaque(float x) {
 __device__ inline double opaque(double x) { return x; }
 
 // 2^lane_bits threads take turns along a row, `run` amplitudes of type Out at a time, so that each
-// store is 16 bytes wide and a warp's stores are contiguous.
-template <typename Value, typename Out, int Slots>
+// store is 16 bytes wide and a warp's stores are contiguous. With `LastUse`, the values are marked
+// to leave L2 first.
+template <typename Value, typename Out, int Slots, bool LastUse = false>
 class Slice {
     using Part = typename Value::Part;
     using Bits = std::conditional_t<sizeof(Part) == 4, uint32_t, uint64_t>;
@@ -116,6 +117,11 @@ class Slice {
     }
 
     template <typename Word>
+    static __device__ Word read(const Word *from) {
+        return LastUse ? __ldcs(from) : __ldg(from);
+    }
+
+    template <typename Word>
     __device__ void fetch(const qdp_rows &in, int64_t offset, Bits (&bits)[Slots * parts]) const {
         const Word *from = static_cast<const Word *>(in.data) + offset * parts;
         const int64_t stride = in.column_stride * parts;
@@ -124,7 +130,7 @@ class Slice {
 #pragma unroll
             for (int i = 0; i < run * parts; i++)
                 bits[slot * parts + i] =
-                    slot + i / parts < filled ? __ldg(from + i / parts * stride + i % parts) : 0;
+                    slot + i / parts < filled ? read(from + i / parts * stride + i % parts) : 0;
     }
 
     template <typename Stored>

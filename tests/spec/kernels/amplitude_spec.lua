@@ -59,16 +59,19 @@ support.each_device("amplitude", function(device)
 
   -- On a GPU the two passes of many rows share a launch.
   it("gives many long rows the bits that each has alone #large", function()
-    for _, case in ipairs { { 19, 2 ^ 19, 24 }, { 19, 300001, 30 } } do
-      local qubits, width, rows = unpack(case)
-      local x = qdp.random({ rows, width }, { seed = width, dtype = "float32", device = device })
-      local states = qdp.encode(x, spec_of(qubits, "complex64", 0.01))
-      for _, row in ipairs { 1, 2, 17, rows } do
-        local alone = qdp.encode(x:rows(row, row), spec_of(qubits, "complex64", 0.01))
+    for _, case in ipairs {
+      { 19, 2 ^ 19, 24, "float32", "complex64" }, { 19, 300001, 30, "float32", "complex64" },
+      { 18, 200001, 35, "float64", "complex128" }, { 21, 2 ^ 21 - 5, 5, "float32", "complex64" },
+    } do
+      local qubits, width, rows, input, dtype = unpack(case)
+      local x = qdp.random({ rows, width }, { seed = width, dtype = input, device = device })
+      local states = qdp.encode(x, spec_of(qubits, dtype, 0.01))
+      for _, row in ipairs { 1, 2, math.min(17, rows - 1), rows } do
+        local alone = qdp.encode(x:rows(row, row), spec_of(qubits, dtype, 0.01))
         support.assert_same_bytes(alone, states:rows(row, row))
       end
-      x:rows(23, 23):columns(width, width):fill(0 / 0)
-      support.assert_fails(function() qdp.encode(x, spec_of(qubits, "complex64")) end, "row 23", "NaN")
+      x:rows(rows - 1, rows - 1):columns(width, width):fill(0 / 0)
+      support.assert_fails(function() qdp.encode(x, spec_of(qubits, dtype)) end, "row " .. rows - 1, "NaN")
     end
   end)
 
