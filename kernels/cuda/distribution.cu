@@ -18,11 +18,22 @@ __host__ __device__ int64_t marginal_threads(const qdp_marginal_args &args) {
     return (count + kWarp - 1) / kWarp * kWarp;
 }
 
-__global__ void marginal_kernel(const __grid_constant__ qdp_marginal_args args) {
+// The index bits above a warp's that choose among adjacent results. Neighbouring warps differ in
+// these, so that they fill a cache line of the result while it is still in L2.
+uint64_t adjacent_bits(const qdp_marginal_args &args) {
+    uint64_t bits = 0;
+    for (int k = 0; k < std::min<int>(args.kept_count, QDP_SUM_LANE_BITS); k++)
+        bits |= qdp_bit(args.kept[k]);
+    return args.split ? 0 : bits & ~uint64_t{kWarp - 1};
+}
+
+__global__ void marginal_kernel(const __grid_constant__ qdp_marginal_args args, uint64_t adjacent) {
     for_each(marginal_threads(args), [&](int64_t thread) {
-        uint64_t first = thread;
-        for (uint64_t rest = args.serial; rest; rest &= rest - 1)
+        const uint64_t warp = thread / kWarp;
+        uint64_t first = (warp >> __popcll(adjacent)) * kWarp + thread % kWarp;
+        for (uint64_t rest = args.serial | adjacent; rest; rest &= rest - 1)
             first += first & ~((rest & (0 - rest)) - 1);
+        first |= qdp_deposit_bits(warp, adjacent);
         const bool inside = first < static_cast<uint64_t>(args.rows) << args.qubits;
         double sum = inside ? qdp_weight_over(&args, first, args.serial) : 0;
         for (int step = 1; step < kWarp; step *= 2)
@@ -103,8 +114,8 @@ __global__ void draw_kernel(const __grid_constant__ qdp_sample_args args, int64_
 qdp_status qdp_cuda_marginal(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
     const auto &args = *static_cast<const qdp_marginal_args *>(packed);
     if (!sums_short_runs(args))
-        return qdp::launch<marginal_kernel>(queue, grid_for_each(marginal_threads(args)), err,
-                                            args);
+        return qdp::launch<marginal_kernel>(queue, grid_for_each(marginal_threads(args)), err, args,
+                                            adjacent_bits(args));
     const qdp::Grid grid = grid_for_each(args.rows << (args.qubits - 1), kPairsAThread);
     const int run_bits = args.qubits - args.kept_count;
     return args.out_dtype == QDP_FLOAT32

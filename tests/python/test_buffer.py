@@ -59,6 +59,14 @@ def test_wrong_indices_are_refused(buffer):
             call()
 
 
+@pytest.mark.parametrize(
+    ("rows", "advice"), [(2, r"such as \[2\]"), (np.array([[0, 1]]), "flat list of whole numbers")]
+)
+def test_take_says_what_it_wants(buffer, rows, advice):
+    with pytest.raises(TypeError, match=advice):
+        buffer.take(rows)
+
+
 def test_take_and_concat(buffer):
     assert buffer.take([3, 0, 0, -2]).tolist() == X[[3, 0, 0, -2]].tolist()
     assert buffer.take(X[:, 0] > 10).tolist() == X[2:].tolist()

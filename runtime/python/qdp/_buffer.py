@@ -189,16 +189,26 @@ class Buffer(Resource["_core.Buffer"]):
 
     def take(self, rows: Iterable[int], *, stream: StreamLike = None, out: Data = None) -> Buffer:
         """A copy of the listed rows, or of those where a mask of booleans is true."""
-        listed = list(rows.tolist() if hasattr(rows, "tolist") else rows)
+        given = rows.tolist() if hasattr(rows, "tolist") else rows
+        if isinstance(given, int):
+            raise TypeError(f"`rows` must list the rows to take, such as [{given!r}]")
+        listed = list(given)
         count = len(self)
         if listed and all(type(row).__name__ in ("bool", "bool_") for row in listed):
             if len(listed) != count:
                 raise IndexError(f"a mask of {len(listed)} values for {count} rows")
             listed = [row for row, wanted in enumerate(listed) if wanted]
-        for row in listed:
-            if not -count <= operator.index(row) < count:
-                raise IndexError(f"index {row} is outside a buffer of {count} rows")
-        packed = array.array("q", (row % count for row in listed)).tobytes()
+        try:
+            listed = list(map(operator.index, listed))
+        except TypeError as error:
+            raise TypeError(f"`rows` must be a flat list of whole numbers: {error}") from None
+        lowest, highest = min(listed, default=0), max(listed, default=-1)
+        if lowest < -count or highest >= count:
+            row = next(row for row in listed if not -count <= row < count)
+            raise IndexError(f"index {row} is outside a buffer of {count} rows")
+        if lowest < 0:
+            listed = [row % count for row in listed]
+        packed = array.array("q", listed).tobytes()
         stream = as_stream(stream, self.device)
         return Buffer(_core.buffer_take(self._live, packed, *call(stream, out)), out)
 

@@ -61,9 +61,11 @@ support.each_device("measurements", function(device)
         end
         close(values:rows(rows, rows), qdp.expectation(states:rows(rows, rows), words))
 
-        local all = {}
-        for q = 1, qubits do all[q] = qubits - q end
-        for _, kept in ipairs { {}, { 0 }, { qubits - 1 }, qubits > 2 and { qubits - 1, 0, 1 } or all, all } do
+        local falling, rising, evens = {}, {}, {}
+        for q = 1, qubits do falling[q], rising[q] = qubits - q, q - 1 end
+        for q = 0, qubits - 1, 2 do evens[#evens + 1] = q end
+        local three = qubits > 2 and { qubits - 1, 0, 1 } or {}
+        for _, kept in ipairs { {}, { 0 }, { qubits - 1 }, three, evens, falling, rising } do
           local out = reference.poisoned(device, { rows, 2 ^ #kept }, dtype)
           qdp.probabilities(states, { qubits = kept, out = out })
           for _, row in ipairs { 1, rows } do
