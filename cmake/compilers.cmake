@@ -12,6 +12,8 @@ endforeach()
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wvla;-fno-math-errno>"
+  # A small call makes hundreds of calls into LuaJIT and libc.
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-fno-plt>"
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
   # LuaJIT raises errors by unwinding through C frames.
   "$<$<COMPILE_LANGUAGE:C,CXX>:-funwind-tables>")

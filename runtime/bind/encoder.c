@@ -62,11 +62,14 @@ BIND_METHOD(encoder_type, encode) {
     const encoder_handle *handle = bind_check(L, 1, &encoder_type);
     qdp_encoder *encoder = bind_encoder_for_data(L, 1, 2);
     BIND_ALLOW_OPTIONS(L, 3, "stream", "out");
-    qdp_buffer **result = bind_new_buffer(L);
+    /* With `out` the result needs no userdata, which would be a tenth of a small call's time. */
+    qdp_buffer *same_as_out = NULL;
+    qdp_buffer **result = bind_push_option(L, 3, "out") ? &same_as_out : bind_new_buffer(L);
     qdp_buffer *data = bind_check_buffer(L, 2);
     const qdp_encode_options options = {.call = bind_call_options(L, 3)};
     BIND_ALLOCATE(L, handle->device, qdp_encode(encoder, data, &options, result, &err));
-    return bind_result(L, 3);
+    qdp_buffer_release(same_as_out);
+    return 1;
 }
 
 BIND_METHOD(encoder_type, estimate) {

@@ -139,7 +139,7 @@ static qdp_status gather(qdp_work *work, qdp_buffer *buffer, const int64_t *rows
     const void *device_rows = NULL;
     QDP_TRY(qdp_work_read(work, buffer, err));
     QDP_TRY(qdp_work_constants(work, rows, (size_t)count * sizeof *rows, &device_rows, err));
-    QDP_TRY(qdp_work_output(work, given, to.dtype, to.shape, result, &to.data, err));
+    QDP_TRY(qdp_work_output(work, given, to.dtype, to.shape, NULL, result, &to.data, err));
     return count ? qdp_work_copy(work, &to, &buffer->layout, device_rows, err) : QDP_OK;
 }
 

@@ -4,11 +4,16 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "base/threads.h"
+
 enum { MOST_PENDING = 1024 };
 /* Asking a GPU about an event costs a good part of a launch, and one answer can retire many fences.
  * So a call polls only when this many are pending and no spare event is left. */
 enum { WORTH_A_POLL = 32 };
 static const double WAIT_SLICE_SECONDS = 0.02; /* how soon a wait notices Ctrl-C */
+/* Waking from a sleep takes about 0.1 ms, so a user's thread spins this long for a GPU. qdp's own
+ * threads have work queued ahead, and would only contend for the driver's lock. */
+static const double SPIN_SECONDS = 0.05;
 
 /* The pending fences of one stream. It lasts while there are any, and may outlive the stream. */
 typedef struct timeline {
@@ -191,10 +196,14 @@ static qdp_status wait_on_host(qdp_fence *fence, bool interruptible, qdp_error *
     const qdp_device *device = fence->device;
     qdp_status status = QDP_OK;
     bool done = false;
-    while (status == QDP_OK && !done) {
-        status =
-            device->backend->event_wait(device->context, event, WAIT_SLICE_SECONDS, &done, err);
-        if (status == QDP_OK && !done && interruptible) status = qdp_check_interrupt(err);
+    const double spin_end =
+        qdp_is_gpu(device) && !qdp_on_own_thread() ? qdp_now() + SPIN_SECONDS : 0;
+    while (status == QDP_OK) {
+        const double seconds = qdp_now() < spin_end ? 0 : WAIT_SLICE_SECONDS;
+        status = device->backend->event_wait(device->context, event, seconds, &done, err);
+        if (status != QDP_OK || done) break;
+        if (seconds == 0) sched_yield();
+        else if (interruptible) status = qdp_check_interrupt(err);
     }
     leave_event(fence, status == QDP_OK);
     return status;

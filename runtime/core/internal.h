@@ -41,6 +41,11 @@ typedef struct qdp_temporary_output {
 /* Orders the work after conflicting uses of the region, and claims it. */
 qdp_status qdp_work_claim(qdp_work *work, qdp_allocation *allocation, qdp_region region, bool write,
                           qdp_error *err);
+/* Sets the metadata of a buffer that the work writes. A graph sets it again at each launch. */
+qdp_status qdp_work_set_meta(qdp_work *work, qdp_buffer *buffer, qdp_meta *meta, qdp_error *err);
+/* qdp_work_write, where the view gets `meta` in place of none. */
+qdp_status qdp_work_write_with_meta(qdp_work *work, qdp_buffer *buffer, qdp_meta *meta,
+                                    qdp_error *err);
 /* Copies bytes into host memory that the work's device can reach, which is declared as read. */
 qdp_status qdp_work_host_copy(qdp_work *work, const void *host, size_t bytes, void **out,
                               qdp_error *err);

@@ -158,9 +158,11 @@ qdp_meta *qdp_meta_map_find_locked(const qdp_meta_map *map, const qdp_layout *vi
 
 bool qdp_meta_map_set_locked(qdp_meta_map *map, const qdp_layout *view, qdp_meta *meta) {
     const qdp_region written = qdp_region_of(view);
-    bool complete = true;
+    const qdp_layout rows = ascending(*view);
+    bool complete = true, has_it = false; /* as when a loop writes to the same `out` */
     QDP_EACH_INTERVAL(qdp_meta_span, span, all_spans, written.start, written.end) {
-        if (qdp_regions_overlap(&span->region, &written)) complete &= cut_span(span, &written);
+        if (span->map == map && span->meta == meta && are_among(&rows, &span->rows)) has_it = true;
+        else if (qdp_regions_overlap(&span->region, &written)) complete &= cut_span(span, &written);
     }
-    return complete && (!meta || add_span(map, ascending(*view), &written, meta));
+    return complete && (!meta || has_it || add_span(map, rows, &written, meta));
 }

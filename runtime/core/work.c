@@ -74,10 +74,15 @@ qdp_status qdp_work_read(qdp_work *work, qdp_buffer *buffer, qdp_error *err) {
     return declare(work, buffer, false, err);
 }
 
-qdp_status qdp_work_write(qdp_work *work, qdp_buffer *buffer, qdp_error *err) {
+qdp_status qdp_work_write_with_meta(qdp_work *work, qdp_buffer *buffer, qdp_meta *meta,
+                                    qdp_error *err) {
     if (buffer->layout.read_only) return qdp_fail(err, QDP_EINVAL, "the buffer is read-only");
     QDP_TRY(declare(work, buffer, true, err));
-    return qdp_work_set_meta(work, buffer, NULL, err);
+    return qdp_work_set_meta(work, buffer, meta, err);
+}
+
+qdp_status qdp_work_write(qdp_work *work, qdp_buffer *buffer, qdp_error *err) {
+    return qdp_work_write_with_meta(work, buffer, NULL, err);
 }
 
 qdp_status qdp_work_set_meta(qdp_work *work, qdp_buffer *buffer, qdp_meta *meta, qdp_error *err) {

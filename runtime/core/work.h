@@ -44,8 +44,6 @@ qdp_status qdp_work_write(qdp_work *work, qdp_buffer *buffer, qdp_error *err);
 /* A new compact buffer, declared as written. */
 qdp_status qdp_work_buffer(qdp_work *work, qdp_dtype dtype, qdp_shape shape, qdp_buffer **out,
                            qdp_error *err);
-/* Sets the metadata of a buffer that the work writes. A graph sets it again at each launch. */
-qdp_status qdp_work_set_meta(qdp_work *work, qdp_buffer *buffer, qdp_meta *meta, qdp_error *err);
 
 /* Declares `data` as read and gives it as a matrix on the work's device, copied there if need be.
  * Its first axis is the rows, except that with `rows` = 1 all of it is one row. */
@@ -53,9 +51,10 @@ qdp_status qdp_work_input(qdp_work *work, qdp_buffer *data, int64_t rows, qdp_ro
                           qdp_error *err);
 /* Gives compact memory, aligned to 16 bytes, for a kernel's result. *result gets a reference to the
  * buffer that holds the result once the work ends: `given`, or a new one if that is NULL. The
- * caller releases it if the work fails. Declare inputs first, since `given` may overlap them. */
+ * caller releases it if the work fails. Declare inputs first, since `given` may overlap them.
+ * The result gets `meta`, which may be NULL. */
 qdp_status qdp_work_output(qdp_work *work, qdp_buffer *given, qdp_dtype dtype, qdp_shape shape,
-                           qdp_buffer **result, void **memory, qdp_error *err);
+                           qdp_meta *meta, qdp_buffer **result, void **memory, qdp_error *err);
 /* Refuses an `out` that cannot take the result. qdp_work_output does this too. */
 qdp_status qdp_check_out(const qdp_buffer *given, const qdp_device *device, qdp_dtype dtype,
                          qdp_shape shape, qdp_error *err);

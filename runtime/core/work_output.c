@@ -44,18 +44,18 @@ static qdp_status add_temporary_output(qdp_work *work, qdp_buffer *result, void 
 }
 
 qdp_status qdp_work_output(qdp_work *work, qdp_buffer *given, qdp_dtype dtype, qdp_shape shape,
-                           qdp_buffer **result, void **memory, qdp_error *err) {
+                           qdp_meta *meta, qdp_buffer **result, void **memory, qdp_error *err) {
     if (!given) {
         QDP_TRY(qdp_work_buffer(work, dtype, shape, result, err));
         *memory = (*result)->layout.data;
-        return QDP_OK;
+        return meta ? qdp_work_set_meta(work, *result, meta, err) : QDP_OK;
     }
     QDP_TRY(qdp_check_out(given, work->device, dtype, shape, err));
     *memory = given->layout.data;
     if (!qdp_buffer_is_compact(given) || (uintptr_t)*memory % RESULT_ALIGNMENT ||
         overlaps_input(work, given))
         QDP_TRY(add_temporary_output(work, given, memory, err));
-    QDP_TRY(qdp_work_write(work, given, err));
+    QDP_TRY(qdp_work_write_with_meta(work, given, meta, err));
     *result = qdp_buffer_retain(given);
     return QDP_OK;
 }

@@ -168,9 +168,8 @@ static qdp_status enqueue(qdp_work *work, encode_call *call, qdp_buffer *data, q
     if (slab_rows) QDP_TRY(qdp_work_read(work, data, err));
     else if (call->rows) QDP_TRY(qdp_work_input(work, data, call->rows, &args->in, err));
     const qdp_shape shape = {2, {call->rows, INT64_C(1) << config->qubits}};
-    QDP_TRY(qdp_work_output(work, call->options->call.out, config->dtype, shape, result, &args->out,
-                            err));
-    QDP_TRY(qdp_work_set_meta(work, *result, call->encoder->meta, err));
+    QDP_TRY(qdp_work_output(work, call->options->call.out, config->dtype, shape,
+                            call->encoder->meta, result, &args->out, err));
     if (!call->rows) return QDP_OK;
     QDP_TRY(qdp_report_bad_rows(work, *result, call->rows, config->keep_bad_rows, call->options,
                                 &args->report, err));

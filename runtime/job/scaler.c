@@ -252,7 +252,7 @@ static qdp_status enqueue(qdp_work *work, const qdp_scaler *scaler, qdp_buffer *
     void *memory = NULL;
     const void *columns = NULL;
     if (rows > 0) QDP_TRY(qdp_work_input(work, data, rows, &args.in, err));
-    QDP_TRY(qdp_work_output(work, given, QDP_FLOAT64, qdp_buffer_layout(data)->shape, result,
+    QDP_TRY(qdp_work_output(work, given, QDP_FLOAT64, qdp_buffer_layout(data)->shape, NULL, result,
                             &memory, err));
     if (rows == 0) return QDP_OK;
     QDP_TRY(qdp_work_constants(work, scaler->columns, 2 * (size_t)scaler->width * sizeof(double),

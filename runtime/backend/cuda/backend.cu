@@ -336,17 +336,12 @@ qdp_status event_record(Gpu * /*gpu*/, void *event, void *queue, qdp_error *err)
     return check(cudaEventRecord(as_event(event), as_stream(queue)), "recording an event", err);
 }
 
-// Polls, since Ctrl-C cannot end cudaEventSynchronize. A user's thread spins through a short wait.
-// qdp's own threads sleep: they have work queued ahead, and would only contend for the driver's
-// lock.
+// Polls, since Ctrl-C cannot end cudaEventSynchronize.
 qdp_status event_wait(Gpu * /*gpu*/, void *event, double seconds, bool *done, qdp_error *err) {
-    const double spin_seconds = qdp_on_own_thread() ? 0 : 2e-3, start = qdp_now();
-    for (;;) {
+    for (const double end = qdp_now() + seconds;;) {
         QDP_TRY(answer(cudaEventQuery(as_event(event)), done, err));
-        const double waited = qdp_now() - start;
-        if (*done || waited >= seconds) return QDP_OK;
-        if (waited < spin_seconds) std::this_thread::yield();
-        else std::this_thread::sleep_for(std::chrono::microseconds(20));
+        if (*done || qdp_now() >= end) return QDP_OK;
+        std::this_thread::sleep_for(std::chrono::microseconds(20));
     }
 }
 

@@ -92,7 +92,7 @@ static qdp_status enqueue(qdp_work *work, run *r, qdp_states states, int64_t fir
     qdp_draws draws = q->draws;
     shape.dims[0] = draws.rows = states.rows;
     void *out = NULL;
-    QDP_TRY(qdp_work_output(work, given, q->dtype, shape, result, &out, err));
+    QDP_TRY(qdp_work_output(work, given, q->dtype, shape, NULL, result, &out, err));
     if (!states.rows || !q->columns) return QDP_OK;
 
     QDP_TRY(upload_draws(work, &draws, first, err));
