@@ -30,6 +30,8 @@ import qdp
 MOST_DISTANCE = 1e-3
 # A summary adds this to a peer's time, so that the cost of a call itself does not decide it.
 SLACK_MS = 0.03
+# A case is close if qdp takes more than this share of the fastest peer's time.
+CLOSE_RATIO = 0.8
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -44,6 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--qubits", nargs="+", type=int, choices=range(1, 31), metavar="N")
     add("--size", type=int, choices=range(1, 33), metavar="N", help="2^N amplitudes a large batch")
     add("--repeats", type=int, choices=range(1, 101), metavar="N", default=5)
+    add("--turns", type=int, choices=range(1, 101), metavar="N", default=1, help="of a close case")
     add("--quick", action="store_true", help="16 qubits, 3 repeats, and no peer that compiles")
     add("--timeout", type=float, default=300, metavar="SECONDS", help="for one peer in one case")
     add("--folder", type=Path, help="where the inputs go while it runs")
@@ -83,17 +86,40 @@ def distance(ours: Measurement, theirs: Measurement) -> float:
     return float(np.max([np.linalg.norm(ours.sketches[r] - theirs.sketches[r]) for r in rows]))
 
 
-def run_case(case: Case, workers: dict[str, Worker], gpu: bool) -> dict[str, Any]:
+def ratio_to_fastest(times: dict[str, float]) -> float | None:
+    others = [ms for name, ms in times.items() if name != "qdp"]
+    return times["qdp"] / (min(others) + SLACK_MS) if others and "qdp" in times else None
+
+
+def take_turns(
+    case: Case, workers: dict[str, Worker], turns: int
+) -> dict[str, Measurement | PeerFailedError]:
+    """Each peer's best time. A machine's speed drifts, so one turn cannot decide a close case."""
+    best: dict[str, Measurement] = {}
+    failures: dict[str, PeerFailedError] = {}
+    for turn in range(turns):
+        for name in (name for name in workers if name not in failures):
+            try:
+                measured = workers[name].measure(case)
+            except PeerFailedError as failure:
+                failures[name] = failure
+                continue
+            if name not in best or measured.ms < best[name].ms:
+                best[name] = measured
+        ratio = ratio_to_fastest({name: measured.ms for name, measured in best.items()})
+        if turn == 0 and (ratio is None or ratio <= CLOSE_RATIO):
+            break
+    return {name: failures.get(name) or best[name] for name in workers}
+
+
+def run_case(case: Case, workers: dict[str, Worker], gpu: bool, turns: int) -> dict[str, Any]:
     """qdp comes first among the workers."""
     result: dict[str, Any] = {"name": case.name, **dataclasses.asdict(case), "peers": {}}
     ours = None
-    for name, worker in workers.items():
-        if not takes(name, case, gpu):
-            continue
-        try:
-            measured = worker.measure(case)
-        except PeerFailedError as failure:
-            result["peers"][name] = {"reason": str(failure)}
+    entrants = {name: worker for name, worker in workers.items() if takes(name, case, gpu)}
+    for name, measured in take_turns(case, entrants, turns).items():
+        if isinstance(measured, PeerFailedError):
+            result["peers"][name] = {"reason": str(measured)}
             continue
         entry: dict[str, Any] = {"ms": measured.ms, "rows_timed": measured.rows}
         if name == "qdp":
@@ -140,9 +166,8 @@ def print_summary(cases: list[dict[str, Any]]) -> None:
         ratios = {}
         for case in (case for case in cases if case["kind"] == kind):
             times = {name: entry["ms"] for name, entry in case["peers"].items() if "ms" in entry}
-            ours = times.pop("qdp", None)
-            if ours is not None and times:
-                ratios[case["name"]] = ours / (min(times.values()) + SLACK_MS)
+            if (ratio := ratio_to_fastest(times)) is not None:
+                ratios[case["name"]] = ratio
         if ratios:
             worst = max(ratios, key=ratios.__getitem__)
             print(
@@ -188,7 +213,7 @@ def main() -> int:
         print_line("case", "peer", "ms", "x floor", "x qdp", "")
         for case in arguments.cases:
             inputs.prepare(case)
-            report["cases"].append(run_case(case, running, arguments.gpu))
+            report["cases"].append(run_case(case, running, arguments.gpu, arguments.turns))
             print_case(report["cases"][-1])
             if arguments.json:
                 arguments.json.write_text(json.dumps(report, indent=1) + "\n")

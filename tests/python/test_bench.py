@@ -118,3 +118,20 @@ def test_the_summary_names_the_shape_where_qdp_is_furthest_behind(modules, capsy
         [case("tiny", qdp=0.02, torch=0.001), case("slow", qdp=300, torch=400, jax=100)]
     )
     assert "worst 3.00 (slow)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "best"),
+    [([5, 1, 1], [10, 1, 1], (5, 10)), ([9, 12, 8], [10, 7, 11], (8, 7))],
+    ids=["clear", "close"],
+)
+def test_only_a_close_case_takes_more_turns(modules, ours, theirs, best):
+    class Timed:
+        def __init__(self, times):
+            self.times = iter(times)
+
+        def measure(self, case):
+            return modules("worker").Measurement(next(self.times), 1, {}, {})
+
+    measured = modules("compare").take_turns(None, {"qdp": Timed(ours), "torch": Timed(theirs)}, 3)
+    assert (measured["qdp"].ms, measured["torch"].ms) == best
