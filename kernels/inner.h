@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     qdp_square_args square;
     qdp_inner_plan plan;
-    int side; /* the rows of a thread block: 16, 32, 64 or 128. It changes no bit. */
+    int side; /* a thread block's shorter side: 16, 32, 64 or 128. It changes no bit. */
 } qdp_inner_args;
 
 /* Rounds states to float16. A factor restores a rounded state to the norm of the original. */

@@ -14,7 +14,7 @@ namespace qdp::inner {
 // states, each of `Lines` lines of a state. `Resident` such blocks fit a multiprocessor.
 template <int Rows, int Columns, int Down, int Across, int Lines, int Stages, int Resident>
 struct Shape {
-    static constexpr int rows = Rows, columns = Columns, across = Across;
+    static constexpr int rows = Rows, columns = Columns, down = Down, across = Across;
     static constexpr int lines = Lines, stages = Stages, resident = Resident;
     static constexpr int threads = 32 * Down * Across, states = Rows + Columns;
     static constexpr int warp_rows = Rows / Down, warp_columns = Columns / Across;
@@ -43,7 +43,7 @@ struct Block {
     Shared &memory;
     int64_t top, left, part;
     int rows, columns, length; // those of the block that exist
-    int warp_top, warp_left;
+    int warp_top, warp_left;   // of its first 16 rows and 8 columns
     typename Format::Sums sums[M][N];
 
     __device__ __forceinline__ Block(const qdp_inner_args &args, Shared &shared, int64_t block_top,
@@ -53,13 +53,15 @@ struct Block {
           columns(static_cast<int>(min(square.columns - left, int64_t{S::columns}))),
           length(static_cast<int>(
               min(plan.part_length, square.states.length - part * plan.part_length))),
-          warp_top(thread() / 32 / S::across * S::warp_rows),
-          warp_left(thread() / 32 % S::across * S::warp_columns) {
+          warp_top(thread() / 32 / S::across * 16), warp_left(thread() / 32 % S::across * 8) {
         for (int i = thread(); i < S::states; i += S::threads)
             memory.lifts[i] = Format::lift(i < S::rows ? square.a : square.b, state_of(i));
     }
 
     static __device__ __forceinline__ int thread() { return static_cast<int>(threadIdx.x); }
+    // The warps take turns down and across the block, so that all of them gain if half is empty.
+    __device__ __forceinline__ int top_of(int m) const { return warp_top + 16 * S::down * m; }
+    __device__ __forceinline__ int left_of(int n) const { return warp_left + 8 * S::across * n; }
     __device__ __forceinline__ int stages() const {
         return (length + stage_length - 1) / stage_length;
     }
@@ -74,10 +76,17 @@ struct Block {
                part * plan.part_length * Format::amplitude_bytes;
     }
 
-    // Calls add_stage(number) for each stage, and then writes the block's entries or its part of
-    // their sums. One long sum would drift, so those of each stretch are set aside.
     template <typename AddStage>
-    __device__ __forceinline__ void add_stages(AddStage add_stage) {
+    static __device__ __forceinline__ void each_stage(int stage, int end, AddStage add_stage) {
+#pragma unroll 1
+        do add_stage(stage);
+        while (++stage < end);
+    }
+
+    // Calls add_stretch(first, end) for the stages of each stretch, and then writes the block's
+    // entries or its part of their sums. One long sum would drift, so each stretch's is set aside.
+    template <typename AddStretch>
+    __device__ __forceinline__ void add_stretches(AddStretch add_stretch) {
         // The registers are full. An index that the compiler cannot know keeps these in local
         // memory.
         C local[M * N * 4];
@@ -88,14 +97,18 @@ struct Block {
             const int end = min(stage + stretch_stages, count);
 #pragma unroll
             for (int k = 0; k < M * N; k++) sums[k / N][k % N] = {};
-#pragma unroll 1
-            do add_stage(stage);
-            while (++stage < end);
+            add_stretch(stage, end);
+            stage = end;
             if (stage == count) break;
             if (stage > stretch_stages) each_sum<true>(earlier, Keep{});
             else each_sum<false>(earlier, Keep{});
         }
         finish(earlier);
+    }
+
+    template <typename AddStage>
+    __device__ __forceinline__ void add_stages(AddStage add_stage) {
+        add_stretches([&](int first, int end) { each_stage(first, end, add_stage); });
     }
 
   private:
@@ -132,8 +145,8 @@ struct Block {
             const int m = k / 4 / N, n = k / 4 % N;
             C sum = sums[m][n].at(k % 4);
             if (Add) sum = {sum.x + earlier[k].x, Format::imaginary ? sum.y + earlier[k].y : 0};
-            body(warp_top + 16 * m + k % 4 / 2 * 8 + lane / 4,
-                 warp_left + 8 * n + lane % 4 * 2 + k % 2, sum, earlier[k]);
+            body(top_of(m) + k % 4 / 2 * 8 + lane / 4, left_of(n) + lane % 4 * 2 + k % 2, sum,
+                 earlier[k]);
         }
     }
 
@@ -170,9 +183,7 @@ __global__ void __launch_bounds__(Products::Layout::threads, Products::Layout::r
     const int64_t top = int64_t{block / across} * S::rows;
     const int64_t left = int64_t{block % across} * S::columns;
     if (args.square.triangle && top >= left + S::columns) return;
-    char *aligned = shared;
-    if constexpr (Products::alignment > 16)
-        aligned += (0 - shared_address(shared)) % Products::alignment;
+    char *aligned = shared + (0 - shared_address(shared)) % Products::alignment;
     Products(args, *reinterpret_cast<typename Products::Shared *>(aligned), top, left,
              blockIdx.x / (down * across))
         .run();

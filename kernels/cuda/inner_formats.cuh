@@ -3,6 +3,7 @@
 // - A step takes 4 * `pieces` pieces of 16 bytes from each state, and `read` turns a lane's pieces
 //   into a Quarter. The amplitudes may come in any order that is the same for all states.
 // - `add` adds the step's products of 16 states with 8 others to a lane's Sums.
+// - A format that `mixes` then changes each Quarter with `mix`, and `add_mixed` adds the rest.
 // - `lift` multiplies a state as it is read, and `drop` its inner products at the end.
 // - Without `Imaginary`, only the real parts of the inner products are summed.
 #pragma once
@@ -52,7 +53,7 @@ struct Split {
     using Real = float;
     using Sums = FloatSums;
     static constexpr int pieces = 2, amplitude_bytes = 8;
-    static constexpr bool imaginary = Imaginary;
+    static constexpr bool imaginary = Imaginary, mixes = false;
 
     struct Quarter {
         uint2 re, re_low, im, im_low;
@@ -112,7 +113,7 @@ struct Rounded {
     using Real = float;
     using Sums = FloatSums;
     static constexpr int pieces = 1, amplitude_bytes = 4;
-    static constexpr bool imaginary = true;
+    static constexpr bool imaginary = true, mixes = false;
 
     struct Quarter {
         uint2 re, im;
@@ -144,7 +145,7 @@ struct Wide {
     using Real = double;
     using Quarter = double2;
     static constexpr int pieces = 1, amplitude_bytes = 16;
-    static constexpr bool imaginary = Imaginary;
+    static constexpr bool imaginary = Imaginary, mixes = Imaginary;
 
     struct Sums {
         Doubles reals, imaginaries, mixed;
@@ -176,8 +177,16 @@ struct Wide {
                                                const Quarter &b, Sums &sums) {
         sums.reals = multiply_add(upper.x, lower.x, b.x, sums.reals);
         sums.imaginaries = multiply_add(upper.y, lower.y, b.y, sums.imaginaries);
-        if (!Imaginary) return;
-        sums.mixed = multiply_add(upper.x + upper.y, lower.x + lower.y, b.x - b.y, sums.mixed);
+    }
+
+    template <bool OfRow>
+    static __device__ __forceinline__ void mix(Quarter &q) {
+        q.x += OfRow ? q.y : -q.y;
+    }
+
+    static __device__ __forceinline__ void add_mixed(const Quarter &upper, const Quarter &lower,
+                                                     const Quarter &b, Sums &sums) {
+        sums.mixed = multiply_add(upper.x, lower.x, b.x, sums.mixed);
     }
 };
 

@@ -4,6 +4,8 @@
 
 #include <cuda_runtime.h>
 
+#include <cstdint>
+
 namespace qdp {
 
 // Adds one with release order. That publishes this thread's earlier writes, and those of threads
@@ -41,6 +43,32 @@ __device__ __forceinline__ void start_copy(void *to, const void *from, bool exis
                  : "memory");
 #else
     *static_cast<uint4 *>(to) = exists ? *static_cast<const uint4 *>(from) : uint4{};
+#endif
+}
+
+// How long L2 keeps what a copy reads. What is read once leaves first.
+struct CachePolicy {
+    uint64_t bits = 0;
+
+    __device__ __forceinline__ explicit CachePolicy([[maybe_unused]] bool read_once) {
+#if __CUDA_ARCH__ >= 800
+        if (read_once) asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(bits));
+        else asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(bits));
+#endif
+    }
+};
+
+// `to` is a shared address. The ptxas of CUDA 13.0 makes an illegal instruction of this copy if
+// that is a sum with a term that all threads share, so it must be a constant away from an XOR.
+__device__ __forceinline__ void start_copy(unsigned to, const void *from, bool exists,
+                                           [[maybe_unused]] CachePolicy policy) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile(
+        "cp.async.cg.shared.global.L2::cache_hint.L2::256B [%0], [%1], 16, %2, %3;" ::"r"(to),
+        "l"(from), "r"(exists ? 16 : 0), "l"(policy.bits)
+        : "memory");
+#else
+    start_copy(__cvta_shared_to_generic(to), from, exists);
 #endif
 }
 

@@ -30,7 +30,8 @@ static qdp_status plan_overlaps(qdp_overlaps *overlaps, qdp_error *err) {
     /* The overlap that ends the kernel gives a sum for each warp, and takes indices of 32 bits. */
     const qdp_dense_header *header = qdp_encoder_args(overlaps->encoder).program;
     if (qdp_is_gpu(overlaps->device) && !header->row_bits && qubits <= 32)
-        overlaps->states.unwritten_parts = (int64_t)1 << (qubits - header->register_bits - QDP_LANE_BITS);
+        overlaps->states.unwritten_parts = (int64_t)1
+                                           << (qubits - header->register_bits - QDP_LANE_BITS);
     return QDP_OK;
 }
 

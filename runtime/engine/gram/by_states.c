@@ -66,9 +66,9 @@ static qdp_status read_states(qdp_work *work, const qdp_overlaps *overlaps, qdp_
     }
     const qdp_states_shape *shape = &overlaps->states;
     square->form = QDP_FROM_STATES;
-    square->states = (qdp_state_pair){
-        states[0].data, states[a != b].data, shape->dtype, a->layout.shape.dims[1],
-        shape->width,   shape->real,         NULL, overlaps->order};
+    square->states =
+        (qdp_state_pair){states[0].data, states[a != b].data, shape->dtype, a->layout.shape.dims[1],
+                         shape->width,   shape->real,         NULL,         overlaps->order};
     if (qdp_is_gpu(work->device)) return QDP_OK;
     return qdp_work_scratch(work, qdp_state_overlaps_scratch(square), &square->states.scratch, err);
 }

@@ -2,11 +2,6 @@
 #include "backend/cpu/cpu.h"
 #include "engine/gram/tiles.h"
 
-/* A core takes up to about a tenth of a second for this many products. */
-static const double BRIEF_PRODUCTS = 0x1p28;
-/* Storing an entry, and working out a row's angle, take about as long as this many products. */
-enum { ENTRY_PRODUCTS = 16, ANGLE_PRODUCTS = 256 };
-
 static qdp_status find_matrix(const qdp_tiles *tiles, const qdp_call *call, qdp_buffer **matrix,
                               qdp_error *err) {
     const qdp_shape shape = {2, {tiles->rows, tiles->columns}};
@@ -35,8 +30,8 @@ static qdp_status fill(qdp_tiles *tiles, qdp_buffer *matrix, qdp_error *err) {
     return QDP_OK;
 }
 
-/* Without a stream each step waits, so that Ctrl-C leaves little queued. For a matrix of one tile
- * those waits would be much of the time, so its steps share a borrowed stream and one wait. */
+/* Without a stream each step waits, so that Ctrl-C leaves little queued. For a matrix that is soon
+ * done those waits would be much of the time, so its steps share a borrowed stream and one wait. */
 static qdp_status fill_and_wait_once(qdp_tiles *tiles, qdp_buffer *matrix, qdp_error *err) {
     qdp_work work;
     QDP_TRY(qdp_work_begin(&work, tiles->device, NULL, err));
@@ -48,38 +43,12 @@ static qdp_status fill_and_wait_once(qdp_tiles *tiles, qdp_buffer *matrix, qdp_e
     return qdp_work_end(&work, status, err);
 }
 
-/* A generous estimate of the work for the operand of one row, in products of amplitudes. */
-static double products_of_row(const qdp_overlaps *overlaps) {
-    const qdp_plan *plan =
-        overlaps->encoder ? qdp_encoder_get_config(overlaps->encoder)->plan : NULL;
-    const double width = (double)overlaps->states.width;
-    if (!plan) return ENTRY_PRODUCTS * width;
-    const double angles = (double)plan->gate_count + plan->addend_count + plan->op_count;
-    return ANGLE_PRODUCTS * angles + 2 * width * (double)plan->layer_count * plan->qubits;
-}
-
-/* Whether the tiles are the CPU's, and each ends too soon to keep Ctrl-C waiting. Pinned memory may
- * have to wait for a GPU, which can take any time. */
-static bool has_brief_tiles(const qdp_tiles *tiles, const qdp_buffer *matrix) {
-    if (!qdp_is_pageable(matrix) || !qdp_is_pageable(tiles->sets[0].rows) ||
-        !qdp_is_pageable(tiles->sets[1].rows))
-        return false;
-    const qdp_overlaps *overlaps = &tiles->overlaps;
-    const double rows = (double)qdp_least(tiles->tile, tiles->rows);
-    const double columns = (double)qdp_least(tiles->tile, tiles->columns);
-    const double depth = (double)qdp_most(overlaps->states.width, overlaps->summary.length);
-    const double entry = depth + ENTRY_PRODUCTS + (tiles->options.shots ? ANGLE_PRODUCTS : 0);
-    return rows * columns * entry + (rows + columns) * products_of_row(overlaps) <= BRIEF_PRODUCTS;
-}
-
 static qdp_status fill_in_tiles(qdp_tiles *tiles, qdp_buffer *matrix, qdp_error *err) {
     qdp_tiles_fit(tiles, 0);
     if (tiles->stream) return fill(tiles, matrix, err);
-    const bool one_tile =
-        tiles->rows && tiles->columns && tiles->tile >= qdp_most(tiles->rows, tiles->columns);
-    const bool before = qdp_run_kernels_on_caller(has_brief_tiles(tiles, matrix));
-    qdp_status status =
-        one_tile ? fill_and_wait_once(tiles, matrix, err) : fill(tiles, matrix, err);
+    const bool before = qdp_run_kernels_on_caller(qdp_tiles_are_brief(tiles, matrix));
+    qdp_status status = qdp_tiles_are_soon_done(tiles) ? fill_and_wait_once(tiles, matrix, err)
+                                                       : fill(tiles, matrix, err);
     if (status == QDP_OK) status = qdp_tiles_warn_of_underflow(tiles, err);
     qdp_run_kernels_on_caller(before);
     return status;
@@ -92,7 +61,7 @@ static qdp_status compute(qdp_tiles *tiles, qdp_status status, const qdp_call *c
     tiles->stream = call ? call->stream : NULL;
     if (status == QDP_OK) status = find_matrix(tiles, call, &matrix, err);
     if (status == QDP_OK) status = qdp_tiles_project(tiles, err);
-    if (status == QDP_OK) status = fill_in_tiles(tiles, matrix, err);
+    if (status == QDP_OK && matrix) status = fill_in_tiles(tiles, matrix, err);
     qdp_tiles_close(tiles);
     if (status == QDP_OK) *out = matrix;
     else qdp_buffer_release(matrix);

@@ -14,12 +14,17 @@ enum {
     SMALL_SIDE = 32,
     LARGE_SIDE = 128,
     USUAL_TILE = 4096,
+    LEAST_USUAL_TILE = 512,
+    /* Memory bounds the products with a set of a few rows. Blocks that share those rows drift apart
+     * in a long part, and then read them from memory again. */
+    FEW_ROWS_PART = 4096,
     PART_ALIGNMENT = 64, /* no stage of a kernel is longer */
     /* A block's start and end, and the traffic of a part's sums, take about as long as the products
      * of this many amplitudes. */
     BLOCK_COST = 32,
     PART_COST = 96,
 };
+static const int64_t USUAL_TILE_BYTES = INT64_C(1) << 32;
 static const double ROUNDED_TOLERANCE = 1e-3;
 
 static int64_t parts_of(int64_t count, int64_t each) { return (count + each - 1) / each; }
@@ -43,8 +48,8 @@ static int side_for(const products *p, int64_t parts, const qdp_traits *traits) 
     if (qdp_least(p->rows, p->columns) <= TINY_SIDE) return TINY_SIDE;
     int side = LARGE_SIDE >> ((p->dtype == QDP_COMPLEX128) + (p->length < LEAST_LONG_LENGTH));
     /* A block of half the side takes a quarter of the products, and about this share of the time.
-     */
-    const double share = p->dtype == QDP_COMPLEX128 ? 0.3 : 0.38;
+     * In double precision, a block at the edge of a rectangle itself skips its empty half. */
+    const double share = p->dtype != QDP_COMPLEX128 ? 0.38 : p->triangle ? 0.3 : 0.45;
     while (side > SMALL_SIDE &&
            (share * (double)blocks_of(p, side / 2) < (double)blocks_of(p, side) ||
             blocks_of(p, side) * parts < traits->processors / 2))
@@ -53,14 +58,19 @@ static int side_for(const products *p, int64_t parts, const qdp_traits *traits) 
 }
 
 static int64_t blocks_at_once(const products *p, int side, const qdp_traits *traits) {
-    const int medium = p->dtype == QDP_COMPLEX128 ? 2 : 3;
-    return (int64_t)traits->processors * (side == LARGE_SIDE ? 1 : side > SMALL_SIDE ? medium : 4);
+    if (side == LARGE_SIDE) return traits->processors;
+    if (side > TINY_SIDE && p->dtype == QDP_COMPLEX128) return (int64_t)2 * traits->processors;
+    return (int64_t)(side > SMALL_SIDE ? 3 : 4) * traits->processors;
 }
 
 /* More parts fill the card more evenly, and each one costs a little. This tries a range of them. */
-static int64_t best_part_length(int64_t length, int64_t blocks, int64_t at_once) {
-    int64_t best = QDP_LONGEST_PART, least_time = INT64_MAX;
-    for (int64_t parts = parts_of(length, QDP_LONGEST_PART);; parts += 1 + parts / 16) {
+static int64_t best_part_length(const products *p, int side, const qdp_traits *traits) {
+    const int64_t length = p->length, blocks = blocks_of(p, side);
+    const int64_t at_once = blocks_at_once(p, side, traits);
+    int64_t best = qdp_least(p->rows, p->columns) <= SMALL_SIDE && blocks > 1 ? FEW_ROWS_PART
+                                                                              : QDP_LONGEST_PART;
+    int64_t least_time = INT64_MAX;
+    for (int64_t parts = parts_of(length, best);; parts += 1 + parts / 16) {
         const int64_t each = aligned(parts_of(length, parts));
         const int64_t waves = parts_of(blocks * parts_of(length, each), at_once);
         const int64_t time = waves * (each + BLOCK_COST + (each < length ? PART_COST : 0));
@@ -83,6 +93,16 @@ static int64_t length_of(const qdp_states_shape *shape, bool paired) {
     return paired ? 2 * parts_of(shape->width, 4) : qdp_most(1, shape->width);
 }
 
+/* About the tile that tile_size.c chooses where memory is ample. The real one must not decide the
+ * parts, since they decide the bits. */
+static int64_t usual_tile(const qdp_states_shape *shape, const qdp_whole_matrix *whole) {
+    const int64_t fewer = qdp_least(USUAL_TILE, qdp_least(whole->rows, whole->columns));
+    const int64_t fitting =
+        USUAL_TILE_BYTES / (int64_t)qdp_dtype_size(shape->dtype) / qdp_most(1, shape->width);
+    return qdp_least(qdp_most(fitting, qdp_most(fewer, LEAST_USUAL_TILE)),
+                     (int64_t)USUAL_TILE * USUAL_TILE / fewer);
+}
+
 qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_whole_matrix *whole,
                                        const qdp_traits *traits) {
     if (shape->unwritten_parts && qdp_least(whole->rows, whole->columns) == 1 && !whole->same_set)
@@ -96,11 +116,11 @@ qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_
     const bool paired = prepares && shape->real;
     const bool rounded = prepares && whole->tolerance >= ROUNDED_TOLERANCE;
     const int64_t length = length_of(shape, paired);
-    const products p = {qdp_least(whole->rows, USUAL_TILE), qdp_least(whole->columns, USUAL_TILE),
-                        length, whole->same_set, rounded ? QDP_COMPLEX64 : shape->dtype};
+    const int64_t tile = usual_tile(shape, whole);
+    const products p = {qdp_least(whole->rows, tile), qdp_least(whole->columns, tile), length,
+                        whole->same_set, rounded ? QDP_COMPLEX64 : shape->dtype};
     const int side = side_for(&p, length / PART_COST + 1, traits);
-    const int64_t each =
-        best_part_length(length, blocks_of(&p, side), blocks_at_once(&p, side, traits));
+    const int64_t each = best_part_length(&p, side, traits);
     const bool warpgroups = side == LARGE_SIDE && traits->capability == QDP_WARPGROUP_CAPABILITY &&
                             traits->shared_bytes >= QDP_WARPGROUP_SHARED_BYTES;
     return (qdp_inner_plan){rounded ? QDP_INNER_ROUNDED : QDP_INNER_TENSOR, paired, warpgroups,

@@ -7,8 +7,8 @@
 
 enum { GPU_TILE = 4096, CPU_TILE = 1024, LARGEST_SQUARE = 32768, LONGEST_TILE = 1 << 20 };
 static const double MOST_GPU_PRODUCTS = 0x1p38, MOST_CPU_PRODUCTS = 0x1p36;
-/* With this many numbers, the calls for a tile take a few hundredths of its time. */
-static const double MOST_IN_LONG_TILE = 0x1p27;
+/* With this many numbers, the launches for a tile take about a hundredth of its time. */
+static const double MOST_IN_LONG_TILE = 0x1p29;
 /* With smaller tiles and more rows of them, most of the time goes to encoding states again. */
 enum { SMALL_TILE = 8, MANY_PASSES = 16 };
 /* Tiles take this share of the free memory, which leaves room for an encode's scratch and for the
@@ -20,6 +20,9 @@ static const double HOST_SHARE_FOR_KEEPING = 0.5;
  * their memory. */
 static const double AMPLE_BYTES = 8.0 * (1 << 30);
 enum { AMPLE_TILE = 256 };
+/* A small set is read again for each tile of a large one. On a GPU that costs little once a tile
+ * has this many rows for each of the small set's. */
+enum { AMPLE_ROWS_A_ROW = 32 };
 
 /* On the CPU, a large set passes by a small one in tiles that are still in the cache when they are
  * used. Each thread takes this many bytes of them, and this many rows for each of the small set. */
@@ -106,6 +109,14 @@ static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
     return strips || gpu ? tile : cached_tile(tiles, tile);
 }
 
+/* The fewest rows of a tile that passes by a set of `fewer` at full speed. */
+static int64_t least_passing_tile(const qdp_tiles *tiles, int64_t fewer) {
+    if (!qdp_is_gpu(tiles->device) || tiles->overlaps.inner.method == QDP_INNER_UNWRITTEN)
+        return qdp_most(fewer, 1);
+    return qdp_most(fewer,
+                    qdp_least(AMPLE_ROWS_A_ROW * qdp_most(fewer, 1), (int64_t)2 * AMPLE_TILE));
+}
+
 /* Looks for tiles with which no operand is made twice. If one set fits a tile, the other passes by
  * it a tile at a time. Otherwise the second set is kept whole. */
 static bool fit_once(qdp_tiles *tiles, int strips, double usable) {
@@ -113,7 +124,7 @@ static bool fit_once(qdp_tiles *tiles, int strips, double usable) {
     for (;; tiles->tile /= 2) {
         tiles->keeps_columns = tiles->overlaps.encoder && fewer > tiles->tile;
         const double bytes = bytes_with(tiles, strips);
-        if (bytes > AMPLE_BYTES && tiles->tile / 2 >= qdp_most(fewer, 1)) continue;
+        if (bytes > AMPLE_BYTES && tiles->tile / 2 >= least_passing_tile(tiles, fewer)) continue;
         if (bytes <= usable) return true;
         if (tiles->tile <= AMPLE_TILE) return false;
     }

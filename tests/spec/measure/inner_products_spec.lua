@@ -30,7 +30,8 @@ support.each_device("inner products", function(device)
     for _, shape in ipairs {
       { 1, 1, 2 }, { 1, 9, 4099 }, { 7, 1, 33 }, { 4, 37, 70 }, { 8, 7, 2049 }, { 1, 2, 70001 },
       { 5, 9, 2 }, { 9, 33, 17 }, { 17, 12, 40000 }, { 65, 40, 3001 }, { 129, 131, 2100 }, { 1030, 1100, 19 },
-      { 256, 260, 65 }, { 257, 256, 2222 },
+      { 256, 260, 65 }, { 257, 256, 2222 }, { 8, 70, 4500 }, { 70, 9, 300 },
+      { 24, 300, 4500 }, { 700, 30, 130 }, { 160, 330, 1100 }, { 97, 353, 1100 },
     } do
       local rows, columns, width = unpack(shape)
       it(("are right for %d x %d rows of %d #paths, %s"):format(rows, columns, width, dtype), function()
