@@ -248,6 +248,7 @@ static qdp_status enqueue_tile(qdp_work *work, const qdp_tiles *tiles,
 
 qdp_status qdp_tiles_fill(qdp_tiles *tiles, int64_t first, qdp_buffer *target, int64_t target_first,
                           qdp_error *err) {
+    if (!tiles->columns) return QDP_OK; /* the rows were not projected, and need no operand */
     qdp_buffer *operands[2] = {0};
     if (is_unwritten(tiles, 0)) QDP_TRY(hold(tiles, 1, 0, &operands[1], err));
     QDP_TRY(hold(tiles, 0, first, &operands[0], err));

@@ -116,6 +116,19 @@ support.each_device("a Gram matrix", function(device)
     end
   end)
 
+  it("is empty against no rows with either kernel, however wide the others are", function()
+    local encoder, path = encoder_of { encoding = "amplitude", qubits = 8 }, support.folder() .. "/empty.npy"
+    local some, none = qdp.random({ 100, 256 }, { seed = 1 }), qdp.zeros { 0, 256 }
+    for _, kernel in ipairs { "fidelity", "projected" } do
+      for _, sets in ipairs { { some, none }, { none, some }, { none, none } } do
+        local x, y = unpack(sets)
+        assert.same({ #x, #y }, encoder:gram(x, y, { kernel = kernel }).shape)
+        local report = encoder:gram(x, y, { kernel = kernel, output = path })
+        assert.same({ #x, #y }, { report.rows, report.columns })
+      end
+    end
+  end)
+
   it("takes the closed form at 100 qubits", function()
     local x = qdp.random({ 3, 100 }, { seed = 1, high = 0.2 })
     local rows, expected = x:totable(), 1
@@ -136,7 +149,7 @@ support.each_device("a Gram matrix", function(device)
     local unlimited = encoder:gram(x)
     local limited = with_room(device, math.floor(64 * 2 ^ 14 * 8 / 10), function() return encoder:gram(x) end)
     close(unlimited, limited, 2e-5)
-    if device.name ~= "cpu" then support.assert_same_bytes(unlimited, limited) end
+    support.assert_same_bytes(unlimited, limited)
     assert_symmetric(limited)
   end)
 
@@ -215,6 +228,20 @@ support.each_device("a Gram matrix", function(device)
     fails(function() encoder_of { encoding = "angle" }:gram(good, { output = "k.npy" }) end, "gram(x, nil,")
     local big = encoder_of { encoding = "angle", order = "big" }:encode(good)
     fails(function() qdp.fidelity(encoder_of { encoding = "angle" }:encode(good), big) end, "orders")
+  end)
+
+  it("names the first bad row of a set that passes by another in tiles", function()
+    local encoder = encoder_of { encoding = "qiskit.zz" }
+    local few = qdp.random({ 5, 12 }, { seed = 1, device = device })
+    for _, bad_rows in ipairs { { 3 }, { 200 }, { 70, 190 } } do
+      local many = qdp.random({ 200, 12 }, { seed = 2, device = device })
+      for _, row in ipairs(bad_rows) do many:rows(row, row):fill(0 / 0) end
+      with_room(device, 64 * 2 ^ 12 * 8, function()
+        fails(function() encoder:gram(few, many) end, ("y: row %d "):format(bad_rows[1]), "NaN")
+        fails(function() encoder:gram(many, few) end, ("x: row %d "):format(bad_rows[1]), "NaN")
+        return true
+      end)
+    end
   end)
 
   it("has an alignment with labels", function()
