@@ -208,11 +208,13 @@ end
 
 function steps.batches(w)
   local buffer, encoder, expected = w:encoding()
-  for states, batch in qdp.batches { source = buffer, encoder = encoder, batch = w:between(1, 4) } do
+  local batches = qdp.batches { source = buffer, encoder = encoder, batch = w:between(1, 4) }
+  for states, batch in batches do
     local rows = model.view(expected, batch.first, #states, 1, expected.columns)
     w:later(function() assert_agree(rows, states, 1e-6) end)
     if w:one_in(4) then break end
   end
+  batches:close() -- or its thread would still read ahead in the buffer, which later steps write
 end
 
 function steps.bad_row(w)
