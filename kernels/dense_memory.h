@@ -8,7 +8,7 @@ enum {
     QDP_RECORD_BYTES = 12 << 10, /* what a block's records may take, unless one step needs more */
     QDP_HELD_PASS_BYTES = 16 << 10,  /* and its copies of the launch's passes */
     QDP_MOST_AHEAD_BYTES = 64 << 20, /* a batch with more records takes several launches */
-    /* With fewer amplitudes a multiprocessor, a second launch costs more than it saves. */
+    /* For each multiprocessor. In a smaller batch, a second launch costs more than it saves. */
     QDP_LEAST_AHEAD_AMPLITUDES = 1 << 16,
 };
 

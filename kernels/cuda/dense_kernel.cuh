@@ -23,7 +23,7 @@ __device__ __forceinline__ Turn turn_of(const Job &job, unsigned ticket) {
     return turn;
 }
 
-// The finished tiles of the first pass that hold the same amplitudes as this turn's.
+// The counter of this turn's group. It counts the group's finished tiles of the first pass.
 __device__ __forceinline__ unsigned *counter_of(const Job &job, const Turn &turn) {
     return job.counters + 1 + (turn.tile >> job.group_bits);
 }
@@ -50,7 +50,7 @@ __device__ __forceinline__ void prefetch_features(const Job &job, unsigned tile)
 }
 
 // One warp finds the block's next turn while the present one runs, and starts to copy its record.
-// Without counters, the ticket is `undrawn`.
+// A launch with no counters draws no tickets, and takes `undrawn` as the next one.
 template <typename Real>
 __device__ __forceinline__ void look_ahead(const Job &job, unsigned undrawn, Turn *next,
                                            void *record) {
@@ -122,7 +122,7 @@ __global__ void __launch_bounds__((Occupancy<Real, R>::block_threads), (Occupanc
     }
 }
 
-// An earlier launch has filled the records, and a tile's arrives while the one before it runs.
+// An earlier launch has filled the records. A tile's record is copied while the one before runs.
 template <typename End, typename Real, int R>
 __global__ void __launch_bounds__((Occupancy<Real, R>::block_threads), (Occupancy<Real, R>::blocks))
     prefilled_kernel(const __grid_constant__ Job job) {
@@ -143,7 +143,7 @@ __global__ void __launch_bounds__((Occupancy<Real, R>::block_threads), (Occupanc
                          T::records(job, shared, slot ^ 1));
         wait_for_first_pass(job, turn);
         run_pass<End>(T{job, shared, turn, slot});
-        const Turn finished = turn; // after the barrier, its slot takes another
+        const Turn finished = turn; // a copy, since the slot is reused after the barrier
         wait_for_next_turn();
         count_finished(job, finished);
     }

@@ -59,7 +59,7 @@ struct Block {
     }
 
     static __device__ __forceinline__ int thread() { return static_cast<int>(threadIdx.x); }
-    // The warps take turns down and across the block, so that all of them gain if half is empty.
+    // The warps' rows and columns are interleaved, so a half-empty block halves every warp's work.
     __device__ __forceinline__ int top_of(int m) const { return warp_top + 16 * S::down * m; }
     __device__ __forceinline__ int left_of(int n) const { return warp_left + 8 * S::across * n; }
     __device__ __forceinline__ int stages() const {

@@ -141,10 +141,10 @@ class WarpProducts : public Block<Format, S> {
         }
     }
 
-    // Additions of doubles share a pipeline with the tensor cores, and each change between the two
-    // wastes most of a product's time. So the additions of some steps come together, in a loop of
-    // one turn, since the compiler would otherwise spread them among the products. The
-    // copies of a later stage start among the first products, where they hold none up.
+    // Additions of doubles share a pipeline with the tensor cores, and switching between the two is
+    // slow, so the additions run in batches. Each batch is in a loop that runs once (gridDim.y is
+    // 1), which keeps the compiler from spreading it among the products. `load_later` starts the
+    // copies of a later stage while the first products run.
     template <int M, int N, typename Load>
     __device__ __forceinline__ void multiply_and_mix(const char *stage, Part<M, N> /*part*/,
                                                      Load load_later) {

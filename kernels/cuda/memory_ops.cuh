@@ -58,8 +58,9 @@ struct CachePolicy {
     }
 };
 
-// `to` is a shared address. The ptxas of CUDA 13.0 makes an illegal instruction of this copy if
-// that is a sum with a term that all threads share, so it must be a constant away from an XOR.
+// The same copy with a cache policy, to the shared address `to`. The ptxas of CUDA 13.0 emits an
+// illegal instruction here if it can move a term of the address into a uniform register. Callers
+// prevent that by forming the address with an XOR, and adding only constants to it.
 __device__ __forceinline__ void start_copy(unsigned to, const void *from, bool exists,
                                            [[maybe_unused]] CachePolicy policy) {
 #if __CUDA_ARCH__ >= 800

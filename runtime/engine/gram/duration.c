@@ -3,7 +3,7 @@
 
 /* A core takes up to about a tenth of a second for this many products. */
 static const double BRIEF_PRODUCTS = 0x1p28;
-/* And a GPU for this many. It makes an amplitude in the time of about 256. */
+/* The same for a GPU, where making one amplitude takes about as long as 256 products. */
 static const double BRIEF_GPU_PRODUCTS = 0x1p41, GPU_AMPLITUDE_PRODUCTS = 256;
 /* Storing an entry, and working out a row's angle, take about as long as this many products. */
 enum { ENTRY_PRODUCTS = 16, ANGLE_PRODUCTS = 256 };

@@ -109,7 +109,7 @@ static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
     return strips || gpu ? tile : cached_tile(tiles, tile);
 }
 
-/* The fewest rows of a tile that passes by a set of `fewer` at full speed. */
+/* The smallest tile that costs no speed when the smaller set has `fewer` rows. */
 static int64_t least_passing_tile(const qdp_tiles *tiles, int64_t fewer) {
     if (!qdp_is_gpu(tiles->device) || tiles->overlaps.inner.method == QDP_INNER_UNWRITTEN)
         return qdp_most(fewer, 1);
