@@ -37,6 +37,8 @@ typedef struct {
     void (*host_deallocate)(void *context, void *memory, size_t bytes);
     void (*trim)(void *context); /* may wait */
     qdp_memory_info (*memory_info)(void *context);
+    /* The part of the free memory that is kept for reuse. This is quick to find. */
+    uint64_t (*spare_bytes)(void *context);
 
     qdp_status (*queue_open)(void *context, int priority, void **out, qdp_error *err);
     void (*queue_close)(void *context, void *queue); /* what is queued still runs */

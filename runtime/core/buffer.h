@@ -23,8 +23,8 @@ bool qdp_layout_reshape(qdp_layout *layout, qdp_shape shape);
 /* Bytes for qdp's own use, valid at once. They count in neither the statistics nor the limit. */
 qdp_status qdp_buffer_internal(qdp_device *device, size_t bytes, bool pinned, qdp_buffer **out,
                                qdp_error *err);
-/* The free memory, or infinity where so little is wanted that asking the system is not worth its
- * time. */
+/* The free memory. It is infinity where asking the system is not worth its time, because little is
+ * wanted, or no more than earlier calls have left for reuse. */
 double qdp_free_bytes_for(qdp_device *device, double wanted);
 /* Fails with a message that gives the bytes needed and the bytes free. */
 qdp_status qdp_out_of_memory(qdp_device *device, double bytes, qdp_error *err);

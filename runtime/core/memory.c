@@ -205,7 +205,9 @@ void qdp_memory_reset_peak(qdp_device *device) {
 
 double qdp_free_bytes_for(qdp_device *device, double wanted) {
     const double surely_free = 4 << 20;
-    if (wanted <= surely_free && !memory_of(device)->limit_bytes) return INFINITY;
+    if (!memory_of(device)->limit_bytes &&
+        (wanted <= surely_free || wanted <= (double)device->backend->spare_bytes(device->context)))
+        return INFINITY;
     return (double)qdp_memory_stats(device).free_bytes;
 }
 

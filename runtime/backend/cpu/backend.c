@@ -363,6 +363,7 @@ const qdp_backend qdp_cpu_backend = {
     .host_deallocate = qdp_heap_deallocate,
     .trim = qdp_heap_trim,
     .memory_info = qdp_heap_info,
+    .spare_bytes = qdp_heap_spare_bytes,
     .queue_open = queue_open,
     .queue_close = queue_close,
     .queue_state = queue_state,

@@ -18,3 +18,4 @@ void *qdp_heap_allocate(void *context, size_t bytes);
 void qdp_heap_deallocate(void *context, void *memory, size_t bytes);
 void qdp_heap_trim(void *context);
 qdp_memory_info qdp_heap_info(void *context);
+uint64_t qdp_heap_spare_bytes(void *context);

@@ -61,9 +61,13 @@ void qdp_heap_trim(void *context) {
     malloc_trim(0);
 }
 
-qdp_memory_info qdp_heap_info(void *context) {
+uint64_t qdp_heap_spare_bytes(void *context) {
     (void)context;
+    return qdp_cache_bytes(&cache);
+}
+
+qdp_memory_info qdp_heap_info(void *context) {
     qdp_memory_info info = system_memory();
-    info.free_bytes += qdp_cache_bytes(&cache);
+    info.free_bytes += qdp_heap_spare_bytes(context);
     return info;
 }

@@ -13,6 +13,7 @@
 
 #include "backend/backend.h"
 #include "backend/cache.h"
+#include "backend/cuda/idle_blocks.cuh"
 #include "base/errors.h"
 #include "base/threads.h"
 #include "kernels/cuda/launch.cuh"
@@ -37,6 +38,7 @@ struct Gpu {
     decltype(&cuCtxSetCurrent) set_current;
     qdp_traits traits;
     qdp_cache pinned, plain;
+    qdp::IdleBlocks idle;
 };
 
 // Makes the GPU current for one entry, and puts back what the thread had. cudaSetDevice cannot do
@@ -249,17 +251,26 @@ qdp_status drain(Gpu * /*gpu*/, qdp_error *err) {
     return check(cudaDeviceSynchronize(), "work on the device", err);
 }
 
+// Gives unused memory back to the pool. The stream can have it again at once.
+auto freeing_on(cudaStream_t stream) {
+    return [stream](void *memory) { ignore(cudaFreeAsync(memory, stream)); };
+}
+
 qdp_status allocate(Gpu *gpu, size_t bytes, void *queue, void **out, qdp_error *err) {
     if (!gpu->traits.pools)
         return (*out = qdp_cache_take(&gpu->plain, bytes)) ? QDP_OK : QDP_ENOMEM;
     cudaStream_t stream = queue ? as_stream(queue) : gpu->side;
+    if (bytes >= qdp::IdleBlocks::least_bytes && (*out = gpu->idle.take(bytes, freeing_on(stream))))
+        return QDP_OK;
     QDP_TRY(check(cudaMallocFromPoolAsync(out, bytes, gpu->pool, stream), "an allocation", err));
     return queue ? QDP_OK : check(cudaStreamSynchronize(stream), "an allocation", err);
 }
 
 void deallocate(Gpu *gpu, void *memory, size_t bytes, void *queue) {
-    if (gpu->traits.pools) ignore(cudaFreeAsync(memory, queue ? as_stream(queue) : gpu->side));
-    else qdp_cache_give(&gpu->plain, memory, bytes);
+    if (!gpu->traits.pools) qdp_cache_give(&gpu->plain, memory, bytes);
+    else if (queue) freeing_on(as_stream(queue))(memory);
+    else if (bytes < qdp::IdleBlocks::least_bytes) freeing_on(gpu->side)(memory);
+    else gpu->idle.keep(memory, bytes, freeing_on(gpu->side));
 }
 
 void *host_allocate(void *context, size_t bytes) {
@@ -272,6 +283,7 @@ void host_deallocate(void *context, void *memory, size_t bytes) {
 
 void trim(Gpu *gpu) {
     if (gpu->traits.pools) {
+        gpu->idle.clear(freeing_on(gpu->side));
         ignore(cudaStreamSynchronize(gpu->side)); // the pool keeps what it has not seen freed
         ignore(cudaMemPoolTrimTo(gpu->pool, 0));
     }
@@ -279,14 +291,18 @@ void trim(Gpu *gpu) {
     qdp_cache_shrink(&gpu->pinned, 0);
 }
 
-qdp_memory_info memory_info(Gpu *gpu) {
-    size_t free_bytes = 0, total_bytes = 0;
+uint64_t spare_bytes(Gpu *gpu) {
+    if (!gpu->traits.pools) return qdp_cache_bytes(&gpu->plain);
     uint64_t reserved = 0, used = 0;
-    ignore(cudaMemGetInfo(&free_bytes, &total_bytes));
-    if (!gpu->traits.pools) return {free_bytes + qdp_cache_bytes(&gpu->plain), total_bytes};
     ignore(cudaMemPoolGetAttribute(gpu->pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
     ignore(cudaMemPoolGetAttribute(gpu->pool, cudaMemPoolAttrUsedMemCurrent, &used));
-    return {free_bytes + (reserved > used ? reserved - used : 0), total_bytes};
+    return gpu->idle.bytes() + (reserved > used ? reserved - used : 0);
+}
+
+qdp_memory_info memory_info(Gpu *gpu) {
+    size_t free_bytes = 0, total_bytes = 0;
+    ignore(cudaMemGetInfo(&free_bytes, &total_bytes));
+    return {free_bytes + spare_bytes(gpu), total_bytes};
 }
 
 qdp_status queue_open(Gpu * /*gpu*/, int priority, void **out, qdp_error *err) {
@@ -401,6 +417,7 @@ extern "C" const qdp_backend qdp_cuda_backend = {
     .host_deallocate = host_deallocate,
     .trim = entry<trim>,
     .memory_info = entry<memory_info>,
+    .spare_bytes = entry<spare_bytes>,
     .queue_open = entry<queue_open>,
     .queue_close = entry<queue_close>,
     .queue_state = entry<queue_state>,

@@ -21,7 +21,7 @@ from qdp._scaler import Scale
 if TYPE_CHECKING:
     from qdp._encoder import Encoder
 
-_SURELY_FREE_BYTES = 1 << 22
+_SURELY_FREE_BYTES = 1 << 26
 _SINGLE = "complex64", "float32"
 _PATHS = str, os.PathLike
 
