@@ -19,7 +19,7 @@ from formulas import Array
 Job: TypeAlias = Callable[[], Array]
 
 ROW_COUNTS = (1, 8, 64, 512, 2048, 8192, 32768)
-FEW_ROWS = (8, 64)  # each is also set against the largest count
+FEW_ROWS = (8, 32, 96)  # each is also set against the largest count
 SHOTS = 100
 PAULIS = {"X": [[0, 1], [1, 0]], "Y": [[0, -1j], [1j, 0]], "Z": [[1, 0], [0, -1]]}
 
@@ -81,10 +81,15 @@ class Forms:
         self.uniform = peer.put(np.random.default_rng(1).random((case.rows, SHOTS)).astype(real))
 
     def _products(self, a: Array, b: Array) -> Array:
+        """A conjugate may be a copy, so it is that of the smaller set."""
         return a.conj() @ b.T if len(a) < len(b) else a @ b.conj().T
 
     def gram_by_abs(self, a: Array, b: Array) -> Array:
         return abs(self._products(a, b)) ** 2
+
+    def gram_by_adjoint(self, a: Array, b: Array) -> Array:
+        """torch leaves this conjugate to the matrix product."""
+        return abs(a @ b.conj().T) ** 2
 
     def gram_by_parts(self, a: Array, b: Array) -> Array:
         return self.probabilities(self._products(a, b))
@@ -153,5 +158,7 @@ def jobs(peer: peers.Peer, case: Case, inputs: Inputs) -> list[Job]:
         a = encoder(x)
         return form(a, encoder(y) if case.columns else a)
 
-    both = forms.gram_by_abs, forms.gram_by_parts
-    return [functools.partial(from_data, peer.compiled(form)) for form in both]
+    every = [forms.gram_by_abs, forms.gram_by_parts]
+    if case.rows < case.columns and isinstance(peer, peers.Torch):
+        every.append(forms.gram_by_adjoint)
+    return [functools.partial(from_data, peer.compiled(form)) for form in every]
