@@ -11,8 +11,10 @@ QDP_BEGIN_C
 
 enum {
     QDP_LINE_BYTES = 128,     /* tensor cores take the states in lines of this length */
-    QDP_STRETCH = 1024,       /* the amplitudes whose products are added up in registers */
-    QDP_LONGEST_PART = 32768, /* those whose products are added in the states' precision */
+    QDP_LONGEST_PART = 32768, /* the amplitudes that are summed in the states' precision */
+    /* Shorter states leave the time to writing the matrix, where small blocks do better. */
+    QDP_LEAST_LONG_LENGTH = 64,
+    QDP_FEW_COLUMNS = 32, /* memory bounds the products with this many in complex128 */
     /* What a card must have for `warpgroups`. */
     QDP_WARPGROUP_CAPABILITY = 90,
     QDP_WARPGROUP_SHARED_BYTES = 130 << 10,
@@ -31,10 +33,16 @@ typedef enum {
 typedef struct {
     qdp_inner_method method;
     bool paired;                /* the states are real, and `pair_reals` has halved their length */
+    bool transposed;            /* the rows and the columns change places */
     bool warpgroups;            /* takes the kernel for Hopper, whose blocks always have 128 rows */
     int64_t part_length, parts; /* a state is cut into parts, whose sums are added in float64 */
     int unwritten_set;          /* for that method: 0 for the rows, 1 for the columns */
 } qdp_inner_plan;
+
+/* A thread block's entries. engine/gram/blocks.c lists the shapes, which change no bit. */
+typedef struct {
+    int rows, columns;
+} qdp_block_shape;
 
 /* The states are aligned to 16 bytes. With more than one part, square.states.scratch has room for
  * [parts, rows, columns] complex numbers of their dtype. For unwritten states it holds the parts
@@ -45,7 +53,8 @@ typedef struct {
 typedef struct {
     qdp_square_args square;
     qdp_inner_plan plan;
-    int side; /* a thread block's shorter side: 16, 32, 64 or 128. It changes no bit. */
+    qdp_block_shape block;
+    bool shares_card; /* with few columns, it leaves most of the card to other kernels */
 } qdp_inner_args;
 
 /* Rounds states to float16. A factor restores a rounded state to the norm of the original. */

@@ -6,10 +6,11 @@
 
 QDP_BEGIN_C
 
-/* What an overlap is computed from: two states, or two summaries. An entry of the projected kernel
- * comes from the distance between two rows' Bloch vectors. */
+/* What an overlap is computed from: two states, the parts of their inner product, or two summaries.
+ * An entry of the projected kernel comes from the distance between two rows' Bloch vectors. */
 typedef enum {
     QDP_FROM_STATES,
+    QDP_FROM_PARTS, /* of one row or column, as [entries, states.length] in states.scratch */
     QDP_FROM_BLOCH,
     QDP_FROM_INDICES,
     QDP_FROM_DISTANCES
@@ -67,6 +68,23 @@ typedef struct {
     double diagonal_slack; /* and so does one on the diagonal that is this close to 1 */
     qdp_state_pair states;
 } qdp_square_args;
+
+static inline qdp_overlap_target qdp_transposed_target(qdp_overlap_target target) {
+    const qdp_overlap_target other = {target.data, target.column_stride, target.row_stride};
+    return other;
+}
+
+/* The same work with the rows and the columns exchanged. It is not for a triangle. */
+static inline qdp_square_args qdp_transposed_square(const qdp_square_args *args) {
+    qdp_square_args other = *args;
+    other.rows = args->columns, other.columns = args->rows;
+    other.a = args->b, other.b = args->a;
+    other.states.a = args->states.b, other.states.b = args->states.a;
+    other.diagonal = -args->diagonal;
+    other.direct = qdp_transposed_target(args->direct);
+    other.mirror = qdp_transposed_target(args->mirror);
+    return other;
+}
 
 /* It takes the shape of the whole matrix, so that the size of the tiles changes no bit. */
 qdp_sum_order qdp_choose_sum_order(int64_t rows, int64_t columns, int64_t length, qdp_dtype dtype,

@@ -1,5 +1,6 @@
 /* A reading is a measurement of a tile of amplitudes that a GPU's thread block holds in shared
  * memory. The tile may have been loaded from states, or made by an encoder that never writes them.
+ * The CPU's dense engine has one reading too, the overlap.
  *
  * A block holds several short states, or one tile of a long one. A thread takes a *slice* of 16
  * amplitudes into its registers at a time, and a state of fewer is padded with zeros. The slices of
@@ -88,7 +89,7 @@ typedef struct {
 } qdp_read_rows_args;
 
 QDP_DECLARE_GPU_KERNEL(read_states);
-QDP_DECLARE_GPU_KERNEL(read_dense);
+QDP_DECLARE_KERNEL(read_dense); /* the CPU has only QDP_READ_OVERLAP */
 QDP_DECLARE_GPU_KERNEL(read_amplitude);
 
 /* Where amplitude `index` of a block lies. The map is linear over GF(2), and gives any four bits

@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
     const qdp_encode_args *args;
+    const qdp_reading *overlap; /* or NULL */
     const qdp_dense_header *header;
     qdp_dense_program program;
     int pass;
@@ -101,6 +102,7 @@ static void run_task(void *context, int64_t task, int slot) {
                          .bits = job->header->tile_bits,
                          .streams = job->header->pass_count == 1 &&
                                     qdp_worth_streaming(row_bytes * (size_t)args->in.rows),
+                         .other = job->overlap ? job->overlap->other : NULL,
                          .amplitudes = scratch,
                          .phases = scratch + tile_bytes(args),
                          .record = scratch + tile_bytes(args) + phase_bytes(args)};
@@ -108,7 +110,9 @@ static void run_task(void *context, int64_t task, int slot) {
     const int64_t first = job->first_tile + task * job->tiles_a_task;
     for (int64_t i = first; i < first + job->tiles_a_task && i < job->end_tile; i++) {
         const int64_t row = i >> bits;
-        tile.row = (char *)args->out + (size_t)row * row_bytes;
+        if (args->out) tile.row = (char *)args->out + (size_t)row * row_bytes;
+        if (tile.other)
+            tile.sum = (char *)job->overlap->out + (size_t)i * qdp_dtype_size(args->dtype);
         tile.origin = qdp_tile_origin((uint64_t)(i - (row << bits)), tile.pass->pivots);
         tile.bad = !fill_record(job, &tile, row);
         if (tile.bad && tile.origin == 0)
@@ -118,11 +122,11 @@ static void run_task(void *context, int64_t task, int slot) {
     qdp_stream_fence();
 }
 
-void qdp_cpu_dense(const void *arguments) {
-    const qdp_encode_args *args = arguments;
+static void run_passes(const qdp_encode_args *args, const qdp_reading *overlap) {
     const qdp_dense_header *header = args->program;
     const int cost_bits = header->tile_bits > ROW_COST_BITS ? header->tile_bits : ROW_COST_BITS;
     pass_job job = {.args = args,
+                    .overlap = overlap,
                     .header = header,
                     .program = qdp_dense_locate(header, header),
                     .tiles_a_task = cost_bits < TASK_BITS ? 1 << (TASK_BITS - cost_bits) : 1};
@@ -140,4 +144,11 @@ void qdp_cpu_dense(const void *arguments) {
         for (job.pass = 0; job.pass < header->pass_count; job.pass++)
             qdp_parallel_for(tasks, run_task, &job);
     }
+}
+
+void qdp_cpu_dense(const void *arguments) { run_passes(arguments, NULL); }
+
+void qdp_cpu_read_dense(const void *arguments) {
+    const qdp_read_rows_args *args = arguments;
+    run_passes(&args->encode, &args->reading);
 }

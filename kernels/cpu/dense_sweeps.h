@@ -291,6 +291,11 @@ QDP_INLINE void rescale(const tile_view *tile, real scale) {
         tile->lines[i] = (line){tile->lines[i].re * scale, tile->lines[i].im * scale};
 }
 
+QDP_INLINE void unzip(const reals pairs[2], line *out) {
+    *out = (line){SHUFFLE_TWO(pairs[0], pairs[1], 2 * lane_numbers),
+                  SHUFFLE_TWO(pairs[0], pairs[1], 2 * lane_numbers + 1)};
+}
+
 /* Moves the tile from or to its row, a run of neighbours at a time and the runs in Gray order. */
 QDP_INLINE void transfer(const qdp_tile_job *job, const tile_view *tile, bool loading) {
     const int run_bits = __builtin_ctzll(~job->pass->pivots);
@@ -306,9 +311,7 @@ QDP_INLINE void transfer(const qdp_tile_job *job, const tile_view *tile, bool lo
             if (loading) {
                 reals pairs[2] = {0};
                 if (run_bits < LANE_BITS) memcpy(pairs, memory, 2 * sizeof(real) << run_bits);
-                const reals *from = run_bits < LANE_BITS ? pairs : memory;
-                lines[i] = (line){SHUFFLE_TWO(from[0], from[1], 2 * lane_numbers),
-                                  SHUFFLE_TWO(from[0], from[1], 2 * lane_numbers + 1)};
+                unzip(run_bits < LANE_BITS ? pairs : memory, &lines[i]);
                 continue;
             }
             const reals pairs[2] = {SHUFFLE_TWO(lines[i].re, lines[i].im, zip),
@@ -318,6 +321,35 @@ QDP_INLINE void transfer(const qdp_tile_job *job, const tile_view *tile, bool lo
             else memory[0] = pairs[0], memory[1] = pairs[1];
         }
     }
+}
+
+/* Adds the products of some lines with neighbouring amplitudes of another state. */
+QDP_INLINE void add_products(const line *lines, const reals *other, uint32_t count, double sum[2]) {
+    reals re_re = {0}, im_im = {0}, re_im = {0}, im_re = {0};
+    for (uint32_t i = 0; i < count; i++, other += 2) {
+        line b;
+        unzip(other, &b);
+        re_re += lines[i].re * b.re, im_im += lines[i].im * b.im;
+        re_im += lines[i].re * b.im, im_re += lines[i].im * b.re;
+    }
+    const reals re = re_re + im_im, im = re_im - im_re;
+    for (int lane = 0; lane < LANES; lane++) sum[0] += re[lane], sum[1] += im[lane];
+}
+
+/* Goes through the tile as `transfer` does. Its runs are whole lines. */
+QDP_INLINE void overlap(const qdp_tile_job *job, const tile_view *tile) {
+    enum { MOST_TERM_BITS = 7 }; /* longer sums in the states' precision would drift */
+    const int run_bits =
+        (int)qdp_least(__builtin_ctzll(~job->pass->pivots), LANE_BITS + MOST_TERM_BITS);
+    const uint32_t run = 1U << (run_bits - LANE_BITS);
+    double sum[2] = {0};
+    uint64_t index = job->origin;
+    for (uint32_t k = 0; k < tile->count / run; k++) {
+        if (k) index ^= job->pass->basis[run_bits + __builtin_ctz(k)];
+        add_products(tile->lines + (size_t)(k ^ k >> 1) * run,
+                     (const reals *)((const real *)job->other + 2 * index), run, sum);
+    }
+    for (int part = 0; part < 2; part++) ((real *)job->sum)[part] = (real)sum[part];
 }
 
 QDP_INLINE void run_step(const qdp_tile_job *job, const tile_view *tile, const qdp_step *step) {
@@ -344,8 +376,11 @@ QDP_INLINE void start_tile(const qdp_tile_job *job, const tile_view *tile) {
 
 QDP_INLINE void end_tile(const qdp_tile_job *job, const tile_view *tile) {
     switch ((qdp_dense_end)job->pass->end) {
-    case QDP_END_CARRY:
-    case QDP_END_STORE: transfer(job, tile, false); break;
+    case QDP_END_STORE:
+        if (job->other) overlap(job, tile);
+        else transfer(job, tile, false);
+        break;
+    case QDP_END_CARRY: transfer(job, tile, false); break;
     }
 }
 

@@ -19,6 +19,10 @@ typedef struct {
     bool bad;     /* the tile is only to be filled with NaN */
     void *row;
     uint64_t origin;
+    /* With another state, the result is not stored. `sum` gets the tile's part of their inner
+     * product. */
+    const void *other;
+    void *sum;
     void *amplitudes, *phases, *record; /* scratch, aligned to 64 bytes; the record is filled */
 } qdp_tile_job;
 

@@ -57,6 +57,19 @@ QDP_VECTORISED(index_run,
                 double *restrict overlaps),
                (args, i, first, count, overlaps))
 
+/* And those from parts. One of the tile's sides is 1, so entry (i, j) is the number i + j. */
+static void parts_run(const qdp_state_pair *parts, int64_t first, int64_t count, double *overlaps) {
+    const qdp_dtype dtype = parts->dtype == QDP_COMPLEX64 ? QDP_FLOAT32 : QDP_FLOAT64;
+    for (int64_t j = 0, at = 2 * first * parts->length; j < count; j++) {
+        double re = 0, im = 0;
+        for (int64_t part = 0; part < parts->length; part++, at += 2) {
+            re += qdp_load_real(parts->scratch, dtype, at);
+            im += qdp_load_real(parts->scratch, dtype, at + 1);
+        }
+        overlaps[j] = re * re + im * im;
+    }
+}
+
 static void square_strip(const void *context, int64_t index) {
     const strip_plan *plan = context;
     const qdp_square_args *args = &plan->args;
@@ -75,12 +88,14 @@ static void square_strip(const void *context, int64_t index) {
         if (args->form == QDP_FROM_BLOCH) bloch_run(args, top + i, left, strip.columns, run);
         else if (args->form == QDP_FROM_DISTANCES)
             distance_run(args, top + i, left, strip.columns, run);
+        else if (args->form == QDP_FROM_PARTS)
+            parts_run(&args->states, top + i + left, strip.columns, run);
         else index_run(args, top + i, left, strip.columns, run);
     }
     qdp_store_strip(args, &strip);
 }
 
-static void square_summaries(const qdp_square_args *args) {
+static void square_in_strips(const qdp_square_args *args) {
     strip_plan plan = {qdp_is_narrow(args->rows, args->columns) ? qdp_transposed_square(args)
                                                                 : *args,
                        .strip_columns = LONGEST_STRIP};
@@ -95,5 +110,5 @@ static void square_summaries(const qdp_square_args *args) {
 void qdp_cpu_square(const void *packed) {
     const qdp_square_args *args = packed;
     if (args->form == QDP_FROM_STATES) qdp_square_states(args);
-    else square_summaries(args);
+    else square_in_strips(args);
 }

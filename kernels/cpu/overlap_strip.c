@@ -4,21 +4,6 @@
 
 enum { LEAST_RUN = 8 }; /* a shorter loop spends its time on starting */
 
-static qdp_overlap_target transposed_target(qdp_overlap_target target) {
-    return (qdp_overlap_target){target.data, target.column_stride, target.row_stride};
-}
-
-qdp_square_args qdp_transposed_square(const qdp_square_args *args) {
-    qdp_square_args other = *args;
-    other.rows = args->columns, other.columns = args->rows;
-    other.a = args->b, other.b = args->a;
-    other.states.a = args->states.b, other.states.b = args->states.a;
-    other.diagonal = -args->diagonal;
-    other.direct = transposed_target(args->direct);
-    other.mirror = transposed_target(args->mirror);
-    return other;
-}
-
 /* Converts `count` entries. Inlined with steps of 1, its loops vectorise. */
 QDP_INLINE void convert(const double *restrict from, int64_t from_step, void *restrict to,
                         int64_t at, int64_t step, int64_t count, qdp_dtype dtype) {

@@ -24,9 +24,6 @@ static inline bool qdp_is_narrow(int64_t rows, int64_t columns) {
     return columns < rows && columns < QDP_NARROW_COLUMNS;
 }
 
-/* The same work with the rows and the columns exchanged. It is not for a triangle. */
-qdp_square_args qdp_transposed_square(const qdp_square_args *args);
-
 /* qdp_snap_overlap and qdp_store_overlap for each entry. It changes the entries. */
 void qdp_store_strip(const qdp_square_args *args, const qdp_overlap_strip *strip);
 

@@ -157,50 +157,25 @@ qdp_status run_warps(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error 
     return run_blocks<WarpProducts<Format, S>>(args, queue, err);
 }
 
-// These fit the shared memory of every card.
+// All but the large one fit the shared memory of every card.
 using Tiny = Shape<16, 16, 1, 2, 4, 3, 4>;
 using Small = Shape<32, 32, 2, 2, 2, 3, 4>;
-using SmallWide = Shape<32, 32, 2, 2, 2, 3, 3>;
 using Medium = Shape<64, 64, 2, 2, 1, 3, 3>;
-using MediumWide = Shape<64, 64, 2, 2, 1, 3, 2>;
-// These need more. The deep ones have more of their states on the way from memory.
-using FewRowsDeep = Shape<16, 32, 1, 4, 4, 4, 2>;
-using FewColumnsDeep = Shape<32, 16, 2, 2, 4, 4, 2>;
-using SmallDeep = Shape<32, 32, 2, 2, 4, 3, 2>;
-using MediumDeep = Shape<64, 64, 2, 2, 1, 4, 2>;
 using Large = Shape<128, 128, 2, 4, 1, 3, 1>;
 
-template <typename Format, typename S>
-bool takes(const qdp_inner_args &args, qdp_gpu_queue queue) {
-    return args.side == std::min(S::rows, S::columns) &&
-           S::resident * shared_bytes<WarpProducts<Format, S>> <= queue.traits->shared_bytes;
+template <typename Format>
+bool takes_large(const qdp_inner_args &args, qdp_gpu_queue queue) {
+    return args.block.rows == Large::rows && fits<WarpProducts<Format, Large>>(queue);
 }
 
 // Only the largest blocks have a kernel of their own for paired states. It gives the same bits.
 qdp_status run_split(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err) {
-    if (args.side == Tiny::rows) return run_warps<Split<true>, Tiny>(args, queue, err);
-    if (args.side == Small::rows) return run_warps<Split<true>, Small>(args, queue, err);
-    if (!takes<Split<true>, Large>(args, queue))
+    if (args.block.rows == Tiny::rows) return run_warps<Split<true>, Tiny>(args, queue, err);
+    if (args.block.rows == Small::rows) return run_warps<Split<true>, Small>(args, queue, err);
+    if (!takes_large<Split<true>>(args, queue))
         return run_warps<Split<true>, Medium>(args, queue, err);
     return args.plan.paired ? run_warps<Split<false>, Large>(args, queue, err)
                             : run_warps<Split<true>, Large>(args, queue, err);
-}
-
-qdp_status run_wide(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err) {
-    if (args.square.columns > Tiny::columns && takes<Wide<true>, FewRowsDeep>(args, queue))
-        return run_warps<Wide<true>, FewRowsDeep>(args, queue, err);
-    if (args.square.rows > Tiny::rows && takes<Wide<true>, FewColumnsDeep>(args, queue))
-        return run_warps<Wide<true>, FewColumnsDeep>(args, queue, err);
-    if (args.side == Tiny::rows) return run_warps<Wide<true>, Tiny>(args, queue, err);
-    // With short states the time goes to writing the matrix, which gains from more blocks.
-    constexpr int64_t least_deep_length = 64;
-    if (args.square.states.length >= least_deep_length && takes<Wide<true>, SmallDeep>(args, queue))
-        return run_warps<Wide<true>, SmallDeep>(args, queue, err);
-    if (args.side == Small::rows) return run_warps<Wide<true>, SmallWide>(args, queue, err);
-    if (args.plan.paired) return run_warps<Wide<false>, MediumWide>(args, queue, err);
-    return takes<Wide<true>, MediumDeep>(args, queue)
-               ? run_warps<Wide<true>, MediumDeep>(args, queue, err)
-               : run_warps<Wide<true>, MediumWide>(args, queue, err);
 }
 
 qdp_status run_products(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err) {
@@ -209,9 +184,9 @@ qdp_status run_products(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_err
         return single ? run_plain<float>(args, queue, err) : run_plain<double>(args, queue, err);
     if (args.plan.warpgroups) return run_warpgroups(args, queue, err);
     if (args.plan.method == QDP_INNER_TENSOR)
-        return single ? run_split(args, queue, err) : run_wide(args, queue, err);
-    return takes<Rounded, Large>(args, queue) ? run_warps<Rounded, Large>(args, queue, err)
-                                              : run_warps<Rounded, Medium>(args, queue, err);
+        return single ? run_split(args, queue, err) : run_doubles(args, queue, err);
+    return takes_large<Rounded>(args, queue) ? run_warps<Rounded, Large>(args, queue, err)
+                                             : run_warps<Rounded, Medium>(args, queue, err);
 }
 
 } // namespace

@@ -21,14 +21,23 @@ struct Shape {
     static constexpr int stage_bytes = states * Lines * QDP_LINE_BYTES;
 };
 
+// `width` is that of all the tile's blocks. The last one may have fewer columns.
+struct Place {
+    int64_t top, left, part;
+    int width;
+};
+
 template <typename Format, typename S>
 struct Block {
     using Layout = S;
     using Real = typename Format::Real;
     using C = Complex<Real>;
+    static constexpr bool narrows = Format::narrows;
     static constexpr int M = S::warp_rows / 16, N = S::warp_columns / 8;
     static constexpr int stage_length = S::lines * QDP_LINE_BYTES / Format::amplitude_bytes;
-    static constexpr int stretch_stages = QDP_STRETCH / stage_length;
+    // A stretch is the amplitudes whose products are added up in registers.
+    static constexpr int stretch = sizeof(Real) == sizeof(double) ? 4096 : 1024;
+    static constexpr int stretch_stages = stretch / stage_length;
 
     struct Shared {
         union {
@@ -43,17 +52,18 @@ struct Block {
     Shared &memory;
     int64_t top, left, part;
     int rows, columns, length; // those of the block that exist
-    int warp_top, warp_left;   // of its first 16 rows and 8 columns
+    int width;
+    int warp_top, warp_left; // of its first 16 rows and 8 columns
     typename Format::Sums sums[M][N];
 
-    __device__ __forceinline__ Block(const qdp_inner_args &args, Shared &shared, int64_t block_top,
-                                     int64_t block_left, int64_t block_part)
-        : square(args.square), plan(args.plan), memory(shared), top(block_top), left(block_left),
-          part(block_part), rows(static_cast<int>(min(square.rows - top, int64_t{S::rows}))),
-          columns(static_cast<int>(min(square.columns - left, int64_t{S::columns}))),
+    __device__ __forceinline__ Block(const qdp_inner_args &args, Shared &shared, const Place &place)
+        : square(args.square), plan(args.plan), memory(shared), top(place.top), left(place.left),
+          part(place.part), rows(static_cast<int>(min(square.rows - top, int64_t{S::rows}))),
+          columns(static_cast<int>(min(square.columns - left, int64_t{place.width}))),
           length(static_cast<int>(
               min(plan.part_length, square.states.length - part * plan.part_length))),
-          warp_top(thread() / 32 / S::across * 16), warp_left(thread() / 32 % S::across * 8) {
+          width(place.width), warp_top(thread() / 32 / S::across * 16),
+          warp_left(thread() / 32 % S::across * 8) {
         for (int i = thread(); i < S::states; i += S::threads)
             memory.lifts[i] = Format::lift(i < S::rows ? square.a : square.b, state_of(i));
     }
@@ -118,9 +128,9 @@ struct Block {
         for (int i = thread(); i < S::states; i += S::threads)
             memory.lifts[i] = Format::drop(i < S::rows ? square.a : square.b, state_of(i));
         __syncthreads();
-        if (length > QDP_STRETCH) write<true>(earlier);
+        if (length > stretch) write<true>(earlier);
         else write<false>(earlier);
-        if (plan.parts == 1) memory.squares.store(square, top, left);
+        if (plan.parts == 1) memory.squares.store(square, top, left, columns);
     }
 
     struct Keep {
@@ -143,6 +153,7 @@ struct Block {
 #pragma unroll
         for (int k = 0; k < M * N * 4; k++) {
             const int m = k / 4 / N, n = k / 4 % N;
+            if (narrows && 8 * S::across * n >= width) continue;
             C sum = sums[m][n].at(k % 4);
             if (Add) sum = {sum.x + earlier[k].x, Format::imaginary ? sum.y + earlier[k].y : 0};
             body(top_of(m) + k % 4 / 2 * 8 + lane / 4, left_of(n) + lane % 4 * 2 + k % 2, sum,
@@ -172,36 +183,60 @@ struct Block {
     }
 };
 
-// Thread blocks that run together take the same part, and so share their states in L2. `Products`
-// is a Block with a method `run`, and the alignment that it needs of its shared memory.
+struct Cuts {
+    unsigned down, across;
+    int width;
+};
+
 template <typename Products>
-__global__ void __launch_bounds__(Products::Layout::threads, Products::Layout::resident)
-    block_kernel(const __grid_constant__ qdp_inner_args args, unsigned down, unsigned across) {
-    using S = typename Products::Layout;
+__device__ __forceinline__ void run_block(const qdp_inner_args &args, const Cuts &cuts,
+                                          unsigned number) {
     extern __shared__ __attribute__((aligned(16))) char shared[];
-    const unsigned block = blockIdx.x % (down * across);
-    const int64_t top = int64_t{block / across} * S::rows;
-    const int64_t left = int64_t{block % across} * S::columns;
-    if (args.square.triangle && top >= left + S::columns) return;
+    const unsigned blocks = cuts.down * cuts.across, block = number % blocks;
+    const Place place{int64_t{block / cuts.across} * Products::Layout::rows,
+                      int64_t{block % cuts.across} * cuts.width, number / blocks, cuts.width};
+    if (args.square.triangle && place.top >= place.left + place.width) return;
     char *aligned = shared + (0 - shared_address(shared)) % Products::alignment;
-    Products(args, *reinterpret_cast<typename Products::Shared *>(aligned), top, left,
-             blockIdx.x / (down * across))
-        .run();
+    Products(args, *reinterpret_cast<typename Products::Shared *>(aligned), place).run();
+}
+
+// Thread blocks that run together take the same part, and so share their states in L2. `Products`
+// is a Block with a method `run`, and the alignment that it needs of its shared memory. With
+// `Strides`, the grid may be smaller than the work.
+template <typename Products, bool Strides>
+__global__ void __launch_bounds__(Products::Layout::threads, Products::Layout::resident)
+    block_kernel(const __grid_constant__ qdp_inner_args args, const Cuts cuts) {
+    for (unsigned number = blockIdx.x;; number += gridDim.x) {
+        run_block<Products>(args, cuts, number);
+        if (!Strides || number + gridDim.x >= args.plan.parts * cuts.down * cuts.across) return;
+        __syncthreads();
+    }
 }
 
 template <typename Products>
 constexpr size_t shared_bytes = sizeof(typename Products::Shared) + Products::alignment - 16;
 
-template <typename Products, int Capability = 0>
-qdp_status run_blocks(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err) {
-    using S = typename Products::Layout;
-    const unsigned down = blocks_for(args.square.rows, S::rows);
-    const unsigned across = blocks_for(args.square.columns, S::columns);
-    const Grid grid{blocks_for(args.plan.parts * down * across, 1), S::threads,
-                    shared_bytes<Products>};
-    return launch<block_kernel<Products>, Capability>(queue, grid, err, args, down, across);
+template <typename Products>
+bool fits(qdp_gpu_queue queue) {
+    return Products::Layout::resident * shared_bytes<Products> <= queue.traits->shared_bytes;
 }
 
+template <typename Products, int Capability = 0, bool Strides = false>
+qdp_status run_blocks(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err,
+                      unsigned most_blocks = UINT32_MAX) {
+    using S = typename Products::Layout;
+    const auto needed =
+        static_cast<int>(std::min<int64_t>(args.block.columns, args.square.columns));
+    const int width = Products::narrows ? std::min(needed, S::columns) : S::columns;
+    const Cuts cuts{blocks_for(args.square.rows, S::rows), blocks_for(args.square.columns, width),
+                    width};
+    const unsigned blocks = blocks_for(args.plan.parts * cuts.down * cuts.across, 1);
+    const Grid grid{std::min(blocks, most_blocks), S::threads, shared_bytes<Products>};
+    return launch<block_kernel<Products, Strides>, Capability>(queue, grid, err, args, cuts);
+}
+
+// Runs the products of complex128 states.
+qdp_status run_doubles(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err);
 // Runs the products of a plan with `warpgroups`.
 qdp_status run_warpgroups(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err);
 

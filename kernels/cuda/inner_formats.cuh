@@ -1,9 +1,10 @@
-// The ways in which tensor cores multiply complex numbers. In each format:
+// The ways in which tensor cores multiply complex numbers in single precision. In each format:
 //
 // - A step takes 4 * `pieces` pieces of 16 bytes from each state, and `read` turns a lane's pieces
 //   into a Quarter. The amplitudes may come in any order that is the same for all states.
 // - `add` adds the step's products of 16 states with 8 others to a lane's Sums.
-// - A format that `mixes` then changes each Quarter with `mix`, and `add_mixed` adds the rest.
+// - One access to shared memory reads `read_together` states.
+// - A format that `narrows` computes no sums beyond the width of a block.
 // - `lift` multiplies a state as it is read, and `drop` its inner products at the end.
 // - Without `Imaginary`, only the real parts of the inner products are summed.
 #pragma once
@@ -52,8 +53,8 @@ template <bool Imaginary>
 struct Split {
     using Real = float;
     using Sums = FloatSums;
-    static constexpr int pieces = 2, amplitude_bytes = 8;
-    static constexpr bool imaginary = Imaginary, mixes = false;
+    static constexpr int pieces = 2, amplitude_bytes = 8, read_together = 2;
+    static constexpr bool imaginary = Imaginary, narrows = false;
 
     struct Quarter {
         uint2 re, re_low, im, im_low;
@@ -73,7 +74,6 @@ struct Split {
         return q;
     }
 
-    template <bool OfRow>
     static __device__ __forceinline__ Quarter read(const char *line, int piece, float by) {
         return halves_of(reinterpret_cast<const uint4 *>(line)[piece],
                          reinterpret_cast<const uint4 *>(line)[piece ^ 4], by);
@@ -112,8 +112,8 @@ struct Split {
 struct Rounded {
     using Real = float;
     using Sums = FloatSums;
-    static constexpr int pieces = 1, amplitude_bytes = 4;
-    static constexpr bool imaginary = true, mixes = false;
+    static constexpr int pieces = 1, amplitude_bytes = 4, read_together = 2;
+    static constexpr bool imaginary = true, narrows = false;
 
     struct Quarter {
         uint2 re, im;
@@ -124,7 +124,6 @@ struct Rounded {
         return static_cast<float>(factors[row]);
     }
 
-    template <bool OfRow>
     static __device__ __forceinline__ Quarter read(const char *line, int piece, float /*by*/) {
         const auto bits = reinterpret_cast<const uint4 *>(line)[piece];
         return {{bits.x, bits.y}, {bits.z, bits.w}};
@@ -136,57 +135,6 @@ struct Rounded {
         sums.im = multiply_add(upper.re, lower.re, b.im, sums.im);
         sums.re = multiply_add(upper.im, lower.im, b.im, sums.re);
         sums.im = multiply_add(upper.im, lower.im, negated(b.re), sums.im);
-    }
-};
-
-// complex128, with three real products for a complex one, by Gauss's trick.
-template <bool Imaginary>
-struct Wide {
-    using Real = double;
-    using Quarter = double2;
-    static constexpr int pieces = 1, amplitude_bytes = 16;
-    static constexpr bool imaginary = Imaginary, mixes = Imaginary;
-
-    struct Sums {
-        Doubles reals, imaginaries, mixed;
-
-        __device__ __forceinline__ double2 at(int i) const {
-            const auto pick = [i](const Doubles &of) {
-                const double all[] = {of.x, of.y, of.z, of.w};
-                return all[i];
-            };
-            if (!Imaginary) return {pick(reals) + pick(imaginaries), 0};
-            return {pick(reals) + pick(imaginaries), pick(reals) - pick(imaginaries) - pick(mixed)};
-        }
-    };
-
-    static __device__ double lift(const double * /*norms*/, int64_t /*row*/) { return 1; }
-    static __device__ double drop(const double * /*norms*/, int64_t /*row*/) { return 1; }
-
-    // A product wants the parts of two rows in adjacent registers. After one load for both parts of
-    // a row, the compiler would copy them there for every product.
-    template <bool OfRow>
-    static __device__ __forceinline__ Quarter read(const char *line, int piece, double /*by*/) {
-        const double2 *amplitude = reinterpret_cast<const double2 *>(line) + piece;
-        if (!OfRow) return *amplitude;
-        const auto *parts = reinterpret_cast<const volatile double *>(amplitude);
-        return {parts[0], parts[1]};
-    }
-
-    static __device__ __forceinline__ void add(const Quarter &upper, const Quarter &lower,
-                                               const Quarter &b, Sums &sums) {
-        sums.reals = multiply_add(upper.x, lower.x, b.x, sums.reals);
-        sums.imaginaries = multiply_add(upper.y, lower.y, b.y, sums.imaginaries);
-    }
-
-    template <bool OfRow>
-    static __device__ __forceinline__ void mix(Quarter &q) {
-        q.x += OfRow ? q.y : -q.y;
-    }
-
-    static __device__ __forceinline__ void add_mixed(const Quarter &upper, const Quarter &lower,
-                                                     const Quarter &b, Sums &sums) {
-        sums.mixed = multiply_add(upper.x, lower.x, b.x, sums.mixed);
     }
 };
 

@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(kThreads)
                       most);
         });
     }
-    block.store(args, top, left);
+    block.store(args, top, left, static_cast<int>(min(args.columns - left, int64_t{kSide})));
 }
 
 template <qdp_overlap_form Form>

@@ -22,8 +22,10 @@ struct OverlapBlock {
     }
 
     // Called by the whole thread block, once it has set its entries. With `set`, it does what
-    // qdp_snap_overlap does. The block's corner is entry (top, left) of the tile.
-    __device__ __forceinline__ void store(const qdp_square_args &args, int64_t top, int64_t left) {
+    // qdp_snap_overlap does. The block's corner is entry (top, left) of the tile, and it writes
+    // that many `columns`.
+    __device__ __forceinline__ void store(const qdp_square_args &args, int64_t top, int64_t left,
+                                          int columns) {
         __syncthreads();
         const int64_t diagonal = top + args.diagonal - left;
         if (diagonal > -Rows && diagonal < Columns) {
@@ -36,8 +38,8 @@ struct OverlapBlock {
         for (int mirrored = 0; mirrored < (args.mirror.data ? 2 : 1); mirrored++) {
             const qdp_overlap_target &target = mirrored ? args.mirror : args.direct;
             const bool down = target.row_stride == 1 && target.column_stride != 1;
-            if (args.out_dtype == QDP_FLOAT32) sweep<float>(args, target, top, left, down);
-            else sweep<double>(args, target, top, left, down);
+            if (args.out_dtype == QDP_FLOAT32) sweep<float>(args, target, top, left, columns, down);
+            else sweep<double>(args, target, top, left, columns, down);
         }
     }
 
@@ -46,17 +48,16 @@ struct OverlapBlock {
     template <typename Out>
     __device__ __forceinline__ void sweep(const qdp_square_args &args,
                                           const qdp_overlap_target &target, int64_t top,
-                                          int64_t left, bool down) const {
+                                          int64_t left, int columns, bool down) const {
         const auto rows = static_cast<int>(min(args.rows - top, int64_t{Rows}));
-        const auto columns = static_cast<int>(min(args.columns - left, int64_t{Columns}));
         const int thread = static_cast<int>(threadIdx.x);
         const int own = down ? thread % Rows : thread % Columns;
         const int step = down ? Threads / Rows : Threads / Columns;
-        if (own >= (down ? rows : columns)) return;
+        const int first = down ? thread / Rows : thread / Columns;
+        if (own >= (down ? rows : columns) || first >= step) return;
         // In a triangle, row i of the block is needed from column i - shift on.
         const int shift = args.triangle ? static_cast<int>(min(left - top, int64_t{Rows})) : Rows;
         const int begin = down ? own - shift : 0, end = down ? columns : min(rows, own + shift + 1);
-        const int first = down ? thread / Rows : thread / Columns;
         const int i = down ? own : first, j = down ? first : own;
         const Real *from = &at[i][j];
         Out *to = static_cast<Out *>(target.data) + (top + i) * target.row_stride +

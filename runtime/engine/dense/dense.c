@@ -4,6 +4,8 @@
 #include "engine/encoder.h"
 #include "kernels/dense_memory.h"
 
+enum { LEAST_CPU_OVERLAP_QUBITS = 4 };
+
 static qdp_status compile(const qdp_encoder_config *config, qdp_program *out, qdp_error *err) {
     return qdp_compile_dense(config->plan, QDP_START_PRODUCT, QDP_END_STORE, config->dtype,
                              qdp_device_traits(config->device), out, err);
@@ -21,17 +23,28 @@ static bool can_read(const qdp_encode_args *args, qdp_reading_kind kind, const q
                traits->shared_bytes;
 }
 
+/* The overlap that ends the kernel gives a sum for each warp of a GPU, or for each tile on the CPU.
+ * It cannot take rows that share a GPU's block, or that are shorter than the CPU's vectors. */
+static int64_t overlap_parts(const qdp_dense_header *header, int qubits, bool gpu) {
+    if (gpu ? header->row_bits > 0 : qubits < LEAST_CPU_OVERLAP_QUBITS) return 0;
+    return (int64_t)1 << (qubits -
+                          (gpu ? header->register_bits + QDP_LANE_BITS : header->tile_bits));
+}
+
 static qdp_status plan_overlaps(qdp_overlaps *overlaps, qdp_error *err) {
     (void)err;
     const int qubits = qdp_encoder_get_config(overlaps->encoder)->qubits;
     overlaps->method = &qdp_by_encoded_states;
     /* The cap keeps sizes from overflowing. Such states are refused when they are encoded. */
     overlaps->states.width = (int64_t)1 << qdp_least(qubits, QDP_MAX_ENTANGLED_QUBITS - 2);
-    /* The overlap that ends the kernel gives a sum for each warp, and takes indices of 32 bits. */
     const qdp_dense_header *header = qdp_encoder_args(overlaps->encoder).program;
-    if (qdp_is_gpu(overlaps->device) && !header->row_bits && qubits <= 32)
-        overlaps->states.unwritten_parts = (int64_t)1
-                                           << (qubits - header->register_bits - QDP_LANE_BITS);
+    if (qubits <= 32) /* a GPU's overlap takes indices of 32 bits */
+        overlaps->states.unwritten_parts =
+            overlap_parts(header, qubits, qdp_is_gpu(overlaps->device));
+    /* The largest blocks cannot share a multiprocessor, so products take more of the card from
+     * them. */
+    const bool largest = header->tile_bits - header->register_bits == QDP_MAX_THREAD_BITS;
+    overlaps->states.beside_encode = largest ? QDP_FEW_COLUMNS / 2 : QDP_FEW_COLUMNS;
     return QDP_OK;
 }
 
@@ -42,6 +55,6 @@ const qdp_engine qdp_dense_engine = {
     .encode = QDP_KERNEL(dense, qdp_encode_args),
     .scratch_bytes = scratch_bytes,
     .can_read = can_read,
-    .read = QDP_GPU_KERNEL(read_dense, qdp_read_rows_args),
+    .read = QDP_KERNEL(read_dense, qdp_read_rows_args),
     .plan_overlaps = plan_overlaps,
 };

@@ -18,7 +18,7 @@ static double encoded_row_bytes(const qdp_overlaps *overlaps, const qdp_buffer *
 static double scratch_bytes(const qdp_overlaps *overlaps, int64_t rows, int64_t columns) {
     const qdp_states_shape *shape = &overlaps->states;
     if (!rows || !columns) return 0;
-    if (qdp_is_gpu(overlaps->device))
+    if (qdp_is_gpu(overlaps->device) || overlaps->inner.method == QDP_INNER_UNWRITTEN)
         return qdp_inner_products_scratch(shape, &overlaps->inner, rows, columns);
     const qdp_state_pair states = {
         .dtype = shape->dtype, .length = shape->width, .order = overlaps->order};
@@ -54,9 +54,10 @@ static qdp_status read_states(qdp_work *work, const qdp_overlaps *overlaps, qdp_
                               qdp_buffer *b, qdp_square_args *square, qdp_error *err) {
     if (overlaps->inner.method == QDP_INNER_UNWRITTEN) {
         qdp_buffer *parts = overlaps->inner.unwritten_set ? b : a;
-        square->form = QDP_FROM_STATES;
-        square->states =
-            (qdp_state_pair){.dtype = parts->layout.dtype, .scratch = parts->layout.data};
+        square->form = QDP_FROM_PARTS;
+        square->states = (qdp_state_pair){.dtype = parts->layout.dtype,
+                                          .length = overlaps->inner.parts,
+                                          .scratch = parts->layout.data};
         return qdp_work_read(work, parts, err);
     }
     qdp_states states[2];

@@ -25,9 +25,27 @@ static qdp_status find_matrix(const qdp_tiles *tiles, const qdp_call *call, qdp_
 }
 
 static qdp_status fill(qdp_tiles *tiles, qdp_buffer *matrix, qdp_error *err) {
+    if (tiles->two_streams && tiles->stream && !qdp_stream_capturing(tiles->stream))
+        return qdp_tiles_fill_on_two_streams(tiles, matrix, err);
     for (int64_t first = 0; first < tiles->rows; first += tiles->tile)
         QDP_TRY(qdp_tiles_fill(tiles, first, matrix, 0, err));
     return QDP_OK;
+}
+
+/* A few states take longer to make than their share of the card needs. The first set's are made on
+ * another stream, so that the second's can start meanwhile. */
+static qdp_status start_first_set(qdp_tiles *tiles, qdp_error *err) {
+    if (!qdp_is_gpu(tiles->device) || tiles->same_set || tiles->two_streams ||
+        tiles->overlaps.method != &qdp_by_encoded_states ||
+        tiles->overlaps.inner.method == QDP_INNER_UNWRITTEN)
+        return QDP_OK;
+    qdp_stream *own = tiles->stream;
+    QDP_TRY(qdp_stream_borrow(tiles->device, &tiles->stream, err));
+    qdp_buffer *states;
+    const qdp_status status = qdp_tiles_hold(tiles, 0, 0, &states, err);
+    qdp_stream_give_back(tiles->stream);
+    tiles->stream = own;
+    return status;
 }
 
 /* Without a stream each step waits, so that Ctrl-C leaves little queued. For a matrix that is soon
@@ -37,7 +55,8 @@ static qdp_status fill_and_wait_once(qdp_tiles *tiles, qdp_buffer *matrix, qdp_e
     QDP_TRY(qdp_work_begin(&work, tiles->device, NULL, err));
     tiles->stream = work.stream;
     tiles->awaited = true;
-    qdp_status status = fill(tiles, matrix, err);
+    qdp_status status = start_first_set(tiles, err);
+    if (status == QDP_OK) status = fill(tiles, matrix, err);
     if (status == QDP_OK) status = qdp_work_read(&work, matrix, err); /* for its bad rows */
     tiles->stream = NULL;
     return qdp_work_end(&work, status, err);

@@ -9,6 +9,8 @@ typedef struct {
     int64_t width;   /* the amplitudes after the first `width` are zero */
     bool real;       /* the imaginary parts are zero */
     bool normalised; /* the states are known to have norm 1 */
+    /* The products with up to this many other states gain from running beside the encode. */
+    int beside_encode;
     /* The parts of the sum that the engine's QDP_READ_OVERLAP gives, or 0 if it has no such
      * reading. */
     int64_t unwritten_parts;
@@ -25,7 +27,8 @@ qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_
                                        const qdp_traits *traits);
 double qdp_inner_products_scratch(const qdp_states_shape *shape, const qdp_inner_plan *plan,
                                   int64_t rows, int64_t columns);
-/* Enqueues the kernels that write the tile of `square`, whose states the work has declared. */
+/* Enqueues the kernels that write the tile of `square`, whose states the work has declared. With
+ * `shares_card`, they leave room for an encode on another stream. */
 qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape,
                               const qdp_inner_plan *plan, const qdp_square_args *square,
-                              qdp_error *err);
+                              bool shares_card, qdp_error *err);

@@ -1,5 +1,5 @@
-/* One row against a set, on a GPU. Writing the set's states and reading them back would be much of
- * the time, so the engine multiplies each by the one state while it is still in registers. */
+/* One row against a set. Writing the set's states and reading them back would be much of the time,
+ * so the engine multiplies each by the one state while it still holds it. */
 #include "engine/gram/one_row.h"
 
 #include "engine/encoder.h"

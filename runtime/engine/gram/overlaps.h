@@ -36,8 +36,8 @@ struct qdp_overlaps {
     const qdp_overlap_method *method;
     qdp_states_shape states; /* for the two methods of by_states.c */
     qdp_summary summary;     /* for that of by_summaries.c */
-    qdp_inner_plan inner;    /* for states on a GPU; tiles.c sets it */
-    qdp_sum_order order;     /* likewise, for states on the CPU */
+    qdp_inner_plan inner;    /* for states on a GPU, and unwritten ones; tiles.c sets it */
+    qdp_sum_order order;     /* likewise, for other states on the CPU */
 };
 
 extern const qdp_overlap_method qdp_by_given_states, qdp_by_encoded_states, qdp_by_summaries;

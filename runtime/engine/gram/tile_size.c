@@ -23,6 +23,10 @@ enum { AMPLE_TILE = 256 };
 /* A small set is read again for each tile of a large one. On a GPU that costs little once a tile
  * has this many rows for each of the small set's. */
 enum { AMPLE_ROWS_A_ROW = 32 };
+/* On two streams, a tile takes far longer than its launches. It has a block's rows, and many for
+ * each of the small set's. */
+static const double LEAST_TURN_BYTES = 512 << 20;
+enum { LEAST_TURN = 64, TURN_ROWS_A_ROW = 16, SOME_TURNS = 4 };
 
 /* On the CPU, a large set passes by a small one in tiles that are still in the cache when they are
  * used. Each thread takes this many bytes of them, and this many rows for each of the small set. */
@@ -138,12 +142,47 @@ static void fit_two_tiles(qdp_tiles *tiles, int strips, double usable) {
     }
 }
 
+static bool gains_from_two_streams(const qdp_tiles *tiles) {
+    const qdp_overlaps *overlaps = &tiles->overlaps;
+    return overlaps->states.dtype == QDP_COMPLEX128 && overlaps->inner.method == QDP_INNER_TENSOR &&
+           qdp_least(tiles->rows, tiles->columns) <= overlaps->states.beside_encode;
+}
+
+/* The first encode and the last products run alone, so there should be several tiles. */
+static bool fit_two_streams(qdp_tiles *tiles, double usable) {
+    const qdp_buffer *set = tiles->sets[qdp_tiles_larger_set(tiles)].rows;
+    const double row_bytes = tiles->overlaps.method->row_bytes(&tiles->overlaps, set);
+    const int64_t fewer = qdp_least(tiles->rows, tiles->columns);
+    const int64_t more = qdp_most(tiles->rows, tiles->columns);
+    int64_t tile = LEAST_TURN;
+    while ((double)tile * row_bytes < LEAST_TURN_BYTES || tile < TURN_ROWS_A_ROW * fewer) tile *= 2;
+    while (2 * tile * SOME_TURNS <= more && tile < LONGEST_TILE &&
+           4 * (double)tile * row_bytes < AMPLE_BYTES)
+        tile *= 2;
+    if (2 * tile > more || tile > LONGEST_TILE || 2 * (double)tile * row_bytes > AMPLE_BYTES)
+        return false;
+    tiles->tile = tile;
+    return qdp_tiles_bytes(tiles) + set_bytes(tiles, set, false) <= usable;
+}
+
+static double encode_scratch(const qdp_tiles *tiles) {
+    const qdp_overlaps *overlaps = &tiles->overlaps;
+    if (overlaps->method != &qdp_by_encoded_states) return 0;
+    const int64_t rows = qdp_least(tiles->tile, qdp_most(tiles->rows, tiles->columns));
+    return qdp_encoder_estimate(overlaps->encoder, rows, overlaps->width, QDP_FLOAT64)
+        .scratch_bytes;
+}
+
 void qdp_tiles_fit(qdp_tiles *tiles, int strips) {
     const int64_t largest = tiles->tile = largest_tile(tiles, strips);
     tiles->keeps_columns = qdp_least(tiles->rows, tiles->columns) > largest;
-    const double free_bytes =
-        qdp_free_bytes_for(tiles->device, strips ? INFINITY : qdp_tiles_bytes(tiles));
+    const double wanted = strips ? INFINITY : qdp_tiles_bytes(tiles) + encode_scratch(tiles);
+    const double free_bytes = qdp_free_bytes_for(tiles->device, wanted);
     const double share = qdp_is_gpu(tiles->device) ? USABLE_SHARE : HOST_SHARE_FOR_KEEPING;
+    tiles->two_streams =
+        !strips && gains_from_two_streams(tiles) && fit_two_streams(tiles, share * free_bytes);
+    if (tiles->two_streams) return;
+    tiles->tile = largest;
     if (fit_once(tiles, strips, share * free_bytes)) return;
     tiles->tile = largest;
     fit_two_tiles(tiles, strips, USABLE_SHARE * free_bytes);

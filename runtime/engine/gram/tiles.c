@@ -69,16 +69,18 @@ static qdp_status check_tolerance(double tolerance, bool single, qdp_error *err)
 }
 
 static void plan_inner_products(qdp_tiles *tiles) {
-    if (!qdp_is_gpu(tiles->device)) {
-        const qdp_states_shape *shape = &tiles->overlaps.states;
-        tiles->overlaps.order = qdp_choose_sum_order(tiles->rows, tiles->columns, shape->width,
-                                                     shape->dtype, tiles->same_set);
-        return;
-    }
+    qdp_overlaps *overlaps = &tiles->overlaps;
+    const qdp_states_shape *shape = &overlaps->states;
     const qdp_whole_matrix whole = {tiles->rows, tiles->columns, tiles->same_set,
                                     tiles->options.tolerance};
-    tiles->overlaps.inner =
-        qdp_plan_inner_products(&tiles->overlaps.states, &whole, qdp_device_traits(tiles->device));
+    if (shape->unwritten_parts && qdp_least(whole.rows, whole.columns) == 1 && !whole.same_set)
+        overlaps->inner = (qdp_inner_plan){QDP_INNER_UNWRITTEN, .parts = shape->unwritten_parts,
+                                           .unwritten_set = whole.rows == 1};
+    else if (qdp_is_gpu(tiles->device))
+        overlaps->inner = qdp_plan_inner_products(shape, &whole, qdp_device_traits(tiles->device));
+    else
+        overlaps->order = qdp_choose_sum_order(whole.rows, whole.columns, shape->width,
+                                               shape->dtype, whole.same_set);
 }
 
 qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap_set x,
@@ -161,9 +163,8 @@ static int64_t tiles_across(const qdp_tiles *tiles) {
     return (tiles->columns + tiles->tile - 1) / tiles->tile;
 }
 
-/* Gives the operand of the tile from row `first` of a set, which it makes unless it is held
- * already. Set 0 gives the matrix's rows and set 1 its columns. */
-static qdp_status hold(qdp_tiles *tiles, int set, int64_t first, qdp_buffer **out, qdp_error *err) {
+qdp_status qdp_tiles_hold(qdp_tiles *tiles, int set, int64_t first, qdp_buffer **out,
+                          qdp_error *err) {
     qdp_operand *operand = &tiles->held[set];
     if (tiles->keeps_columns && (set == 1 || tiles->symmetric)) {
         if (!tiles->kept) tiles->kept = calloc((size_t)tiles_across(tiles), sizeof *tiles->kept);
@@ -209,11 +210,13 @@ static qdp_status add_shot_noise(qdp_work *work, const qdp_tiles *tiles,
     return qdp_work_launch(work, &kernel, &args, err);
 }
 
-static qdp_status launch_square(qdp_work *work, const qdp_overlaps *overlaps,
+static qdp_status launch_square(qdp_work *work, const qdp_tiles *tiles,
                                 const qdp_square_args *square, qdp_error *err) {
     static const qdp_kernel kernel = QDP_KERNEL(square, qdp_square_args);
-    if (square->form == QDP_FROM_STATES && qdp_is_gpu(work->device))
-        return qdp_inner_products(work, &overlaps->states, &overlaps->inner, square, err);
+    if ((square->form == QDP_FROM_STATES || square->form == QDP_FROM_PARTS) &&
+        qdp_is_gpu(work->device))
+        return qdp_inner_products(work, &tiles->overlaps.states, &tiles->overlaps.inner, square,
+                                  tiles->shares_card, err);
     return qdp_work_launch(work, &kernel, square, err);
 }
 
@@ -242,27 +245,32 @@ static qdp_status enqueue_tile(qdp_work *work, const qdp_tiles *tiles,
     if (tiles->symmetric && left >= top && left < target_end)
         QDP_TRY(write_rectangle(work, target, left - target_first, columns, top, rows, true,
                                 &square.mirror, err));
-    QDP_TRY(launch_square(work, &tiles->overlaps, &square, err));
+    QDP_TRY(launch_square(work, tiles, &square, err));
     return add_shot_noise(work, tiles, &square, swapped ? left : top, swapped ? top : left, err);
+}
+
+qdp_status qdp_tiles_multiply(const qdp_tiles *tiles, qdp_buffer *const operands[2], int64_t top,
+                              int64_t left, qdp_buffer *target, int64_t target_first,
+                              qdp_error *err) {
+    qdp_work work;
+    QDP_TRY(qdp_work_begin(&work, tiles->device, tiles->stream, err));
+    QDP_TRY(qdp_work_end(
+        &work, enqueue_tile(&work, tiles, operands, top, left, target, target_first, err), err));
+    return qdp_check_interrupt(err);
 }
 
 qdp_status qdp_tiles_fill(qdp_tiles *tiles, int64_t first, qdp_buffer *target, int64_t target_first,
                           qdp_error *err) {
     if (!tiles->columns) return QDP_OK; /* the rows were not projected, and need no operand */
     qdp_buffer *operands[2] = {0};
-    if (is_unwritten(tiles, 0)) QDP_TRY(hold(tiles, 1, 0, &operands[1], err));
-    QDP_TRY(hold(tiles, 0, first, &operands[0], err));
+    if (is_unwritten(tiles, 0)) QDP_TRY(qdp_tiles_hold(tiles, 1, 0, &operands[1], err));
+    QDP_TRY(qdp_tiles_hold(tiles, 0, first, &operands[0], err));
     for (int64_t left = 0; left < tiles->columns; left += tiles->tile) {
         if (tiles->symmetric && left >= target_first && left < first)
             continue; /* its mirror image wrote it */
         if (tiles->symmetric && left == first) operands[1] = operands[0];
-        else QDP_TRY(hold(tiles, 1, left, &operands[1], err));
-        qdp_work work;
-        QDP_TRY(qdp_work_begin(&work, tiles->device, tiles->stream, err));
-        QDP_TRY(qdp_work_end(
-            &work, enqueue_tile(&work, tiles, operands, first, left, target, target_first, err),
-            err));
-        QDP_TRY(qdp_check_interrupt(err));
+        else QDP_TRY(qdp_tiles_hold(tiles, 1, left, &operands[1], err));
+        QDP_TRY(qdp_tiles_multiply(tiles, operands, first, left, target, target_first, err));
     }
     return QDP_OK;
 }
@@ -277,6 +285,7 @@ void qdp_tiles_close(qdp_tiles *tiles) {
         release_operand(&tiles->held[i]);
         qdp_buffer_release(tiles->sets[i].rows);
     }
+    release_operand(&tiles->spare);
     for (int64_t i = 0; tiles->kept && i < tiles_across(tiles); i++)
         release_operand(&tiles->kept[i]);
     free(tiles->kept);

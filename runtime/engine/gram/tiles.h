@@ -28,7 +28,15 @@ typedef struct {
     qdp_operand held[2]; /* or else one tile of each set */
     int64_t held_first[2];
     qdp_operand *kept;
+    bool two_streams;  /* set by qdp_tiles_fit where qdp_tiles_fill_on_two_streams pays */
+    qdp_operand spare; /* the tile of the other stream */
+    bool shares_card;  /* that stream is about to encode its tile */
 } qdp_tiles;
+
+/* Set 0 gives the matrix's rows, and set 1 its columns. */
+static inline int qdp_tiles_larger_set(const qdp_tiles *tiles) {
+    return tiles->rows < tiles->columns;
+}
 
 /* If `y.rows` is NULL, x is compared with itself. The same goes for `b` below. */
 qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap_set x,
@@ -49,6 +57,16 @@ bool qdp_tiles_are_soon_done(const qdp_tiles *tiles);
  * `target_first` on; of a symmetric matrix, those before `first` must be complete. */
 qdp_status qdp_tiles_fill(qdp_tiles *tiles, int64_t first, qdp_buffer *target, int64_t target_first,
                           qdp_error *err);
+/* Completes the whole matrix, on a stream that is not being captured. */
+qdp_status qdp_tiles_fill_on_two_streams(qdp_tiles *tiles, qdp_buffer *matrix, qdp_error *err);
+/* Gives the operand of the tile from row `first` of a set, and makes it unless it is held already.
+ */
+qdp_status qdp_tiles_hold(qdp_tiles *tiles, int set, int64_t first, qdp_buffer **out,
+                          qdp_error *err);
+/* Writes the tile whose corner is entry (top, left), from the operands of its rows and columns. */
+qdp_status qdp_tiles_multiply(const qdp_tiles *tiles, qdp_buffer *const operands[2], int64_t top,
+                              int64_t left, qdp_buffer *target, int64_t target_first,
+                              qdp_error *err);
 /* Warns if most entries are too small for the matrix's dtype. It waits for the device, so it is for
  * calls that wait anyway. */
 qdp_status qdp_tiles_warn_of_underflow(const qdp_tiles *tiles, qdp_error *err);

@@ -32,6 +32,8 @@ support.each_device("inner products", function(device)
       { 5, 9, 2 }, { 9, 33, 17 }, { 17, 12, 40000 }, { 65, 40, 3001 }, { 129, 131, 2100 }, { 1030, 1100, 19 },
       { 256, 260, 65 }, { 257, 256, 2222 }, { 8, 70, 4500 }, { 70, 9, 300 },
       { 24, 300, 4500 }, { 700, 30, 130 }, { 160, 330, 1100 }, { 97, 353, 1100 },
+      { 128, 81, 1100 }, { 200, 640, 90 }, { 17, 1000, 70 }, { 4, 20, 9000 }, { 2000, 130, 40 },
+      { 640, 150, 1100 }, { 72, 1000, 200 }, { 72, 90, 9000 },
     } do
       local rows, columns, width = unpack(shape)
       it(("are right for %d x %d rows of %d #paths, %s"):format(rows, columns, width, dtype), function()
@@ -49,6 +51,17 @@ support.each_device("inner products", function(device)
     it("do not drift where all amplitudes are equal #large, " .. dtype, function()
       local x = qdp.zeros({ 1200, 5000 }, { dtype = "complex128" }):fill(0.7)
       close(qdp.zeros({ 1200, 1200 }):fill(1), amplitude(dtype):gram(x, x:rows(1, 1200)), bound / 4)
+    end)
+
+    -- After the large term, each small one is about half a unit in the sum's last place.
+    it("do not lose the many small amplitudes of a peaked state, " .. dtype, function()
+      local small = dtype == "complex64" and 1.7e-4 or 1e-8
+      for _, rows in ipairs { 9, 40 } do
+        local x = qdp.zeros({ rows, 40000 }, { dtype = "float64" }):fill(small)
+        x:columns(1, 1):fill(1)
+        local matrix = amplitude(dtype):gram(x, x:rows(1, rows - 1))
+        close(qdp.zeros({ rows, rows - 1 }):fill(1), matrix, bound)
+      end
     end)
 
     it("keep a row of NaN to its own entries, " .. dtype, function()

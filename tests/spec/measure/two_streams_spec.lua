@@ -1,0 +1,80 @@
+-- A large set passes by a few rows in complex128, and its tiles alternate between two streams.
+
+local qdp = require "qdp"
+local race = require "support.race"
+local support = require "support"
+
+local close, same, fails = support.assert_close, support.assert_same_bytes, support.assert_fails
+local QUBITS, STATE_BYTES = 15, 2 ^ 19
+local TILE = 1024 -- the rows of 512 MiB
+
+support.on_gpu("a large set that passes by a few rows", function(device)
+  local function encoder_of(bad_rows)
+    return qdp.encoder {
+      encoding = "qiskit.zz", qubits = QUBITS, dtype = "complex128", device = device, bad_rows = bad_rows,
+    }
+  end
+
+  -- Rows that are close together, so that their overlaps are large and errors show.
+  local function alike(rows, seed)
+    return qdp.random({ rows, QUBITS }, { seed = seed, low = 3, high = 3.05, dtype = "float64", device = device })
+  end
+
+  after_each(function() device:set_memory_limit(0) end)
+
+  for _, shape in ipairs { { 2, 2 * TILE }, { 9, 2 * TILE + 1 }, { 32, 3 * TILE + 70 } } do
+    it(("gives the overlaps of the states of %d and %d rows"):format(unpack(shape)), function()
+      local encoder, few, many = encoder_of(), alike(shape[1], 1), alike(shape[2], 2)
+      local a, b = encoder:encode(few), encoder:encode(many)
+      close(qdp.fidelity(a, b), encoder:gram(few, many), 1e-12)
+      close(qdp.fidelity(b, a), encoder:gram(many:to "cpu", few), 1e-12)
+      assert.is_true(encoder:gram(few, many):get(2, TILE) > 0.01)
+      b:free()
+    end)
+  end
+
+  it("holds two tiles, and has the same bits in less memory and in a graph", function()
+    local encoder, few, many = encoder_of(), alike(5, 1), alike(4 * TILE, 2)
+    local live = support.settled_stats(device).live_bytes
+    device:trim()
+    local matrix = encoder:gram(few, many)
+    close(2, (device:stats().peak_bytes - live) / (TILE * STATE_BYTES), 0.4)
+
+    local stream, replayed = device:stream(), nil
+    stream:capture(function() replayed = encoder:gram(few, many, { stream = stream }) end):launch { stream = stream }
+    same(matrix, replayed)
+    device:set_memory_limit(support.settled_stats(device).live_bytes + TILE * STATE_BYTES)
+    same(matrix, encoder:gram(few, many))
+  end)
+
+  it("only enqueues, and the caller's stream ends with the whole matrix #race", function()
+    local encoder, few, many = encoder_of(), alike(3, 1), alike(3 * TILE, 2)
+    local expected = encoder:gram(few, many)
+    race.run(device, function(producer, consumer, hold)
+      local late = qdp.zeros(many.shape, { dtype = "float64", device = device })
+      encoder:gram(few, many, { stream = consumer }):wait()
+      hold()
+      late:copy_from(many, { stream = producer })
+      local matrix = encoder:gram(few, late, { stream = consumer })
+      late:fill(0, { stream = producer })
+      return function() same(expected, matrix) end
+    end)
+  end)
+
+  it("names the first bad row, whichever stream meets it", function()
+    local encoder, few, stream = encoder_of(), alike(3, 1), device:stream()
+    for _, bad_rows in ipairs { { 5 }, { TILE + 5 }, { TILE + 5, 2 * TILE + 1 }, { 7, TILE + 5 } } do
+      local many, first = alike(3 * TILE, 2), ("y: row %d "):format(bad_rows[1])
+      for _, row in ipairs(bad_rows) do many:rows(row, row):fill(0 / 0) end
+      fails(function() encoder:gram(few, many) end, first, "NaN")
+      if #bad_rows == 1 then
+        encoder:gram(few, many, { stream = stream })
+        fails(function() stream:synchronize() end, first, "NaN")
+        for j, entry in ipairs(encoder_of("nan"):gram(few, many):totable()[2]) do
+          assert.equal(j == bad_rows[1], entry ~= entry)
+        end
+      end
+    end
+    device:synchronize()
+  end)
+end)
