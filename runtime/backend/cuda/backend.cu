@@ -260,8 +260,8 @@ qdp_status allocate(Gpu *gpu, size_t bytes, void *queue, void **out, qdp_error *
     if (!gpu->traits.pools)
         return (*out = qdp_cache_take(&gpu->plain, bytes)) ? QDP_OK : QDP_ENOMEM;
     cudaStream_t stream = queue ? as_stream(queue) : gpu->side;
-    if (bytes >= qdp::IdleBlocks::least_bytes && (*out = gpu->idle.take(bytes, freeing_on(stream))))
-        return QDP_OK;
+    *out = gpu->idle.take(bytes, freeing_on(stream));
+    if (*out) return QDP_OK;
     QDP_TRY(check(cudaMallocFromPoolAsync(out, bytes, gpu->pool, stream), "an allocation", err));
     return queue ? QDP_OK : check(cudaStreamSynchronize(stream), "an allocation", err);
 }

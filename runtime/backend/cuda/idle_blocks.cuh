@@ -4,7 +4,7 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <iterator>
 #include <mutex>
 #include <utility>
 
@@ -15,10 +15,11 @@ class IdleBlocks {
   public:
     static constexpr size_t least_bytes = 128 << 20;
 
-    // If no block has this size, it releases them all, so that the pool grows no more than it would
-    // without them.
+    // If the size is large and no block has it, this releases them all, so that the pool grows no
+    // more than it would without them.
     template <typename Release>
     void *take(size_t bytes, Release release) {
+        if (bytes < least_bytes) return nullptr;
         const std::lock_guard lock(mutex_);
         for (Block &block : blocks_)
             if (block.bytes == bytes) return std::exchange(block, {}).memory;
@@ -30,7 +31,7 @@ class IdleBlocks {
     void keep(void *memory, size_t bytes, Release release) {
         const std::lock_guard lock(mutex_);
         Block &smallest =
-            *std::min_element(blocks_.begin(), blocks_.end(),
+            *std::min_element(std::begin(blocks_), std::end(blocks_),
                               [](const Block &a, const Block &b) { return a.bytes < b.bytes; });
         if (smallest.memory) release(smallest.memory);
         smallest = {memory, bytes};
@@ -62,7 +63,7 @@ class IdleBlocks {
     }
 
     std::mutex mutex_;
-    std::array<Block, 4> blocks_{};
+    Block blocks_[4] = {};
 };
 
 } // namespace qdp

@@ -27,8 +27,8 @@ qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_
                                        const qdp_traits *traits);
 double qdp_inner_products_scratch(const qdp_states_shape *shape, const qdp_inner_plan *plan,
                                   int64_t rows, int64_t columns);
-/* Enqueues the kernels that write the tile of `square`, whose states the work has declared. With
+/* Enqueues the kernels that write the tile of `given`, whose states the work has declared. With
  * `shares_card`, they leave room for an encode on another stream. */
 qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape,
-                              const qdp_inner_plan *plan, const qdp_square_args *square,
+                              const qdp_inner_plan *plan, const qdp_square_args *given,
                               bool shares_card, qdp_error *err);
