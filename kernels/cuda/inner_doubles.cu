@@ -52,21 +52,21 @@ class DoubleProducts : public StagedBlock<Wide<Imaginary>, S> {
         __syncthreads();
         int slot = 0;
         this->add_stretches(
-            [&](int first, int end) { add_stretch<B::N>(source, slot, first, end); });
+            [&](int first, int end) { add_stretch<B::M, B::N>(source, slot, first, end); });
     }
 
   private:
-    // One real number of each of a lane's amplitudes in a batch, for the first 8 * N of its
-    // columns.
-    template <int N>
+    // One real number of each of a lane's amplitudes in a batch, for the first 16 * M of its
+    // warp's rows and 8 * N of its columns.
+    template <int M, int N>
     struct Operands {
-        double a[steps][2 * B::M], b[steps][N];
+        double a[steps][2 * M], b[steps][N];
     };
 
     static __device__ __forceinline__ bool is_swapped() { return B::thread() % 4 >= 2; }
 
-    template <int N>
-    __device__ __forceinline__ Operands<N> read(int slot, int batch, bool second) const {
+    template <int M, int N>
+    __device__ __forceinline__ Operands<M, N> read(int slot, int batch, bool second) const {
         const int group = B::thread() % 32 / 4;
         const auto number = [&](int step, int state) {
             const int first = 4 * (batch * steps + step);
@@ -75,11 +75,11 @@ class DoubleProducts : public StagedBlock<Wide<Imaginary>, S> {
             const int piece = B::swizzled(group, first % 8 + B::thread() % 4);
             return reinterpret_cast<const double *>(line)[2 * piece + (is_swapped() != second)];
         };
-        Operands<N> operands;
+        Operands<M, N> operands;
 #pragma unroll
         for (int s = 0; s < steps; s++) {
 #pragma unroll
-            for (int m = 0; m < 2 * B::M; m++)
+            for (int m = 0; m < 2 * M; m++)
                 operands.a[s][m] = number(s, this->top_of(m / 2) + m % 2 * 8);
 #pragma unroll
             for (int n = 0; n < N; n++) operands.b[s][n] = number(s, S::rows + this->left_of(n));
@@ -87,11 +87,11 @@ class DoubleProducts : public StagedBlock<Wide<Imaginary>, S> {
         return operands;
     }
 
-    template <int N>
-    __device__ __forceinline__ void add(const Operands<N> &o, Doubles Sums::*which) {
+    template <int M, int N>
+    __device__ __forceinline__ void add(const Operands<M, N> &o, Doubles Sums::*which) {
 #pragma unroll
-        for (int k = 0; k < steps * B::M * N; k++) {
-            const int s = k / N / B::M, m = k / N % B::M, n = k % N;
+        for (int k = 0; k < steps * M * N; k++) {
+            const int s = k / N / M, m = k / N % M, n = k % N;
             Doubles &sum = this->sums[m][n].*which;
             sum = multiply_add(o.a[s][2 * m], o.a[s][2 * m + 1], o.b[s][n], sum);
         }
@@ -100,8 +100,9 @@ class DoubleProducts : public StagedBlock<Wide<Imaginary>, S> {
     // Additions of doubles share a pipeline with the tensor cores, and switching between the two is
     // slow. The loop runs once (gridDim.y is 1), and keeps the compiler from spreading the
     // additions among the products.
-    template <int N>
-    static __device__ __forceinline__ void mix(Operands<N> &first, const Operands<N> &second) {
+    template <int M, int N>
+    static __device__ __forceinline__ void mix(Operands<M, N> &first,
+                                               const Operands<M, N> &second) {
         const double sign = is_swapped() ? -1 : 1;
         unsigned turn = 0;
 #pragma unroll 1
@@ -109,7 +110,7 @@ class DoubleProducts : public StagedBlock<Wide<Imaginary>, S> {
 #pragma unroll
             for (int s = 0; s < steps; s++) {
 #pragma unroll
-                for (int m = 0; m < 2 * B::M; m++)
+                for (int m = 0; m < 2 * M; m++)
                     first.a[s][m] = fma(sign, second.a[s][m], first.a[s][m]);
 #pragma unroll
                 for (int n = 0; n < N; n++)
@@ -118,20 +119,24 @@ class DoubleProducts : public StagedBlock<Wide<Imaginary>, S> {
         } while (++turn < gridDim.y);
     }
 
-    // A narrow block leaves out the columns beyond its width.
-    template <int N>
+    // A narrow block, or one at the matrix's edge, leaves out the products of states that it lacks.
+    template <int M, int N>
     __device__ __forceinline__ void add_stretch(typename B::Source &source, int &slot, int first,
                                                 int end) {
-        if constexpr (N > 1) {
-            if (this->width <= (N - 1) * 8 * S::across)
-                return add_stretch<N - 1>(source, slot, first, end);
+        if constexpr (M > 1 && N == B::N) {
+            if (this->rows <= (M - 1) * 16 * S::down)
+                return add_stretch<M - 1, N>(source, slot, first, end);
         }
-        Operands<N> firsts = read<N>(slot, 0, false);
+        if constexpr (N > 1) {
+            if (this->columns <= (N - 1) * 8 * S::across)
+                return add_stretch<M, N - 1>(source, slot, first, end);
+        }
+        Operands<M, N> firsts = read<M, N>(slot, 0, false);
         B::each_stage(first, end, [&](int /*stage*/) {
             this->load(source, slot ? slot - 1 : S::stages - 1, true);
 #pragma unroll
             for (int batch = 1; batch <= batches; batch++) {
-                const Operands<N> seconds = read<N>(slot, batch - 1, true);
+                const Operands<M, N> seconds = read<M, N>(slot, batch - 1, true);
                 add(firsts, &Sums::firsts);
                 add(seconds, &Sums::seconds);
                 if (batch == batches) {
@@ -139,9 +144,9 @@ class DoubleProducts : public StagedBlock<Wide<Imaginary>, S> {
                     __syncthreads();
                     slot = slot + 1 < S::stages ? slot + 1 : 0;
                 }
-                Operands<N> mixes = firsts;
+                Operands<M, N> mixes = firsts;
                 if (Imaginary) mix(mixes, seconds);
-                firsts = read<N>(slot, batch % batches, false);
+                firsts = read<M, N>(slot, batch % batches, false);
                 if (Imaginary) add(mixes, &Sums::mixes);
             }
         });

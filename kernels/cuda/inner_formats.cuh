@@ -4,7 +4,7 @@
 //   into a Quarter. The amplitudes may come in any order that is the same for all states.
 // - `add` adds the step's products of 16 states with 8 others to a lane's Sums.
 // - One access to shared memory reads `read_together` states.
-// - A format that `narrows` computes no sums beyond the width of a block.
+// - A format that `narrows` computes no sums beyond the rows and the columns of a block.
 // - `lift` multiplies a state as it is read, and `drop` its inner products at the end.
 // - Without `Imaginary`, only the real parts of the inner products are summed.
 #pragma once

@@ -6,6 +6,9 @@ enum {
     /* Memory bounds the products with a set of a few rows. Blocks that share those rows drift apart
      * in a long part, and then read them from memory again. */
     FEW_ROWS_PART = 4096,
+    /* Blocks that shrink at the matrix's edge outrun the others. In a part of this length they
+     * still share their states in L2, and the time that they save goes to the next blocks. */
+    UNEVEN_PART = 1024,
     /* A block's start and end, and the traffic of a part's sums, take about as long as the products
      * of this many amplitudes. */
     BLOCK_COST = 32,
@@ -14,59 +17,91 @@ enum {
     ENOUGH_WAVES = 30, /* further parts would take much memory, and gain little */
 };
 
+/* Of the time of the products that blocks skip, this share is saved in short parts, and this share
+ * is lost again in long ones. */
+static const double SKIPPING_GAIN = 0.8, SKIPPING_LOSS = 0.4;
+static const double UNEVEN_END = 0.3; /* in waves, since the last blocks do not end together */
+
 typedef struct {
     qdp_block_shape shape;
-    int resident; /* the blocks that share a multiprocessor */
-    double cost;  /* the time for an entry, as a multiple of the largest block's */
+    qdp_block_shape step; /* by which a block at the matrix's edge shrinks */
+    int resident;         /* the blocks that share a multiprocessor */
+    double cost;          /* the time for an entry, as a multiple of the largest block's */
 } block_kind;
 
 /* The largest comes first. Sums in double precision take twice the registers. */
 static const block_kind for_single[] = {
-    {{128, 128}, 1, 1}, {{64, 64}, 3, 1.52}, {{32, 32}, 4, 2.31}};
-static const block_kind for_double[] = {{{64, 64}, 2, 1},
-                                        {{64, 48}, 2, 1.04},
-                                        {{96, 32}, 2, 1.1},
-                                        {{64, 32}, 2, 1.13},
-                                        {{32, 32}, 2, 1.4}};
+    {{128, 128}, {128, 128}, 1, 1},
+    {{64, 64}, {64, 64}, 3, 1.52},
+    {{32, 32}, {32, 32}, 4, 2.31},
+};
+static const block_kind for_double[] = {
+    {{64, 64}, {32, 16}, 2, 1},    {{64, 48}, {32, 16}, 2, 1.04}, {{96, 32}, {32, 16}, 2, 1.1},
+    {{64, 32}, {64, 32}, 2, 1.13}, {{32, 32}, {32, 32}, 2, 1.4},
+};
 /* These are for a set of a few states, and have no rivals. */
-static const block_kind tiny = {{16, 16}, 4, 1}, small = {{32, 32}, 2, 1}, tall = {{64, 32}, 2, 1};
+static const block_kind tiny = {{16, 16}, {16, 16}, 4, 1}, small = {{32, 32}, {32, 32}, 2, 1},
+                        tall = {{64, 32}, {64, 32}, 2, 1};
 
 static int64_t blocks_of(const qdp_products *p, qdp_block_shape block) {
     const int64_t down = qdp_parts_of(p->rows, block.rows);
     return p->triangle ? down * (down + 1) / 2 : down * qdp_parts_of(p->columns, block.columns);
 }
 
-/* The time in which a wave of blocks fills the card and takes one amplitude of each state. */
-static double wave_time(const block_kind *kind) {
-    return kind->cost * kind->resident * kind->shape.rows * kind->shape.columns;
+static double padded_entries(const qdp_products *p, qdp_block_shape unit) {
+    return (double)blocks_of(p, unit) * unit.rows * unit.columns;
 }
 
-static qdp_cut cut_with(const qdp_products *p, const block_kind *kind, int64_t part_length,
-                        const qdp_traits *traits) {
-    const int64_t parts = qdp_parts_of(p->length, part_length);
-    const int64_t waves = qdp_parts_of(blocks_of(p, kind->shape) * parts,
-                                       (int64_t)kind->resident * traits->processors);
-    const int64_t each = part_length + BLOCK_COST + (parts > 1 ? PART_COST : 0);
-    return (qdp_cut){kind->shape, part_length, (double)waves * (double)each * wave_time(kind)};
+/* A matrix in blocks of one kind. */
+typedef struct {
+    const block_kind *kind;
+    int64_t blocks, at_once;
+    double skipped; /* the share of the blocks' products that those at the edge leave out */
+} grid;
+
+static grid grid_of(const qdp_products *p, const block_kind *kind, const qdp_traits *traits) {
+    return (grid){kind, blocks_of(p, kind->shape), (int64_t)kind->resident * traits->processors,
+                  p->triangle ? 0
+                              : 1 - padded_entries(p, kind->step) / padded_entries(p, kind->shape)};
 }
+
+/* A wave is the time of as many whole blocks as fill the card. */
+static double waves_of(const grid *g, int64_t parts, int64_t part_length) {
+    const double waves = (double)(g->blocks * parts) / (double)g->at_once;
+    if (part_length > UNEVEN_PART) return ceil(waves) * (1 + SKIPPING_LOSS * g->skipped);
+    if (g->skipped == 0) return ceil(waves);
+    return fmin(ceil(waves), waves * (1 - SKIPPING_GAIN * g->skipped) + UNEVEN_END);
+}
+
+static qdp_cut cut_with(const grid *g, int64_t length, int64_t part_length) {
+    const block_kind *kind = g->kind;
+    const int64_t parts = qdp_parts_of(length, part_length);
+    const int64_t each = part_length + BLOCK_COST + (parts > 1 ? PART_COST : 0);
+    const double wave = kind->cost * kind->resident * kind->shape.rows * kind->shape.columns;
+    return (qdp_cut){kind->shape, part_length,
+                     .time = waves_of(g, parts, part_length) * (double)each * wave};
+}
+
+static qdp_cut faster(qdp_cut a, qdp_cut b) { return b.time < a.time ? b : a; }
 
 /* More parts fill the card more evenly, and each one costs a little. This tries the fewest, and
  * then the most that fit each number of waves. */
 static qdp_cut best_parts(const qdp_products *p, const block_kind *kind, const qdp_traits *traits) {
-    if (p->part_length) return cut_with(p, kind, p->part_length, traits);
-    const int64_t blocks = blocks_of(p, kind->shape);
-    const int64_t at_once = (int64_t)kind->resident * traits->processors;
-    const bool few = qdp_least(p->rows, p->columns) <= SMALL_SIDE && blocks > 1;
+    const grid g = grid_of(p, kind, traits);
+    if (p->part_length) return cut_with(&g, p->length, p->part_length);
+    const bool few = qdp_least(p->rows, p->columns) <= SMALL_SIDE && g.blocks > 1;
     int64_t parts = qdp_parts_of(p->length, few ? FEW_ROWS_PART : QDP_LONGEST_PART);
     qdp_cut best = {.time = INFINITY};
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         const int64_t each = qdp_whole_stages(qdp_parts_of(p->length, parts));
-        const qdp_cut cut = cut_with(p, kind, each, traits);
-        if (cut.time < best.time) best = cut;
-        if (each == QDP_LONGEST_STAGE || blocks * parts > ENOUGH_WAVES * at_once) break;
-        parts = qdp_parts_of(blocks * (parts + 1), at_once) * at_once / blocks;
+        best = faster(best, cut_with(&g, p->length, each));
+        if (each == QDP_LONGEST_STAGE || g.blocks * parts > ENOUGH_WAVES * g.at_once) break;
+        parts = qdp_parts_of(g.blocks * (parts + 1), g.at_once) * g.at_once / g.blocks;
     }
-    return best;
+    /* The sums of those parts may take a quarter as much memory as the states. */
+    const bool affordable = 4 * p->rows * p->columns <= UNEVEN_PART * (p->rows + p->columns);
+    if (g.skipped == 0 || !affordable || p->length <= UNEVEN_PART) return best;
+    return faster(best, cut_with(&g, p->length, UNEVEN_PART));
 }
 
 /* Large blocks are faster for each entry. Small ones waste less on states that do not exist, and
@@ -82,21 +117,19 @@ qdp_cut qdp_cut_products(const qdp_products *p, const qdp_traits *traits) {
     for (const block_kind *kind = kinds; kind < kinds + count; kind++) {
         if (!is_long && kind->shape.rows >= kinds->shape.rows) continue;
         if (p->triangle && kind->shape.rows != kind->shape.columns) continue;
-        const qdp_cut cut = best_parts(p, kind, traits);
-        if (cut.time < best.time) best = cut;
+        best = faster(best, best_parts(p, kind, traits));
     }
     return best;
 }
 
 /* Only double precision has blocks that are not square. */
-bool qdp_orient_products(qdp_products *p, const qdp_traits *traits) {
-    if (p->dtype != QDP_COMPLEX128 || p->triangle) return false;
+qdp_cut qdp_cut_either_way(const qdp_products *p, const qdp_traits *traits) {
+    const bool few = qdp_least(p->rows, p->columns) <= QDP_FEW_COLUMNS;
+    if (p->dtype != QDP_COMPLEX128 || p->rows == p->columns || (few && p->rows > p->columns))
+        return qdp_cut_products(p, traits);
     qdp_products other = *p;
     other.rows = p->columns, other.columns = p->rows;
-    const bool transposes =
-        qdp_least(p->rows, p->columns) <= QDP_FEW_COLUMNS
-            ? p->rows < p->columns
-            : qdp_cut_products(&other, traits).time < qdp_cut_products(p, traits).time;
-    if (transposes) *p = other;
-    return transposes;
+    qdp_cut transposed = qdp_cut_products(&other, traits);
+    transposed.transposed = true;
+    return few ? transposed : faster(qdp_cut_products(p, traits), transposed);
 }

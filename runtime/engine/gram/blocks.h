@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     qdp_block_shape block;
     int64_t part_length;
+    bool transposed;
     double time; /* an estimate, which is good only for comparing the cuts of one matrix */
 } qdp_cut;
 
@@ -30,5 +31,5 @@ static inline int64_t qdp_whole_stages(int64_t length) {
 }
 
 qdp_cut qdp_cut_products(const qdp_products *p, const qdp_traits *traits);
-/* Exchanges the rows and the columns if that is faster, and says whether it did. */
-bool qdp_orient_products(qdp_products *p, const qdp_traits *traits);
+/* The same, but it exchanges the rows and the columns if that is faster. */
+qdp_cut qdp_cut_either_way(const qdp_products *p, const qdp_traits *traits);

@@ -51,16 +51,15 @@ qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_
     const int64_t length = length_of(shape, paired);
     const int64_t tile = usual_tile(shape, whole);
     const qdp_dtype dtype = rounded ? QDP_COMPLEX64 : shape->dtype;
-    qdp_products p = {qdp_least(whole->rows, tile), qdp_least(whole->columns, tile), length,
-                      whole->same_set, .dtype = dtype};
-    const bool transposed = qdp_orient_products(&p, traits);
-    const qdp_cut cut = qdp_cut_products(&p, traits);
+    const qdp_products p = {qdp_least(whole->rows, tile), qdp_least(whole->columns, tile), length,
+                            whole->same_set, .dtype = dtype};
+    const qdp_cut cut = qdp_cut_either_way(&p, traits);
     const bool warpgroups = cut.block.rows == QDP_LARGEST_BLOCK &&
                             traits->capability == QDP_WARPGROUP_CAPABILITY &&
                             traits->shared_bytes >= QDP_WARPGROUP_SHARED_BYTES;
     return (qdp_inner_plan){rounded ? QDP_INNER_ROUNDED : QDP_INNER_TENSOR,
                             paired,
-                            transposed,
+                            cut.transposed,
                             warpgroups,
                             .part_length = cut.part_length,
                             .parts = qdp_parts_of(length, cut.part_length)};
