@@ -1,5 +1,8 @@
 """Arrays of NumPy, torch, CuPy and JAX, in and out."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support import amplitude, angle, assert_states, rows
@@ -71,6 +74,17 @@ class TestTorch:
         assert buffer.pointer == back.data_ptr() == tensor.data_ptr()
         assert (buffer.device.name, back.stride()) == (torch_device, tensor.stride())
         assert buffer.tolist() == back.tolist() == tensor.tolist()
+
+    def test_a_large_result_on_the_host_asks_for_huge_pages(self, torch):
+        if not Path("/sys/kernel/mm/transparent_hugepage").exists():
+            pytest.skip("needs a kernel with transparent huge pages")
+        matrix = qdp.Encoder("angle", device="cpu").gram(torch.zeros(3000, 1))
+        middle = matrix[1500].data_ptr()
+        pattern = r"^(\w+)-(\w+) .*?^VmFlags:(.*?)$"
+        mappings = re.findall(pattern, Path("/proc/self/smaps").read_text(), re.M | re.S)
+        [flags] = [f for start, end, f in mappings if int(start, 16) <= middle < int(end, 16)]
+        assert "hg" in flags.split()
+        assert torch.equal(matrix, torch.ones(3000, 3000))
 
     @views
     def test_views(self, torch, torch_device, view):

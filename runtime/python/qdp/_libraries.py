@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from qdp._common import brief
 from qdp._frames import Frames, frames_of
+from qdp._pages import LEAST_ELEMENTS, prefer_huge_pages
 
 if TYPE_CHECKING:
     from qdp._core import Layout, Shape
@@ -280,7 +281,11 @@ class Torch(StreamLibrary):
         array.record_stream(known)
 
     def empty(self, like: Any, shape: Shape, dtype: str) -> Any:
-        return like.new_empty(shape, dtype=self._dtypes[dtype])
+        result = like.new_empty(shape, dtype=self._dtypes[dtype])
+        count = math.prod(shape)
+        if count >= LEAST_ELEMENTS and result.is_cpu:
+            prefer_huge_pages(result.data_ptr(), count * result.element_size())
+        return result
 
 
 NO_GRADIENTS = (
