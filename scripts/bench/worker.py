@@ -85,6 +85,15 @@ def _job(peer: peers.Peer, case: Case, inputs: Inputs, rows: int) -> Callable[[]
     return encode_batches
 
 
+def _wait_until_idle() -> None:
+    """The threads of BLAS and OpenMP spin after their work, and would slow the next job down."""
+    for _ in range(MOST_IDLE_CHECKS):
+        before = time.process_time()
+        time.sleep(IDLE_SECONDS)
+        if time.process_time() - before < IDLE_SECONDS / 10:
+            return
+
+
 def _seconds(peer: peers.Peer, job: Callable[[], Any], calls: int, waits: bool) -> float:
     start = time.perf_counter()
     for _ in range(calls - 1):
@@ -96,6 +105,8 @@ def _seconds(peer: peers.Peer, job: Callable[[], Any], calls: int, waits: bool) 
 
 
 def _median_seconds(peer: peers.Peer, job: Callable[[], Any], waits: bool, repeats: int) -> float:
+    if not peer.gpu:
+        _wait_until_idle()  # taking the sketches has woken the threads of the peer's library
     first = _seconds(peer, job, 1, waits)
     if first >= 1:  # a slower run is its own average
         return first
@@ -132,15 +143,6 @@ def _measure(peer: peers.Peer, case: Case, inputs: Inputs, repeats: int) -> Meas
 
 def _reason(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
-
-
-def _wait_until_idle() -> None:
-    """The threads of BLAS and OpenMP spin after their work, and would slow the next peer down."""
-    for _ in range(MOST_IDLE_CHECKS):
-        before = time.process_time()
-        time.sleep(IDLE_SECONDS)
-        if time.process_time() - before < IDLE_SECONDS / 10:
-            return
 
 
 def _serve(name: str, gpu: bool, inputs: Inputs, repeats: int, parent: Connection) -> None:
