@@ -332,8 +332,12 @@ QDP_INLINE void add_products(const line *lines, const reals *other, uint32_t cou
         re_re += lines[i].re * b.re, im_im += lines[i].im * b.im;
         re_im += lines[i].re * b.im, im_re += lines[i].im * b.re;
     }
-    const reals re = re_re + im_im, im = re_im - im_re;
-    for (int lane = 0; lane < LANES; lane++) sum[0] += re[lane], sum[1] += im[lane];
+    reals re = re_re + im_im, im = re_im - im_re;
+    UNROLLED for (word half = LANES / 2; half; half /= 2) {
+        re += SHUFFLE(re, lane_numbers ^ half);
+        im += SHUFFLE(im, lane_numbers ^ half);
+    }
+    sum[0] += re[0], sum[1] += im[0];
 }
 
 /* Goes through the tile as `transfer` does. Its runs are whole lines. */

@@ -4,8 +4,6 @@
 #include "engine/encoder.h"
 #include "kernels/dense_memory.h"
 
-enum { LEAST_CPU_OVERLAP_QUBITS = 4 };
-
 static qdp_status compile(const qdp_encoder_config *config, qdp_program *out, qdp_error *err) {
     return qdp_compile_dense(config->plan, QDP_START_PRODUCT, QDP_END_STORE, config->dtype,
                              qdp_device_traits(config->device), out, err);
@@ -26,7 +24,7 @@ static bool can_read(const qdp_encode_args *args, qdp_reading_kind kind, const q
 /* The overlap that ends the kernel gives a sum for each warp of a GPU, or for each tile on the CPU.
  * It cannot take rows that share a GPU's block, or that are shorter than the CPU's vectors. */
 static int64_t overlap_parts(const qdp_dense_header *header, int qubits, bool gpu) {
-    if (gpu ? header->row_bits > 0 : qubits < LEAST_CPU_OVERLAP_QUBITS) return 0;
+    if (gpu ? header->row_bits > 0 : qubits < header->register_bits) return 0;
     return (int64_t)1 << (qubits -
                           (gpu ? header->register_bits + QDP_LANE_BITS : header->tile_bits));
 }

@@ -42,7 +42,7 @@ support.each_device("one row against a set", function(device)
   after_each(function() device:set_memory_limit(0) end)
 
   for dtype in pairs(BOUND) do
-    for _, qubits in ipairs { 3, 4, 5, 9, 10, 11, 13, 14, 15, 17 } do
+    for _, qubits in ipairs { 2, 3, 4, 5, 9, 10, 11, 13, 14, 15, 17 } do
       it(("gives the overlaps of the states of %d qubits #paths, %s"):format(qubits, dtype), function()
         for _, encoding in ipairs { "qiskit.zz", real, shared } do check(encoder_of(encoding, qubits, dtype), 5) end
       end)
