@@ -17,8 +17,8 @@ enum {
     ENOUGH_WAVES = 30, /* further parts would take much memory, and gain little */
 };
 
-/* Of the time of the products that blocks skip, this share is saved in short parts, and this share
- * is lost again in long ones. */
+/* Blocks at the edge skip products. In short parts that saves most of their time. In long parts it
+ * costs time, since the blocks drift apart. Both numbers are shares of the skipped time. */
 static const double SKIPPING_GAIN = 0.8, SKIPPING_LOSS = 0.4;
 static const double UNEVEN_END = 0.3; /* in waves, since the last blocks do not end together */
 
@@ -65,7 +65,7 @@ static grid grid_of(const qdp_products *p, const block_kind *kind, const qdp_tra
                               : 1 - padded_entries(p, kind->step) / padded_entries(p, kind->shape)};
 }
 
-/* A wave is the time of as many whole blocks as fill the card. */
+/* The matrix's time in waves. A wave is as many whole blocks as run at once. */
 static double waves_of(const grid *g, int64_t parts, int64_t part_length) {
     const double waves = (double)(g->blocks * parts) / (double)g->at_once;
     if (part_length > UNEVEN_PART) return ceil(waves) * (1 + SKIPPING_LOSS * g->skipped);
@@ -98,7 +98,7 @@ static qdp_cut best_parts(const qdp_products *p, const block_kind *kind, const q
         if (each == QDP_LONGEST_STAGE || g.blocks * parts > ENOUGH_WAVES * g.at_once) break;
         parts = qdp_parts_of(g.blocks * (parts + 1), g.at_once) * g.at_once / g.blocks;
     }
-    /* The sums of those parts may take a quarter as much memory as the states. */
+    /* Short parts are tried only if their sums take at most a quarter of the states' memory. */
     const bool affordable = 4 * p->rows * p->columns <= UNEVEN_PART * (p->rows + p->columns);
     if (g.skipped == 0 || !affordable || p->length <= UNEVEN_PART) return best;
     return faster(best, cut_with(&g, p->length, UNEVEN_PART));
