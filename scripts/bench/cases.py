@@ -18,9 +18,11 @@ from numpy.typing import NDArray
 #   dlpack        a job from a file to a file
 #   batches       many small uploads, one after another
 #   gram          a Gram matrix from data on the device
+#   fidelity      the same matrix from states on the device
 #   the others    a measurement of states on the device
 MEASUREMENTS = ("z", "bloch", "words", "probabilities", "sample")
-RESULTS = ("gram", *MEASUREMENTS)
+MATRICES = ("gram", "fidelity")
+RESULTS = (*MATRICES, *MEASUREMENTS)
 
 PRODUCTS = ("angle", "phase", "dense-angle", "iqp-z")
 CIRCUITS = ("qiskit.zz", "pennylane.iqp", "ry-ring")

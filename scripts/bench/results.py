@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import peers
-from cases import MEASUREMENTS, Case, Inputs
+from cases import MATRICES, MEASUREMENTS, Case, Inputs
 from formulas import Array
 
 Job: TypeAlias = Callable[[], Array]
@@ -24,23 +24,28 @@ SHOTS = 100
 PAULIS = {"X": [[0, 1], [1, 0]], "Y": [[0, -1j], [1j, 0]], "Z": [[1, 0], [0, -1]]}
 
 
+def _matrix_shapes(size: int, qubits: int) -> Iterator[tuple[int, int]]:
+    """The rows of both sets. The second has none for a set with itself."""
+    counts = [count for count in ROW_COUNTS if count << qubits <= 4 << size]
+    for count in counts:
+        if count**2 <= 4 << size and count**2 << qubits <= 1024 << size:
+            yield count, 0
+            yield count, count
+        if count > 1:
+            yield 1, count
+    most = max(counts, default=1)
+    yield from ((few, most) for few in FEW_ROWS if few < most)
+    if most > 1:
+        yield most, 1
+
+
 def sweep(gpu: bool, size: int, qubits: list[int] | None, dtypes: list[str]) -> Iterator[Case]:
     """A large batch holds 2^size amplitudes. The matrices' limits are in proportion to that."""
     usual = [1, 4, 8, 12, 14, 16, 20, 24, 28] if gpu else [1, 4, 8, 12, 16, 20]
     for dtype, n in itertools.product(dtypes, qubits or usual):
         case = functools.partial(Case, encoding="qiskit.zz", qubits=n, width=n, dtype=dtype)
-        counts = [count for count in ROW_COUNTS if count << n <= 4 << size]
-        for count in counts:
-            if count**2 <= 4 << size and count**2 << n <= 1024 << size:
-                yield case("gram", rows=count)
-                yield case("gram", rows=count, columns=count)
-            if count > 1:
-                yield case("gram", rows=1, columns=count)
-        most = max(counts, default=1)
-        for few in (few for few in FEW_ROWS if few < most):
-            yield case("gram", rows=few, columns=most)
-        if most > 1:
-            yield case("gram", rows=most, columns=1)
+        for kind, (rows, columns) in itertools.product(MATRICES, _matrix_shapes(size, n)):
+            yield case(kind, rows=rows, columns=columns)
         for kind, rows in itertools.product(MEASUREMENTS, sorted({1, max(1 << size >> n, 1)})):
             if kind != "words" or n > 1:
                 yield case(kind, rows=rows)
@@ -126,6 +131,8 @@ def _qdp_job(case: Case, encoder: Any, x: Array, y: Array) -> Job:
 
     if case.kind == "gram":
         return lambda: encoder.gram(x, y if case.columns else None)
+    if case.kind == "fidelity":
+        return functools.partial(qdp.fidelity, encoder(x), encoder(y) if case.columns else None)
     states = encoder.encode(x)
     if case.kind in ("z", "words"):
         pairs = _words(case.qubits) if case.kind == "words" else []
@@ -151,7 +158,7 @@ def jobs(peer: peers.Peer, case: Case, inputs: Inputs) -> list[Job]:
     if isinstance(peer, peers.Qdp):
         return [_qdp_job(case, encoder, x, y)]
     forms = Forms(peer, case)
-    if case.kind != "gram":
+    if case.kind not in MATRICES:
         return [functools.partial(peer.compiled(getattr(forms, case.kind)), encoder(x))]
 
     def from_data(form: Callable[[Array, Array], Array]) -> Array:
@@ -161,4 +168,8 @@ def jobs(peer: peers.Peer, case: Case, inputs: Inputs) -> list[Job]:
     every = [forms.gram_by_abs, forms.gram_by_parts]
     if case.rows < case.columns and isinstance(peer, peers.Torch):
         every.append(forms.gram_by_adjoint)
+    if case.kind == "fidelity":
+        a = encoder(x)
+        b = encoder(y) if case.columns else a
+        return [functools.partial(peer.compiled(form), a, b) for form in every]
     return [functools.partial(from_data, peer.compiled(form)) for form in every]
