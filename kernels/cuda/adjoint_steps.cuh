@@ -57,12 +57,7 @@ __device__ __forceinline__ void write_sums(const Real (&values)[Count], int firs
 template <typename T>
 __device__ __forceinline__ void transform(T (&values)[kCount], int lane_bits) {
 #pragma unroll
-    for (int j = 0; j < R; j++)
-        pairs(values, j, [](T &a, T &b) {
-            const T sum = a + b;
-            b = a - b;
-            a = sum;
-        });
+    for (int j = 0; j < R; j++) hadamard_along(values, j);
 #pragma unroll 1
     for (int stage = 0; stage < lane_bits; stage++) {
         const T sign = thread_index() >> stage & 1 ? T{0} - 1 : T{1};

@@ -175,12 +175,7 @@ struct Registers {
         }
         add_items(step.items, in, phases);
 #pragma unroll
-        for (int j = 0; j < R; j++)
-            pairs(phases, j, [](W &a, W &b) {
-                const W sum = a + b;
-                b = a - b;
-                a = sum;
-            });
+        for (int j = 0; j < R; j++) hadamard_along(phases, j);
     }
 
     __device__ __forceinline__ void diagonal(const qdp_step &step, const StepInputs &in) {

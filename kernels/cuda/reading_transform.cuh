@@ -54,11 +54,7 @@ class TransformReading : public ReadingBlock<Real> {
 #pragma unroll
         for (int j = 0; j < R; j++) {
             if (!(mixed >> j & 1)) continue;
-            pairs(weights, j, [](Real &a, Real &b) {
-                const Real sum = a + b;
-                b = a - b;
-                a = sum;
-            });
+            hadamard_along(weights, j);
         }
 #pragma unroll 1
         for (int a = 0; a < lane_bits; a++) {
