@@ -97,7 +97,8 @@ struct Overlap {
     }
 };
 
-// In place of storing whole states, runs the job's reading on them in shared memory.
+// Runs the job's reading on whole states in shared memory. It stores them only if the job has
+// `out`.
 struct Read {
     static constexpr bool takes_twins = false;
 
@@ -129,10 +130,24 @@ struct Read {
             });
         }
         __syncthreads();
+        if (job.out) keep(tile);
         const int block_bits = R + job.thread_bits + tile.row_bits();
         const HeldStates held{tile.shared, tile.workspace(), block_bits, tile.first_row(),
                               static_cast<int>(tile.rows())};
         run_reading<Real, R == QDP_SLICE_BITS + 1>(job.reading, held);
+    }
+
+  private:
+    template <typename Real, int R, bool Ahead>
+    static __device__ __forceinline__ void keep(const Tile<Real, R, Ahead> &tile) {
+        const int qubits = tile.job.qubits;
+        const auto *from = reinterpret_cast<const Complex<Real> *>(tile.shared);
+        auto *to = tile.memory();
+#pragma unroll 4
+        for (uint32_t i = thread_index(); i < tile.amplitudes(); i += blockDim.x)
+            to[i] = from[qdp_reading_place(i >> qubits << qdp_reading_bits(qubits) |
+                                           i % (1U << qubits))];
+        __syncthreads(); // a reading may overwrite them
     }
 };
 

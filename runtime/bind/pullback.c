@@ -3,6 +3,7 @@
 
 #include "bind/bind.h"
 #include "core/buffer.h"
+#include "core/row_check.h"
 #include "io/column_names.h"
 
 static void release_encoder(void *encoder) { qdp_encoder_release(encoder); }
@@ -35,6 +36,11 @@ BIND_FUNCTION(hold) {
 
 BIND_FUNCTION(buffer_version) {
     lua_pushnumber(L, (double)qdp_buffer_version(bind_check_buffer(L, 1)));
+    return 1;
+}
+
+BIND_FUNCTION(bad_rows_raised) {
+    lua_pushnumber(L, (double)qdp_bad_rows_raised());
     return 1;
 }
 

@@ -37,6 +37,9 @@ struct qdp_check_set {
 
 /* The checks that found a bad row which a stream or a device has still to raise. */
 static LIST_HEAD(, qdp_row_check) unseen;
+static _Atomic uint64_t raised;
+
+uint64_t qdp_bad_rows_raised(void) { return raised; }
 
 /* A report is one word for the lowest bad row. With `keep_bad_rows` two arrays of a byte a row
  * follow. The kernel marks bad rows in the first, and the host overwritten ones in the second. */
@@ -226,6 +229,7 @@ static void describe(qdp_row_fault fault, int64_t row, const char *origin, qdp_e
  * and *oldest is the sequence number of that one. */
 static void see(qdp_row_check *check, uint64_t *oldest, qdp_error *err) {
     if (may_raise(check) && check->sequence < *oldest) {
+        raised++;
         *oldest = check->sequence;
         const int64_t row = check->covered.first_row + (int64_t)(check->lowest >> 8);
         describe((qdp_row_fault)(check->lowest & 0xff), row, check->covered.origin, err);

@@ -56,6 +56,9 @@ bool qdp_check_set_may_raise_locked(qdp_check_set *set);
  * Returns false when out of memory. */
 bool qdp_check_set_tie_to_stream_locked(const qdp_check_set *set, uint64_t stream_id);
 
+/* Rises whenever the process raises a bad row. */
+uint64_t qdp_bad_rows_raised(void);
+
 /* Each of these raises the oldest unseen error among some checks, and marks them all as seen. The
  * first waits for its checks. */
 qdp_status qdp_check_set_raise(const qdp_check_set *set, qdp_error *err);

@@ -190,17 +190,39 @@ def test_frames_are_paired_by_name(torch):
     assert encoder.gram(turned[frame.columns], frame, pullback=True)[1](np.eye(3)).x.shape == (3, 3)
 
 
-def test_states_that_are_kept_give_the_same_gradients(cuda_torch):
-    torch, encoder = cuda_torch, qdp.Encoder("reupload", 16)
-    x = torch.tensor(rows(5, 16), device="cuda", requires_grad=True)
+@pytest.mark.parametrize("qubits", [3, 16])
+def test_states_that_are_kept_give_the_same_gradients(torch, torch_device, qubits):
+    encoder = qdp.Encoder("reupload", qubits, device=torch_device)
+    x = torch.tensor(rows(5, qubits), device=torch_device, requires_grad=True)
     vectors = encoder.bloch(x)
-    assert vectors.grad_fn.saved_tensors[-1].shape == (5, 2**16)
+    assert vectors.grad_fn.saved_tensors[-1].shape == (5, 2**qubits)
     assert torch.equal(vectors, encoder.bloch(x.detach()))
     expected = encoder.bloch(x.detach(), pullback=True)[1](vectors.detach()).x
     for _ in range(2):
         assert torch.equal(
             torch.autograd.grad(vectors, x, vectors.detach(), retain_graph=True)[0], expected
         )
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_layer_that_keeps_states_takes_any_number_of_rows_when_traced(torch, torch_device):
+    layer = qdp.torch.Layer(qdp.Encoder("reupload", 3, device=torch_device), ["Z0"])
+    layer, x = layer.to(torch_device), torch.tensor(rows(9, 3), device=torch_device)
+
+    def of_some_rows(x):
+        return layer(x[x[:, 0] > x[:, 1]])
+
+    any_rows = ({0: torch.export.Dim("rows")},)
+    exported = torch.export.export(layer, (x[:4],), dynamic_shapes=any_rows).module()
+    assert torch.equal(exported(x), layer(x))
+    for function in layer, of_some_rows:
+        compiled = torch.compile(function, fullgraph=True, dynamic=True, backend="aot_eager")
+        for data in x, x[:5]:
+            found, expected = (
+                torch.autograd.grad(each(data).sum(), layer.weights)[0]
+                for each in (compiled, function)
+            )
+            assert torch.equal(found, expected)
 
 
 def test_bad_weights_and_overwritten_inputs_are_errors(torch, torch_device):

@@ -1,10 +1,7 @@
 /* qdp_compute, which makes any of the results that qdp_pullback takes back. */
-#include "engine/encoder.h"
+#include "engine/gradient/backward.h"
 #include "engine/gram/tiles.h"
 #include "engine/measure/measure.h"
-#include "qdp/gradient.h"
-
-static const double MOST_KEPT_BYTES = 1 << 30;
 
 qdp_status qdp_compute(qdp_encoder *encoder, const qdp_result *result,
                        const qdp_encode_options *options, qdp_buffer **out, qdp_error *err) {
@@ -16,11 +13,10 @@ qdp_status qdp_compute(qdp_encoder *encoder, const qdp_result *result,
                                   result->states, out, err);
 }
 
-/* The result's bits are then the same whether or not its states are kept. */
 bool qdp_worth_keeping_states(const qdp_encoder *encoder, int64_t rows) {
     const qdp_encoder_config *config = &encoder->config;
-    if (!qdp_is_gpu(config->device) || !encoder->plan || encoder->engine->summary) return false;
+    if (!encoder->plan || encoder->engine->summary) return false;
     const double bytes =
         ldexp((double)rows * (double)qdp_dtype_size(config->dtype), config->qubits);
-    return rows > 0 && bytes <= MOST_KEPT_BYTES && !qdp_reads_unwritten(encoder, QDP_READ_NOTHING);
+    return rows > 0 && bytes <= qdp_part_budget(config->device);
 }

@@ -40,16 +40,11 @@ static qdp_states states_of(const qdp_encoder *encoder) {
                         .real_dtype = qdp_real_dtype(config->dtype)};
 }
 
-bool qdp_reads_unwritten(const qdp_encoder *encoder, qdp_reading_kind kind) {
-    const qdp_traits *traits = qdp_device_traits(encoder->config.device);
-    if (!traits->gpu || !encoder->engine->can_read) return false;
-    const qdp_encode_args args = qdp_encoder_args(encoder);
-    return encoder->engine->can_read(&args, kind, traits);
-}
-
 static bool reads_unwritten(const qdp_question *question, const qdp_encoder *encoder) {
-    return question->kind != QDP_SAMPLE &&
-           qdp_reads_unwritten(encoder, qdp_reading_kind_of(question));
+    const qdp_traits *traits = qdp_device_traits(encoder->config.device);
+    if (question->kind == QDP_SAMPLE || !traits->gpu || !encoder->engine->can_read) return false;
+    const qdp_encode_args args = qdp_encoder_args(encoder);
+    return encoder->engine->can_read(&args, qdp_reading_kind_of(question), traits);
 }
 
 static double state_bytes(const qdp_states *states) {
@@ -62,7 +57,7 @@ static qdp_status encode_part(qdp_work *work, run *r, qdp_encode_args args, qdp_
                               qdp_error *err) {
     const qdp_shape shape = {2, {states->rows, (int64_t)1 << states->qubits}};
     if (r->kept) r->encoded = qdp_buffer_retain(r->kept);
-    if (r->encoded) QDP_TRY(qdp_work_write(work, r->encoded, err));
+    else if (r->encoded) QDP_TRY(qdp_work_write(work, r->encoded, err));
     else QDP_TRY(qdp_work_buffer(work, states->dtype, shape, &r->encoded, err));
     states->data = args.out = r->encoded->layout.data;
     const qdp_shape bytes = {1, {(int64_t)qdp_encoder_scratch_bytes(r->encoder, &args)}};
@@ -116,7 +111,12 @@ static qdp_status enqueue(qdp_work *work, run *r, qdp_states states, int64_t fir
     if (has_closed_form(q, r->encoder)) {
         QDP_TRY(qdp_answer_in_closed_form(work, r->encoder, &args, q, draws, exact, err));
     } else {
-        if (r->encoder && !r->kept && reads_unwritten(q, r->encoder))
+        if (r->kept) {
+            QDP_TRY(qdp_work_write(work, r->kept, err));
+            args.out = r->kept->layout.data;
+        }
+        /* Only a circuit's kernel can store the states that it reads. */
+        if (r->encoder && (!r->kept || r->encoder->plan) && reads_unwritten(q, r->encoder))
             states.encoder = r->encoder, states.unwritten = &args;
         else if (r->encoder) QDP_TRY(encode_part(work, r, args, &states, err));
         QDP_TRY(answer_states(work, q, &states, draws, exact, err));

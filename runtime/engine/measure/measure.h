@@ -20,8 +20,6 @@ qdp_status qdp_measure_checked_as(qdp_encoder *encoder, qdp_buffer *data,
                                   const qdp_measurement *measurement, qdp_qubit_order order,
                                   const qdp_encode_options *options, qdp_buffer *kept,
                                   qdp_buffer **out, qdp_error *err);
-/* Whether a GPU measures the states where it makes them, with no need to write them. */
-bool qdp_reads_unwritten(const qdp_encoder *encoder, qdp_reading_kind kind);
 /* Checks the `states` of a qdp_result. */
 qdp_status qdp_check_kept_states(const qdp_buffer *kept, const qdp_encoder *encoder, int64_t rows,
                                  qdp_error *err);

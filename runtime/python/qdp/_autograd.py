@@ -101,6 +101,16 @@ def _will_go_back(weights: Tensor | None, x: Tensor) -> bool:
     return trained and torch.is_grad_enabled()
 
 
+def _may_keep_when_compiled(weights: Tensor | None, x: Tensor) -> bool:
+    """Whether states are kept depends on the rows, and so needs a guard on their number. An
+    exported program may have none, and nor may a number that depends on the data."""
+    from torch.fx.experimental import symbolic_shapes
+
+    if not _will_go_back(weights, x) or getattr(torch.compiler, "is_exporting", bool)():
+        return False
+    return bool(getattr(symbolic_shapes, "guard_or_false", bool)(x.numel() < 1 << 40))
+
+
 def _run_eagerly(
     encoder: Encoder, key: str, check: bool, weights: Tensor | None, x: Tensor, y: Tensor | None
 ) -> Tensor:
@@ -115,7 +125,8 @@ def run_described(description: str, key: str, weights: Tensor | None, x: Tensor)
     if not isinstance(x, Tensor):
         raise TypeError(f"a module takes a tensor, not a {type(x).__name__}")
     if torch.compiler.is_compiling():
-        return ops.result(description, key, _will_go_back(weights, x), weights, x, None)[0]
+        keep = _may_keep_when_compiled(weights, x)
+        return ops.result(description, key, keep, weights, x, None)[0]
     return _run_eagerly(ops.encoder_for(description, x), key, False, weights, x, None)
 
 
@@ -133,5 +144,5 @@ def run(
     inputs = _beside(weights, like), _beside(x, like), None if y is x else _beside(y, like)
     if torch.compiler.is_compiling():
         names = _describe_named(encoder._name), _constant_key(kind, detail)
-        return ops.result(*names, _will_go_back(*inputs[:2]), *inputs)[0]
+        return ops.result(*names, _may_keep_when_compiled(*inputs[:2]), *inputs)[0]
     return _run_eagerly(encoder, key_of(kind, detail), check, *inputs)

@@ -28,6 +28,11 @@ def _layout(tensor: Tensor | None) -> Any:
     return None if tensor is None else _library.layout(tensor)
 
 
+def _memory_of(tensor: Tensor) -> Device:
+    index = _library.gpu_index(tensor)
+    return device("cpu") if index is None else gpu(index)
+
+
 def _loan(inputs: Inputs, result: Tensor, *gradients: Tensor | None) -> tuple[Device, _core.Loan]:
     """The second item refers to copies where torch needs them, and keeps them alive."""
     x = inputs.x
@@ -41,9 +46,8 @@ def _loan(inputs: Inputs, result: Tensor, *gradients: Tensor | None) -> tuple[De
         held.append(scratch := x.new_empty(size, dtype=torch.uint8))
         return scratch.data_ptr()
 
-    index = _library.gpu_index(x)
-    memory = device("cpu") if index is None else gpu(index)
-    stream = 0 if index is None else _library.current_stream(index)
+    memory = _memory_of(x)
+    stream = 0 if memory.index is None else _library.current_stream(memory.index)
     return memory, (memory._handle, stream, layouts, lend)
 
 
@@ -55,10 +59,13 @@ def empty_result(encoder: Encoder, key: str, x: Tensor, y: Tensor | None) -> Ten
 
 def room_for_states(encoder: Encoder, key: str, x: Tensor) -> Tensor | None:
     """A tensor in which a measurement keeps its states for the backward pass, where that pays."""
-    if not x.is_cuda or result_of(key).measurement is None:
+    if result_of(key).measurement is None or not (x.is_cuda or x.is_cpu):
+        return None
+    memory = _memory_of(x)
+    if memory.index is None and encoder.device.index is not None:
         return None
     rows, width = rows_and_width(encoder, x.shape)
-    most = _core.most_rows_kept(encoder._recipe, gpu(x.device.index)._handle, (1, width))
+    most = _core.most_rows_kept(encoder._recipe, memory._handle, (1, width))
     if most == 0 or not 0 < rows <= most:
         return None
     return x.new_empty((rows, 1 << (encoder.qubits or 0)), dtype=getattr(torch, encoder.dtype))

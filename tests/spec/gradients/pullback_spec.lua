@@ -183,7 +183,7 @@ support.each_device("a pullback", function(device)
     fails(function() pullback(cotangent) end, "row 2 holds a NaN")
   end)
 
-  -- On a GPU these states are kept until the pullback's first use, and made again for its second.
+  -- These states are kept until the pullback's first use, and made again for its second.
   it("gives the same bits from states that were kept", function()
     local function loaded(c, x, _, w) layers(c:amplitudes(x), x, nil, w) end
     local function one_layer(c, x, _, w) layers(c, x, nil, { w[1] }) end
@@ -194,7 +194,7 @@ support.each_device("a pullback", function(device)
       collectgarbage()
       local before = support.settled_stats(device).live_bytes
       local result, pullback = encoder:bloch(x, { pullback = true })
-      assert.equal(device.name ~= "cpu", support.settled_stats(device).live_bytes - before >= 7 * 2 ^ 19)
+      assert.is_true(support.settled_stats(device).live_bytes - before >= 7 * 2 ^ 19)
       same_bytes(encoder:bloch(x), result)
       local first, second = pullback(cotangent), pullback(cotangent)
       assert.is_true(support.settled_stats(device).live_bytes - before < 2 ^ 20)
@@ -203,6 +203,24 @@ support.each_device("a pullback", function(device)
       x:rows(2, 2):fill(0 / 0)
       pullback = select(2, encoder:bloch(x, { pullback = true, stream = device:stream() }))
       fails(function() pullback(cotangent) end, "row 2 holds a NaN")
+    end
+  end)
+
+  it("gives the same bits from short states that were kept as they were measured", function()
+    local calls = { bloch = {}, probabilities = { { 1, 0 } }, expectation = { { "X0 Y1", "Z1" } } }
+    for _, qubits in ipairs { 2, 3, 4, 7, 10, 13 } do
+      local encoder, x, w = setting(qubits, 3, 67, { dtype = qubits % 2 == 0 and "complex64" or "complex128" })
+      for name, arguments in pairs(calls) do
+        local function measure(options)
+          if arguments[1] then return encoder[name](encoder, x, arguments[1], options) end
+          return encoder[name](encoder, x, options)
+        end
+        local result, pullback = measure { weights = w, pullback = true }
+        same_bytes(measure { weights = w }, result)
+        local first, second = pullback(result), pullback(result)
+        same_bytes(second.x, first.x)
+        same_bytes(second.weights, first.weights)
+      end
     end
   end)
 
