@@ -77,6 +77,7 @@ typedef struct QDP_ALIGNED {
 typedef struct QDP_ALIGNED {
     qdp_range sources, entries;
     int32_t words;       /* 0 for no fill at all */
+    int32_t number;      /* GPU: its place in QDP_SECTION_FILLS */
     bool runs_ops;       /* some source's angle has ops */
     bool check_features; /* these angles would miss some bad feature, so the fill scans the row */
 } qdp_fill;
@@ -163,6 +164,7 @@ typedef enum {
     QDP_SECTION_ITEMS,
     QDP_SECTION_SOURCES,
     QDP_SECTION_ENTRIES,
+    QDP_SECTION_FILLS,  /* GPU: copies of those of the rounds */
     QDP_SECTION_ANGLES, /* this and the rest are copied from the plan */
     QDP_SECTION_OPS,
     QDP_SECTION_GATES,
@@ -178,6 +180,7 @@ typedef struct {
     int32_t register_bits; /* a GPU's thread or a CPU's vector holds 2^register_bits amplitudes */
     int32_t row_bits;      /* a GPU's block holds 2^row_bits rows */
     int32_t pass_bytes;    /* GPU: the most that a pass's indices, rounds and steps take */
+    int32_t slow_fills;    /* GPU: the fills of short states, if they take a thread long; else 0 */
     bool bits;             /* as in the plan: every feature must be 0 or 1 */
     bool rough_phases;     /* GPU: there are few enough diagonals for the hardware's sine */
     bool shears;           /* GPU: some step is a SHEARS */
@@ -195,6 +198,7 @@ typedef struct {
     const qdp_item *items;
     const qdp_phase_source *sources;
     const qdp_entry *entries;
+    const qdp_fill *fills;
     qdp_gate_tables tables;
 } qdp_dense_program;
 
@@ -209,6 +213,7 @@ static inline qdp_dense_program qdp_dense_locate(const qdp_dense_header *header,
         (const qdp_item *)at[QDP_SECTION_ITEMS],
         (const qdp_phase_source *)at[QDP_SECTION_SOURCES],
         (const qdp_entry *)at[QDP_SECTION_ENTRIES],
+        (const qdp_fill *)at[QDP_SECTION_FILLS],
         {(const qdp_angle *)at[QDP_SECTION_ANGLES], (const qdp_op *)at[QDP_SECTION_OPS],
          (const qdp_gate *)at[QDP_SECTION_GATES], (const qdp_matrix *)at[QDP_SECTION_MATRICES]}};
     return program;

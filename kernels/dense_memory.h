@@ -10,6 +10,10 @@ enum {
     QDP_MOST_AHEAD_BYTES = 64 << 20, /* a batch with more records takes several launches */
     /* For each multiprocessor. In a smaller batch, a second launch costs more than it saves. */
     QDP_LEAST_AHEAD_AMPLITUDES = 1 << 16,
+    /* Slow fills run ahead in a batch of up to this many blocks for each multiprocessor, whose
+       records take up to this much. */
+    QDP_MOST_SLOW_BLOCKS = 2,
+    QDP_MOST_SLOW_BYTES = 16 << 20,
 };
 
 /* The words from one row's record to the next. An odd number of quads spreads over the banks. */
@@ -51,9 +55,22 @@ static inline size_t qdp_dense_shared_bytes(const qdp_dense_header *header, qdp_
            qdp_held_pass_bytes(header) + (tables > sums ? tables : sums);
 }
 
-/* The scratch for records that are filled ahead, or 0 where each block fills its own. */
+/* The records of all the slow fills of one block. */
+static inline size_t qdp_slow_fill_bytes(const qdp_dense_header *header, qdp_dtype dtype) {
+    return (size_t)header->slow_fills * qdp_block_record_bytes(header, dtype);
+}
+
+/* The scratch for records that are filled ahead. It never shrinks as the rows grow, so a batch of
+ * short states has some even when it is too large to use it. */
 static inline size_t qdp_ahead_bytes(const qdp_encode_args *args, const qdp_traits *traits) {
     const qdp_dense_header *header = (const qdp_dense_header *)args->program;
+    if (header->slow_fills) {
+        const size_t each = qdp_slow_fill_bytes(header, args->dtype);
+        size_t blocks = (size_t)qdp_parts_of(args->in.rows, (int64_t)1 << header->row_bits);
+        if (blocks > (size_t)traits->processors * QDP_MOST_SLOW_BLOCKS)
+            blocks = (size_t)traits->processors * QDP_MOST_SLOW_BLOCKS;
+        return each * (blocks * each > QDP_MOST_SLOW_BYTES ? QDP_MOST_SLOW_BYTES / each : blocks);
+    }
     const int64_t least = (int64_t)traits->processors * QDP_LEAST_AHEAD_AMPLITUDES;
     if (!header->fills_ahead || args->in.rows << args->qubits < least) return 0;
     const int64_t rows = args->in.rows + (header->twin_rows ? args->in.rows % 2 : 0);

@@ -1,29 +1,37 @@
 // Fills the records of a launch's tiles ahead of it. In the dense kernel a fill is a chain of loads
 // that the whole block waits for. Here each lane has a record of its own, and many warps run.
 #include "kernels/cuda/dense_fill.cuh"
+#include "kernels/cuda/l1_prefetch.cuh"
 #include "kernels/cuda/launch.cuh"
 
 namespace qdp::dense {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kThreads = 256, kResident = 3;
 constexpr size_t kMostSharedBytes = 32 << 10;
 
-// A block takes 2^record_bits records of the pass blockIdx.y.
+// A block takes 2^record_bits records of the pass blockIdx.y, or for short states of that fill.
 template <typename Real>
-__global__ void __launch_bounds__(kThreads, 3)
+__global__ void __launch_bounds__(kThreads, kResident)
     fill_kernel(const __grid_constant__ Job job, int record_bits) {
     extern __shared__ __attribute__((aligned(16))) char shared[];
-    const Pass &pass = job.passes[blockIdx.y];
-    const unsigned count = job.tiles << job.twin_bits, first = blockIdx.x << record_bits;
+    __shared__ unsigned unread[kThreads];
+    const L1Prefetch prefetch(unread);
+    if (job.row_bits) { // the sections from the entries to the gates lie together
+        const auto *start = reinterpret_cast<const char *>(job.program.entries);
+        prefetch.table(start, reinterpret_cast<const char *>(job.program.tables.matrices) - start);
+    }
+    const Pass &pass = job.passes[job.row_bits ? 0 : blockIdx.y];
+    const int row_bits = job.row_bits + job.twin_bits;
+    const unsigned count = job.tiles << row_bits, first = blockIdx.x << record_bits;
     const unsigned local = threadIdx.x % (1U << record_bits), own = first + local;
-    const unsigned tile = job.first_tile + (own >> job.twin_bits);
-    const int64_t row = job.first_row_of(tile) + own % (1U << job.twin_bits);
+    const unsigned tile = job.first_tile + (own >> row_bits);
+    const int64_t row = job.first_row_of(tile) + own % (1U << row_bits);
     const Filler<Real> filler(
         job, reinterpret_cast<Word<Real> *>(shared) + local * job.record_stride,
         own < count ? row : job.in.rows, job.origin_of(tile, pass),
         static_cast<int>(threadIdx.x >> record_bits), kThreads >> record_bits);
-    qdp_fill work = read_whole(pass.rounds->fill);
+    qdp_fill work = read_whole(job.row_bits ? job.program.fills[blockIdx.y] : pass.rounds->fill);
     work.words = job.record_stride; // all of them are copied, even for a pass that has no fill
     if (job.number_bits) filler.template fill<true>(work);
     else filler.template fill<false>(work);
@@ -39,15 +47,18 @@ __global__ void __launch_bounds__(kThreads, 3)
 } // namespace
 
 // A block takes a record for each lane, unless they are too long, or too few to fill the device.
-qdp_status fill_ahead(const Job &job, qdp_dtype dtype, qdp_gpu_queue queue, qdp_error *err) {
+qdp_status fill_ahead(const Job &job, int fills, qdp_dtype dtype, qdp_gpu_queue queue,
+                      qdp_error *err) {
     const size_t bytes = job.record_stride * qdp_dtype_size(dtype) / 2;
-    const unsigned records = job.tiles << job.twin_bits;
+    const unsigned records = job.tiles << (job.row_bits + job.twin_bits);
+    const unsigned resident = kResident * queue.traits->processors;
     int bits = QDP_LANE_BITS;
-    while (bits &&
-           (bytes << bits > kMostSharedBytes || records >> bits < 2U * queue.traits->processors))
+    while (bits && (bytes << bits > kMostSharedBytes ||
+                    2 * fills * blocks_for(records, 1 << bits) <= resident))
         bits--;
-    const Grid grid{
-        {blocks_for(records, int64_t{1} << bits), job.counters ? 2U : 1U}, kThreads, bytes << bits};
+    const Grid grid{{blocks_for(records, int64_t{1} << bits), static_cast<unsigned>(fills)},
+                    kThreads,
+                    bytes << bits};
     return dtype == QDP_COMPLEX64 ? launch<fill_kernel<float>>(queue, grid, err, job, bits)
                                   : launch<fill_kernel<double>>(queue, grid, err, job, bits);
 }

@@ -139,7 +139,8 @@ class Filler {
     W *record_;
 };
 
-// Enqueues a kernel that fills job.records and clears job.counters.
-qdp_status fill_ahead(const Job &job, qdp_dtype dtype, qdp_gpu_queue queue, qdp_error *err);
+// Enqueues a kernel that fills job.records and clears job.counters. A tile has `fills` of them.
+qdp_status fill_ahead(const Job &job, int fills, qdp_dtype dtype, qdp_gpu_queue queue,
+                      qdp_error *err);
 
 } // namespace qdp::dense

@@ -31,7 +31,9 @@ struct Job {
     int element_bytes; // of the input
     bool bits, rough_phases;
     unsigned first_tile, tiles; // those of this launch, counting a block's rows as one
-    uint4 *records; // [passes, tiles, twins] if they are filled ahead, and otherwise null
+    // Null unless they are filled ahead. They are then [passes, tiles, twins], or for short states
+    // [fills, tiles, rows].
+    uint4 *records;
     // With counters, the launch also runs the second pass, `lag` tiles behind the first.
     Pass passes[2];
     unsigned *counters; // the tickets drawn, then each group's finished tiles

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/cuda/dense_pass.cuh"
+#include "kernels/cuda/l1_prefetch.cuh"
 #include "kernels/cuda/memory_ops.cuh"
 
 namespace qdp::dense {
@@ -111,6 +112,13 @@ __global__ void __launch_bounds__((Occupancy<Real, R>::block_threads), (Occupanc
         __syncthreads();
         return job.counters ? drawn[slot] : undrawn;
     };
+    __shared__ unsigned unread[1 << QDP_MIN_THREAD_BITS];
+    const L1Prefetch prefetch(unread);
+    if (job.records) { // a small batch of short states, in the smallest blocks
+        prefetch.table(job.passes[0].rounds, job.passes[0].round_count);
+        prefetch.table(job.passes[0].steps, job.passes[0].step_count);
+        prefetch.table(job.passes[0].indices, 2);
+    }
     unsigned ticket = next_ticket(blockIdx.x, 1);
     for (unsigned slot = 0; ticket < (job.counters ? 2 * job.tiles : job.tiles); slot ^= 1) {
         const Turn turn = turn_of(job, ticket);

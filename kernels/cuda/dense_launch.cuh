@@ -21,7 +21,10 @@ class Launches {
           resident_(queue.traits->processors * Occupancy<Real, R>::blocks *
                     Occupancy<Real, R>::block_threads / threads_),
           tiles_(blocks_for(args.in.rows, int64_t{1} << (job_.row_bits + job_.twin_bits))
-                 << job_.number_bits) {}
+                 << job_.number_bits) {
+        if (header_.slow_fills && tiles_ * qdp_slow_fill_bytes(&header_, args.dtype) > ahead_bytes_)
+            job_.records = nullptr;
+    }
 
     qdp_status run(qdp_error *err) {
         for (int pass = 0; pass < header_.pass_count; pass += job_.counters ? 2 : 1) {
@@ -78,7 +81,7 @@ class Launches {
 
     // The tiles whose records fit the scratch.
     unsigned most_tiles(size_t passes) const {
-        if (!ahead_bytes_) return tiles_;
+        if (!ahead_bytes_ || header_.slow_fills) return tiles_;
         const size_t each = passes * qdp_record_bytes(&header_, args_.dtype) << job_.twin_bits;
         return static_cast<unsigned>(std::min<size_t>(tiles_, ahead_bytes_ / each));
     }
@@ -102,7 +105,8 @@ class Launches {
 
     // Fills the launch's records and clears its counters, where it has them.
     qdp_status prepare(qdp_error *err) const {
-        if (job_.records) return fill_ahead(job_, args_.dtype, queue_, err);
+        const int fills = header_.slow_fills ? header_.slow_fills : job_.counters ? 2 : 1;
+        if (job_.records) return fill_ahead(job_, fills, args_.dtype, queue_, err);
         if (!job_.counters) return QDP_OK;
         const size_t bytes = ((job_.tiles >> job_.group_bits) + 1) * sizeof(unsigned);
         return check(
@@ -114,7 +118,7 @@ class Launches {
         const Grid grid{std::min(job_.tiles, job_.counters ? resident_ : waves * resident_),
                         threads_, qdp_dense_shared_bytes(&header_, args_.dtype, job_.reading.kind)};
         if constexpr (has_long_states<Real, R>) {
-            if (job_.records)
+            if (job_.records && header_.fills_ahead)
                 return launch<prefilled_kernel<End, Real, R>>(queue_, grid, err, job_);
         }
         return launch<dense_kernel<End, Real, R>>(queue_, grid, err, job_);

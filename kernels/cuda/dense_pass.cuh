@@ -3,6 +3,7 @@
 
 #include "kernels/cuda/dense_ends.cuh"
 #include "kernels/cuda/dense_fill.cuh"
+#include "kernels/cuda/memory_ops.cuh"
 
 namespace qdp::dense {
 
@@ -21,6 +22,27 @@ __device__ __forceinline__ void load(const Tile<Real, R, Ahead> &tile, const qdp
         round, [&](int i, uint64_t index) { x.at[i] = __ldcg(from + min(index, last)); });
 }
 
+// Gives the block the records of a round that fills. Those of short states may be waiting in
+// memory.
+template <typename Real, int R, bool Ahead>
+__device__ __forceinline__ void get_records(const Tile<Real, R, Ahead> &tile,
+                                            const qdp_fill &fill) {
+    const Job &job = tile.job;
+    if (!job.records) {
+        Filler<Real>::of_rows(job, tile.records(), tile.first_row(), tile.turn.origin)
+            .template fill<false>(read_whole(fill));
+        return;
+    }
+    const unsigned pieces = job.block_record_bytes / sizeof(uint4);
+    const uint4 *from = job.records + (__ldg(&fill.number) * job.tiles + tile.turn.tile) * pieces;
+#pragma unroll 1
+    for (unsigned i = thread_index(); i < pieces; i += blockDim.x)
+        start_copy(reinterpret_cast<uint4 *>(tile.records()) + i, from + i, true);
+    group_copies();
+    wait_for_copies<0>();
+    __syncthreads();
+}
+
 template <typename End, typename Real, int R, bool Ahead>
 __device__ __forceinline__ void run_pass(const Tile<Real, R, Ahead> &tile) {
     using C = Complex<Real>;
@@ -29,9 +51,7 @@ __device__ __forceinline__ void run_pass(const Tile<Real, R, Ahead> &tile) {
     auto places = tile.places_of(*round);
     Steps<Ahead> steps{tile.steps()};
     for (bool first = true;; first = false) {
-        if (!Ahead && places.head().flags & QDP_ROUND_FILLS)
-            Filler<Real>::of_rows(job, tile.records(), tile.first_row(), tile.turn.origin)
-                .template fill<false>(read_whole(round->fill));
+        if (!Ahead && places.head().flags & QDP_ROUND_FILLS) get_records(tile, round->fill);
         const Word<Real> *record =
             tile.records() + (Ahead ? 0 : (thread_index() >> job.thread_bits) * job.record_stride);
         const int twin_words = tile.twin_bits() * job.record_stride;

@@ -13,6 +13,7 @@ static const size_t element_bytes[QDP_SECTION_COUNT] = {
     [QDP_SECTION_PASSES] = sizeof(qdp_pass),          [QDP_SECTION_ROUNDS] = sizeof(qdp_round),
     [QDP_SECTION_STEPS] = sizeof(qdp_step),           [QDP_SECTION_ITEMS] = sizeof(qdp_item),
     [QDP_SECTION_SOURCES] = sizeof(qdp_phase_source), [QDP_SECTION_ENTRIES] = sizeof(qdp_entry),
+    [QDP_SECTION_FILLS] = sizeof(qdp_fill),
 };
 
 void qdp_builder_push(qdp_builder *builder, qdp_section section, const void *element) {

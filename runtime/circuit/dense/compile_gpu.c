@@ -10,6 +10,9 @@ enum {
     LEAST_SHEARED = 3, /* general matrices in a row; fewer do not repay the two diagonals */
     /* The hardware's sine errs by about 4e-7 at worst, and the accuracy bound starts at 2e-6. */
     MAX_ROUGH_DIAGONALS = 4,
+    /* A thread works out this many gates in about the time that another launch takes. A phase
+       takes half as long as a gate. */
+    GATES_A_LAUNCH = 16,
 };
 
 typedef struct {
@@ -85,6 +88,8 @@ static void close_fill(compiler *c) {
     if (!c->builder->failed && fill.words) {
         qdp_round *round = (qdp_round *)rounds->data + c->filling_round;
         round->fill = fill;
+        round->fill.number = c->builder->sections[QDP_SECTION_FILLS].count;
+        qdp_builder_push(c->builder, QDP_SECTION_FILLS, &round->fill);
         round->head.flags |= QDP_ROUND_FILLS;
     }
     c->filling_round = rounds->count;
@@ -235,6 +240,19 @@ static void allow_filling_ahead(const compiler *c, qdp_dtype dtype, const qdp_tr
     if (!fits_shared_memory(header, dtype, traits)) header->fills_ahead = false;
 }
 
+/* A short state has few threads, and each works out many of its gates in turn. A small batch leaves
+ * most of the device idle meanwhile, so a launch before it shares them out. */
+static void note_slow_fills(const compiler *c) {
+    qdp_dense_header *header = &c->builder->header;
+    const qdp_list *sections = c->builder->sections;
+    const qdp_entry *entries = sections[QDP_SECTION_ENTRIES].data;
+    int64_t gates = sections[QDP_SECTION_SOURCES].count / 2;
+    for (int e = 0; e < sections[QDP_SECTION_ENTRIES].count; e++)
+        gates += entries[e].fold.gate_count;
+    if (header->row_bits && gates >> (header->tile_bits - header->register_bits) > GATES_A_LAUNCH)
+        header->slow_fills = sections[QDP_SECTION_FILLS].count;
+}
+
 void qdp_dense_compile_gpu(qdp_builder *builder, const qdp_schedule *schedule, qdp_dtype dtype,
                            const qdp_traits *traits) {
     compiler c = {.builder = builder, .schedule = schedule};
@@ -266,4 +284,5 @@ void qdp_dense_compile_gpu(qdp_builder *builder, const qdp_schedule *schedule, q
     qdp_builder_push(builder, QDP_SECTION_STEPS, &(qdp_step){0}); /* the kernel reads one ahead */
     builder->header.rough_phases = c.diagonals <= MAX_ROUGH_DIAGONALS;
     allow_filling_ahead(&c, dtype, traits);
+    note_slow_fills(&c);
 }

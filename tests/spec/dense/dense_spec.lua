@@ -255,6 +255,35 @@ support.on_gpu("layered circuits", function(device)
     end)
   end
 
+  -- Its records are filled ahead in a small batch, and by each block in a large one.
+  local function deep(c, x)
+    for _ = 1, c.qubits do
+      general(c, x)
+      aligned(c, x)
+    end
+  end
+
+  it("give the same bits in a small and a large batch of short, deep states #paths", function()
+    for qubits = 2, 10 do
+      check(deep, qubits, device, 3)
+      for _, dtype in ipairs(DTYPES) do
+        for _, rows in ipairs { 131, 2 ^ (20 - math.max(qubits, 4)) + 3 } do assert_batch(deep, qubits, dtype, device, rows) end
+      end
+    end
+  end)
+
+  it("find the bad rows in a small batch of short, deep states #paths", function()
+    for _, qubits in ipairs { 3, 8 } do
+      local encoder, data, bad = encoder_of(deep, qubits, "complex64", device), features(70, device), { 1, 4, 70 }
+      local good = encoder:encode(data:rows(2, 3))
+      for _, row in ipairs(bad) do kernels.set(data, row, 2, 0 / 0) end
+      local states = reference.encode_poisoned(encoder, data)
+      assert.same(bad, states:bad_rows())
+      for _, row in ipairs(bad) do assert_all_nan(states:rows(row, row)) end
+      kernels.assert_same_bits(good, states:rows(2, 3))
+    end
+  end)
+
   it("take several launches where the records of a batch would fill too much memory #large", function()
     for _, qubits in ipairs { 12, 16 } do
       local rows = 2 ^ (29 - qubits) + 1
