@@ -17,10 +17,12 @@ typedef struct {
     int64_t rows;
 } qdp_move_report_args;
 
+enum { QDP_MOST_PUT_BYTES = 4000 }; /* a launch may have 4 KiB of arguments */
+
 typedef struct {
     char *to;
     size_t count;
-    char bytes[4000]; /* a launch may have 4 KiB of arguments */
+    char bytes[QDP_MOST_PUT_BYTES];
 } qdp_put_bytes_args;
 
 QDP_DECLARE_GPU_KERNEL(put_bytes);

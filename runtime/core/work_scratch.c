@@ -49,8 +49,8 @@ qdp_status qdp_work_host_copy(qdp_work *work, const void *host, size_t bytes, vo
     return status;
 }
 
-/* A launch carries its arguments, so a graph of such launches needs no host memory of ours. They
- * also take less of a graph's time than a copy from the host. */
+/* A launch carries its arguments, so a graph of such launches needs no host memory of ours. One
+ * launch also takes less time than a copy from the host. */
 static qdp_status put_bytes(qdp_work *work, char *to, const char *from, size_t bytes,
                             qdp_error *err) {
     static const qdp_kernel kernel = QDP_GPU_KERNEL(put_bytes, qdp_put_bytes_args);
@@ -67,7 +67,8 @@ static qdp_status put_bytes(qdp_work *work, char *to, const char *from, size_t b
 qdp_status qdp_work_constants(qdp_work *work, const void *host, size_t bytes, const void **out,
                               qdp_error *err) {
     void *copy = NULL, *scratch = NULL;
-    if (work->foreign_capture) {
+    const bool fits_a_launch = bytes <= QDP_MOST_PUT_BYTES;
+    if (work->foreign_capture || (qdp_is_gpu(work->device) && fits_a_launch)) {
         QDP_TRY(qdp_work_scratch(work, bytes, &scratch, err));
         *out = scratch;
         return put_bytes(work, scratch, host, bytes, err);
