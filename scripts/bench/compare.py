@@ -48,6 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--device", choices=("cpu", "cuda"), help="the GPU if there is one")
     add("--peers", nargs="+", choices=PEERS, metavar="PEER", help=f"of {', '.join(PEERS)}")
     add("--qubits", nargs="+", type=int, choices=range(1, 31), metavar="N")
+    add("--rows", nargs="+", type=int, metavar="N", help="of a training step")
     add("--size", type=int, choices=range(1, 33), metavar="N", help="2^N amplitudes a large batch")
     add("--repeats", type=int, choices=range(1, 101), metavar="N", default=5)
     add("--turns", type=int, choices=range(1, 101), metavar="N", default=1, help="of a close case")
@@ -70,11 +71,13 @@ def parse_arguments() -> argparse.Namespace:
     arguments.gpu = arguments.device.index is not None
     if arguments.dtype and not (arguments.results or arguments.training):
         parser.error("--dtype goes with --results or --training")
+    if arguments.rows and not (arguments.training and min(arguments.rows) > 0):
+        parser.error("--rows goes with --training, and takes numbers from 1 on")
     sizes = arguments.gpu, arguments.size or (28 if arguments.gpu else 24), arguments.qubits
     dtypes = arguments.dtype or ["complex64"]
     cases = list(results.sweep(*sizes, dtypes)) if arguments.results else []
     if arguments.training:
-        cases += training.sweep(arguments.gpu, arguments.qubits, dtypes)
+        cases += training.sweep(arguments.gpu, arguments.qubits, dtypes, arguments.rows)
     cases = cases or all_cases(*sizes)
     arguments.cases = []
     for pattern in arguments.filters or ["*"]:

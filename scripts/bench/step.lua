@@ -16,17 +16,30 @@ local spec = { encoding = "step", qubits = qubits, layers = layers, dtype = dtyp
 ---@type qdp.Encoder
 local encoder
 
----@return number milliseconds
 local function step()
-  local start = qdp.now()
   encoder = encoder or qdp.encoder(spec)
   local z, pullback = encoder:expectation(x, words, { weights = weights, pullback = true, stream = stream })
   pullback(z, { stream = stream })
-  stream:synchronize()
-  return 1e3 * (qdp.now() - start)
 end
 
-local first, times = step(), {}
-for i = 1, repeats do times[i] = step() end
-table.sort(times)
-return { lua_ms = times[math.ceil(#times / 2)], first_ms = first }
+---@param enqueue function
+---@param count integer
+---@return number milliseconds the median
+local function timed(enqueue, count)
+  local times = {}
+  for i = 1, count do
+    local start = qdp.now()
+    enqueue()
+    stream:synchronize()
+    times[i] = 1e3 * (qdp.now() - start)
+  end
+  table.sort(times)
+  return times[math.ceil(count / 2)]
+end
+
+local first, fastest = timed(step, 1), timed(step, repeats)
+if device.name ~= "cpu" then
+  local graph = stream:capture(step)
+  fastest = math.min(fastest, timed(function() graph:launch() end, repeats))
+end
+return { lua_ms = fastest, first_ms = first }

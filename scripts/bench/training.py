@@ -25,11 +25,14 @@ SMALL_BATCH = 32
 GROUP = 4  # qubits whose gates a peer applies as one matrix
 
 
-def sweep(gpu: bool, qubits: list[int] | None, dtypes: list[str]) -> Iterator[Case]:
+def sweep(
+    gpu: bool, qubits: list[int] | None, dtypes: list[str], batches: list[int] | None = None
+) -> Iterator[Case]:
     for dtype in dtypes:
         for n in qubits or ([4, 8, 12, 16, 20] if gpu else [4, 8, 12]):
             layers = 6 if 4 < n < 20 else 4
-            for rows in sorted({SMALL_BATCH, min(max(1 << 24 >> n, SMALL_BATCH), 1024)}):
+            large = min(max(1 << 24 >> n, SMALL_BATCH), 1024)
+            for rows in batches or sorted({SMALL_BATCH, large}):
                 yield Case("step", "ring", n, rows, n, dtype=dtype, layers=layers)
 
 
