@@ -96,9 +96,10 @@ static inline size_t qdp_undo_cpu_scratch(const qdp_undo_header *header, qdp_dty
     return (size_t)threads * 3 * qdp_dtype_size(dtype) << header->tile_bits;
 }
 
-/* A thread block holds both states, and a word for each amplitude. */
+/* A thread block holds both states, a word for each amplitude, and four bytes for each thread. */
 static inline size_t qdp_undo_shared_bytes(int block_bits, qdp_dtype dtype) {
-    return 5 * qdp_dtype_size(dtype) / 2 << block_bits;
+    return (5 * qdp_dtype_size(dtype) / 2 << block_bits) +
+           ((size_t)4 << (block_bits - QDP_UNDO_BITS));
 }
 
 /* The phase that undoes a term, in fixed point as in dense.h. A bad row's states are NaN already.

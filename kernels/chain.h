@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/angles.h"
+#include "kernels/parts.h"
 
 QDP_BEGIN_C
 
@@ -44,17 +45,6 @@ typedef struct {
     int64_t pitch;
 } qdp_chain;
 
-/* These run in the order below. */
-typedef qdp_chain qdp_chain_folds_args, qdp_chain_angles_args, qdp_chain_derived_args;
-
-typedef struct {
-    qdp_chain chain;
-    void *out; /* [in.rows, out_pitch] */
-    qdp_dtype dtype;
-    int64_t out_pitch;
-    bool adds; /* to what is there */
-} qdp_chain_features_args;
-
 /* Row r of the whole call is added to row r % lanes of `out`. So the order of the sums does not
  * depend on how the rows are cut into parts. */
 typedef struct {
@@ -64,10 +54,19 @@ typedef struct {
     qdp_dtype dtype;
 } qdp_chain_weights_args;
 
-QDP_DECLARE_KERNEL(chain_folds);
-QDP_DECLARE_KERNEL(chain_angles);
-QDP_DECLARE_KERNEL(chain_derived);
-QDP_DECLARE_KERNEL(chain_features);
+/* Takes each row through all the stages. Its `weights.out` is NULL unless the rows have different
+ * lanes, and `chain_weights` then does that stage. */
+typedef struct {
+    qdp_add_parts_args
+        sums; /* a last level that still has to reach the slots; its width may be 0 */
+    qdp_chain_weights_args weights;
+    void *features; /* NULL, or [in.rows, pitch] */
+    qdp_dtype dtype;
+    int64_t pitch;
+    bool adds; /* to what is there */
+} qdp_chain_rows_args;
+
+QDP_DECLARE_KERNEL(chain_rows);
 QDP_DECLARE_KERNEL(chain_weights);
 
 /* ---- From a fold's sums to its gates ---- */
@@ -85,15 +84,9 @@ QDP_SHARED void qdp_sums_before(const qdp_matrix *g, double s[3]) {
     }
 }
 
-QDP_SHARED int64_t qdp_chain_folds_items(const qdp_chain *c) {
-    return c->in.rows * c->plan.fold_count;
-}
-
 /* The derivative by the angle of exp(-i angle P / 2) is half of the sum for P. The gate P is a
  * rotation about Z times a global phase. */
-QDP_SHARED void qdp_chain_folds_item(const qdp_chain *c, int64_t item) {
-    const int64_t row = item / c->plan.fold_count;
-    const int32_t f = (int32_t)(item - row * c->plan.fold_count);
+QDP_SHARED void qdp_chain_fold(const qdp_chain *c, int64_t row, int32_t f) {
     const qdp_fold fold = c->plan.folds[f];
     const qdp_gate *gates = c->plan.gates + fold.first_gate;
     int first = 0;
@@ -199,21 +192,12 @@ QDP_SHARED double qdp_gather(const qdp_chain *c, int64_t row, int64_t node) {
     return sum;
 }
 
-QDP_SHARED int64_t qdp_chain_angles_items(const qdp_chain *c) {
-    return c->in.rows * c->plan.angle_count;
-}
-
-QDP_SHARED void qdp_chain_angles_item(const qdp_chain *c, int64_t item) {
-    const int64_t row = item / c->plan.angle_count, a = item - row * c->plan.angle_count;
+QDP_SHARED void qdp_chain_angle(const qdp_chain *c, int64_t row, int32_t a) {
     qdp_reverse_angle(c, &c->plan.angles[a], row, qdp_gather(c, row, a),
                       c->slots + row * c->pitch + c->tapes[a]);
 }
 
-QDP_SHARED int64_t qdp_chain_derived_items(const qdp_chain *c) {
-    return c->plan.derived_count ? c->in.rows : 0;
-}
-
-QDP_SHARED void qdp_chain_derived_item(const qdp_chain *c, int64_t row) {
+QDP_SHARED void qdp_chain_derived(const qdp_chain *c, int64_t row) {
     const qdp_plan *plan = &c->plan;
     const int64_t first = (int64_t)plan->angle_count + plan->width + plan->weight_count;
     for (int64_t k = plan->derived_count - 1; k >= 0; k--)
@@ -223,17 +207,25 @@ QDP_SHARED void qdp_chain_derived_item(const qdp_chain *c, int64_t row) {
 
 /* ---- The results ---- */
 
-QDP_SHARED int64_t qdp_chain_features_items(const qdp_chain_features_args *args) {
-    return args->chain.in.rows * args->chain.plan.width;
+QDP_SHARED void qdp_chain_feature(const qdp_chain_rows_args *args, int64_t row, int32_t column) {
+    const qdp_chain *c = &args->weights.chain;
+    const int64_t at = row * args->pitch + column;
+    const double earlier = args->adds ? qdp_load_real(args->features, args->dtype, at) : 0;
+    qdp_store(args->features, args->dtype, at,
+              earlier + qdp_gather(c, row, (int64_t)c->plan.angle_count + column), 0);
 }
 
-QDP_SHARED void qdp_chain_features_item(const qdp_chain_features_args *args, int64_t item) {
+/* Adds row `first`, and the later ones of its lane. */
+QDP_SHARED void qdp_chain_weight(const qdp_chain_weights_args *args, int64_t first,
+                                 int64_t weight) {
     const qdp_chain *c = &args->chain;
-    const int64_t row = item / c->plan.width, column = item - row * c->plan.width;
-    const int64_t at = row * args->out_pitch + column;
-    const double earlier = args->adds ? qdp_load_real(args->out, args->dtype, at) : 0;
-    qdp_store(args->out, args->dtype, at,
-              earlier + qdp_gather(c, row, c->plan.angle_count + column), 0);
+    const int64_t number = args->first_row + first;
+    const int64_t lane = number < args->lanes ? number : number % args->lanes;
+    const int64_t at = lane * c->plan.weight_count + weight;
+    double sum = number < args->lanes ? 0 : qdp_load_real(args->out, args->dtype, at);
+    for (int64_t row = first; row < c->in.rows; row += args->lanes)
+        sum += qdp_gather(c, row, (int64_t)c->plan.angle_count + c->plan.width + weight);
+    qdp_store(args->out, args->dtype, at, sum, 0);
 }
 
 QDP_SHARED int64_t qdp_chain_weights_items(const qdp_chain_weights_args *args) {
@@ -242,13 +234,44 @@ QDP_SHARED int64_t qdp_chain_weights_items(const qdp_chain_weights_args *args) {
 }
 
 QDP_SHARED void qdp_chain_weights_item(const qdp_chain_weights_args *args, int64_t item) {
-    const qdp_chain *c = &args->chain;
-    const int64_t count = c->plan.weight_count, first = item / count, weight = item - first * count;
-    const int64_t number = args->first_row + first, at = number % args->lanes * count + weight;
-    double sum = number < args->lanes ? 0 : qdp_load_real(args->out, args->dtype, at);
-    for (int64_t row = first; row < c->in.rows; row += args->lanes)
-        sum += qdp_gather(c, row, (int64_t)c->plan.angle_count + c->plan.width + weight);
-    qdp_store(args->out, args->dtype, at, sum, 0);
+    const int64_t count = args->chain.plan.weight_count, first = item / count;
+    qdp_chain_weight(args, first, item - first * count);
+}
+
+/* ---- The stages of a row ---- */
+
+/* A stage reads only what earlier stages have written, so its items may run in any order. */
+typedef enum {
+    QDP_STAGE_SUMS,
+    QDP_STAGE_FOLDS,
+    QDP_STAGE_ANGLES,
+    QDP_STAGE_DERIVED,
+    QDP_STAGE_RESULTS,
+    QDP_STAGE_COUNT
+} qdp_chain_stage;
+
+QDP_SHARED int32_t qdp_stage_items(const qdp_chain_rows_args *args, int stage) {
+    const qdp_plan *plan = &args->weights.chain.plan;
+    switch (stage) {
+    case QDP_STAGE_SUMS: return (int32_t)args->sums.width;
+    case QDP_STAGE_FOLDS: return plan->fold_count;
+    case QDP_STAGE_ANGLES: return plan->angle_count;
+    case QDP_STAGE_DERIVED: return plan->derived_count > 0;
+    default:
+        return (args->features ? plan->width : 0) + (args->weights.out ? plan->weight_count : 0);
+    }
+}
+
+QDP_SHARED void qdp_stage_item(const qdp_chain_rows_args *args, int stage, int64_t row,
+                               int32_t item) {
+    const qdp_chain *c = &args->weights.chain;
+    const int32_t features = args->features ? c->plan.width : 0;
+    if (stage == QDP_STAGE_SUMS) qdp_add_some_parts(&args->sums, row, 0, item);
+    else if (stage == QDP_STAGE_FOLDS) qdp_chain_fold(c, row, item);
+    else if (stage == QDP_STAGE_ANGLES) qdp_chain_angle(c, row, item);
+    else if (stage == QDP_STAGE_DERIVED) qdp_chain_derived(c, row);
+    else if (item < features) qdp_chain_feature(args, row, item);
+    else qdp_chain_weight(&args->weights, row, item - features);
 }
 
 QDP_END_C

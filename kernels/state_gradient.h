@@ -30,7 +30,7 @@ typedef struct {
 typedef enum {
     QDP_SEED_STATES,
     QDP_SEED_WORDS,
-    QDP_SEED_DIAGONAL,
+    QDP_SEED_DIAGONAL, /* words of Z alone, in runs of QDP_DIAGONAL_BITS */
     QDP_SEED_MARGINALS
 } qdp_seed_kind;
 
@@ -41,7 +41,7 @@ typedef struct {
     const qdp_seed_word *words;
     int64_t word_count;
     qdp_bit_map column_of; /* the marginal that an amplitude belongs to */
-} qdp_seed_args, qdp_seed_diagonal_args;
+} qdp_seed_args;
 
 /* The gradient of state = row / norm is (adjoint - state * Re <state|adjoint>) / norm. The norm is
  * <state|row>, which overflows no sooner than the norm itself. */
@@ -56,7 +56,6 @@ typedef struct {
 } qdp_project_args, qdp_unnormalise_args;
 
 QDP_DECLARE_KERNEL(seed);
-QDP_DECLARE_KERNEL(seed_diagonal); /* for words of Z alone, and runs of QDP_DIAGONAL_BITS */
 QDP_DECLARE_KERNEL(project);
 QDP_DECLARE_KERNEL(unnormalise);
 
@@ -133,10 +132,6 @@ QDP_SHARED void qdp_seed_item(const qdp_seed_args *args, int64_t item) {
         index ^= qdp_bit(bit);
         column ^= args->column_of.of_bit[bit];
     }
-}
-
-QDP_SHARED int64_t qdp_seed_diagonal_items(const qdp_seed_args *args) {
-    return qdp_seed_items(args);
 }
 
 /* With no sums of amplitudes to keep, a run can be longer, and most words are constant along it. */

@@ -2,8 +2,16 @@
 
 #include "kernels/cpu/each.h"
 
-QDP_CPU_EACH(chain_folds, 64)
-QDP_CPU_EACH(chain_angles, 8)
-QDP_CPU_EACH(chain_derived, 1 + 16 * (int64_t)args->plan.derived_count)
-QDP_CPU_EACH(chain_features, 8)
+static int64_t qdp_chain_rows_items(const qdp_chain_rows_args *args) {
+    return args->weights.chain.in.rows;
+}
+
+static void qdp_chain_rows_item(const qdp_chain_rows_args *args, int64_t row) {
+    QDP_UNROLL_LOOP
+    for (int stage = 0; stage < QDP_STAGE_COUNT; stage++)
+        for (int32_t item = 0, count = qdp_stage_items(args, stage); item < count; item++)
+            qdp_stage_item(args, stage, row, item);
+}
+
+QDP_CPU_EACH(chain_rows, 1 + 8 * args->weights.chain.pitch)
 QDP_CPU_EACH(chain_weights, 4 + 4 * args->chain.in.rows / args->lanes)

@@ -1,6 +1,7 @@
 // A pass of the adjoint method on a GPU. A block takes a tile of both states, or several short
 // rows, through the pass's rounds.
 #include "kernels/cuda/adjoint_steps.cuh"
+#include "kernels/cuda/l1_prefetch.cuh"
 #include "kernels/cuda/launch.cuh"
 
 namespace qdp::adjoint {
@@ -16,7 +17,7 @@ struct Job {
     uint64_t pivots;
     int64_t rows;
     int qubits, row_bits, number_bits, thread_bits, part_bits;
-    int record_words, sum_count, round_count;
+    int record_words, sum_count, round_count, step_count;
     unsigned amplitude_bytes;
     bool stores;
 };
@@ -79,14 +80,11 @@ struct Places {
     }
 };
 
-// Brings a step's matrices into L1 while its sums are taken.
+// The sector of a step's matrices that this lane of a row asks for, while the sums are taken.
 template <typename Real>
-__device__ __forceinline__ void touch(const Real *words) {
+__device__ __forceinline__ const Real *own_sector(const Real *words, int lane_bits) {
     constexpr unsigned a_sector = 32 / sizeof(Real);
-    unsigned ignored;
-    asm volatile("ld.global.nc.u32 %0, [%1];"
-                 : "=r"(ignored)
-                 : "l"(words + min(thread_index() % 32 * a_sector, QDP_UNDO_WORDS - 1U)));
+    return words + min(thread_index() % (1U << lane_bits) * a_sector, QDP_UNDO_WORDS - 1U);
 }
 
 template <typename Real>
@@ -100,6 +98,11 @@ __global__ void __launch_bounds__(sizeof(Real) == 4 ? 512 : 256, 1)
     const C *source = static_cast<const C *>(job.source) + (first_row << job.qubits);
     C *states = static_cast<C *>(job.states) + (first_row << job.qubits);
     C *adjoint = static_cast<C *>(job.adjoint) + (first_row << job.qubits);
+
+    const L1Prefetch prefetch(
+        reinterpret_cast<unsigned *>(shared + (5 * sizeof(Real) * blockDim.x << R)));
+    prefetch.table(job.rounds, job.round_count);
+    prefetch.table(job.steps, job.step_count);
 
     Registers<Real> x;
     each_index(job, false, first_row, origin, [&](int i, uint32_t index, bool exists) {
@@ -127,7 +130,7 @@ __global__ void __launch_bounds__(sizeof(Real) == 4 ? 512 : 256, 1)
                 x.diagonal(step, job.terms, place);
                 continue;
             }
-            if (step.undone) touch(place.record + step.word);
+            if (step.undone) prefetch.sector(own_sector(place.record + step.word, place.lane_bits));
             if (step.summed) x.sum_folds(step, place);
             if (step.undone) x.undo_folds(place.record + step.word);
         }
@@ -180,6 +183,7 @@ qdp_status qdp_cuda_undo(const void *packed, qdp_gpu_queue queue, qdp_error *err
     job.record_words = header.record_words;
     job.sum_count = undo.sums.count;
     job.round_count = undo.pass.rounds.count;
+    job.step_count = undo.pass.steps.count;
     job.amplitude_bytes = static_cast<unsigned>(qdp_dtype_size(args.dtype));
     job.stores = undo.stores;
     const qdp::Grid grid{qdp::blocks_for(job.rows, int64_t{1} << job.row_bits) << job.number_bits,

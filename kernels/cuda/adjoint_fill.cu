@@ -1,6 +1,7 @@
 // Works out each row's record for all passes of an adjoint program: its matrices and its phases.
 #include "kernels/cuda/adjoint_steps.cuh"
 #include "kernels/cuda/each.cuh"
+#include "kernels/cuda/l1_prefetch.cuh"
 
 namespace qdp::adjoint {
 namespace {
@@ -49,6 +50,10 @@ __global__ void __launch_bounds__(kEachThreads)
     fill_kernel(const __grid_constant__ qdp_undo_args args, const qdp_undo_step *steps,
                 const qdp_undo_term *terms, const __grid_constant__ qdp_undo_header header,
                 int64_t a_row) {
+    __shared__ unsigned unread[kEachThreads];
+    const L1Prefetch prefetch(unread);
+    prefetch.table(args.plan.gates, args.plan.gate_count);
+    prefetch.table(args.plan.angles, args.plan.angle_count);
     for_each(args.in.rows * a_row, [&](int64_t item) {
         const int64_t row = item / a_row, at = item - row * a_row,
                       t = at - int64_t{R} * header.step_count;

@@ -21,9 +21,10 @@ inline Grid grid_for_each(int64_t count, int a_thread = 1) {
 } // namespace qdp
 
 // Defines the GPU's version of a kernel whose header has qdp_NAME_args, qdp_NAME_items and
-// qdp_NAME_item.
-#define QDP_CUDA_EACH(name)                                                                        \
-    static __global__ void __launch_bounds__(qdp::kEachThreads)                                    \
+// qdp_NAME_item. It may take all the registers of `resident` blocks, or with 0 as few as it can.
+#define QDP_CUDA_EACH(name) QDP_CUDA_EACH_WITH(name, 0)
+#define QDP_CUDA_EACH_WITH(name, resident)                                                         \
+    static __global__ void __launch_bounds__(qdp::kEachThreads, resident)                          \
         name##_kernel(const __grid_constant__ qdp_##name##_args args, int64_t items) {             \
         qdp::for_each(items, [&](int64_t item) { qdp_##name##_item(&args, item); });               \
     }                                                                                              \

@@ -2,4 +2,4 @@
 
 #include "kernels/cuda/each.cuh"
 
-QDP_CUDA_EACH(add_parts)
+QDP_CUDA_EACH_WITH(add_parts, 4)

@@ -21,29 +21,26 @@ qdp_status qdp_pause(const qdp_backward *b, qdp_error *err) {
 
 static qdp_status run_chain(qdp_work *work, const qdp_backward *b, const qdp_part *part,
                             int64_t first_row, qdp_error *err) {
-    static const qdp_kernel folds = QDP_KERNEL(chain_folds, qdp_chain);
-    static const qdp_kernel angles = QDP_KERNEL(chain_angles, qdp_chain);
-    static const qdp_kernel derived = QDP_KERNEL(chain_derived, qdp_chain);
-    static const qdp_kernel features = QDP_KERNEL(chain_features, qdp_chain_features_args);
+    static const qdp_kernel rows = QDP_KERNEL(chain_rows, qdp_chain_rows_args);
     static const qdp_kernel weights = QDP_KERNEL(chain_weights, qdp_chain_weights_args);
-    const qdp_plan *plan = b->encoder->plan;
-    QDP_TRY(qdp_work_launch(work, &folds, &part->chain, err));
-    QDP_TRY(qdp_work_launch(work, &angles, &part->chain, err));
-    if (plan->derived_count) QDP_TRY(qdp_work_launch(work, &derived, &part->chain, err));
-    const qdp_chain_features_args of_features = {part->chain, part->gradient.data,
-                                                 part->gradient.dtype, part->in.width,
-                                                 .adds = plan->amplitudes > 0};
-    if (part->gradient.data && !qdp_dtype_is_complex(part->in.dtype))
-        QDP_TRY(qdp_work_launch(work, &features, &of_features, err));
     const qdp_chain_weights_args of_weights = {part->chain, first_row, b->lanes, b->weights.data,
                                                b->weights.dtype};
-    return b->weights.data ? qdp_work_launch(work, &weights, &of_weights, err) : QDP_OK;
+    qdp_chain_rows_args args = {*part->last_sums,
+                                of_weights,
+                                qdp_dtype_is_complex(part->in.dtype) ? NULL : part->gradient.data,
+                                part->gradient.dtype,
+                                part->in.width,
+                                .adds = b->encoder->plan->amplitudes > 0};
+    const bool shares_lanes = b->weights.data && part->in.rows > b->lanes;
+    if (shares_lanes) args.weights.out = NULL;
+    QDP_TRY(qdp_work_launch(work, &rows, &args, err));
+    return shares_lanes ? qdp_work_launch(work, &weights, &of_weights, err) : QDP_OK;
 }
 
 static qdp_part part_of(const qdp_backward *b, const qdp_row_set *set, int64_t first,
                         int64_t rows) {
     qdp_part part = {first, qdp_some_rows(&set->in, first, rows), set->report, set->gradient,
-                     b->chain};
+                     .chain = b->chain};
     part.report.first_row += first;
     if (part.gradient.data)
         part.gradient.data = (char *)part.gradient.data +
@@ -60,6 +57,7 @@ qdp_status qdp_run_set(const qdp_backward *b, const qdp_row_set *set, int64_t pa
         if (first) QDP_TRY(qdp_pause(b, err));
         qdp_part part = part_of(b, set, first, qdp_least(part_rows, set->in.rows - first));
         part.chain.slots = memory->slots;
+        part.last_sums = &(qdp_add_parts_args){0};
         qdp_work work;
         QDP_TRY(qdp_work_begin(&work, b->work->device, b->work->stream, err));
         qdp_status status = QDP_OK;

@@ -45,7 +45,8 @@ static qdp_status undo(qdp_work *work, const run *r, const qdp_part *part, const
                                          QDP_FLOAT64,
                                          part->chain.pitch,
                                          slots + pass->sums.first};
-        QDP_TRY(qdp_add_parts(work, sums, r->spare, err));
+        if (args.pass + 1 == header->pass_count && !header->part_bits) *part->last_sums = sums;
+        else QDP_TRY(qdp_add_parts(work, sums, r->spare, err));
         QDP_TRY(qdp_check_interrupt(err));
     }
     return QDP_OK;

@@ -52,13 +52,12 @@ static qdp_status upload_words(qdp_work *work, const qdp_question *q, qdp_seed_a
 static qdp_status seed(qdp_work *work, const void *context, const qdp_part *part,
                        const qdp_state_and_adjoint *both, qdp_error *err) {
     static const qdp_kernel kernel = QDP_KERNEL(seed, qdp_seed_args);
-    static const qdp_kernel diagonal = QDP_KERNEL(seed_diagonal, qdp_seed_args);
     qdp_seed_args args = *(const qdp_seed_args *)context;
     args.both = *both;
     args.cotangent = qdp_some_rows(&args.cotangent, part->first, both->rows);
-    if (args.kind != QDP_SEED_DIAGONAL) return qdp_work_launch(work, &kernel, &args, err);
-    args.both.runs = qdp_runs_of(both->qubits, QDP_DIAGONAL_BITS, qdp_is_gpu(work->device));
-    return qdp_work_launch(work, &diagonal, &args, err);
+    if (args.kind == QDP_SEED_DIAGONAL)
+        args.both.runs = qdp_runs_of(both->qubits, QDP_DIAGONAL_BITS, qdp_is_gpu(work->device));
+    return qdp_work_launch(work, &kernel, &args, err);
 }
 
 static bool has_only_z(const qdp_question *q) {
