@@ -60,7 +60,9 @@ struct Entries<double2> {
     static __device__ __forceinline__ void add(const Stage<double2> &stage, int depth,
                                                double2 (&sums)[kOwn]) {
         const bool second = threadIdx.x % 2;
-        const auto part = [](const double2 &z, bool imaginary) { return (&z.x)[imaginary]; };
+        const auto part = [](const double2 &z, bool imaginary) {
+            return reinterpret_cast<const double *>(&z)[imaginary];
+        };
 #pragma unroll 2
         for (int first = 0; first < depth; first += 2) {
             const unsigned d = first + threadIdx.x % 4 / 2;

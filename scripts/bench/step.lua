@@ -4,7 +4,7 @@
 local qdp = require "qdp"
 
 local device, circuit, dtype = qdp.device(arg[1]), arg[2], arg[3]
-local qubits, layers, rows, repeats = tonumber(arg[4]), tonumber(arg[5]), tonumber(arg[6]), tonumber(arg[7])
+local qubits, layers, rows, repeats = tonumber(arg[4]), tonumber(arg[5]), tonumber(arg[6]), tonumber(arg[7]) or 1
 
 local real = { dtype = dtype == "complex64" and "float32" or "float64", device = device }
 local x, weights = qdp.random({ rows, qubits }, real), qdp.random({ layers, qubits, 3 }, real)
@@ -23,7 +23,7 @@ local function step()
 end
 
 ---@param enqueue function
----@param count integer
+---@param count number
 ---@return number milliseconds the median
 local function timed(enqueue, count)
   local times = {}

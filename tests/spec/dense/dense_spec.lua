@@ -267,7 +267,8 @@ support.on_gpu("layered circuits", function(device)
     for qubits = 2, 10 do
       check(deep, qubits, device, 3)
       for _, dtype in ipairs(DTYPES) do
-        for _, rows in ipairs { 131, 2 ^ (20 - math.max(qubits, 4)) + 3 } do assert_batch(deep, qubits, dtype, device, rows) end
+        assert_batch(deep, qubits, dtype, device, 131)
+        assert_batch(deep, qubits, dtype, device, 2 ^ (20 - math.max(qubits, 4)) + 3)
       end
     end
   end)
