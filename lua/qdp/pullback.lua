@@ -49,7 +49,7 @@ function pullback.around(call, forward)
   given.weights, given.pullback = held.weights, nil
   native.pullback(kind, encoder, held.x, call.what, given, held.y)
   local states = kind ~= "states" and kind ~= "gram" and native.room_for_states(encoder, held.x, given) or nil
-  local raised = native.bad_rows_raised()
+  local stamp = states and native.stamp_of_states(given)
   local result = forward(held.x, held.y, given, states)
   local what = copy(call.what)
   given.stream, given.out = nil, nil
@@ -69,8 +69,7 @@ function pullback.around(call, forward)
           name == "weights" and "the weights" or name)
       end
     end
-    -- Kept states pass on a bad row only until it is raised. Making them again finds it again.
-    local kept = raised == native.bad_rows_raised() and states or nil
+    local kept = states and stamp == native.stamp_of_states(how) and states or nil
     local found = { native.pullback(kind, encoder, held.x, what, given, held.y, cotangent, how, out, kept) }
     if states then states:free() end
     states = nil

@@ -3,6 +3,7 @@
 
 #include "bind/bind.h"
 #include "core/buffer.h"
+#include "core/capture.h"
 #include "core/row_check.h"
 #include "io/column_names.h"
 
@@ -39,8 +40,13 @@ BIND_FUNCTION(buffer_version) {
     return 1;
 }
 
-BIND_FUNCTION(bad_rows_raised) {
-    lua_pushnumber(L, (double)qdp_bad_rows_raised());
+/* (options) -> a stamp. Kept states serve a pullback only if its stamp is that of their call. A
+ * graph may run at any time or never, so both must be in one graph or in none. And the states pass
+ * on a bad row only until it is raised, while making them again finds it again. */
+BIND_FUNCTION(stamp_of_states) {
+    lua_settop(L, 1);
+    lua_pushfstring(L, "%f %f", (double)qdp_capture_number(bind_stream_option(L, 1)),
+                    (double)qdp_bad_rows_raised());
     return 1;
 }
 

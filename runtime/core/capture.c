@@ -64,13 +64,23 @@ void qdp_graph_release(qdp_graph *graph) {
     qdp_collect();
 }
 
+uint64_t qdp_capture_number(qdp_stream *stream) {
+    if (!stream) return 0;
+    pthread_mutex_lock(&stream->lock);
+    const uint64_t number = stream->capture ? stream->capture->number : 0;
+    pthread_mutex_unlock(&stream->lock);
+    return number;
+}
+
 qdp_status qdp_capture_begin(qdp_stream *stream, qdp_error *err) {
+    static _Atomic uint64_t captures;
     qdp_device *device = stream->device;
     if (qdp_stream_capturing(stream))
         return qdp_fail(err, QDP_EINVAL, "the stream is already being captured");
     qdp_graph *graph = calloc(1, sizeof *graph);
     if (!graph) return qdp_no_host_memory(err);
     graph->stream = qdp_stream_retain(stream);
+    graph->number = ++captures;
     graph->steps_end = &graph->steps;
     qdp_status status =
         qdp_allocation_wrap(device, false, free_checks, NULL, &graph->checks_owner, err);

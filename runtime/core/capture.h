@@ -12,6 +12,7 @@ typedef struct qdp_meta_step {
 
 struct qdp_graph {
     qdp_stream *stream;
+    uint64_t number; /* counts the process's captures from 1 */
     void *executable;
     qdp_use *claims;
     /* The checks that its kernels report to, newest first. A launch opens its own in this order,
@@ -22,6 +23,8 @@ struct qdp_graph {
     qdp_meta_step *steps, **steps_end;
 };
 
+/* The number of the graph that qdp is capturing from a stream, which may be NULL, or else 0. */
+uint64_t qdp_capture_number(qdp_stream *stream);
 /* Takes over a captured work's claims and checks. */
 void qdp_graph_adopt(qdp_graph *graph, qdp_use *claims, qdp_checked_result *checks);
 /* Sets the metadata of a buffer that is written on `stream`, which may be NULL. If the stream is

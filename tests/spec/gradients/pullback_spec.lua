@@ -138,6 +138,19 @@ support.each_device("a pullback", function(device)
     end)
   end)
 
+  it("may be captured without its call, or called before its call's graph has run", function()
+    local encoder, x, w, cotangent = setting(4, 2, 5)
+    local stream, grads = device:stream(), nil
+    local _, pullback = encoder:bloch(x, { weights = w, pullback = true })
+    local backward = stream:capture(function() grads = pullback(cotangent, { stream = stream }) end)
+    w:copy_from(random({ 2, 4, 3 }, 9))
+    backward:launch()
+    local expected = gradients(encoder, x, w, cotangent).weights
+    same_bytes(expected, grads.weights)
+    stream:capture(function() _, pullback = encoder:bloch(x, { weights = w, pullback = true, stream = stream }) end)
+    same_bytes(expected, pullback(cotangent).weights)
+  end)
+
   it("can be captured, and each launch reads the weights anew", function()
     local encoder, x, w, cotangent = setting(4, 2, 5)
     local stream, matrix_cotangent, grads, of_gram = device:stream(), random({ 5, 5 }, 4), nil, nil
