@@ -24,7 +24,7 @@ typedef struct {
     double factor; /* it is times i if `imaginary` */
     int32_t column;
     bool imaginary;
-    bool ends_group; /* the next word differs in `flips` or in `imaginary` */
+    bool ends_group; /* the next word differs in `flips` */
 } qdp_seed_word;
 
 typedef enum {
@@ -79,7 +79,7 @@ QDP_SHARED void qdp_seed_words(const qdp_seed_args *args, uint64_t first) {
     const int64_t row = (int64_t)(first >> both->qubits);
     const int low = both->runs.low, count = 1 << both->runs.bits;
     qdp_amplitude sums[RUN] = {{0, 0}};
-    double factors[RUN] = {0};
+    double real[RUN] = {0}, imaginary[RUN] = {0}; /* the factors of a group of words */
     for (int64_t w = 0; w < args->word_count; w++) {
         const qdp_seed_word word = args->words[w];
         const double factor = word.factor * qdp_feature(&args->cotangent, row, word.column);
@@ -91,16 +91,21 @@ QDP_SHARED void qdp_seed_words(const qdp_seed_args *args, uint64_t first) {
             for (int i = 0; i < RUN / 2; i++)
                 if (i < 1 << j) terms[i + (1 << j)] = sign * terms[i];
         }
-        QDP_UNROLL_LOOP
-        for (int i = 0; i < RUN; i++) factors[i] += terms[i];
+        if (word.imaginary) {
+            QDP_UNROLL_LOOP
+            for (int i = 0; i < RUN; i++) imaginary[i] += terms[i];
+        } else {
+            QDP_UNROLL_LOOP
+            for (int i = 0; i < RUN; i++) real[i] += terms[i];
+        }
         if (!word.ends_group) continue;
         QDP_UNROLL_LOOP
         for (int i = 0; i < RUN; i++) {
             const uint64_t index = first | (uint64_t)(i & (count - 1)) << low;
             const qdp_amplitude z = qdp_amplitude_at(both->states, both->dtype, index ^ word.flips);
-            sums[i].re += factors[i] * (word.imaginary ? -z.im : z.re);
-            sums[i].im += factors[i] * (word.imaginary ? z.re : z.im);
-            factors[i] = 0;
+            sums[i].re += real[i] * z.re - imaginary[i] * z.im;
+            sums[i].im += real[i] * z.im + imaginary[i] * z.re;
+            real[i] = imaginary[i] = 0;
         }
     }
     QDP_UNROLL_LOOP

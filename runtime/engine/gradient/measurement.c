@@ -39,8 +39,7 @@ static qdp_status upload_words(qdp_work *work, const qdp_question *q, qdp_seed_a
             words[w] = word_of(q, w, column);
     qsort(words, count, sizeof *words, compare_words);
     for (size_t w = 0; w < count; w++)
-        words[w].ends_group = w + 1 == count || words[w + 1].flips != words[w].flips ||
-                              words[w + 1].imaginary != words[w].imaginary;
+        words[w].ends_group = w + 1 == count || words[w + 1].flips != words[w].flips;
     const void *copy = NULL;
     const qdp_status status = qdp_work_constants(work, words, count * sizeof *words, &copy, err);
     free(words);
