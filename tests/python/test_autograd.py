@@ -215,14 +215,46 @@ def test_a_layer_that_keeps_states_takes_any_number_of_rows_when_traced(torch, t
     any_rows = ({0: torch.export.Dim("rows")},)
     exported = torch.export.export(layer, (x[:4],), dynamic_shapes=any_rows).module()
     assert torch.equal(exported(x), layer(x))
-    for function in layer, of_some_rows:
-        compiled = torch.compile(function, fullgraph=True, dynamic=True, backend="aot_eager")
-        for data in x, x[:5]:
-            found, expected = (
-                torch.autograd.grad(each(data).sum(), layer.weights)[0]
-                for each in (compiled, function)
-            )
-            assert torch.equal(found, expected)
+    ranged = x[:5].clone()
+    torch._dynamo.mark_dynamic(ranged, 0, min=2, max=10**9)
+    for function, data in (layer, x), (of_some_rows, x), (layer, ranged):
+        torch.compiler.reset()
+        compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+        found, expected = (
+            torch.autograd.grad(each(data).sum(), layer.weights)[0] for each in (compiled, function)
+        )
+        assert torch.equal(found, expected)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_other_tracers_record_the_call(torch, torch_device):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    encoder = qdp.Encoder("reupload", 3, device=torch_device)
+    layer = qdp.torch.Layer(encoder, ["Z0"]).to(torch_device)
+    x, y = (torch.tensor(rows(4, 3, seed), device=torch_device) for seed in (1, 2))
+
+    def results(x):
+        return [call(x) for call in (layer, qdp.torch.Encode(encoder), encoder, encoder.bloch)]
+
+    torch.testing.assert_close(make_fx(results)(x)(y), results(y), rtol=0, atol=0)
+    assert torch.equal(torch.jit.trace(layer, x)(y), layer(y))
+
+
+def test_a_hook_may_move_the_saved_states(torch, torch_device):
+    encoder, x, w = setting(torch, torch_device)
+    (expected,) = torch.autograd.grad(encoder.bloch(x, weights=w).sum(), w)
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.mT.contiguous().mT, lambda t: t):
+        vectors = encoder.bloch(x, weights=w)
+    assert torch.equal(torch.autograd.grad(vectors.sum(), w)[0], expected)
+
+
+def test_a_transform_may_map_over_nothing(torch, torch_device):
+    encoder, x, w = setting(torch, torch_device)
+    x, w = x.detach(), w.detach()
+    assert torch.vmap(encoder.bloch)(x.new_empty(0, 2, 3)).shape == (0, 2, 3, 3)
+    jacobian = torch.func.jacrev(lambda w: encoder.bloch(x[:0], weights=w))(w)
+    assert jacobian.shape == (0, 3, 3, *w.shape)
 
 
 def test_bad_weights_and_overwritten_inputs_are_errors(torch, torch_device):

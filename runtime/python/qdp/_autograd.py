@@ -14,13 +14,17 @@ from qdp import _torch_calls as calls
 from qdp import _torch_ops as ops
 from qdp._buffer import as_buffer
 from qdp._encoder import Encoder, encoder_named
-from qdp._libraries import is_transformed
+from qdp._libraries import is_making_fx, is_transformed
 from qdp._results import key_of
 from qdp._torch_calls import Inputs
 
 
 def _items(size: int, axes: Sequence[Any], arguments: Sequence[Any]) -> Iterator[list[Any]]:
-    """The arguments of each item of a batch under torch.vmap."""
+    """The arguments of each item of a batch under torch.vmap. An empty batch gets one item of
+    ones, from which its results take their shapes."""
+    if size == 0:
+        pairs = zip(arguments, axes, strict=True)
+        yield [each.sum(axis) + 1 if isinstance(axis, int) else each for each, axis in pairs]
     for item in range(size):
         pairs = zip(arguments, axes, strict=True)
         yield [each.select(axis, item) if isinstance(axis, int) else each for each, axis in pairs]
@@ -49,7 +53,8 @@ class _Result(torch.autograd.Function):
 
     @staticmethod
     def vmap(info: Any, axes: Sequence[Any], *arguments: Any) -> tuple[Tensor, int]:
-        return torch.stack([_apply(*item) for item in _items(info.batch_size, axes, arguments)]), 0
+        size = info.batch_size
+        return torch.stack([_apply(*item) for item in _items(size, axes, arguments)])[:size], 0
 
     jvp = staticmethod(calls.refuse_forward_mode)
 
@@ -68,9 +73,10 @@ class _Pullback(torch.autograd.Function):
 
     @staticmethod
     def vmap(info: Any, axes: Sequence[Any], *arguments: Any) -> tuple[Any, int]:
-        found = [_apply_pullback(*item) for item in _items(info.batch_size, axes, arguments)]
+        size = info.batch_size
+        found = [_apply_pullback(*item) for item in _items(size, axes, arguments)]
         by_input = zip(*found, strict=True)
-        return tuple(None if each[0] is None else torch.stack(each) for each in by_input), 0
+        return tuple(None if each[0] is None else torch.stack(each)[:size] for each in by_input), 0
 
     backward = jvp = staticmethod(calls.refuse_second_derivative)
 
@@ -101,21 +107,29 @@ def _will_go_back(weights: Tensor | None, x: Tensor) -> bool:
     return trained and torch.is_grad_enabled()
 
 
-def _may_keep_when_compiled(weights: Tensor | None, x: Tensor) -> bool:
-    """Whether states are kept depends on the rows, and so needs a guard on their number. An
-    exported program may have none, and nor may a number that depends on the data."""
+def _may_keep_when_traced(weights: Tensor | None, x: Tensor) -> bool:
+    """Whether states are kept depends on the number of rows, so that must be fixed: a program with
+    a dynamic one may not allow a guard on it. An exported program may never be trained."""
     from torch.fx.experimental import symbolic_shapes
 
     if not _will_go_back(weights, x) or getattr(torch.compiler, "is_exporting", bool)():
         return False
-    return bool(getattr(symbolic_shapes, "guard_or_false", bool)(x.numel() < 1 << 40))
+    return hasattr(symbolic_shapes, "has_static_value") and symbolic_shapes.has_static_value(
+        x.numel()
+    )
+
+
+def _is_traced() -> bool:
+    return torch.compiler.is_compiling() or is_making_fx(torch)
 
 
 def _run_eagerly(
     encoder: Encoder, key: str, check: bool, weights: Tensor | None, x: Tensor, y: Tensor | None
 ) -> Tensor:
-    """The items of a batch under torch.vmap would all keep their states in one place."""
-    keeps = _will_go_back(weights, x) and not torch._C._are_functorch_transforms_active()
+    """The items of a batch under torch.vmap would all keep their states in one place, and
+    torch.jit.trace wants the same operations with and without gradients."""
+    special = torch._C._are_functorch_transforms_active() or torch._C._is_tracing()
+    keeps = _will_go_back(weights, x) and not special
     states = calls.room_for_states(encoder, key, x) if keeps else None
     return _apply(encoder, key, check, weights, x, y, states)
 
@@ -124,8 +138,8 @@ def run_described(description: str, key: str, weights: Tensor | None, x: Tensor)
     """For modules, which never wait for a GPU."""
     if not isinstance(x, Tensor):
         raise TypeError(f"a module takes a tensor, not a {type(x).__name__}")
-    if torch.compiler.is_compiling():
-        keep = _may_keep_when_compiled(weights, x)
+    if _is_traced():
+        keep = _may_keep_when_traced(weights, x)
         return ops.result(description, key, keep, weights, x, None)[0]
     return _run_eagerly(ops.encoder_for(description, x), key, False, weights, x, None)
 
@@ -142,7 +156,7 @@ def run(
     """For an encoder's methods. Whatever is not on the device of the first tensor goes there."""
     like = x if isinstance(x, Tensor) else y if isinstance(y, Tensor) else weights
     inputs = _beside(weights, like), _beside(x, like), None if y is x else _beside(y, like)
-    if torch.compiler.is_compiling():
+    if _is_traced():
         names = _describe_named(encoder._name), _constant_key(kind, detail)
-        return ops.result(*names, _may_keep_when_compiled(*inputs[:2]), *inputs)[0]
+        return ops.result(*names, _may_keep_when_traced(*inputs[:2]), *inputs)[0]
     return _run_eagerly(encoder, key_of(kind, detail), check, *inputs)

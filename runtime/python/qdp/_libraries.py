@@ -302,6 +302,13 @@ def is_transformed(torch: Any, tensor: Any) -> bool:
     return wrapped or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
 
 
+def is_making_fx(torch: Any) -> bool:
+    """Whether `make_fx` is recording torch's operators."""
+    if not torch._C._len_torch_dispatch_stack():
+        return False
+    return torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None
+
+
 def refuse_shot_gradient(*arrays: Any) -> None:
     torch = sys.modules.get("torch")
     if (

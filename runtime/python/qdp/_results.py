@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qdp import _core
 from qdp._device import Device, device
-from qdp._libraries import is_transformed, tracing_compiler
+from qdp._libraries import is_making_fx, is_transformed, tracing_compiler
 from qdp._measurements import BLOCH, Measurement, of_qubits, of_words
 from qdp._options import read_options
 from qdp._words import plain_words
@@ -122,7 +122,7 @@ def _is_followed(torch: Any, tensor: Any, compiles: bool) -> bool:
         return True
     if tracing_compiler() is not None:
         return compiles
-    if torch.jit.is_tracing():  # it would record the result's allocation and nothing else
+    if torch.jit.is_tracing() or is_making_fx(torch):  # each would record only an allocation
         return True
     captured = compiles and tensor.is_cuda and torch.cuda.is_current_stream_capturing()
     return captured or is_transformed(torch, tensor)

@@ -86,7 +86,9 @@ def compute(encoder: Encoder, key: str, check: bool, inputs: Inputs) -> Tensor:
 def pull_back(
     encoder: Encoder, key: str, wanted: Sequence[bool], cotangent: Tensor, inputs: Inputs
 ) -> list[Tensor | None]:
-    gradients = empty_gradients(inputs, wanted)
+    gradients, states = empty_gradients(inputs, wanted), inputs.states
+    if states is not None and not (states.is_contiguous() and states.storage_offset() == 0):
+        inputs = inputs._replace(states=None)  # a hook on saved tensors has moved them
     memory, loan = _loan(inputs, cotangent, *gradients)
     _core.pullback_borrowed(result_of(key).request(encoder, memory), loan, False)
     return gradients
