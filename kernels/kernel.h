@@ -38,11 +38,9 @@ typedef struct {
 /* Tell a GPU's compiler to unroll the next loop, or not to. */
 #ifdef __CUDACC__
 #define QDP_UNROLL_LOOP _Pragma("unroll")
-#define QDP_UNROLL_BY_16 _Pragma("unroll 16")
 #define QDP_KEEP_LOOP _Pragma("unroll 1")
 #else
 #define QDP_UNROLL_LOOP
-#define QDP_UNROLL_BY_16
 #define QDP_KEEP_LOOP
 #endif
 

@@ -42,8 +42,8 @@ typedef struct {
     qdp_row_report report;
     qdp_gradient_memory gradient;
     qdp_chain chain; /* with these rows, extended, and their slots */
-    qdp_add_parts_args
-        *last_sums; /* where a last level of sums may be left to the chain's kernel */
+    /* Where a last level of sums may be left for the chain's kernel. */
+    qdp_add_parts_args *last_sums;
 } qdp_part;
 
 /* ---- parts of a set (backward.c) ---- */

@@ -100,6 +100,18 @@ local function assert_batch(circuit, qubits, dtype, device, rows)
   states:free()
 end
 
+-- Asserts that the bad rows of a batch are listed and are NaN, and that they spoil no others.
+local function assert_bad_rows(circuit, qubits, device, rows)
+  local encoder, data, bad = encoder_of(circuit, qubits, "complex64", device), features(rows, device), { 1, 4, rows }
+  local good = encoder:encode(data:rows(2, 3))
+  for _, row in ipairs(bad) do kernels.set(data, row, 2, 0 / 0) end
+  local states = reference.encode_poisoned(encoder, data)
+  assert.same(bad, states:bad_rows())
+  for _, row in ipairs(bad) do assert_all_nan(states:rows(row, row)) end
+  kernels.assert_same_bits(good, states:rows(2, 3))
+  states:free()
+end
+
 support.each_device("layered circuits", function(device)
   for qubits = 2, 18 do
     it(("are right on %d qubits #paths%s"):format(qubits, qubits > 15 and " #large" or ""), function()
@@ -241,17 +253,7 @@ support.on_gpu("layered circuits", function(device)
     end)
 
     it(("find the bad ones in a large batch of %s rows #paths"):format(name), function()
-      for _, qubits in ipairs { 12, 15 } do
-        local encoder, rows = encoder_of(circuit, qubits, "complex64", device), 2 ^ (24 - qubits) + 1
-        local data, bad = features(rows, device), { 1, 4, rows }
-        local good = encoder:encode(data:rows(2, 3))
-        for _, row in ipairs(bad) do kernels.set(data, row, 2, 0 / 0) end
-        local states = reference.encode_poisoned(encoder, data)
-        assert.same(bad, states:bad_rows())
-        for _, row in ipairs(bad) do assert_all_nan(states:rows(row, row)) end
-        kernels.assert_same_bits(good, states:rows(2, 3))
-        states:free()
-      end
+      for _, qubits in ipairs { 12, 15 } do assert_bad_rows(circuit, qubits, device, 2 ^ (24 - qubits) + 1) end
     end)
   end
 
@@ -274,15 +276,7 @@ support.on_gpu("layered circuits", function(device)
   end)
 
   it("find the bad rows in a small batch of short, deep states #paths", function()
-    for _, qubits in ipairs { 3, 8 } do
-      local encoder, data, bad = encoder_of(deep, qubits, "complex64", device), features(70, device), { 1, 4, 70 }
-      local good = encoder:encode(data:rows(2, 3))
-      for _, row in ipairs(bad) do kernels.set(data, row, 2, 0 / 0) end
-      local states = reference.encode_poisoned(encoder, data)
-      assert.same(bad, states:bad_rows())
-      for _, row in ipairs(bad) do assert_all_nan(states:rows(row, row)) end
-      kernels.assert_same_bits(good, states:rows(2, 3))
-    end
+    for _, qubits in ipairs { 3, 8 } do assert_bad_rows(deep, qubits, device, 70) end
   end)
 
   it("take several launches where the records of a batch would fill too much memory #large", function()

@@ -221,8 +221,11 @@ support.each_device("a pullback", function(device)
 
   it("gives the same bits from short states that were kept as they were measured", function()
     local calls = { bloch = {}, probabilities = { { 1, 0 } }, expectation = { { "X0 Y1", "Z1" } } }
-    for _, qubits in ipairs { 2, 3, 4, 7, 10, 13 } do
-      local encoder, x, w = setting(qubits, 3, 67, { dtype = qubits % 2 == 0 and "complex64" or "complex128" })
+    local batches = { [2] = 67, [3] = 67, [4] = 67, [7] = 67, [10] = 67, [13] = 67 }
+    -- These have their rows extended in several parts, and their records filled ahead.
+    if device.name ~= "cpu" then batches[5], batches[12] = 100003, 4099 end
+    for qubits, rows in pairs(batches) do
+      local encoder, x, w = setting(qubits, 3, rows, { dtype = qubits % 2 == 0 and "complex64" or "complex128" })
       for name, arguments in pairs(calls) do
         local function measure(options)
           if arguments[1] then return encoder[name](encoder, x, arguments[1], options) end
