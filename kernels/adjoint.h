@@ -96,10 +96,14 @@ static inline size_t qdp_undo_cpu_scratch(const qdp_undo_header *header, qdp_dty
     return (size_t)threads * 3 * qdp_dtype_size(dtype) << header->tile_bits;
 }
 
-/* A thread block holds both states, a word for each amplitude, and four bytes for each thread. */
+QDP_SHARED unsigned qdp_undo_prefetch_words(unsigned threads) {
+    return threads > 256 ? threads : 256;
+}
+
+/* A thread block holds both states, a word for each amplitude, and those of its L1Prefetch. */
 static inline size_t qdp_undo_shared_bytes(int block_bits, qdp_dtype dtype) {
     return (5 * qdp_dtype_size(dtype) / 2 << block_bits) +
-           ((size_t)4 << (block_bits - QDP_UNDO_BITS));
+           sizeof(unsigned) * qdp_undo_prefetch_words(1U << (block_bits - QDP_UNDO_BITS));
 }
 
 /* The phase that undoes a term, in fixed point as in dense.h. A bad row's states are NaN already.

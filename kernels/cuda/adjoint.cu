@@ -99,8 +99,8 @@ __global__ void __launch_bounds__(sizeof(Real) == 4 ? 512 : 256, 1)
     C *states = static_cast<C *>(job.states) + (first_row << job.qubits);
     C *adjoint = static_cast<C *>(job.adjoint) + (first_row << job.qubits);
 
-    const L1Prefetch prefetch(
-        reinterpret_cast<unsigned *>(shared + (5 * sizeof(Real) * blockDim.x << R)));
+    L1Prefetch prefetch(reinterpret_cast<unsigned *>(shared + (5 * sizeof(Real) * blockDim.x << R)),
+                        qdp_undo_prefetch_words(blockDim.x));
     prefetch.table(job.rounds, job.round_count);
     prefetch.table(job.steps, job.step_count);
 

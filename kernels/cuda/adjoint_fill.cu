@@ -50,8 +50,8 @@ __global__ void __launch_bounds__(kEachThreads)
     fill_kernel(const __grid_constant__ qdp_undo_args args, const qdp_undo_step *steps,
                 const qdp_undo_term *terms, const __grid_constant__ qdp_undo_header header,
                 int64_t a_row) {
-    __shared__ unsigned unread[kEachThreads];
-    const L1Prefetch prefetch(unread);
+    __shared__ unsigned unread[512];
+    L1Prefetch prefetch(unread, sizeof unread / sizeof *unread);
     prefetch.table(args.plan.gates, args.plan.gate_count);
     prefetch.table(args.plan.angles, args.plan.angle_count);
     for_each(args.in.rows * a_row, [&](int64_t item) {

@@ -15,8 +15,8 @@ __global__ void __launch_bounds__(kThreads, 6)
         static_cast<unsigned>(min(args.weights.chain.in.rows - first, int64_t{a_block}));
     const qdp_chain &c = args.weights.chain;
     const int64_t nodes = int64_t{c.plan.angle_count} + c.plan.width + c.plan.weight_count;
-    __shared__ unsigned unread[kThreads];
-    const qdp::L1Prefetch prefetch(unread);
+    __shared__ unsigned unread[1024];
+    qdp::L1Prefetch prefetch(unread, sizeof unread / sizeof *unread);
     prefetch.table(c.plan.folds, c.plan.fold_count);
     prefetch.table(c.plan.gates, c.plan.gate_count);
     prefetch.table(c.plan.angles, c.plan.angle_count);

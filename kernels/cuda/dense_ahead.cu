@@ -15,8 +15,8 @@ template <typename Real>
 __global__ void __launch_bounds__(kThreads, kResident)
     fill_kernel(const __grid_constant__ Job job, int record_bits) {
     extern __shared__ __attribute__((aligned(16))) char shared[];
-    __shared__ unsigned unread[kThreads];
-    const L1Prefetch prefetch(unread);
+    __shared__ unsigned unread[512];
+    L1Prefetch prefetch(unread, sizeof unread / sizeof *unread);
     if (job.row_bits) { // the sections from the entries to the gates lie together
         const auto *start = reinterpret_cast<const char *>(job.program.entries);
         prefetch.table(start, reinterpret_cast<const char *>(job.program.tables.matrices) - start);

@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/memory_ops.cuh"
 #include "kernels/cuda/registers.cuh"
+#include "kernels/kernel.h"
 
 namespace qdp {
 
@@ -11,39 +12,51 @@ namespace qdp {
 // prefetch at all on Hopper, and ptxas drops a load whose result is not used.
 class L1Prefetch {
   public:
-    // `unread` is shared memory, with a word for each thread.
-    __device__ __forceinline__ explicit L1Prefetch(unsigned *unread) : unread_(unread) {}
+    // `unread` is shared memory with at least a word for each thread. Word i is thread i's, modulo
+    // the block's size, which is a power of two.
+    __device__ __forceinline__ L1Prefetch(unsigned *unread, unsigned words)
+        : unread_(unread), words_(words) {}
 
     // The copies must not outlive the block's shared memory.
-    __device__ __forceinline__ ~L1Prefetch() {
+    __device__ __forceinline__ ~L1Prefetch() { wait(); }
+
+    // The block asks for a table that all blocks read, as far as it has a word left for each
+    // sector. Later blocks find the table there.
+    template <typename T>
+    __device__ __forceinline__ void table(const T *first, int64_t count) {
+        constexpr int64_t sector_bytes = 32, early_blocks = 512;
+        if (blockIdx.x >= early_blocks) return;
+        const auto sectors = static_cast<unsigned>(
+            min(qdp_parts_of(count * int64_t{sizeof(T)}, sector_bytes), int64_t{words_ - used_}));
+#pragma unroll 1
+        for (unsigned i = (thread_index() - used_) & (blockDim.x - 1); i < sectors; i += blockDim.x)
+            copy(used_ + i, reinterpret_cast<const char *>(first) + i * sector_bytes);
+        used_ += sectors;
+    }
+
+    // After any tables, a thread asks for one sector, once its earlier ones have come.
+    __device__ __forceinline__ void sector(const void *address) const {
+        wait();
+        copy(thread_index(), address);
+    }
+
+  private:
+    static __device__ __forceinline__ void wait() {
         group_copies();
         wait_for_copies<0>();
     }
 
-    // Asks for the sector of an address that is aligned to four bytes.
-    __device__ __forceinline__ void sector([[maybe_unused]] const void *address) const {
+    __device__ __forceinline__ void copy([[maybe_unused]] unsigned word,
+                                         [[maybe_unused]] const void *address) const {
 #if __CUDA_ARCH__ >= 800
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(
-                         shared_address(unread_ + thread_index())),
-                     "l"(address));
+        asm volatile(
+            "cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(unread_ + word)),
+            "l"(address));
 #endif
     }
 
-    // The block asks for the start of a table that all blocks read. Later blocks find it there.
-    template <typename T>
-    __device__ __forceinline__ void table(const T *first, int64_t count) const {
-        constexpr unsigned sector_bytes = 32, early_blocks = 512;
-        constexpr int64_t most_bytes = 16 << 10;
-        if (blockIdx.x >= early_blocks) return;
-        const auto bytes = static_cast<unsigned>(min(count * int64_t{sizeof(T)}, most_bytes));
-#pragma unroll 1
-        for (unsigned at = sector_bytes * thread_index(); at < bytes;
-             at += sector_bytes * blockDim.x)
-            sector(reinterpret_cast<const char *>(first) + at);
-    }
-
-  private:
     [[maybe_unused]] unsigned *unread_;
+    unsigned words_, used_ = 0;
 };
 
 } // namespace qdp

@@ -9,7 +9,7 @@ template <void Item(const qdp_seed_args *, int64_t)>
 __global__ void __launch_bounds__(qdp::kEachThreads)
     seed_kernel(const __grid_constant__ qdp_seed_args args, int64_t items) {
     __shared__ unsigned unread[qdp::kEachThreads];
-    const qdp::L1Prefetch prefetch(unread);
+    qdp::L1Prefetch prefetch(unread, sizeof unread / sizeof *unread);
     prefetch.table(args.words, args.word_count);
     qdp::for_each(items, [&](int64_t item) { Item(&args, item); });
 }
