@@ -112,9 +112,8 @@ __global__ void __launch_bounds__((Occupancy<Real, R>::block_threads), (Occupanc
         __syncthreads();
         return job.counters ? drawn[slot] : undrawn;
     };
-    __shared__ unsigned unread[128];
-    L1Prefetch prefetch(unread, sizeof unread / sizeof *unread);
-    if (job.records) { // a small batch of short states, in the smallest blocks
+    if (job.records) { // a small batch of short states, whose amplitudes are not there yet
+        L1Prefetch prefetch(reinterpret_cast<unsigned *>(shared), blockDim.x << R);
         prefetch.table(job.passes[0].rounds, job.passes[0].round_count);
         prefetch.table(job.passes[0].steps, job.passes[0].step_count);
         prefetch.table(job.passes[0].indices, 2);

@@ -50,7 +50,7 @@ qdp_status qdp_work_host_copy(qdp_work *work, const void *host, size_t bytes, vo
 }
 
 /* A launch carries its arguments, so a graph of such launches needs no host memory of ours. One
- * launch also takes less time than a copy from the host. */
+ * also takes less of a graph's time than a copy from the host, though not outside a graph. */
 static qdp_status put_bytes(qdp_work *work, char *to, const char *from, size_t bytes,
                             qdp_error *err) {
     static const qdp_kernel kernel = QDP_GPU_KERNEL(put_bytes, qdp_put_bytes_args);
@@ -68,7 +68,8 @@ qdp_status qdp_work_constants(qdp_work *work, const void *host, size_t bytes, co
                               qdp_error *err) {
     void *copy = NULL, *scratch = NULL;
     const bool fits_a_launch = bytes <= QDP_MOST_PUT_BYTES;
-    if (work->foreign_capture || (qdp_is_gpu(work->device) && fits_a_launch)) {
+    if (work->foreign_capture ||
+        (qdp_is_gpu(work->device) && qdp_work_is_captured(work) && fits_a_launch)) {
         QDP_TRY(qdp_work_scratch(work, bytes, &scratch, err));
         *out = scratch;
         return put_bytes(work, scratch, host, bytes, err);
