@@ -54,11 +54,11 @@ typedef struct {
     qdp_dtype dtype;
 } qdp_chain_weights_args;
 
-/* Takes each row through all the stages. Its `weights.out` is NULL unless the rows have different
- * lanes, and `chain_weights` then does that stage. */
+/* Takes each row through all the stages. Where rows share a lane, `weights.out` is NULL, and
+ * `chain_weights` adds up their weights' gradients afterwards. */
 typedef struct {
-    qdp_add_parts_args
-        sums; /* a last level that still has to reach the slots; its width may be 0 */
+    /* The sums that the first stage moves to the slots. A width of 0 means that there are none. */
+    qdp_add_parts_args sums;
     qdp_chain_weights_args weights;
     void *features; /* NULL, or [in.rows, pitch] */
     qdp_dtype dtype;

@@ -180,7 +180,7 @@ typedef struct {
     int32_t register_bits; /* a GPU's thread or a CPU's vector holds 2^register_bits amplitudes */
     int32_t row_bits;      /* a GPU's block holds 2^row_bits rows */
     int32_t pass_bytes;    /* GPU: the most that a pass's indices, rounds and steps take */
-    int32_t slow_fills;    /* GPU: the fills of short states, if they take a thread long; else 0 */
+    int32_t slow_fills;    /* GPU: how many fills a small batch of short states runs ahead */
     bool bits;             /* as in the plan: every feature must be 0 or 1 */
     bool rough_phases;     /* GPU: there are few enough diagonals for the hardware's sine */
     bool shears;           /* GPU: some step is a SHEARS */

@@ -26,7 +26,7 @@ QDP_SHARED int64_t qdp_add_parts_items(const qdp_add_parts_args *args) {
     return args->rows * qdp_sums_of_parts(args->count) * args->width;
 }
 
-/* A GPU has this many loads under way at a time. */
+/* Loads 16 values before it adds them, so that a GPU waits for memory once for all of them. */
 #define QDP_ADD_IN_ORDER(sum, from, stride, count)                                                 \
     do {                                                                                           \
         int i = 0;                                                                                 \

@@ -112,7 +112,7 @@ __global__ void __launch_bounds__((Occupancy<Real, R>::block_threads), (Occupanc
         __syncthreads();
         return job.counters ? drawn[slot] : undrawn;
     };
-    if (job.records) { // a small batch of short states, whose amplitudes are not there yet
+    if (job.records) { // a small batch; the amplitudes' shared memory is still free
         L1Prefetch prefetch(reinterpret_cast<unsigned *>(shared), blockDim.x << R);
         prefetch.table(job.passes[0].rounds, job.passes[0].round_count);
         prefetch.table(job.passes[0].steps, job.passes[0].step_count);

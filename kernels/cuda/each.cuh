@@ -21,7 +21,7 @@ inline Grid grid_for_each(int64_t count, int a_thread = 1) {
 } // namespace qdp
 
 // Defines the GPU's version of a kernel whose header has qdp_NAME_args, qdp_NAME_items and
-// qdp_NAME_item. It may take all the registers of `resident` blocks, or with 0 as few as it can.
+// qdp_NAME_item. `resident` is the second launch bound; 0 leaves it to the compiler.
 #define QDP_CUDA_EACH(name) QDP_CUDA_EACH_WITH(name, 0)
 #define QDP_CUDA_EACH_WITH(name, resident)                                                         \
     static __global__ void __launch_bounds__(qdp::kEachThreads, resident)                          \

@@ -12,16 +12,16 @@ namespace qdp {
 // prefetch at all on Hopper, and ptxas drops a load whose result is not used.
 class L1Prefetch {
   public:
-    // `unread` is shared memory with at least a word for each thread. Word i is thread i's, modulo
-    // the block's size, which is a power of two.
+    // `unread` is shared memory with at least a word for each thread. The block's size is a power
+    // of two, and word i belongs to thread i % size.
     __device__ __forceinline__ L1Prefetch(unsigned *unread, unsigned words)
         : unread_(unread), words_(words) {}
 
     // The copies must not outlive the block's shared memory.
     __device__ __forceinline__ ~L1Prefetch() { wait(); }
 
-    // The block asks for a table that all blocks read, as far as it has a word left for each
-    // sector. Later blocks find the table there.
+    // Prefetches a table that all blocks read. Each sector uses one word of `unread`, and the rest
+    // is skipped when those run out. Only early blocks do this, since later ones find it in L1.
     template <typename T>
     __device__ __forceinline__ void table(const T *first, int64_t count) {
         constexpr int64_t sector_bytes = 32, early_blocks = 512;
@@ -34,7 +34,7 @@ class L1Prefetch {
         used_ += sectors;
     }
 
-    // After any tables, a thread asks for one sector, once its earlier ones have come.
+    // Waits for the thread's earlier prefetches, and starts one more. Call it after all tables.
     __device__ __forceinline__ void sector(const void *address) const {
         wait();
         copy(thread_index(), address);

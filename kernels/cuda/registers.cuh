@@ -47,7 +47,7 @@ __device__ __forceinline__ void pairs(T (&values)[Count], int j, Body body) {
         if (!(i >> j & 1)) body(values[i], values[i | 1 << j]);
 }
 
-// Replaces each such two by their sum and their difference.
+// Replaces each pair along bit j by its sum and its difference.
 template <typename T, int Count>
 __device__ __forceinline__ void hadamard_along(T (&values)[Count], int j) {
     pairs(values, j, [](T &a, T &b) {

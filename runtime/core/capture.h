@@ -23,7 +23,7 @@ struct qdp_graph {
     qdp_meta_step *steps, **steps_end;
 };
 
-/* The number of the graph that qdp is capturing from a stream, which may be NULL, or else 0. */
+/* The number of the graph that qdp is capturing from a stream. It is 0 with no graph or stream. */
 uint64_t qdp_capture_number(qdp_stream *stream);
 /* Takes over a captured work's claims and checks. */
 void qdp_graph_adopt(qdp_graph *graph, qdp_use *claims, qdp_checked_result *checks);

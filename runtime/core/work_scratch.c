@@ -49,8 +49,9 @@ qdp_status qdp_work_host_copy(qdp_work *work, const void *host, size_t bytes, vo
     return status;
 }
 
-/* A launch carries its arguments, so a graph of such launches needs no host memory of ours. One
- * also takes less of a graph's time than a copy from the host, though not outside a graph. */
+/* A launch carries its arguments, so a graph of such launches needs no host memory of ours. In a
+ * graph, one launch is also faster than a copy from the host. Outside a graph the copy is faster.
+ */
 static qdp_status put_bytes(qdp_work *work, char *to, const char *from, size_t bytes,
                             qdp_error *err) {
     static const qdp_kernel kernel = QDP_GPU_KERNEL(put_bytes, qdp_put_bytes_args);
