@@ -54,7 +54,7 @@ typedef enum {
     QDP_UNDO_ROUNDS,
     QDP_UNDO_STEPS,
     QDP_UNDO_TERMS,
-    QDP_UNDO_SLOTS, /* for each sum, its slot in chain.h, or -1 */
+    QDP_UNDO_SLOTS, /* for each sum, its slot in chain_rule.h, or -1 */
     QDP_UNDO_SECTION_COUNT
 } qdp_undo_section;
 

@@ -3,7 +3,7 @@
  * adjoint.h with no states. */
 #pragma once
 
-#include "kernels/chain.h"
+#include "kernels/chain_rule.h"
 #include "kernels/closed_form.h"
 
 QDP_BEGIN_C

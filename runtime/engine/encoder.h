@@ -11,7 +11,7 @@ typedef struct {
 
 typedef enum {
     QDP_PLAN_PROGRAM,
-    QDP_CHAIN_PROGRAM,
+    QDP_CHAIN_RULE_PROGRAM,
     QDP_UNDO_PROGRAM,
     QDP_GRADIENT_PROGRAMS
 } qdp_gradient_program;

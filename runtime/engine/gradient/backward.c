@@ -8,7 +8,8 @@ double qdp_part_budget(const qdp_device *device) {
     return qdp_is_gpu(device) ? 1.0 * (1 << 30) : 16 << 20;
 }
 
-void qdp_chain_arrays(const qdp_backward *b, qdp_chain_memory *memory, qdp_row_array *out) {
+void qdp_chain_rule_arrays(const qdp_backward *b, qdp_chain_rule_memory *memory,
+                           qdp_row_array *out) {
     const int64_t columns = qdp_extends_rows(b->encoder) ? qdp_plan_columns(b->encoder->plan) : 0;
     out[0] = (qdp_row_array){(void *)&memory->extended, (double)columns * sizeof(double)};
     out[1] = (qdp_row_array){(void *)&memory->slots, (double)b->chain.pitch * sizeof(double)};
@@ -21,16 +22,17 @@ qdp_status qdp_pause(const qdp_backward *b, qdp_error *err) {
 
 static qdp_status run_chain(qdp_work *work, const qdp_backward *b, const qdp_part *part,
                             int64_t first_row, qdp_error *err) {
-    static const qdp_kernel rows = QDP_KERNEL(chain_rows, qdp_chain_rows_args);
-    static const qdp_kernel weights = QDP_KERNEL(chain_weights, qdp_chain_weights_args);
-    const qdp_chain_weights_args of_weights = {part->chain, first_row, b->lanes, b->weights.data,
-                                               b->weights.dtype};
-    qdp_chain_rows_args args = {*part->last_sums,
-                                of_weights,
-                                qdp_dtype_is_complex(part->in.dtype) ? NULL : part->gradient.data,
-                                part->gradient.dtype,
-                                part->in.width,
-                                .adds = b->encoder->plan->amplitudes > 0};
+    static const qdp_kernel rows = QDP_KERNEL(chain_rule_rows, qdp_chain_rule_rows_args);
+    static const qdp_kernel weights = QDP_KERNEL(chain_rule_weights, qdp_chain_rule_weights_args);
+    const qdp_chain_rule_weights_args of_weights = {part->chain, first_row, b->lanes,
+                                                    b->weights.data, b->weights.dtype};
+    qdp_chain_rule_rows_args args = {*part->last_sums,
+                                     of_weights,
+                                     qdp_dtype_is_complex(part->in.dtype) ? NULL
+                                                                          : part->gradient.data,
+                                     part->gradient.dtype,
+                                     part->in.width,
+                                     .adds = b->encoder->plan->amplitudes > 0};
     const bool shares_lanes = b->weights.data && part->in.rows > b->lanes;
     if (shares_lanes) args.weights.out = NULL;
     QDP_TRY(qdp_work_launch(work, &rows, &args, err));
@@ -51,8 +53,8 @@ static qdp_part part_of(const qdp_backward *b, const qdp_row_set *set, int64_t f
 }
 
 qdp_status qdp_run_set(const qdp_backward *b, const qdp_row_set *set, int64_t part_rows,
-                       const qdp_chain_memory *memory, qdp_sum_part *sum_part, const void *context,
-                       qdp_error *err) {
+                       const qdp_chain_rule_memory *memory, qdp_sum_part *sum_part,
+                       const void *context, qdp_error *err) {
     for (int64_t first = 0; first < set->in.rows; first += part_rows) {
         if (first) QDP_TRY(qdp_pause(b, err));
         qdp_part part = part_of(b, set, first, qdp_least(part_rows, set->in.rows - first));

@@ -19,8 +19,8 @@ typedef struct {
 typedef struct {
     qdp_work *work;
     qdp_encoder *encoder;
-    qdp_chain chain;             /* with no rows or slots; zero unless the encoder has a plan */
-    qdp_gradient_memory weights; /* [lanes, weights], as in qdp_chain_weights_args */
+    qdp_chain_rule chain;        /* with no rows or slots; zero unless the encoder has a plan */
+    qdp_gradient_memory weights; /* [lanes, weights], as in qdp_chain_rule_weights_args */
     int64_t lanes;
     bool waits; /* the caller gave no stream */
 } qdp_backward;
@@ -41,7 +41,7 @@ typedef struct {
     qdp_rows in;
     qdp_row_report report;
     qdp_gradient_memory gradient;
-    qdp_chain chain; /* with these rows, extended, and their slots */
+    qdp_chain_rule chain; /* with these rows, extended, and their slots */
     /* Where a last level of sums may be left for the chain's kernel. */
     qdp_add_parts_args *last_sums;
 } qdp_part;
@@ -52,9 +52,10 @@ typedef struct {
 typedef struct {
     void *extended;
     double *slots;
-} qdp_chain_memory;
-enum { QDP_CHAIN_ARRAYS = 2 };
-void qdp_chain_arrays(const qdp_backward *b, qdp_chain_memory *memory, qdp_row_array *out);
+} qdp_chain_rule_memory;
+enum { QDP_CHAIN_RULE_ARRAYS = 2 };
+void qdp_chain_rule_arrays(const qdp_backward *b, qdp_chain_rule_memory *memory,
+                           qdp_row_array *out);
 
 /* The most scratch for a part of the rows. */
 double qdp_part_budget(const qdp_device *device);
@@ -64,8 +65,8 @@ typedef qdp_status qdp_sum_part(qdp_work *work, const void *context, const qdp_p
                                 qdp_error *err);
 /* Takes a whole set through `sum_part` and the chain. */
 qdp_status qdp_run_set(const qdp_backward *b, const qdp_row_set *set, int64_t part_rows,
-                       const qdp_chain_memory *memory, qdp_sum_part *sum_part, const void *context,
-                       qdp_error *err);
+                       const qdp_chain_rule_memory *memory, qdp_sum_part *sum_part,
+                       const void *context, qdp_error *err);
 /* Comes between two parts or tiles. It lets Ctrl-C end the call with little work left queued. */
 qdp_status qdp_pause(const qdp_backward *b, qdp_error *err);
 

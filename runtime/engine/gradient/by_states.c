@@ -107,7 +107,7 @@ static qdp_status sum_part(qdp_work *work, const void *context, const qdp_part *
                : QDP_OK;
 }
 
-static qdp_status lay_out(run *r, int64_t rows, qdp_chain_memory *chain, int64_t *part_rows,
+static qdp_status lay_out(run *r, int64_t rows, qdp_chain_rule_memory *chain, int64_t *part_rows,
                           qdp_error *err) {
     const qdp_encoder_config *config = &r->b->encoder->config;
     const qdp_undo_header header = r->header ? *r->header : (qdp_undo_header){0};
@@ -117,8 +117,8 @@ static qdp_status lay_out(run *r, int64_t rows, qdp_chain_memory *chain, int64_t
     const int64_t parts = starts_from_amplitudes(r->b->encoder) ? projection_parts(r) : 0;
     const size_t spare = qdp_spare_bytes((int64_t)1 << header.part_bits, header.most_sums) +
                          qdp_spare_bytes(parts, 2);
-    qdp_row_array arrays[QDP_CHAIN_ARRAYS + 7] = {
-        [QDP_CHAIN_ARRAYS] = {(void *)&r->states, state},
+    qdp_row_array arrays[QDP_CHAIN_RULE_ARRAYS + 7] = {
+        [QDP_CHAIN_RULE_ARRAYS] = {(void *)&r->states, state},
         {(void *)&r->adjoint, state},
         {(void *)&r->records, gpu ? header.record_words * real : 0},
         {(void *)&r->sums, ldexp(header.most_sums * real, header.part_bits)},
@@ -126,7 +126,7 @@ static qdp_status lay_out(run *r, int64_t rows, qdp_chain_memory *chain, int64_t
         {(void *)&r->projections, 2 * (double)(parts + 1) * sizeof(double)},
         r->seeder->scratch,
     };
-    qdp_chain_arrays(r->b, chain, arrays);
+    qdp_chain_rule_arrays(r->b, chain, arrays);
     const int count = (int)(sizeof arrays / sizeof *arrays) - !r->seeder->scratch.memory;
     QDP_TRY(qdp_lay_out_part(r->b->work, arrays, count, rows, r->seeder->budget, part_rows, err));
     if (gpu || !r->header) return QDP_OK;
@@ -152,7 +152,7 @@ qdp_status qdp_back_through_states(const qdp_backward *b, const qdp_row_set *set
     if (b->encoder->plan)
         QDP_TRY(qdp_read_program(b->work, b->encoder, QDP_UNDO_PROGRAM, &program, err));
     run r = {b, seeder, set->states, program.host, .device_program = program.device};
-    qdp_chain_memory chain;
+    qdp_chain_rule_memory chain;
     int64_t part_rows;
     QDP_TRY(lay_out(&r, set->in.rows, &chain, &part_rows, err));
     return qdp_run_set(b, set, part_rows, &chain, sum_part, &r, err);

@@ -101,15 +101,16 @@ qdp_status qdp_back_in_closed_form(const qdp_backward *b, const qdp_row_set *set
     QDP_TRY(upload_letters(b->work, plan, question, &r.letters, err));
     if (!marginals) QDP_TRY(upload_sums(b->work, question, &r.letters, err));
     const int64_t runs = marginals ? marginal_runs(letters) : 0;
-    qdp_row_array arrays[QDP_CHAIN_ARRAYS + 4] = {
-        [QDP_CHAIN_ARRAYS] = {(void *)&r.summarise.out,
-                              (double)qdp_bloch_summary_length(plan->fold_count) * sizeof(double)},
+    qdp_row_array arrays[QDP_CHAIN_RULE_ARRAYS + 4] = {
+        [QDP_CHAIN_RULE_ARRAYS] = {(void *)&r.summarise.out,
+                                   (double)qdp_bloch_summary_length(plan->fold_count) *
+                                       sizeof(double)},
         {(void *)&r.letters.by_letter, (double)letters * sizeof(double)},
         {(void *)&r.parts, (double)runs * (double)letters * sizeof(double)},
         {(void *)&r.spare, (double)qdp_spare_bytes(runs, letters)},
     };
-    qdp_chain_memory chain;
-    qdp_chain_arrays(b, &chain, arrays);
+    qdp_chain_rule_memory chain;
+    qdp_chain_rule_arrays(b, &chain, arrays);
     int64_t part_rows;
     QDP_TRY(qdp_lay_out_part(b->work, arrays, sizeof arrays / sizeof *arrays, set->in.rows,
                              qdp_part_budget(b->work->device), &part_rows, err));

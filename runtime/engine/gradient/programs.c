@@ -5,7 +5,7 @@
 static qdp_status compile(const qdp_encoder *encoder, qdp_gradient_program which, qdp_program *out,
                           qdp_error *err) {
     const qdp_encoder_config *config = &encoder->config;
-    if (which == QDP_CHAIN_PROGRAM) return qdp_compile_chain(encoder->plan, out, err);
+    if (which == QDP_CHAIN_RULE_PROGRAM) return qdp_compile_chain_rule(encoder->plan, out, err);
     if (which == QDP_UNDO_PROGRAM)
         return qdp_compile_undo(encoder->plan, config->dtype, qdp_device_traits(config->device),
                                 out, err);

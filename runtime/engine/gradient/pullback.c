@@ -141,14 +141,14 @@ static qdp_status read_inputs(qdp_backward *b, call *c, qdp_rows *cotangent, qdp
     if (!b->encoder->plan) return QDP_OK;
     qdp_program_view plan, chain;
     QDP_TRY(qdp_read_program(b->work, b->encoder, QDP_PLAN_PROGRAM, &plan, err));
-    QDP_TRY(qdp_read_program(b->work, b->encoder, QDP_CHAIN_PROGRAM, &chain, err));
-    const qdp_chain_header *header = chain.host;
+    QDP_TRY(qdp_read_program(b->work, b->encoder, QDP_CHAIN_RULE_PROGRAM, &chain, err));
+    const qdp_chain_rule_header *header = chain.host;
     const char *block = chain.device;
-    b->chain = (qdp_chain){qdp_plan_moved(b->encoder->plan, plan.device),
-                           (const qdp_link *)(block + header->offsets[QDP_CHAIN_LINKS]),
-                           (const int64_t *)(block + header->offsets[QDP_CHAIN_STARTS]),
-                           (const int64_t *)(block + header->offsets[QDP_CHAIN_TAPES]),
-                           .pitch = header->slots};
+    b->chain = (qdp_chain_rule){qdp_plan_moved(b->encoder->plan, plan.device),
+                                (const qdp_link *)(block + header->offsets[QDP_CHAIN_RULE_LINKS]),
+                                (const int64_t *)(block + header->offsets[QDP_CHAIN_RULE_STARTS]),
+                                (const int64_t *)(block + header->offsets[QDP_CHAIN_RULE_TAPES]),
+                                .pitch = header->slots};
     return QDP_OK;
 }
 

@@ -24,17 +24,18 @@ typedef struct {
 } qdp_link;
 
 typedef enum {
-    QDP_CHAIN_LINKS,
-    QDP_CHAIN_STARTS, /* the first link of each angle, then of each column, and then the end */
-    QDP_CHAIN_TAPES,  /* the first slot of each angle's formula, then of each derived feature's */
-    QDP_CHAIN_SECTION_COUNT
-} qdp_chain_section;
+    QDP_CHAIN_RULE_LINKS,
+    QDP_CHAIN_RULE_STARTS, /* the first link of each angle, then of each column, and then the end */
+    QDP_CHAIN_RULE_TAPES,  /* the first slot of each angle's formula, then of each derived feature's
+                            */
+    QDP_CHAIN_RULE_SECTION_COUNT
+} qdp_chain_rule_section;
 
 /* The first bytes of a program. */
 typedef struct {
     int64_t slots; /* of a row */
-    size_t offsets[QDP_CHAIN_SECTION_COUNT];
-} qdp_chain_header;
+    size_t offsets[QDP_CHAIN_RULE_SECTION_COUNT];
+} qdp_chain_rule_header;
 
 typedef struct {
     qdp_plan plan; /* its arrays, like those below, are on the kernel's device */
@@ -43,31 +44,31 @@ typedef struct {
     qdp_rows in;   /* extended */
     double *slots; /* [in.rows, pitch] */
     int64_t pitch;
-} qdp_chain;
+} qdp_chain_rule;
 
 /* Row r of the whole call is added to row r % lanes of `out`. So the order of the sums does not
  * depend on how the rows are cut into parts. */
 typedef struct {
-    qdp_chain chain;
+    qdp_chain_rule chain;
     int64_t first_row, lanes;
     void *out; /* [lanes, weight_count]; float64, unless each row has a lane of its own */
     qdp_dtype dtype;
-} qdp_chain_weights_args;
+} qdp_chain_rule_weights_args;
 
 /* Takes each row through all the stages. Where rows share a lane, `weights.out` is NULL, and
- * `chain_weights` adds up their weights' gradients afterwards. */
+ * `chain_rule_weights` adds up their weights' gradients afterwards. */
 typedef struct {
     /* The sums that the first stage moves to the slots. A width of 0 means that there are none. */
     qdp_add_parts_args sums;
-    qdp_chain_weights_args weights;
+    qdp_chain_rule_weights_args weights;
     void *features; /* NULL, or [in.rows, pitch] */
     qdp_dtype dtype;
     int64_t pitch;
     bool adds; /* to what is there */
-} qdp_chain_rows_args;
+} qdp_chain_rule_rows_args;
 
-QDP_DECLARE_KERNEL(chain_rows);
-QDP_DECLARE_KERNEL(chain_weights);
+QDP_DECLARE_KERNEL(chain_rule_rows);
+QDP_DECLARE_KERNEL(chain_rule_weights);
 
 /* ---- From a fold's sums to its gates ---- */
 
@@ -86,7 +87,7 @@ QDP_SHARED void qdp_sums_before(const qdp_matrix *g, double s[3]) {
 
 /* The derivative by the angle of exp(-i angle P / 2) is half of the sum for P. The gate P is a
  * rotation about Z times a global phase. */
-QDP_SHARED void qdp_chain_fold(const qdp_chain *c, int64_t row, int32_t f) {
+QDP_SHARED void qdp_chain_rule_fold(const qdp_chain_rule *c, int64_t row, int32_t f) {
     const qdp_fold fold = c->plan.folds[f];
     const qdp_gate *gates = c->plan.gates + fold.first_gate;
     int first = 0;
@@ -168,7 +169,7 @@ QDP_SHARED_COLD void qdp_reverse_ops(const qdp_op *ops, int count, const qdp_row
 }
 
 /* An angle with no operations has two slots, one for each factor. */
-QDP_SHARED void qdp_reverse_angle(const qdp_chain *c, const qdp_angle *angle, int64_t row,
+QDP_SHARED void qdp_reverse_angle(const qdp_chain_rule *c, const qdp_angle *angle, int64_t row,
                                   double derivative, double *tape) {
     if (angle->op_count) {
         qdp_reverse_ops(c->plan.ops + angle->first_op, angle->op_count, &c->in, row, derivative,
@@ -184,7 +185,7 @@ QDP_SHARED void qdp_reverse_angle(const qdp_chain *c, const qdp_angle *angle, in
 }
 
 /* The derivative by angle `node`, or by column `node` - angle_count. */
-QDP_SHARED double qdp_gather(const qdp_chain *c, int64_t row, int64_t node) {
+QDP_SHARED double qdp_gather(const qdp_chain_rule *c, int64_t row, int64_t node) {
     const double *slots = c->slots + row * c->pitch;
     double sum = 0;
     for (int64_t k = c->starts[node]; k < c->starts[node + 1]; k++)
@@ -192,12 +193,12 @@ QDP_SHARED double qdp_gather(const qdp_chain *c, int64_t row, int64_t node) {
     return sum;
 }
 
-QDP_SHARED void qdp_chain_angle(const qdp_chain *c, int64_t row, int32_t a) {
+QDP_SHARED void qdp_chain_rule_angle(const qdp_chain_rule *c, int64_t row, int32_t a) {
     qdp_reverse_angle(c, &c->plan.angles[a], row, qdp_gather(c, row, a),
                       c->slots + row * c->pitch + c->tapes[a]);
 }
 
-QDP_SHARED void qdp_chain_derived(const qdp_chain *c, int64_t row) {
+QDP_SHARED void qdp_chain_rule_derived(const qdp_chain_rule *c, int64_t row) {
     const qdp_plan *plan = &c->plan;
     const int64_t first = (int64_t)plan->angle_count + plan->width + plan->weight_count;
     for (int64_t k = plan->derived_count - 1; k >= 0; k--)
@@ -207,8 +208,9 @@ QDP_SHARED void qdp_chain_derived(const qdp_chain *c, int64_t row) {
 
 /* ---- The results ---- */
 
-QDP_SHARED void qdp_chain_feature(const qdp_chain_rows_args *args, int64_t row, int32_t column) {
-    const qdp_chain *c = &args->weights.chain;
+QDP_SHARED void qdp_chain_rule_feature(const qdp_chain_rule_rows_args *args, int64_t row,
+                                       int32_t column) {
+    const qdp_chain_rule *c = &args->weights.chain;
     const int64_t at = row * args->pitch + column;
     const double earlier = args->adds ? qdp_load_real(args->features, args->dtype, at) : 0;
     qdp_store(args->features, args->dtype, at,
@@ -216,9 +218,9 @@ QDP_SHARED void qdp_chain_feature(const qdp_chain_rows_args *args, int64_t row, 
 }
 
 /* Adds row `first`, and the later ones of its lane. */
-QDP_SHARED void qdp_chain_weight(const qdp_chain_weights_args *args, int64_t first,
-                                 int64_t weight) {
-    const qdp_chain *c = &args->chain;
+QDP_SHARED void qdp_chain_rule_weight(const qdp_chain_rule_weights_args *args, int64_t first,
+                                      int64_t weight) {
+    const qdp_chain_rule *c = &args->chain;
     const int64_t number = args->first_row + first;
     const int64_t lane = number < args->lanes ? number : number % args->lanes;
     const int64_t at = lane * c->plan.weight_count + weight;
@@ -228,14 +230,14 @@ QDP_SHARED void qdp_chain_weight(const qdp_chain_weights_args *args, int64_t fir
     qdp_store(args->out, args->dtype, at, sum, 0);
 }
 
-QDP_SHARED int64_t qdp_chain_weights_items(const qdp_chain_weights_args *args) {
+QDP_SHARED int64_t qdp_chain_rule_weights_items(const qdp_chain_rule_weights_args *args) {
     const int64_t rows = args->chain.in.rows;
     return (rows < args->lanes ? rows : args->lanes) * args->chain.plan.weight_count;
 }
 
-QDP_SHARED void qdp_chain_weights_item(const qdp_chain_weights_args *args, int64_t item) {
+QDP_SHARED void qdp_chain_rule_weights_item(const qdp_chain_rule_weights_args *args, int64_t item) {
     const int64_t count = args->chain.plan.weight_count, first = item / count;
-    qdp_chain_weight(args, first, item - first * count);
+    qdp_chain_rule_weight(args, first, item - first * count);
 }
 
 /* ---- The stages of a row ---- */
@@ -248,9 +250,9 @@ typedef enum {
     QDP_STAGE_DERIVED,
     QDP_STAGE_RESULTS,
     QDP_STAGE_COUNT
-} qdp_chain_stage;
+} qdp_chain_rule_stage;
 
-QDP_SHARED int32_t qdp_stage_items(const qdp_chain_rows_args *args, int stage) {
+QDP_SHARED int32_t qdp_stage_items(const qdp_chain_rule_rows_args *args, int stage) {
     const qdp_plan *plan = &args->weights.chain.plan;
     switch (stage) {
     case QDP_STAGE_SUMS: return (int32_t)args->sums.width;
@@ -262,16 +264,16 @@ QDP_SHARED int32_t qdp_stage_items(const qdp_chain_rows_args *args, int stage) {
     }
 }
 
-QDP_SHARED void qdp_stage_item(const qdp_chain_rows_args *args, int stage, int64_t row,
+QDP_SHARED void qdp_stage_item(const qdp_chain_rule_rows_args *args, int stage, int64_t row,
                                int32_t item) {
-    const qdp_chain *c = &args->weights.chain;
+    const qdp_chain_rule *c = &args->weights.chain;
     const int32_t features = args->features ? c->plan.width : 0;
     if (stage == QDP_STAGE_SUMS) qdp_add_some_parts(&args->sums, row, 0, item);
-    else if (stage == QDP_STAGE_FOLDS) qdp_chain_fold(c, row, item);
-    else if (stage == QDP_STAGE_ANGLES) qdp_chain_angle(c, row, item);
-    else if (stage == QDP_STAGE_DERIVED) qdp_chain_derived(c, row);
-    else if (item < features) qdp_chain_feature(args, row, item);
-    else qdp_chain_weight(&args->weights, row, item - features);
+    else if (stage == QDP_STAGE_FOLDS) qdp_chain_rule_fold(c, row, item);
+    else if (stage == QDP_STAGE_ANGLES) qdp_chain_rule_angle(c, row, item);
+    else if (stage == QDP_STAGE_DERIVED) qdp_chain_rule_derived(c, row);
+    else if (item < features) qdp_chain_rule_feature(args, row, item);
+    else qdp_chain_rule_weight(&args->weights, row, item - features);
 }
 
 QDP_END_C

@@ -69,7 +69,7 @@ static bool uses_each_once(const qdp_plan *plan) {
     return folds == plan->fold_count && terms == plan->term_count && gates == plan->gate_count;
 }
 
-qdp_status qdp_compile_chain(const qdp_plan *plan, qdp_program *out, qdp_error *err) {
+qdp_status qdp_compile_chain_rule(const qdp_plan *plan, qdp_program *out, qdp_error *err) {
     if (!uses_each_once(plan))
         return qdp_fail(
             err, QDP_EINVAL,
@@ -89,13 +89,13 @@ qdp_status qdp_compile_chain(const qdp_plan *plan, qdp_program *out, qdp_error *
     *out = (qdp_program){0};
     if (l.links) {
         link_all(&l);
-        qdp_chain_header header = {.slots = l.slots};
+        qdp_chain_rule_header header = {.slots = l.slots};
         const qdp_bytes sections[] = {
-            [QDP_CHAIN_LINKS] = {l.links, link_count * sizeof *l.links},
-            [QDP_CHAIN_STARTS] = {l.starts, (nodes + 1) * sizeof(int64_t)},
-            [QDP_CHAIN_TAPES] = {l.tapes, formulas * sizeof(int64_t)}};
+            [QDP_CHAIN_RULE_LINKS] = {l.links, link_count * sizeof *l.links},
+            [QDP_CHAIN_RULE_STARTS] = {l.starts, (nodes + 1) * sizeof(int64_t)},
+            [QDP_CHAIN_RULE_TAPES] = {l.tapes, formulas * sizeof(int64_t)}};
         out->bytes = qdp_pack_sections((qdp_bytes){&header, sizeof header}, sections,
-                                       QDP_CHAIN_SECTION_COUNT, header.offsets, &out->size);
+                                       QDP_CHAIN_RULE_SECTION_COUNT, header.offsets, &out->size);
     }
     free(l.links);
     free(l.starts);
