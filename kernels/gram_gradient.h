@@ -66,7 +66,7 @@ QDP_SHARED int64_t qdp_weigh_products_items(const qdp_weigh_products_args *args)
 QDP_SHARED void qdp_weigh_products_item(const qdp_weigh_products_args *args, int64_t item) {
     const int64_t i = item / args->tile.columns, j = item - i * args->tile.columns;
     const double factor = 2 * qdp_cotangent_of_entry(&args->tile, i, j);
-    qdp_amplitude z = qdp_amplitude_at(args->products, args->dtype, (uint64_t)item);
+    qdp_complex z = qdp_amplitude_at(args->products, args->dtype, (uint64_t)item);
     z.re *= factor, z.im *= -factor;
     qdp_set_amplitude(args->products, args->dtype, (uint64_t)item, z);
 }

@@ -25,10 +25,10 @@ QDP_SHARED uint64_t qdp_run_start(qdp_run_shape runs, int64_t item) {
 
 typedef struct {
     double re, im;
-} qdp_amplitude;
+} qdp_complex;
 
 /* The states are complex, and on a GPU aligned to their elements. */
-QDP_SHARED qdp_amplitude qdp_amplitude_at(const void *states, qdp_dtype dtype, uint64_t i) {
+QDP_SHARED qdp_complex qdp_amplitude_at(const void *states, qdp_dtype dtype, uint64_t i) {
 #ifdef __CUDA_ARCH__
     if (dtype == QDP_COMPLEX64) {
         const float2 z = ((const float2 *)states)[i];
@@ -40,12 +40,12 @@ QDP_SHARED qdp_amplitude qdp_amplitude_at(const void *states, qdp_dtype dtype, u
     const float *narrow = (const float *)states + 2 * i;
     const double *wide = (const double *)states + 2 * i;
     const bool single = dtype == QDP_COMPLEX64;
-    const qdp_amplitude z = {single ? narrow[0] : wide[0], single ? narrow[1] : wide[1]};
+    const qdp_complex z = {single ? narrow[0] : wide[0], single ? narrow[1] : wide[1]};
     return z;
 #endif
 }
 
-QDP_SHARED void qdp_set_amplitude(void *states, qdp_dtype dtype, uint64_t i, qdp_amplitude z) {
+QDP_SHARED void qdp_set_amplitude(void *states, qdp_dtype dtype, uint64_t i, qdp_complex z) {
 #ifdef __CUDA_ARCH__
     if (dtype == QDP_COMPLEX64) ((float2 *)states)[i] = {(float)z.re, (float)z.im};
     else ((double2 *)states)[i] = {z.re, z.im};

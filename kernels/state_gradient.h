@@ -59,10 +59,10 @@ QDP_DECLARE_KERNEL(seed);
 QDP_DECLARE_KERNEL(project);
 QDP_DECLARE_KERNEL(unnormalise);
 
-QDP_SHARED qdp_amplitude qdp_complex_feature(const qdp_rows *in, int64_t row, int64_t column) {
+QDP_SHARED qdp_complex qdp_complex_feature(const qdp_rows *in, int64_t row, int64_t column) {
     const int64_t at = row * in->row_stride + column * in->column_stride;
-    const qdp_amplitude z = {qdp_load_real(in->data, in->dtype, at),
-                             qdp_load_imag(in->data, in->dtype, at)};
+    const qdp_complex z = {qdp_load_real(in->data, in->dtype, at),
+                           qdp_load_imag(in->data, in->dtype, at)};
     return z;
 }
 
@@ -78,7 +78,7 @@ QDP_SHARED void qdp_seed_words(const qdp_seed_args *args, uint64_t first) {
     const qdp_state_and_adjoint *both = &args->both;
     const int64_t row = (int64_t)(first >> both->qubits);
     const int low = both->runs.low, count = 1 << both->runs.bits;
-    qdp_amplitude sums[RUN] = {{0, 0}};
+    qdp_complex sums[RUN] = {{0, 0}};
     double real[RUN] = {0}, imaginary[RUN] = {0}; /* the factors of a group of words */
     for (int64_t w = 0; w < args->word_count; w++) {
         const qdp_seed_word word = args->words[w];
@@ -102,7 +102,7 @@ QDP_SHARED void qdp_seed_words(const qdp_seed_args *args, uint64_t first) {
         QDP_UNROLL_LOOP
         for (int i = 0; i < RUN; i++) {
             const uint64_t index = first | (uint64_t)(i & (count - 1)) << low;
-            const qdp_amplitude z = qdp_amplitude_at(both->states, both->dtype, index ^ word.flips);
+            const qdp_complex z = qdp_amplitude_at(both->states, both->dtype, index ^ word.flips);
             sums[i].re += real[i] * z.re - imaginary[i] * z.im;
             sums[i].im += real[i] * z.im + imaginary[i] * z.re;
             real[i] = imaginary[i] = 0;
@@ -125,7 +125,7 @@ QDP_SHARED void qdp_seed_item(const qdp_seed_args *args, int64_t item) {
     uint64_t column =
         qdp_map_index(&args->column_of, both->qubits, index & (qdp_bit(both->qubits) - 1));
     for (int i = 1;; i++) {
-        qdp_amplitude z = qdp_complex_feature(&args->cotangent, row, (int64_t)column);
+        qdp_complex z = qdp_complex_feature(&args->cotangent, row, (int64_t)column);
         if (args->kind == QDP_SEED_MARGINALS) {
             const double factor = 2 * z.re;
             z = qdp_amplitude_at(both->states, both->dtype, index);
@@ -166,7 +166,7 @@ QDP_SHARED void qdp_seed_diagonal_item(const qdp_seed_args *args, int64_t item) 
     }
     QDP_UNROLL_LOOP
     for (int start = 0; start < RUN; start += LOADS) {
-        qdp_amplitude z[LOADS];
+        qdp_complex z[LOADS];
         QDP_UNROLL_LOOP
         for (int i = 0; i < LOADS; i++)
             z[i] =
@@ -195,9 +195,9 @@ QDP_SHARED void qdp_project_item(const qdp_project_args *args, int64_t item) {
     uint64_t place = qdp_map_index(&args->place, both->qubits, first);
     double along = 0, norm = 0;
     for (int i = 1;; i++) {
-        const qdp_amplitude z = qdp_amplitude_at(both->states, both->dtype, place);
-        const qdp_amplitude g = qdp_amplitude_at(both->adjoint, both->dtype, place);
-        qdp_amplitude value = {args->pad, 0};
+        const qdp_complex z = qdp_amplitude_at(both->states, both->dtype, place);
+        const qdp_complex g = qdp_amplitude_at(both->adjoint, both->dtype, place);
+        qdp_complex value = {args->pad, 0};
         if ((int64_t)column < args->in.width)
             value = qdp_complex_feature(&args->in, row, (int64_t)column);
         along += z.re * g.re + z.im * g.im;
@@ -226,8 +226,8 @@ QDP_SHARED void qdp_unnormalise_item(const qdp_unnormalise_args *args, int64_t i
     const bool divides = fabs(inverse) == (double)INFINITY; /* the norm is subnormal */
     for (int i = 1;; i++) {
         if ((int64_t)column < args->in.width) {
-            const qdp_amplitude z = qdp_amplitude_at(both->states, both->dtype, place);
-            qdp_amplitude g = qdp_amplitude_at(both->adjoint, both->dtype, place);
+            const qdp_complex z = qdp_amplitude_at(both->states, both->dtype, place);
+            qdp_complex g = qdp_amplitude_at(both->adjoint, both->dtype, place);
             g.re -= along * z.re, g.im -= along * z.im;
             if (divides) g.re /= norm, g.im /= norm;
             else g.re *= inverse, g.im *= inverse;

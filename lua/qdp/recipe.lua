@@ -17,7 +17,10 @@ local weights = require "qdp.circuit.weights"
 ---@field meta string
 ---@field weights? number[] in row-major order
 ---@field weight_shape? integer[]
----@field plan? qdp.Plan
+---@field plan? qdp.Plan of a circuit, unless it is too wide for states
+---@field bond? qdp.Bond of an entangled circuit that starts from |0...0>
+---@field chain? qdp.Chain
+---@field why_no_chain? string
 ---@field recording? qdp.Recording
 
 ---@class qdp.Recipe
@@ -249,6 +252,24 @@ function Recipe:circuit_options()
   return setmetatable(settings, { __index = refuse })
 end
 
+---Lowers a circuit for states unless it is too wide, and for the chain engine if it is entangled.
+---@private
+---@param config qdp.EncoderConfig
+---@param recording qdp.Recording
+function Recipe:lower(config, recording)
+  local order, bits = self.spec.order, self.encoding.bits
+  local wide = recording.entangled and recording.qubits > require("qdp.circuit.mask").BITS
+  config.plan = not wide and require("qdp.circuit.lower").plan(recording, order, bits) or nil
+  if recording.start ~= "zero" then
+    config.why_no_chain = "the circuit starts from amplitudes"
+  elseif wide or #config.plan.layers > 1 then
+    config.bond, config.chain = require("qdp.circuit.chain").lower(recording, order, bits)
+    if config.chain then return end
+    if wide then require("qdp.circuit.recorder").refuse_wide(recording.qubits, config.bond, self.settings) end
+    config.why_no_chain = require("qdp.circuit.chain.reason").refusal(config.bond, self.settings)
+  end
+end
+
 ---@private
 ---@param width integer
 ---@return qdp.EncoderConfig
@@ -270,7 +291,7 @@ function Recipe:build(width)
     }
     local recording = require("qdp.circuit.recorder").record(self.encoding.circuit, size, self:circuit_options())
     config.recording = recording
-    config.plan = require("qdp.circuit.lower").plan(recording, self.spec.order, self.encoding.bits)
+    self:lower(config, recording)
   end
   self.spec.weights = values or self.spec.weights
   return config

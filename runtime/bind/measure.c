@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "bind/bind.h"
+#include "engine/method.h"
 
 /* The arguments of native.measure. WHAT is the words under the key `words`, the qubits or the
  * shots. With an ENCODER the INPUT is data, and else it is states. */
@@ -10,7 +11,9 @@ enum { KIND = 1, ENCODER, INPUT, WHAT, OPTIONS, KEPT_STATES };
 /* An encoder knows its own order. The first NULL ends a list. */
 static void allow_options(lua_State *L, qdp_measurement_kind kind) {
     const bool of_states = lua_isnil(L, ENCODER);
-#define OF_ALL_KINDS "stream", "out", of_states ? "order" : "weights", of_states ? NULL : "pullback"
+#define OF_ALL_KINDS                                                                               \
+    "stream", "out", of_states ? "order" : "weights", of_states ? NULL : "pullback",               \
+        kind == QDP_SAMPLE ? NULL : "method"
     if (kind == QDP_PROBABILITIES) BIND_ALLOW_OPTIONS(L, OPTIONS, "qubits", OF_ALL_KINDS);
     else if (kind == QDP_SAMPLE)
         BIND_ALLOW_OPTIONS(L, OPTIONS, "seed", "first", "indices", OF_ALL_KINDS);
@@ -24,6 +27,13 @@ static qdp_qubit_order order_option(lua_State *L) {
     if (strcmp(order, "little") == 0) return QDP_ORDER_LITTLE;
     if (strcmp(order, "big") == 0) return QDP_ORDER_BIG;
     bind_error(L, "option \"order\" must be \"little\" or \"big\", not \"%s\"", order);
+}
+
+static qdp_method method_option(lua_State *L) {
+    const char *name = bind_string_option(L, OPTIONS, "method", qdp_methods[QDP_METHOD_AUTO]);
+    for (int method = 0; qdp_methods[method]; method++)
+        if (strcmp(name, qdp_methods[method]) == 0) return (qdp_method)method;
+    bind_error(L, "option \"method\" must be \"auto\", \"states\" or \"chain\", not \"%s\"", name);
 }
 
 /* The next three leave the measurement's memory on the stack. */
@@ -61,6 +71,7 @@ qdp_measurement bind_read_measurement(lua_State *L) {
     if (m.kind == QDP_EXPECTATION)
         m = *(const qdp_measurement *)bind_read_options(L, WHAT, &qdp_words_option_table);
     if (m.kind == QDP_PROBABILITIES && !lua_isnil(L, WHAT)) read_qubits(L, &m);
+    m.method = method_option(L);
     m.shots = m.kind == QDP_SAMPLE
                   ? bind_check_integer(L, WHAT, "the number of shots", 0, BIND_MAX_INTEGER)
                   : bind_integer_option(L, OPTIONS, "shots", 1, QDP_MOST_SHOTS, 0);

@@ -20,7 +20,7 @@ void qdp_list_push(qdp_list *list, const void *element, size_t bytes, bool *fail
 
 static size_t aligned(size_t bytes) { return (bytes + 15) & ~(size_t)15; }
 
-void *qdp_pack_sections(qdp_bytes header, const qdp_bytes *sections, int count, size_t *offsets,
+void *qdp_pack_sections(qdp_extent header, const qdp_extent *sections, int count, size_t *offsets,
                         size_t *size) {
     *size = aligned(header.bytes);
     for (int s = 0; s < count; s++) {

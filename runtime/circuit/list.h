@@ -15,9 +15,9 @@ void qdp_list_push(qdp_list *list, const void *element, size_t bytes, bool *fail
 typedef struct {
     const void *data;
     size_t bytes;
-} qdp_bytes;
+} qdp_extent;
 
 /* Joins a header and sections in one block from malloc, or gives NULL. It first sets `offsets`,
  * which may lie in the header. Each section is aligned to 16 bytes. */
-void *qdp_pack_sections(qdp_bytes header, const qdp_bytes *sections, int count, size_t *offsets,
+void *qdp_pack_sections(qdp_extent header, const qdp_extent *sections, int count, size_t *offsets,
                         size_t *size);

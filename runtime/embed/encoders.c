@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/encoder.h"
+
 const bind_cached_encoder *bind_find_encoder(const bind_encoder_cache *cache,
                                              const qdp_device *device, int64_t width) {
     const bind_cached_encoder *entry = cache->first;
@@ -37,9 +39,10 @@ qdp_dtype bind_recipe_dtype(lua_State *L, int recipe) {
 }
 
 static qdp_status add_entry(bind_encoder_cache *cache, const qdp_encoder_config *config,
-                            int64_t width, qdp_error *err) {
+                            const qdp_lowered_chain *chain, const char *why_no_chain, int64_t width,
+                            qdp_error *err) {
     qdp_encoder *encoder = NULL;
-    QDP_TRY(qdp_encoder_create(config, &encoder, err));
+    QDP_TRY(qdp_encoder_create_with_chain(config, chain, why_no_chain, &encoder, err));
     bind_cached_encoder *entry = malloc(sizeof *entry);
     if (!entry) {
         qdp_encoder_release(encoder);
@@ -67,8 +70,15 @@ static void add_from_config(lua_State *L, int recipe, int from, bind_encoder_cac
         plan = bind_read_plan(L, lua_gettop(L));
         config.plan = &plan;
     }
+    qdp_lowered_chain lowered;
+    const qdp_lowered_chain *chain = NULL;
+    if (bind_push_option(L, from, "chain")) {
+        lowered = bind_read_chain(L, lua_gettop(L));
+        chain = &lowered;
+    }
+    const char *why_no_chain = bind_string_option(L, from, "why_no_chain", NULL);
     bind_read_weights(L, from, &config);
-    BIND_ALLOCATE(L, device, add_entry(cache, &config, width, &err));
+    BIND_ALLOCATE(L, device, add_entry(cache, &config, chain, why_no_chain, width, &err));
 }
 
 const bind_cached_encoder *bind_make_encoder(lua_State *L, int recipe, bind_encoder_cache *cache,
@@ -91,6 +101,7 @@ void bind_push_facts(lua_State *L, const bind_cached_encoder *cached) {
     lua_newtable(L);
     bind_set_string(L, "device", qdp_device_name(cached->device));
     bind_set_string(L, "engine", qdp_encoder_engine(cached->encoder));
+    bind_set_string(L, "states_engine", cached->encoder->engine->name);
     bind_set_number(L, "passes", qdp_encoder_passes(cached->encoder));
     const qdp_plan *plan = qdp_encoder_get_config(cached->encoder)->plan;
     if (!plan) return;

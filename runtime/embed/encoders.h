@@ -1,6 +1,7 @@
 /* The encoders that have been made from one recipe (lua/qdp/recipe.lua), by device and width. */
 #pragma once
 
+#include "circuit/chain.h"
 #include "embed/binding.h"
 
 /* Stands for the width that the recipe picks when a caller names none. */
@@ -32,5 +33,7 @@ void bind_push_facts(lua_State *L, const bind_cached_encoder *cached);
 
 /* Reads the qdp.Plan at the positive index `table`. Its arrays are left on the stack. */
 qdp_plan bind_read_plan(lua_State *L, int table);
+/* Likewise a qdp.Chain. */
+qdp_lowered_chain bind_read_chain(lua_State *L, int table);
 /* Likewise the weights of the qdp.EncoderConfig at `table`, if it has any. */
 void bind_read_weights(lua_State *L, int table, qdp_encoder_config *config);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "engine/derived.h"
+#include "engine/method.h"
 #include "engine/weights.h"
 
 static qdp_status check_config(const qdp_encoder_config *config, qdp_error *err) {
@@ -46,10 +47,11 @@ void qdp_held_program_free(qdp_held_program *held) {
     free(held);
 }
 
-static qdp_status compile(qdp_encoder *encoder, qdp_error *err) {
+static qdp_status compile(qdp_encoder *encoder, const qdp_lowered_chain *chain, qdp_error *err) {
     const qdp_encoder_config *config = &encoder->config;
     qdp_program program = {0};
-    if (encoder->engine->compile) QDP_TRY(encoder->engine->compile(config, &program, err));
+    if (chain) QDP_TRY(qdp_compile_chain(chain, config->dtype, &program, err));
+    else if (encoder->engine->compile) QDP_TRY(encoder->engine->compile(config, &program, err));
     if (!program.bytes) return QDP_OK;
     encoder->passes = program.passes;
     const qdp_status status =
@@ -58,7 +60,8 @@ static qdp_status compile(qdp_encoder *encoder, qdp_error *err) {
     return status;
 }
 
-static qdp_status fill_in(qdp_encoder *encoder, const qdp_encoder_config *config, qdp_error *err) {
+static qdp_status fill_in(qdp_encoder *encoder, const qdp_encoder_config *config,
+                          const qdp_lowered_chain *chain, qdp_error *err) {
     if (config->meta) {
         encoder->meta = qdp_meta_create(config->meta);
         if (!encoder->meta) return qdp_no_host_memory(err);
@@ -71,11 +74,12 @@ static qdp_status fill_in(qdp_encoder *encoder, const qdp_encoder_config *config
         QDP_TRY(qdp_upload_derivation(encoder, err));
         QDP_TRY(qdp_keep_weights(encoder, config, err));
     }
-    return compile(encoder, err);
+    return compile(encoder, chain, err);
 }
 
 static void destroy(qdp_encoder *encoder) {
     qdp_buffer_release(encoder->weights);
+    qdp_encoder_release(encoder->chain);
     if (encoder->base) {
         qdp_encoder_release(encoder->base);
         free(encoder);
@@ -89,18 +93,44 @@ static void destroy(qdp_encoder *encoder) {
     qdp_buffer_release(encoder->device_program);
     qdp_buffer_release(encoder->derivation);
     qdp_meta_release(encoder->meta);
+    free(encoder->why_no_chain);
     free(encoder->plan);
     free(encoder);
 }
 
-qdp_status qdp_encoder_create(const qdp_encoder_config *config, qdp_encoder **out, qdp_error *err) {
-    QDP_TRY(check_config(config, err));
+/* With a `chain`, the config has that chain's plan. */
+static qdp_status create(const qdp_encoder_config *config, const qdp_lowered_chain *chain,
+                         qdp_encoder **out, qdp_error *err) {
     qdp_encoder *encoder = malloc(sizeof *encoder);
     if (!encoder) return qdp_no_host_memory(err);
-    *encoder = (qdp_encoder){
-        .references = 1, .config = *config, .engine = qdp_choose_engine(config), .passes = 1};
+    *encoder = (qdp_encoder){.references = 1,
+                             .config = *config,
+                             .engine = chain ? &qdp_chain_engine : qdp_choose_engine(config),
+                             .passes = 1};
     encoder->config.plan = NULL;
-    const qdp_status status = fill_in(encoder, config, err);
+    const qdp_status status = fill_in(encoder, config, chain, err);
+    if (status == QDP_OK) *out = encoder;
+    else destroy(encoder);
+    return status;
+}
+
+qdp_status qdp_encoder_create(const qdp_encoder_config *config, qdp_encoder **out, qdp_error *err) {
+    QDP_TRY(check_config(config, err));
+    return create(config, NULL, out, err);
+}
+
+qdp_status qdp_encoder_create_with_chain(const qdp_encoder_config *config,
+                                         const qdp_lowered_chain *chain, const char *why_no_chain,
+                                         qdp_encoder **out, qdp_error *err) {
+    qdp_encoder_config of_chain = *config;
+    of_chain.plan = chain ? &chain->plan : NULL;
+    if (chain && !config->plan) return create(&of_chain, chain, out, err);
+    qdp_encoder *encoder = NULL;
+    QDP_TRY(qdp_encoder_create(config, &encoder, err));
+    of_chain.meta = NULL;
+    qdp_status status = chain ? create(&of_chain, chain, &encoder->chain, err) : QDP_OK;
+    if (status == QDP_OK && why_no_chain && !(encoder->why_no_chain = strdup(why_no_chain)))
+        status = qdp_no_host_memory(err);
     if (status == QDP_OK) *out = encoder;
     else destroy(encoder);
     return status;
@@ -121,7 +151,9 @@ const qdp_encoder_config *qdp_encoder_get_config(const qdp_encoder *encoder) {
 
 int qdp_encoder_passes(const qdp_encoder *encoder) { return encoder->passes; }
 
-const char *qdp_encoder_engine(const qdp_encoder *encoder) { return encoder->engine->name; }
+const char *qdp_encoder_engine(const qdp_encoder *encoder) {
+    return (qdp_prefers_chain(encoder) ? &qdp_chain_engine : encoder->engine)->name;
+}
 
 qdp_encode_args qdp_encoder_args(const qdp_encoder *encoder) {
     return (qdp_encode_args){

@@ -1,6 +1,7 @@
 /* The inside of an encoder. */
 #pragma once
 
+#include "circuit/chain.h"
 #include "core/buffer.h"
 #include "engine/engine.h"
 
@@ -27,6 +28,8 @@ struct qdp_encoder {
     /* On the device, the plan's derived features and then its ops; NULL if it has none. */
     qdp_buffer *derivation;
     int passes;
+    qdp_encoder *chain; /* the same circuit on the chain engine, or NULL */
+    char *why_no_chain; /* for messages, or NULL */
     /* Both are NULL if it has no weights. The config's are float64, in buffers of bytes. */
     qdp_buffer *weights, *host_weights;
     /* With the weights of one call, it borrows all else from this encoder, and holds a reference.
@@ -35,6 +38,11 @@ struct qdp_encoder {
     qdp_held_program *_Atomic gradient_programs[QDP_GRADIENT_PROGRAMS]; /* made on first use */
 };
 
+/* qdp_encoder_create for a recorded circuit. Either of the next two arguments may be NULL. With a
+ * chain and no plan, the encoder makes no states. */
+qdp_status qdp_encoder_create_with_chain(const qdp_encoder_config *config,
+                                         const qdp_lowered_chain *chain, const char *why_no_chain,
+                                         qdp_encoder **out, qdp_error *err);
 /* Gives the bytes of an internal host buffer on the encoder's device. The caller releases *out,
  * even after a failure. */
 qdp_status qdp_encoder_upload(const qdp_encoder *encoder, qdp_buffer *host, qdp_buffer **out,

@@ -25,7 +25,7 @@ typedef struct {
      */
     qdp_status (*start)(qdp_work *work, const qdp_encoder *encoder, const qdp_encode_args *args,
                         qdp_error *err);
-    qdp_kernel encode; /* takes qdp_encode_args */
+    qdp_kernel encode; /* takes qdp_encode_args; the chain engine has none */
     /* NULL where the kernel needs none. It may read only in.rows, in.width, in.dtype, dtype, qubits
      * and program, and its result must not shrink as the rows grow. */
     size_t (*scratch_bytes)(const qdp_encode_args *args, const qdp_traits *traits);
@@ -43,10 +43,11 @@ typedef struct {
 } qdp_engine;
 
 extern const qdp_engine qdp_amplitude_engine, qdp_basis_engine, qdp_product_engine,
-    qdp_dense_engine, qdp_loaded_dense_engine;
+    qdp_dense_engine, qdp_loaded_dense_engine, qdp_chain_engine;
 
-/* The one place that picks an engine. The choice depends on the encoding alone, never on the rows
- * or the batch, so that a row always gives the same bits. */
+/* Picks the engine that makes the states. The choice depends on the encoding alone, never on the
+ * rows or the batch, so that a row always gives the same bits. The same goes for method.h, which
+ * picks between those states and the chain. */
 const qdp_engine *qdp_choose_engine(const qdp_encoder_config *config);
 
 /* A `check_width` for the encodings that take one width: their plan's, or else one value. */

@@ -170,15 +170,9 @@ static qdp_status check_weights(const qdp_encoder *encoder, qdp_buffer *weights,
                : QDP_OK;
 }
 
-qdp_status qdp_encoder_with_weights(qdp_encoder *encoder, qdp_buffer *weights, qdp_encoder **out,
-                                    qdp_error *err) {
-    if (!weights) {
-        *out = qdp_encoder_retain(encoder);
-        return QDP_OK;
-    }
-    QDP_TRY(check_weights(encoder, weights, err));
-    qdp_encoder *base = encoder->base ? encoder->base : encoder, *view = malloc(sizeof *view);
-    if (!view) return qdp_no_host_memory(err);
+static qdp_encoder *view_of(qdp_encoder *base, qdp_buffer *weights) {
+    qdp_encoder *view = malloc(sizeof *view);
+    if (!view) return NULL;
     *view = (qdp_encoder){.references = 1,
                           .config = base->config,
                           .engine = base->engine,
@@ -189,10 +183,27 @@ qdp_status qdp_encoder_with_weights(qdp_encoder *encoder, qdp_buffer *weights, q
                           .device_program = base->device_program,
                           .derivation = base->derivation,
                           .passes = base->passes,
+                          .why_no_chain = base->why_no_chain,
                           .weights = qdp_buffer_retain(weights),
                           .base = qdp_encoder_retain(base)};
     view->config.weights = NULL;
     view->config.meta = view->meta ? view->meta->json : NULL;
+    return view;
+}
+
+qdp_status qdp_encoder_with_weights(qdp_encoder *encoder, qdp_buffer *weights, qdp_encoder **out,
+                                    qdp_error *err) {
+    if (!weights) {
+        *out = qdp_encoder_retain(encoder);
+        return QDP_OK;
+    }
+    QDP_TRY(check_weights(encoder, weights, err));
+    qdp_encoder *base = encoder->base ? encoder->base : encoder, *view = view_of(base, weights);
+    if (view && base->chain && !(view->chain = view_of(base->chain, weights))) {
+        qdp_encoder_release(view);
+        view = NULL;
+    }
+    if (!view) return qdp_no_host_memory(err);
     *out = view;
     return QDP_OK;
 }

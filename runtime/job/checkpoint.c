@@ -15,6 +15,7 @@
 #include "base/paths.h"
 #include "base/printable.h"
 #include "base/simd.h"
+#include "engine/method.h"
 #include "io/metadata.h"
 #include "io/outfile.h"
 #include "io/shard_names.h"
@@ -26,7 +27,7 @@ static const struct {
     [QDP_TRAIT_ENCODER] = {"plan", "the encoder"},
     [QDP_TRAIT_SCALER] = {"scaler", "the scaler"},
     [QDP_TRAIT_MAP] = {"map", "the source of `map`"},
-    [QDP_TRAIT_KERNEL] = {"kernel", "`kernel`, `gamma`, `tolerance`, `shots` or `seed`"},
+    [QDP_TRAIT_KERNEL] = {"kernel", "`kernel`, `gamma`, `tolerance`, `method`, `shots` or `seed`"},
     [QDP_TRAIT_BATCH] = {"batch", "`batch`, which decides the rows that `drop_last` leaves out,"},
     [QDP_TRAIT_VERSION] = {"version", "the version of qdp"},
     [QDP_TRAIT_DEVICE] = {"device", "the kind of device"},
@@ -53,8 +54,15 @@ static uint64_t hash_encoder(const qdp_encoder_config *config) {
     return hash;
 }
 
-void qdp_identify_encoder(const qdp_encoder_config *config, qdp_identity *out) {
-    out->traits[QDP_TRAIT_ENCODER] = hash_encoder(config);
+void qdp_identify_encoder(const qdp_encoder *encoder, qdp_identity *out) {
+    const qdp_encoder_config *config = &encoder->config;
+    uint64_t *hash = &out->traits[QDP_TRAIT_ENCODER];
+    *hash = hash_encoder(config);
+    if (qdp_prefers_chain(
+            encoder)) { /* a wide circuit's plan does not say which qubits gates join */
+        const qdp_buffer *program = qdp_chain_of(encoder)->program;
+        *hash = qdp_hash_bytes(*hash, program->layout.data, qdp_buffer_nbytes(program));
+    }
     out->traits[QDP_TRAIT_VERSION] = qdp_hash_text(0, qdp_version());
     /* Models of GPU and levels of SIMD take different kernels, whose last bits may differ. */
     out->traits[QDP_TRAIT_DEVICE] = qdp_is_gpu(config->device)
@@ -69,7 +77,7 @@ qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity
     if (variables && qdp_meta_parse(variables, strlen(variables), NULL, err) == QDP_EDATA)
         return qdp_fail_within(err, QDP_EINVAL, "`map_variables`");
     QDP_TRY(qdp_source_fingerprint(setup->source, &hashes[QDP_TRAIT_INPUT], err));
-    qdp_identify_encoder(qdp_encoder_get_config(setup->encoder), out);
+    qdp_identify_encoder(setup->encoder, out);
     hashes[QDP_TRAIT_SCALER] = setup->scaler ? qdp_hash_text(0, qdp_scaler_json(setup->scaler)) : 0;
     hashes[QDP_TRAIT_MAP] = job->hooks.map ? qdp_hash_text(1, job->map_source) : 0;
     const qdp_option *options = qdp_run_option_table.rows;

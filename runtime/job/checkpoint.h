@@ -31,7 +31,7 @@ typedef struct {
 } qdp_identity;
 
 /* Sets the traits of the encoder, the version and the device. */
-void qdp_identify_encoder(const qdp_encoder_config *config, qdp_identity *out);
+void qdp_identify_encoder(const qdp_encoder *encoder, qdp_identity *out);
 /* The setup's source must be repeatable, and its scaler fitted. */
 qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity *out,
                         qdp_error *err);

@@ -118,18 +118,20 @@ static qdp_status fingerprint(qdp_buffer *data, uint64_t *hash, qdp_error *err) 
     return status;
 }
 
-static qdp_status identify(qdp_identity *identity, const qdp_encoder_config *config, qdp_buffer *x,
+static qdp_status identify(qdp_identity *identity, const qdp_encoder *encoder, qdp_buffer *x,
                            qdp_buffer *y, qdp_error *err) {
     uint64_t *traits = identity->traits;
     QDP_TRY(fingerprint(x, &traits[QDP_TRAIT_INPUT], err));
     if (y) QDP_TRY(fingerprint(y, &traits[QDP_TRAIT_INPUT], err));
     traits[QDP_TRAIT_MAP] = qdp_hash_text(0, "gram");
-    qdp_identify_encoder(config, identity);
+    qdp_identify_encoder(encoder, identity);
     return QDP_OK;
 }
 
-static void identify_options(qdp_identity *identity, const qdp_gram_options *options) {
+static void identify_options(qdp_identity *identity, const qdp_tiles *tiles) {
+    const qdp_gram_options *options = &tiles->options;
     uint64_t *hash = &identity->traits[QDP_TRAIT_KERNEL];
+    if (tiles->by_chain) *hash = qdp_hash_text(*hash, "chain");
     if (options->kernel == QDP_PROJECTED_KERNEL)
         *hash = qdp_hash_bytes(*hash, &options->gamma, sizeof options->gamma);
     if (options->tolerance != 0)
@@ -211,7 +213,7 @@ static qdp_status write_strip(gram_file *file, int64_t start, qdp_error *err) {
 static qdp_status write_rows(gram_file *file, qdp_error *err) {
     const int64_t start = file->out.done.rows;
     qdp_status status = qdp_tiles_project(&file->tiles, err);
-    if (status == QDP_OK) status = qdp_tiles_warn_of_underflow(&file->tiles, err);
+    if (status == QDP_OK) status = qdp_tiles_warn_of_underflow(&file->tiles, NULL, err);
     if (status == QDP_OK) status = allocate_rows(file, err);
     qdp_progress progress = qdp_progress_begin("rows", start, file->out.rows);
     while (status == QDP_OK && file->out.done.rows < file->out.rows) {
@@ -255,7 +257,7 @@ static qdp_status run(gram_file *file, qdp_encoder *encoder, qdp_buffer *x, qdp_
                                         "`shots` needs a `seed` with `resume` or shards, so that "
                                         "all parts of the matrix draw alike"),
                                "shots");
-    identify_options(&file->out.done.identity, &file->tiles.options);
+    identify_options(&file->out.done.identity, &file->tiles);
     QDP_TRY(begin(file, config, err));
     const int64_t resumed = file->out.done.rows;
     QDP_TRY(write_rows(file, err));
@@ -276,8 +278,7 @@ qdp_status qdp_gram_to_file(qdp_encoder *encoder, qdp_buffer *x, qdp_buffer *y,
     qdp_buffer *rows[2] = {0};
     qdp_identity *identity = &file.out.done.identity;
     qdp_status status = scale_rows(job, x, y, rows, &identity->traits[QDP_TRAIT_SCALER], err);
-    if (status == QDP_OK)
-        status = identify(identity, qdp_encoder_get_config(encoder), x, y == x ? NULL : y, err);
+    if (status == QDP_OK) status = identify(identity, encoder, x, y == x ? NULL : y, err);
     if (status == QDP_OK) status = run(&file, encoder, rows[0], rows[1], report, err);
     qdp_buffer_release(file.held);
     qdp_tiles_close(&file.tiles);

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/options.h"
 #include "engine/measure/options.h"
+#include "engine/method.h"
 #include "job/checkpoint.h"
 #include "job/scaler.h"
 #include "job/setup.h"
@@ -234,6 +235,9 @@ static const qdp_option gram_rows[] = {
     {QDP_OPTION("seed", qdp_integer_option, qdp_gram_job, matrix.seed),
      .given = offsetof(qdp_gram_job, seeded), .max = QDP_LARGEST_COUNT, .value_name = "SEED",
      .help = "of the shots; left out, every run draws anew"},
+    {QDP_OPTION("method", qdp_choice_option, qdp_gram_job, matrix.method), .choices = qdp_methods,
+     .preset = {QDP_VALUE_TEXT, .text = "auto"}, .value_name = "NAME",
+     .help = "by the `states`, by the `chain` engine, or with `auto` by the cheaper"},
     {0},
 };
 const qdp_option_table qdp_gram_option_table = {gram_rows, sizeof(qdp_gram_job), check_gram};

@@ -10,6 +10,7 @@
 #include "base/printable.h"
 #include "base/threads.h"
 #include "core/staging.h"
+#include "engine/method.h"
 #include "engine/weights.h"
 #include "io/column_names.h"
 #include "io/source.h"
@@ -238,6 +239,7 @@ qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err) 
     setup->device = qdp_encoder_get_config(encoder)->device;
     setup->measures = job->measure != NULL;
     if (job->measure) QDP_TRY(open_question(setup, job->measure, err));
+    else if (qdp_chain_of(encoder)) QDP_TRY(qdp_check_state_fits(encoder, QDP_FOR_THEMSELVES, err));
     if (job->scaler) setup->scaler = qdp_scaler_retain(job->scaler);
     if (job->scaler && setup->width) QDP_TRY(match_scaler_columns(setup, err));
     if (job->scaler && setup->width && qdp_scaler_width(job->scaler) != setup->width)

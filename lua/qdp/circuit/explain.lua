@@ -2,6 +2,7 @@
 
 local counted = require("qdp.options").counted
 local mask = require "qdp.circuit.mask"
+local reason = require "qdp.circuit.chain.reason"
 local sizes = require "qdp.circuit.sizes"
 
 local explain = {}
@@ -9,7 +10,8 @@ local explain = {}
 ---What only the qdp_encoder can tell.
 ---@class qdp.EncoderFacts
 ---@field device string
----@field engine string
+---@field engine string of its results
+---@field states_engine string
 ---@field passes integer
 ---@field hash? string of the plan
 
@@ -65,6 +67,18 @@ local OWN_KERNELS = {
   basis = "no circuit: each row's value is the index of a 1 among zeros",
 }
 
+---@param config qdp.EncoderConfig
+---@param facts qdp.EncoderFacts
+---@return string?
+local function about_chain(config, facts)
+  local chain = config.chain
+  if not chain then return config.why_no_chain and "not on the chain engine: " .. config.why_no_chain end
+  local bond, qubits = reason.bond(config.bond), config.qubits
+  local work = ("an overlap takes %.0f products on the chain, and 2^%d from states"):format(chain.overlap.products, qubits)
+  if facts.engine == "chain" then return ("%s; it is the cheaper engine: %s"):format(bond, work) end
+  return ("the chain engine could run it too, with %s, but short states are faster: %s"):format(bond, work)
+end
+
 ---@param recipe qdp.Recipe
 ---@param width integer
 ---@param facts qdp.EncoderFacts
@@ -90,9 +104,17 @@ function explain.text(recipe, width, facts)
       lines[#lines + 1] = ("%4d  %-12s %s"):format(i, layer.kind, detail)
     end
   end
+  local size = sizes.of_state(qubits, recipe.dtype == "complex64" and 8 or 16)
+  local states = ("%s over memory, %s a state"):format(counted(facts.passes, "pass", "passes"), size)
+  if facts.states_engine == "chain" then
+    states = ("no states, gradients or samples, since a state would take %s"):format(size)
+  elseif facts.engine == "chain" then
+    states = ("states, gradients and samples run on the %s engine: %s"):format(facts.states_engine, states)
+  end
   lines[#lines + 1] = ("runs on the %s engine"):format(facts.engine)
-  lines[#lines + 1] = ("%s over memory, %s a state"):format(counted(facts.passes, "pass", "passes"),
-    sizes.of_state(qubits, recipe.dtype == "complex64" and 8 or 16))
+  if facts.engine ~= "chain" then lines[#lines + 1] = states end
+  lines[#lines + 1] = about_chain(config, facts)
+  if facts.engine == "chain" then lines[#lines + 1] = states end
   return table.concat(lines, "\n")
 end
 

@@ -3,6 +3,7 @@
 
 return {
   QUBITS = 65536,
+  BOND_BITS = 6, -- the chain engine takes a bond of 2^6
   GATES = 200000,
   FEATURES = 2 ^ 20,
   WEIGHTS = 2 ^ 20,

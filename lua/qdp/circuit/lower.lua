@@ -4,6 +4,7 @@
 local Angles = require "qdp.circuit.angles"
 local Stages = require "qdp.circuit.stages"
 local columns = require "qdp.circuit.columns"
+local fold = require "qdp.circuit.fold"
 local gates = require "qdp.circuit.gates"
 local matrix = require "qdp.circuit.matrix"
 local phase = require "qdp.circuit.phase"
@@ -26,13 +27,6 @@ local lower = {}
 ---@field angles qdp.PlanAngle[]
 ---@field ops qdp.PlanOp[]
 ---@field derived qdp.PlanAngle[]
-
----A gate of a fold: a fixed matrix, or a rotation by `scale * atom`.
----@class qdp.FoldGate
----@field kind "fixed"|"rx"|"ry"|"rz"|"p"
----@field matrix? qdp.Matrix
----@field atom? qdp.Atom
----@field scale? number
 
 ---Where all qubits start in |0>, a swap costs nothing. It only exchanges the bits that two qubits
 ---stand on, and they start on whichever bits lead to the right ones at the end. Loaded amplitudes
@@ -85,51 +79,6 @@ local function absorb_phases(packed, qubits)
   return first
 end
 
----@param list qdp.FoldGate[]
----@param gate qdp.FoldGate
-local function push_gate(list, gate)
-  local last = list[#list]
-  if gate.matrix and last and last.matrix then
-    list[#list] = { kind = "fixed", matrix = matrix.product(gate.matrix, last.matrix) }
-  else
-    table.insert(list, gate)
-  end
-end
-
----exp(i c a Z) is RZ(-2 c a), and also exp(i c a) P(-2 c a). P is chosen where that cancels global phase.
----@param list qdp.FoldGate[]
----@param sum qdp.Phase
----@param global qdp.Phase
-local function push_phase(list, sum, global)
-  if sum.constant ~= 0 then
-    push_gate(list, { kind = "fixed", matrix = matrix.phases(0, -2 * sum.constant) })
-    phase.add(global, sum.constant, 1)
-  end
-  for _, addend in ipairs(phase.sorted(sum)) do
-    local owed = global.addends[addend.atom.key]
-    local as_p = owed and math.abs(owed.scale + addend.scale) < math.abs(owed.scale)
-    if as_p then phase.add_atom(global, addend.atom, addend.scale) end
-    table.insert(list, { kind = as_p and "p" or "rz", atom = addend.atom, scale = -2 * addend.scale })
-  end
-end
-
----@param fold qdp.FoldItem[]
----@param global qdp.Phase
----@return qdp.FoldGate[]
-local function fold_gates(fold, global)
-  local list = {}
-  for _, item in ipairs(fold) do
-    if item.phase then
-      push_phase(list, item.phase, global)
-    elseif item.matrix then
-      push_gate(list, { kind = "fixed", matrix = item.matrix })
-    else
-      table.insert(list, { kind = item.axis, atom = item.angle.atom, scale = item.angle.scale })
-    end
-  end
-  return list
-end
-
 ---With no diagonal to hold it, the global phase becomes gates on |0>, spread over the bits.
 ---@param folds table<integer, qdp.FoldGate[]> of the first stage
 ---@param global qdp.Phase
@@ -137,7 +86,7 @@ end
 local function prepend_global_phase(folds, global, qubits)
   if global.constant ~= 0 then
     local list = { { kind = "fixed", matrix = matrix.phases(global.constant, global.constant) } }
-    for _, gate in ipairs(folds[0]) do push_gate(list, gate) end
+    for _, gate in ipairs(folds[0]) do fold.push(list, gate) end
     folds[0] = list
   end
   local addends, lists = phase.sorted(global), {}
@@ -152,32 +101,13 @@ local function prepend_global_phase(folds, global, qubits)
   end
 end
 
----@param list qdp.FoldGate[]
----@return string
-local function form_of(list)
-  if #list == 1 and list[1].matrix and matrix.is_hadamard(list[1].matrix) then return "hadamard" end
-  for _, gate in ipairs(list) do
-    if gate.kind ~= "ry" and not (gate.matrix and matrix.is_real(gate.matrix)) then return "general" end
-  end
-  return "real"
-end
-
 ---@param plan qdp.Plan
 ---@param angles qdp.Angles
 ---@param folds table<integer, qdp.FoldGate[]>
 local function add_matrix_layer(plan, angles, folds)
   local first = #plan.folds
   for bit = 0, plan.qubits - 1 do
-    local list = folds[bit]
-    if list[1] then
-      local form = form_of(list)
-      table.insert(plan.folds, { bit = bit, form = form, first_gate = #plan.gates, gate_count = #list })
-      for _, gate in ipairs(list) do
-        local operand = gate.matrix and #plan.matrices or angles:index(gate.atom, gate.scale)
-        if gate.matrix then table.insert(plan.matrices, form == "hadamard" and matrix.H or gate.matrix) end
-        table.insert(plan.gates, { kind = gate.kind, operand = operand })
-      end
-    end
+    if folds[bit][1] then fold.append(plan, angles, bit, folds[bit]) end
   end
   if #plan.folds > first or #plan.layers == 0 then
     table.insert(plan.layers, { kind = "matrix", first = first, count = #plan.folds - first })
@@ -212,6 +142,17 @@ local function add_permutation_layer(plan, parities)
 end
 
 ---@param recording qdp.Recording
+---@param bits boolean whether each feature must be 0 or 1
+---@return qdp.Plan
+function lower.empty_plan(recording, bits)
+  return {
+    qubits = recording.qubits, width = recording.width, bits = bits, angles = {}, ops = {}, derived = {},
+    weight_count = recording.weight_count, amplitudes = recording.start == "loaded" and recording.width or 0,
+    layers = {}, folds = {}, gates = {}, matrices = {}, terms = {}, addends = {}, parities = {},
+  }
+end
+
+---@param recording qdp.Recording
 ---@param order qdp.QubitOrder
 ---@param bits boolean whether each feature must be 0 or 1
 ---@return qdp.Plan
@@ -228,7 +169,7 @@ function lower.plan(recording, order, bits)
   local folds = {}
   for index, stage in ipairs(packed.stages) do
     folds[index] = {}
-    for bit = 0, qubits - 1 do folds[index][bit] = fold_gates(stage.folds[bit] or {}, global) end
+    for bit = 0, qubits - 1 do folds[index][bit] = fold.gates(stage.folds[bit] or {}, global) end
   end
   if not first_diagonal then
     prepend_global_phase(folds[1], global, qubits)
@@ -236,12 +177,7 @@ function lower.plan(recording, order, bits)
     first_diagonal.terms[0] = global
   end
 
-  ---@type qdp.Plan
-  local plan = {
-    qubits = qubits, width = recording.width, bits = bits, angles = {}, ops = {}, derived = {},
-    weight_count = recording.weight_count, amplitudes = recording.start == "loaded" and recording.width or 0,
-    layers = {}, folds = {}, gates = {}, matrices = {}, terms = {}, addends = {}, parities = {},
-  }
+  local plan = lower.empty_plan(recording, bits)
   local angles = Angles.new(plan)
   for index, stage in ipairs(packed.stages) do
     add_matrix_layer(plan, angles, folds[index])

@@ -54,6 +54,12 @@ function matrix.product(a, b)
   return { re = re, im = im }
 end
 
+---@param m qdp.Matrix
+---@return qdp.Matrix
+function matrix.adjoint(m)
+  return { re = { m.re[1], m.re[3], m.re[2], m.re[4] }, im = { -m.im[1], -m.im[3], -m.im[2], -m.im[4] } }
+end
+
 ---The two phases of a diagonal matrix, or nothing for any other.
 ---@param m qdp.Matrix
 ---@return number? first

@@ -24,6 +24,12 @@ local recorder = {}
 ---@field letters integer of its Pauli words
 ---@field weight_count integer
 ---@field row? qdp.Row while it is being recorded
+---@field settings table<string, any> the circuit's options
+---@field entangled boolean whether a gate other than a swap joins qubits
+---@field crossings integer of cuts by such gates, in a circuit that is too wide for states
+---@field next_check integer the crossings at which its bond is checked next
+
+local CROSSINGS_A_CUT = 64 -- before the first check
 
 ---@type table<qdp.Circuit, qdp.Recording>
 local recordings = setmetatable({}, { __mode = "k" })
@@ -55,14 +61,42 @@ local function check_qubits(recording, name, qubits, count)
   return checked
 end
 
----A state that is too wide is refused at its first entangling gate, since recording all
----pairs of a wide row would take long.
+---Atoms with long formulas are ordered as they were written.
 ---@param recording qdp.Recording
----@param name string
-local function check_may_entangle(recording, name)
+local function analyse(recording)
+  for _, node in ipairs(symbol.take_nodes()) do expression.analyse(node) end
+  for _, gate in ipairs(recording.gates) do
+    for _, angle in ipairs(gate.angles or { gate.angle }) do
+      if type(angle) == "table" then expression.analyse(angle --[[@as qdp.Node]]) end
+    end
+  end
+end
+
+---Refuses a circuit that has too many qubits for states, and too large a bond for the chain engine.
+---@param qubits integer
+---@param bond qdp.Bond
+---@param settings table<string, any>
+function recorder.refuse_wide(qubits, bond, settings)
+  options.fail("one state of %d qubits would need %s or more, nor can the chain engine run it: %s", qubits,
+    sizes.of_state(qubits, 8), require("qdp.circuit.chain.reason").refusal(bond, settings))
+end
+
+---Recording all pairs of a wide row would take long. So once a wide circuit's gates have crossed many
+---cuts, the bond so far is checked.
+---@param recording qdp.Recording
+---@param gate qdp.RecordedGate on several qubits
+local function append_entangling(recording, gate)
+  append(recording, gate)
+  recording.entangled = true
   if recording.qubits <= mask.BITS then return end
-  options.fail("%s: an entangled state may have at most %d qubits; one of %d would need %s or more", name, mask.BITS,
-    recording.qubits, sizes.of_state(recording.qubits, 8))
+  local least, most = math.huge, 0
+  for _, qubit in ipairs(gate.qubits) do least, most = math.min(least, qubit), math.max(most, qubit) end
+  recording.crossings = recording.crossings + most - least
+  if recording.crossings < recording.next_check then return end
+  recording.next_check = 4 * recording.crossings
+  analyse(recording)
+  local bond = require("qdp.circuit.chain").hopeless_bond(recording, #recording.gates)
+  if bond then recorder.refuse_wide(recording.qubits, bond, recording.settings) end
 end
 
 ---@param name string
@@ -137,23 +171,21 @@ end
 ---@type qdp.GateRecorder
 local function fixed_pair(recording, name, count, a, b)
   if count ~= 2 then wrong_arguments(name, "two qubits", count) end
-  if name ~= "swap" then check_may_entangle(recording, name) end
-  append(recording, { name = name, qubits = check_qubits(recording, name, { a, b }, 2) })
+  local add = name == "swap" and append or append_entangling
+  add(recording, { name = name, qubits = check_qubits(recording, name, { a, b }, 2) })
 end
 
 ---@type qdp.GateRecorder
 local function fixed_triple(recording, name, count, ...)
   if count ~= 3 then wrong_arguments(name, "three qubits", count) end
-  check_may_entangle(recording, name)
-  append(recording, { name = name, qubits = check_qubits(recording, name, { ... }, 3) })
+  append_entangling(recording, { name = name, qubits = check_qubits(recording, name, { ... }, 3) })
 end
 
 ---@type qdp.GateRecorder
 local function pair_rotation(recording, name, count, a, b, angle)
   if count ~= 3 then wrong_arguments(name, "two qubits and an angle", count) end
-  check_may_entangle(recording, name)
   local qubits = check_qubits(recording, name, { a, b }, 2)
-  append(recording, { name = name, qubits = qubits, angle = symbol.value(angle, name .. ": the angle") })
+  append_entangling(recording, { name = name, qubits = qubits, angle = symbol.value(angle, name .. ": the angle") })
 end
 
 ---@type qdp.GateRecorder
@@ -165,13 +197,13 @@ local function pauli_rotation(recording, name, count, word, qubits, angle)
   if type(qubits) ~= "table" or #qubits ~= #word then
     options.fail('%s: the word %s needs a list of %s', name, options.describe(word), options.counted(#word, "qubit"))
   end
-  if word:find("[XYZ].*[XYZ]") then check_may_entangle(recording, name) end
   recording.letters = recording.letters + #word
   if recording.letters > limits.LETTERS then
     options.fail("a circuit's Pauli words may have at most %d letters in all", limits.LETTERS)
   end
   qubits = check_qubits(recording, name, qubits, #word)
-  append(recording, { name = name, word = word, qubits = qubits, angle = symbol.value(angle, name .. ": the angle") })
+  local add = word:find("[XYZ].*[XYZ]") and append_entangling or append
+  add(recording, { name = name, word = word, qubits = qubits, angle = symbol.value(angle, name .. ": the angle") })
 end
 
 ---@type qdp.GateRecorder
@@ -187,7 +219,10 @@ local function amplitudes(recording, name, count, row)
     options.fail("%s takes the row itself, as in c:amplitudes(x); change its values beforehand", name)
   end
   if recording.gates[1] or recording.start ~= "zero" then options.fail("%s must be a circuit's first call", name) end
-  check_may_entangle(recording, name)
+  if recording.qubits > mask.BITS then
+    options.fail("%s: a state that starts from its amplitudes may have at most %d qubits; one of %d would need %s or "
+      .. "more", name, mask.BITS, recording.qubits, sizes.of_state(recording.qubits, 8))
+  end
   if recording.width > 2 ^ recording.qubits then
     options.fail("%s: the rows have %d values, but a state of %s holds %.0f", name, recording.width,
       options.counted(recording.qubits, "qubit"), 2 ^ recording.qubits)
@@ -258,21 +293,18 @@ function recorder.record(circuit, size, settings)
   local c = setmetatable({ qubits = size.qubits }, Circuit)
   local recording = {
     qubits = size.qubits, width = size.width, weight_count = size.weight_count, start = "zero", gates = {}, letters = 0,
-    row = symbol.row(size.width, size.bandwidth),
+    row = symbol.row(size.width, size.bandwidth), settings = settings,
+    entangled = false, crossings = 0, next_check = CROSSINGS_A_CUT * size.qubits,
   }
   recordings[c] = recording
   symbol.take_nodes() -- an interrupted recording may have left some
   local ok, problem = pcall(circuit, c, recording.row, settings, symbol.weights(size.weight_shape))
   recording.row = nil
-  local nodes = symbol.take_nodes()
-  if not ok then error(symbol.explain(problem), 0) end
-  -- Atoms with long formulas are ordered as they were written.
-  for _, node in ipairs(nodes) do expression.analyse(node) end
-  for _, gate in ipairs(recording.gates) do
-    for _, angle in ipairs(gate.angles or { gate.angle }) do
-      if type(angle) == "table" then expression.analyse(angle --[[@as qdp.Node]]) end
-    end
+  if not ok then
+    symbol.take_nodes()
+    error(symbol.explain(problem), 0)
   end
+  analyse(recording)
   return recording
 end
 

@@ -221,20 +221,20 @@ void qdp_add_hadamard(qdp_builder *builder, int coordinate) {
 qdp_status qdp_builder_finish(qdp_builder *builder, qdp_program *out, qdp_error *err) {
     settle_scale(builder);
     const qdp_plan *plan = builder->plan;
-    qdp_bytes parts[QDP_SECTION_COUNT] = {
+    qdp_extent parts[QDP_SECTION_COUNT] = {
         [QDP_SECTION_ANGLES] = {plan->angles, (size_t)plan->angle_count * sizeof(qdp_angle)},
         [QDP_SECTION_OPS] = {plan->ops, (size_t)plan->op_count * sizeof(qdp_op)},
         [QDP_SECTION_GATES] = {plan->gates, (size_t)plan->gate_count * sizeof(qdp_gate)},
         [QDP_SECTION_MATRICES] = {plan->matrices, (size_t)plan->matrix_count * sizeof(qdp_matrix)}};
     for (int s = 0; s < QDP_SECTION_ANGLES; s++)
-        parts[s] = (qdp_bytes){builder->sections[s].data,
-                               (size_t)builder->sections[s].count * element_bytes[s]};
+        parts[s] = (qdp_extent){builder->sections[s].data,
+                                (size_t)builder->sections[s].count * element_bytes[s]};
     qdp_dense_header *header = &builder->header;
     header->pass_count = builder->sections[QDP_SECTION_PASSES].count;
     header->bits = plan->bits;
     size_t size = 0;
     void *block = builder->failed ? NULL
-                                  : qdp_pack_sections((qdp_bytes){header, sizeof *header}, parts,
+                                  : qdp_pack_sections((qdp_extent){header, sizeof *header}, parts,
                                                       QDP_SECTION_COUNT, header->offsets, &size);
     if (block) *out = (qdp_program){block, size, header->pass_count};
     for (int s = 0; s < QDP_SECTION_COUNT; s++) free(builder->sections[s].data);

@@ -90,11 +90,11 @@ qdp_status qdp_compile_chain_rule(const qdp_plan *plan, qdp_program *out, qdp_er
     if (l.links) {
         link_all(&l);
         qdp_chain_rule_header header = {.slots = l.slots};
-        const qdp_bytes sections[] = {
+        const qdp_extent sections[] = {
             [QDP_CHAIN_RULE_LINKS] = {l.links, link_count * sizeof *l.links},
             [QDP_CHAIN_RULE_STARTS] = {l.starts, (nodes + 1) * sizeof(int64_t)},
             [QDP_CHAIN_RULE_TAPES] = {l.tapes, formulas * sizeof(int64_t)}};
-        out->bytes = qdp_pack_sections((qdp_bytes){&header, sizeof header}, sections,
+        out->bytes = qdp_pack_sections((qdp_extent){&header, sizeof header}, sections,
                                        QDP_CHAIN_RULE_SECTION_COUNT, header.offsets, &out->size);
     }
     free(l.links);

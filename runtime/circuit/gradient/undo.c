@@ -154,13 +154,13 @@ static qdp_status finish(qdp_undo_builder *builder, qdp_program *out, qdp_error 
     qdp_undo_pass *passes = builder->sections[QDP_UNDO_PASSES].data;
     if (header->pass_count && !builder->plan->amplitudes)
         passes[header->pass_count - 1].stores = false;
-    qdp_bytes sections[QDP_UNDO_SECTION_COUNT];
+    qdp_extent sections[QDP_UNDO_SECTION_COUNT];
     for (int s = 0; s < QDP_UNDO_SECTION_COUNT; s++)
-        sections[s] = (qdp_bytes){builder->sections[s].data,
-                                  (size_t)builder->sections[s].count * element_bytes[s]};
+        sections[s] = (qdp_extent){builder->sections[s].data,
+                                   (size_t)builder->sections[s].count * element_bytes[s]};
     *out = (qdp_program){.passes = header->pass_count};
     if (!builder->failed)
-        out->bytes = qdp_pack_sections((qdp_bytes){header, sizeof *header}, sections,
+        out->bytes = qdp_pack_sections((qdp_extent){header, sizeof *header}, sections,
                                        QDP_UNDO_SECTION_COUNT, header->offsets, &out->size);
     for (int s = 0; s < QDP_UNDO_SECTION_COUNT; s++) free(builder->sections[s].data);
     return out->bytes ? QDP_OK : qdp_fail(err, QDP_ENOMEM, "no host memory to compile a gradient");

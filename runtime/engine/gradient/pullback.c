@@ -3,6 +3,7 @@
 #include "engine/gradient/backward.h"
 #include "engine/gram/tiles.h"
 #include "engine/measure/measure.h"
+#include "engine/method.h"
 #include "kernels/copy.h"
 
 /* The weights' gradient is summed in this many partial sums in all, which keeps a GPU busy. */
@@ -30,6 +31,7 @@ qdp_status qdp_check_differentiable(const qdp_encoder *encoder, const qdp_result
     if ((m && result->gram) || (result->y && !result->gram))
         return qdp_fail(err, QDP_EINVAL,
                         "a result is one measurement or a Gram matrix, and only that has a `y`");
+    if (qdp_chain_of(encoder)) QDP_TRY(qdp_check_state_fits(encoder, QDP_FOR_GRADIENTS, err));
     return result->gram ? qdp_check_gram_options(result->gram, err) : QDP_OK;
 }
 
@@ -58,9 +60,12 @@ static qdp_status check_call(const qdp_encoder *encoder, call *c, qdp_error *err
         qdp_rows_of(encoder->config.kind, set->data->layout.shape, &set->in.rows, &set->in.width);
     }
     c->sets[1].first_row = c->sets[0].in.rows;
-    if (c->result->measurement)
-        QDP_TRY(qdp_question_for_encoder(&c->question, c->result->measurement, encoder,
-                                         QDP_ORDER_OF_STATES, err));
+    if (c->result->measurement) {
+        qdp_measurement by_states = *c->result->measurement;
+        by_states.method = QDP_METHOD_STATES;
+        QDP_TRY(
+            qdp_question_for_encoder(&c->question, &by_states, encoder, QDP_ORDER_OF_STATES, err));
+    }
     return check_cotangent(encoder, c, err);
 }
 

@@ -75,6 +75,6 @@ static qdp_status read_states(qdp_work *work, const qdp_overlaps *overlaps, qdp_
 }
 
 const qdp_overlap_method qdp_by_given_states = {given_row_bytes, scratch_bytes, take_states,
-                                                read_states};
+                                                .read = read_states};
 const qdp_overlap_method qdp_by_encoded_states = {encoded_row_bytes, scratch_bytes, encode_states,
-                                                  read_states};
+                                                  .read = read_states};

@@ -58,7 +58,7 @@ static qdp_status read_summaries(qdp_work *work, const qdp_overlaps *overlaps, q
 }
 
 const qdp_overlap_method qdp_by_summaries = {row_bytes, scratch_bytes, make_operand,
-                                             read_summaries};
+                                             .read = read_summaries};
 
 qdp_status qdp_plan_by_summaries(qdp_overlaps *overlaps, qdp_error *err) {
     (void)err;

@@ -15,7 +15,8 @@ static double products_of_row(const qdp_overlaps *overlaps) {
     const double width = (double)overlaps->states.width;
     if (!plan) return ENTRY_PRODUCTS * width;
     const double angles = (double)plan->gate_count + plan->addend_count + plan->op_count;
-    return ANGLE_PRODUCTS * angles + 2 * width * (double)plan->layer_count * plan->qubits;
+    return ANGLE_PRODUCTS * angles + overlaps->chain_cost +
+           2 * width * (double)plan->layer_count * plan->qubits;
 }
 
 /* Pinned memory may have to wait for a GPU, which can take any time. */
@@ -26,7 +27,7 @@ bool qdp_tiles_are_brief(const qdp_tiles *tiles, const qdp_buffer *matrix) {
     const qdp_overlaps *overlaps = &tiles->overlaps;
     const double rows = (double)qdp_least(tiles->tile, tiles->rows);
     const double columns = (double)qdp_least(tiles->tile, tiles->columns);
-    const double depth = (double)qdp_most(overlaps->states.width, overlaps->summary.length);
+    const double depth = qdp_overlap_depth(overlaps);
     const double entry = depth + ENTRY_PRODUCTS + (tiles->options.shots ? ANGLE_PRODUCTS : 0);
     return rows * columns * entry + (rows + columns) * products_of_row(overlaps) <= BRIEF_PRODUCTS;
 }
@@ -36,7 +37,7 @@ bool qdp_tiles_are_soon_done(const qdp_tiles *tiles) {
     if (tiles->tile >= qdp_most(tiles->rows, tiles->columns)) return true;
     const qdp_overlaps *overlaps = &tiles->overlaps;
     const double rows = (double)tiles->rows, columns = (double)tiles->columns;
-    const double depth = (double)qdp_most(overlaps->states.width, overlaps->summary.length);
+    const double depth = qdp_overlap_depth(overlaps);
     const bool encodes_once =
         tiles->keeps_columns || qdp_least(tiles->rows, tiles->columns) <= tiles->tile;
     return qdp_is_gpu(tiles->device) && encodes_once &&

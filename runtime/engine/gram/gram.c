@@ -68,7 +68,7 @@ static qdp_status fill_in_tiles(qdp_tiles *tiles, qdp_buffer *matrix, qdp_error 
     const bool before = qdp_run_kernels_on_caller(qdp_tiles_are_brief(tiles, matrix));
     qdp_status status = qdp_tiles_are_soon_done(tiles) ? fill_and_wait_once(tiles, matrix, err)
                                                        : fill(tiles, matrix, err);
-    if (status == QDP_OK) status = qdp_tiles_warn_of_underflow(tiles, err);
+    if (status == QDP_OK) status = qdp_tiles_warn_of_underflow(tiles, matrix, err);
     qdp_run_kernels_on_caller(before);
     return status;
 }

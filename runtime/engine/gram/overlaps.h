@@ -25,6 +25,9 @@ typedef struct {
     /* Declares two operands as read, and tells `square` where they are. */
     qdp_status (*read)(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a, qdp_buffer *b,
                        qdp_square_args *square, qdp_error *err);
+    /* Enqueues the tile. It is NULL where the kernels of overlap.h and inner.h do that. */
+    qdp_status (*multiply)(qdp_work *work, const qdp_overlaps *overlaps,
+                           const qdp_square_args *square, qdp_error *err);
 } qdp_overlap_method;
 
 struct qdp_overlaps {
@@ -36,11 +39,19 @@ struct qdp_overlaps {
     const qdp_overlap_method *method;
     qdp_states_shape states; /* for the two methods of by_states.c */
     qdp_summary summary;     /* for that of by_summaries.c */
+    double chain_cost;       /* for that of the chain engine; see qdp_chain_cost */
     qdp_inner_plan inner;    /* for states on a GPU, and unwritten ones; tiles.c sets it */
     qdp_sum_order order;     /* likewise, for other states on the CPU */
 };
 
-extern const qdp_overlap_method qdp_by_given_states, qdp_by_encoded_states, qdp_by_summaries;
+extern const qdp_overlap_method qdp_by_given_states, qdp_by_encoded_states, qdp_by_summaries,
+    qdp_by_chain;
+
+/* The work for an entry, in products of amplitudes. */
+static inline double qdp_overlap_depth(const qdp_overlaps *overlaps) {
+    return fmax((double)qdp_most(overlaps->states.width, overlaps->summary.length),
+                overlaps->chain_cost);
+}
 
 /* A `plan_overlaps` for the engines that have summaries. */
 qdp_status qdp_plan_by_summaries(qdp_overlaps *overlaps, qdp_error *err);

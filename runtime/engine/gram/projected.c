@@ -7,7 +7,8 @@
 static qdp_status project_set(const qdp_tiles *tiles, qdp_overlap_set *set, uint64_t seed,
                               qdp_error *err) {
     qdp_encoder *encoder = tiles->overlaps.encoder;
-    const qdp_measurement bloch = {QDP_BLOCH, .shots = tiles->options.shots, .seed = seed};
+    const qdp_measurement bloch = {QDP_BLOCH, .shots = tiles->options.shots, .seed = seed,
+                                   .method = tiles->options.method};
     const qdp_encode_options options = {.call.stream = tiles->stream,
                                         .origin = set->origin,
                                         .awaited = tiles->awaited,

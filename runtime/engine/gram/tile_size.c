@@ -7,6 +7,9 @@
 
 enum { GPU_TILE = 4096, CPU_TILE = 1024, LARGEST_SQUARE = 32768, LONGEST_TILE = 1 << 20 };
 static const double MOST_GPU_PRODUCTS = 0x1p38, MOST_CPU_PRODUCTS = 0x1p36;
+/* A chain's tables cost little to keep, so its tiles shrink until each ends within seconds. */
+static const double MOST_GPU_CHAIN = 0x1p43;
+enum { LEAST_CHAIN_TILE = 32 };
 /* With this many numbers, the launches for a tile take about a hundredth of its time. */
 static const double MOST_IN_LONG_TILE = 0x1p29;
 /* With smaller tiles and more rows of them, most of the time goes to encoding states again. */
@@ -99,12 +102,15 @@ static int64_t cached_tile(const qdp_tiles *tiles, int64_t tile) {
 static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
     const qdp_overlaps *overlaps = &tiles->overlaps;
     const bool gpu = qdp_is_gpu(tiles->device);
-    const double depth = (double)qdp_most(overlaps->states.width, overlaps->summary.length);
+    const double depth = qdp_overlap_depth(overlaps);
     const double most = gpu ? MOST_GPU_PRODUCTS : MOST_CPU_PRODUCTS;
     const int64_t fewer = qdp_least(tiles->rows, tiles->columns);
     int64_t square = gpu ? GPU_TILE : CPU_TILE;
     while (!strips && square < LARGEST_SQUARE && 4 * (double)(square * square) * depth <= most)
         square *= 2;
+    while (square > LEAST_CHAIN_TILE &&
+           (double)(square * square) * overlaps->chain_cost > (gpu ? MOST_GPU_CHAIN : most))
+        square /= 2;
     int64_t tile = square;
     while (!strips && gpu && tile < LONGEST_TILE && fewer <= square * square / tile / 2 &&
            2 * (double)tile * depth <= MOST_IN_LONG_TILE)

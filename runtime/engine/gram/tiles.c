@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "engine/encoder.h"
 #include "engine/gram/one_row.h"
+#include "engine/method.h"
 #include "kernels/readout.h"
 
 /* The largest error of an entry where no `tolerance` is given. */
@@ -98,6 +99,15 @@ qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap
     QDP_TRY(open_sets(tiles, x, y, config->kind, &width, err));
     for (int i = 0; i < 2; i++)
         QDP_TRY(qdp_encoder_accepts(encoder, tiles->sets[i].rows, tiles->sets[i].origin, err));
+    bool by_chain;
+    QDP_TRY(qdp_choose_method(encoder, tiles->options.method, 0, &by_chain, err));
+    if (by_chain && encoder->chain && tiles->options.kernel == QDP_FIDELITY_KERNEL)
+        encoder = encoder->chain;
+    if (!by_chain &&
+        (encoder->engine == &qdp_chain_engine ||
+         (encoder->plan && !encoder->engine->summary && tiles->rows && tiles->columns)))
+        QDP_TRY(qdp_check_state_fits(encoder, QDP_FOR_RESULTS, err));
+    tiles->by_chain = by_chain;
     tiles->overlaps = (qdp_overlaps){tiles->device, qdp_encoder_retain(encoder), width,
                                      is_complex(x.rows) || (y.rows && is_complex(y.rows)),
                                      .states = {config->dtype, .normalised = true}};
@@ -213,9 +223,11 @@ static qdp_status add_shot_noise(qdp_work *work, const qdp_tiles *tiles,
 static qdp_status launch_square(qdp_work *work, const qdp_tiles *tiles,
                                 const qdp_square_args *square, qdp_error *err) {
     static const qdp_kernel kernel = QDP_KERNEL(square, qdp_square_args);
+    const qdp_overlaps *overlaps = &tiles->overlaps;
+    if (overlaps->method->multiply) return overlaps->method->multiply(work, overlaps, square, err);
     if ((square->form == QDP_FROM_STATES || square->form == QDP_FROM_PARTS) &&
         qdp_is_gpu(work->device))
-        return qdp_inner_products(work, &tiles->overlaps.states, &tiles->overlaps.inner, square,
+        return qdp_inner_products(work, &overlaps->states, &overlaps->inner, square,
                                   tiles->shares_card, err);
     return qdp_work_launch(work, &kernel, square, err);
 }

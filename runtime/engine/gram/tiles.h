@@ -20,6 +20,7 @@ typedef struct {
     bool symmetric; /* only one triangle is computed, and mirrored */
     bool awaited;   /* the call waits for `stream`, and raises bad rows itself */
     bool unchecked; /* nothing reports bad rows */
+    bool by_chain;  /* the chain engine gives its overlaps, or its Bloch vectors */
     /* The rest is private. */
     double slack; /* see qdp_square_args */
     qdp_overlap_set sets[2];
@@ -69,8 +70,8 @@ qdp_status qdp_tiles_multiply(const qdp_tiles *tiles, qdp_buffer *const operands
                               int64_t left, qdp_buffer *target, int64_t target_first,
                               qdp_error *err);
 /* Warns if most entries are too small for the matrix's dtype. It waits for the device, so it is for
- * calls that wait anyway. */
-qdp_status qdp_tiles_warn_of_underflow(const qdp_tiles *tiles, qdp_error *err);
+ * calls that wait anyway. `matrix` is the finished one, or NULL. */
+qdp_status qdp_tiles_warn_of_underflow(const qdp_tiles *tiles, qdp_buffer *matrix, qdp_error *err);
 void qdp_tiles_close(qdp_tiles *tiles);
 
 qdp_status qdp_check_gram_options(const qdp_gram_options *options, qdp_error *err);

@@ -4,12 +4,15 @@
 
 #include <inttypes.h>
 
-#include "engine/encoder.h"
+#include "engine/chain/chain.h"
 #include "engine/measure/answers.h"
 #include "engine/measure/readings.h"
+#include "engine/method.h"
 
 /* The scratch of a part. It is enough to hide the cost of the part's calls. */
 static const double CPU_PART_BYTES = 16 << 20, GPU_PART_BYTES = 256 << 20;
+/* A chain's row keeps only a lane or a few threads busy, so its parts are larger, up to this. */
+static const double CHAIN_PART_BYTES = 1 << 30;
 /* A part takes at most this share of the free memory. */
 static const double USABLE_SHARE = 0.5;
 /* Up to this many qubits, sampling data encodes it first, so the draws equal those from its states.
@@ -108,7 +111,9 @@ static qdp_status enqueue(qdp_work *work, run *r, qdp_states states, int64_t fir
         QDP_TRY(qdp_report_bad_rows(work, *result, states.rows, r->encoder->config.keep_bad_rows,
                                     &options, &args.report, err));
     }
-    if (has_closed_form(q, r->encoder)) {
+    if (q->script) {
+        QDP_TRY(qdp_answer_by_chain(work, qdp_chain_of(r->encoder), &args, q, exact, err));
+    } else if (has_closed_form(q, r->encoder)) {
         QDP_TRY(qdp_answer_in_closed_form(work, r->encoder, &args, q, draws, exact, err));
     } else {
         if (r->kept) {
@@ -142,14 +147,17 @@ static double row_scratch(const qdp_question *q, const qdp_encoder *encoder,
                           const qdp_states *states) {
     const double words = (double)q->word_count;
     const double exact = q->weighed ? words * (double)qdp_dtype_size(q->dtype) : 0;
+    if (q->script) return exact + qdp_chain_row_scratch(q, qdp_chain_of(encoder));
     const double from_states = exact + qdp_word_scratch_bytes(states, q->word_count);
     if (!encoder) return from_states;
     if (has_closed_form(q, encoder)) return exact + qdp_closed_form_row_scratch(q, encoder);
     return reads_unwritten(q, encoder) ? exact : from_states + state_bytes(states);
 }
 
-static double part_bytes(const qdp_device *device) {
-    return qdp_is_gpu(device) ? GPU_PART_BYTES : CPU_PART_BYTES;
+static double part_bytes(const qdp_question *q, const qdp_device *device, double row_bytes) {
+    if (qdp_is_gpu(device)) return q->script ? CHAIN_PART_BYTES : GPU_PART_BYTES;
+    const double every_lane = row_bytes * QDP_CHAIN_GROUP * qdp_device_traits(device)->processors;
+    return q->script ? fmax(CPU_PART_BYTES, fmin(every_lane, CHAIN_PART_BYTES)) : CPU_PART_BYTES;
 }
 
 static int64_t choose_part_rows(const run *r) {
@@ -159,7 +167,8 @@ static int64_t choose_part_rows(const run *r) {
     const double row_bytes = row_scratch(r->question, r->encoder, &r->states) +
                              (in_place ? 0 : (double)qdp_buffer_nbytes(r->input) / rows);
     const double usable = USABLE_SHARE * qdp_free_bytes_for(r->device, rows * row_bytes);
-    return (int64_t)fmax(1, fmin(rows, fmin(part_bytes(r->device), usable) / fmax(1, row_bytes)));
+    const double most = fmin(part_bytes(r->question, r->device, row_bytes), usable);
+    return (int64_t)fmax(1, fmin(rows, most / fmax(1, row_bytes)));
 }
 
 static qdp_status fill_in_parts(run *r, int64_t part_rows, qdp_buffer *result, qdp_error *err) {
@@ -243,11 +252,14 @@ qdp_status qdp_question_for_encoder(qdp_question *question, const qdp_measuremen
     qdp_states states = states_of(encoder);
     QDP_TRY(qdp_states_set_order(&states, encoder->order, order, err));
     QDP_TRY(qdp_question_open(question, measurement, &states, err));
-    qdp_device *device = encoder->config.device;
-    if (has_closed_form(question, encoder) || state_bytes(&states) <= (double)device->total_bytes)
-        return QDP_OK;
-    qdp_out_of_memory(device, state_bytes(&states), err);
-    return qdp_fail_within(err, QDP_ENOMEM, "one state of %d qubits", states.qubits);
+    const bool samples = question->kind == QDP_SAMPLE;
+    const int64_t outcome_qubits = question->kind == QDP_PROBABILITIES ? question->letter_count : 0;
+    bool by_chain = false;
+    if (!samples)
+        QDP_TRY(qdp_choose_method(encoder, measurement->method, outcome_qubits, &by_chain, err));
+    if (by_chain) return qdp_write_script(question, qdp_chain_of(encoder), err);
+    if (has_closed_form(question, encoder)) return QDP_OK;
+    return qdp_check_state_fits(encoder, samples ? QDP_FOR_SAMPLES : QDP_FOR_RESULTS, err);
 }
 
 qdp_status qdp_check_kept_states(const qdp_buffer *kept, const qdp_encoder *encoder, int64_t rows,
@@ -275,6 +287,12 @@ static qdp_status answer(const qdp_question *question, qdp_encoder *encoder, qdp
     QDP_TRY(qdp_encoder_accepts(encoder, data, options->origin, err));
     r.kept = encoder->engine->summary ? NULL : kept;
     if (r.kept) QDP_TRY(qdp_check_kept_states(kept, encoder, r.states.rows, err));
+    if (r.kept && question->script) { /* the chain makes no states on its way */
+        qdp_encode_options into = *options;
+        into.call.out = kept;
+        QDP_TRY(qdp_encode(encoder, data, &into, &r.encoded, err));
+        r.kept = NULL;
+    }
     return run_all(&r, out, err);
 }
 
@@ -290,7 +308,7 @@ double qdp_answer_row_scratch(const qdp_question *question, const qdp_encoder *e
 
 double qdp_answer_scratch(const qdp_question *question, const qdp_encoder *encoder, int64_t rows) {
     const double row = qdp_answer_row_scratch(question, encoder);
-    return fmin((double)rows * row, fmax(row, part_bytes(encoder->config.device)));
+    return fmin((double)rows * row, fmax(row, part_bytes(question, encoder->config.device, row)));
 }
 
 qdp_status qdp_measure_checked_as(qdp_encoder *encoder, qdp_buffer *data,

@@ -172,4 +172,8 @@ qdp_status qdp_question_open(qdp_question *question, const qdp_measurement *m,
     return QDP_OK;
 }
 
-void qdp_question_close(qdp_question *question) { qdp_arena_free(&question->arena); }
+void qdp_question_close(qdp_question *question) {
+    free(question->script);
+    question->script = NULL;
+    qdp_arena_free(&question->arena);
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/states.h"
+#include "kernels/chain.h"
 #include "kernels/closed_form.h"
 #include "qdp/options.h"
 
@@ -19,6 +20,10 @@ typedef struct {
     double *weights;
     int64_t letter_count, word_count;
     bool weighed; /* the words' exact values are not yet the result */
+
+    /* From malloc where the chain engine answers, and else NULL. */
+    qdp_script_line *script;
+    int32_t line_count, saved_count;
 
     qdp_draws draws; /* with no rows, and its numbers on the host */
     qdp_arena arena;

@@ -34,8 +34,10 @@ qdp_status qdp_encoder_with_weights(qdp_encoder *encoder, qdp_buffer *weights, q
                                     qdp_error *err);
 qdp_encoder *qdp_encoder_retain(qdp_encoder *encoder);
 void qdp_encoder_release(qdp_encoder *encoder);
+/* The plan of a circuit that is too wide for states has no layers, and makes no new encoder. */
 const qdp_encoder_config *qdp_encoder_get_config(const qdp_encoder *encoder);
-/* The name of the engine that serves it: "amplitude", "basis", "product" or "dense". */
+/* The name of the engine that serves its measurements and Gram matrices unless a call names a
+ * method: "amplitude", "basis", "product", "dense" or "chain". */
 const char *qdp_encoder_engine(const qdp_encoder *encoder);
 /* How many times an encode writes each state to memory. */
 int qdp_encoder_passes(const qdp_encoder *encoder);

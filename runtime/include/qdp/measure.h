@@ -8,6 +8,13 @@
 
 QDP_BEGIN_API
 
+/* How a result comes from data. A product state has closed forms, which every method uses. */
+typedef enum {
+    QDP_METHOD_AUTO, /* the cheaper of the two, which depends on the circuit alone */
+    QDP_METHOD_STATES,
+    QDP_METHOD_CHAIN, /* a matrix product, for a recipe's circuit whose bond is at most 64 */
+} qdp_method;
+
 /* ---- Measurements. States are [rows, 2^n], or one axis for a single state. ---- */
 
 typedef enum { QDP_ORDER_OF_STATES, QDP_ORDER_LITTLE, QDP_ORDER_BIG } qdp_qubit_order;
@@ -48,6 +55,7 @@ typedef struct {
     int64_t first_row;
     const int64_t *indices; /* in host memory, or NULL */
     int64_t index_count;
+    qdp_method method; /* from data; a sample always comes from the states */
 } qdp_measurement;
 /* Reads the option `words` into a measurement of expectations. */
 extern const qdp_option_table qdp_words_option_table;
@@ -55,7 +63,8 @@ extern const qdp_option_table qdp_words_option_table;
 qdp_status qdp_measure_states(qdp_buffer *states, const qdp_measurement *measurement,
                               const qdp_measure_options *options, qdp_buffer **out, qdp_error *err);
 /* The same from data, on the encoder's device. It holds the states of only a few rows at a time,
- * and none for basis and product encodings. Bad rows are as in qdp_encode. */
+ * and none for basis and product encodings or on the chain engine. Bad rows are as in qdp_encode.
+ */
 qdp_status qdp_measure_data(qdp_encoder *encoder, qdp_buffer *data,
                             const qdp_measurement *measurement, const qdp_measure_options *options,
                             qdp_buffer **out, qdp_error *err);
@@ -110,6 +119,7 @@ typedef struct {
     /* The largest error allowed in an entry. 0 means the least that can be asked for: 2e-5 for
      * complex64 and 1e-12 for complex128. From 1e-3 on, a GPU takes a cheaper product. */
     double tolerance;
+    qdp_method method;
 } qdp_gram_options;
 
 /* qdp_gram with options, which may be NULL. */

@@ -5,8 +5,9 @@ int qdp_py_measurement(PyObject *tuple, void *out) {
     qdp_measurement *m = out;
     PyObject *words;
     Py_ssize_t qubit_bytes, index_bytes;
-    if (!PyArg_ParseTuple(tuple, "iOz#LKLz#", &m->kind, &words, &m->qubits, &qubit_bytes, &m->shots,
-                          &m->seed, &m->first_row, &m->indices, &index_bytes))
+    if (!PyArg_ParseTuple(tuple, "iOz#LKLz#i", &m->kind, &words, &m->qubits, &qubit_bytes,
+                          &m->shots, &m->seed, &m->first_row, &m->indices, &index_bytes,
+                          &m->method))
         return 0;
     m->count = (int)(qubit_bytes / (Py_ssize_t)sizeof *m->qubits);
     m->index_count = index_bytes / (Py_ssize_t)sizeof *m->indices;

@@ -98,8 +98,8 @@ def _describe_named(name: str) -> str:
 
 
 @_constant
-def _constant_key(kind: str, detail: Any) -> str:
-    return key_of(kind, detail)
+def _constant_key(kind: str, detail: Any, method: str) -> str:
+    return key_of(kind, detail, method)
 
 
 def _will_go_back(weights: Tensor | None, x: Tensor) -> bool:
@@ -151,12 +151,12 @@ def _beside(value: Any, like: Tensor) -> Any:
 
 
 def run(
-    encoder: Encoder, kind: str, detail: Any, weights: Any, x: Any, y: Any, check: bool = True
+    encoder: Encoder, kind: str, detail: Any, weights: Any, x: Any, y: Any, check: bool = True, method: str = "auto"
 ) -> Tensor:
     """For an encoder's methods. Whatever is not on the device of the first tensor goes there."""
     like = x if isinstance(x, Tensor) else y if isinstance(y, Tensor) else weights
     inputs = _beside(weights, like), _beside(x, like), None if y is x else _beside(y, like)
     if _is_traced():
-        names = _describe_named(encoder._name), _constant_key(kind, detail)
+        names = _describe_named(encoder._name), _constant_key(kind, detail, method)
         return ops.result(*names, _may_keep_when_traced(*inputs[:2]), *inputs)[0]
-    return _run_eagerly(encoder, key_of(kind, detail), check, *inputs)
+    return _run_eagerly(encoder, key_of(kind, detail, method), check, *inputs)

@@ -219,10 +219,10 @@ def _as_array(value: Any) -> Array:
 
 
 def run(
-    encoder: Encoder, kind: str, detail: Any, weights: Any, x: Any, y: Any, check: bool = True
+    encoder: Encoder, kind: str, detail: Any, weights: Any, x: Any, y: Any, check: bool = True, method: str = "auto"
 ) -> Array:
     """It never waits, so a bad row comes out as NaN whatever `check` says."""
-    call = Call(encoder, key_of(kind, detail))
+    call = Call(encoder, key_of(kind, detail, method))
     Jax().check_result(result_of(call.key).dtype(encoder))
     weights, x, y = (_as_array(value) for value in (weights, x, None if y is x else y))
     x, y = (

@@ -1,6 +1,7 @@
 """An encoder's methods that measure straight from data. Results come back as those of states do.
 
-`weights` and `pullback` are as in `Encoder.encode`.
+`weights` and `pullback` are as in `Encoder.encode`. `method` is "states", "chain" for a matrix
+product, or "auto" for the cheaper of the two, which `Encoder.explain` names.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from qdp._common import warn
 from qdp._device import Device, StreamLike, as_stream
 from qdp._libraries import refuse_shot_gradient
 from qdp._measure import same_kind
-from qdp._measurements import BLOCH, SAMPLE, Measurement, of_qubits, of_words
+from qdp._measurements import BLOCH, SAMPLE, Measurement, Method, of_qubits, of_words
 from qdp._pullback import with_pullback
 from qdp._results import framework_of
 from qdp._words import Words
@@ -74,6 +75,7 @@ def expectation(
     out: Data = None,
     weights: Data = None,
     pullback: bool = False,
+    method: Method = "auto",
 ) -> Any:
     """`qdp.expectation` of the rows' states, which are never all in memory at once."""
     if isinstance(words, Mapping):
@@ -86,8 +88,8 @@ def expectation(
         and not pullback
         and (framework := framework_of(data, weights))
     ):
-        return framework.run(self, "expectation", words, weights, data, None)
-    what = of_words(words).with_shots(shots, seed, first, indices)
+        return framework.run(self, "expectation", words, weights, data, None, method=method)
+    what = of_words(words).with_shots(shots, seed, first, indices).by(method)
     return _measure(self, data, what, weights, stream, out, pullback)
 
 
@@ -103,6 +105,7 @@ def bloch(
     out: Data = None,
     weights: Data = None,
     pullback: bool = False,
+    method: Method = "auto",
 ) -> Any:
     """`qdp.bloch` of the rows' states, which are never all in memory at once."""
     if (
@@ -110,8 +113,8 @@ def bloch(
         and not pullback
         and (framework := framework_of(data, weights))
     ):
-        return framework.run(self, "bloch", None, weights, data, None)
-    what = Measurement(BLOCH).with_shots(shots, seed, first, indices)
+        return framework.run(self, "bloch", None, weights, data, None, method=method)
+    what = Measurement(BLOCH).with_shots(shots, seed, first, indices).by(method)
     return _measure(self, data, what, weights, stream, out, pullback)
 
 
@@ -124,11 +127,12 @@ def probabilities(
     out: Data = None,
     weights: Data = None,
     pullback: bool = False,
+    method: Method = "auto",
 ) -> Any:
     """`qdp.probabilities` of the rows' states, which are never all in memory at once."""
     if stream is out is None and not pullback and (framework := framework_of(data, weights)):
-        return framework.run(self, "probabilities", qubits, weights, data, None)
-    return _measure(self, data, of_qubits(qubits), weights, stream, out, pullback)
+        return framework.run(self, "probabilities", qubits, weights, data, None, method=method)
+    return _measure(self, data, of_qubits(qubits).by(method), weights, stream, out, pullback)
 
 
 def sample(

@@ -7,13 +7,15 @@ import itertools
 import operator
 import secrets
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from qdp import _core
 from qdp._common import brief
 from qdp._words import Words, plain_words
 
 EXPECTATION, BLOCH, PROBABILITIES, SAMPLE = range(4)
+Method = Literal["auto", "states", "chain"]
+_METHODS = get_args(Method)
 
 
 class Measurement(NamedTuple):
@@ -26,6 +28,14 @@ class Measurement(NamedTuple):
     seed: int = 0
     first: int = 0
     indices: bytes | None = None
+    method: int = 0
+
+    def by(self, method: Method) -> Measurement:
+        if method == "auto":
+            return self
+        if method not in _METHODS:
+            raise ValueError(f"`method` must be 'auto', 'states' or 'chain', not {brief(method)}")
+        return self._replace(method=_METHODS.index(method))
 
     def with_shots(
         self, shots: int | None, seed: int | None, first: int, indices: Iterable[int] | None
@@ -41,7 +51,7 @@ class Measurement(NamedTuple):
             raise TypeError("give `first` or `indices`, not both")
         key = secrets.randbits(64) if seed is None else _whole("seed", seed)
         numbers = None if indices is None else _packed("q", indices)
-        return Measurement(self.kind, self.words, self.qubits, shots, key, first, numbers)
+        return self._replace(shots=shots, seed=key, first=first, indices=numbers)
 
 
 def _whole(name: str, value: Any) -> int:

@@ -15,6 +15,7 @@ from qdp._files import Source
 from qdp._libraries import StreamLibrary, library_of, refuse_shot_gradient
 from qdp._measure import own_array, same_kind
 from qdp._measure_data import place_for
+from qdp._measurements import Method
 from qdp._options import read_options
 from qdp._pullback import with_pullback
 from qdp._results import framework_of
@@ -27,7 +28,7 @@ _SURELY_FREE_BYTES = 1 << 26
 _BRIEF_PRODUCTS = 1 << 38  # Ctrl-C leaves no more than this queued
 _REAL_OF = {"complex64": "float32", "complex128": "float64"}
 _SINGLE = "complex64", "float32"
-_OF_MATRIX = "kernel", "gamma", "tolerance"  # the options that torch and JAX can follow
+_OF_MATRIX = "kernel", "gamma", "tolerance", "method"  # the options that torch and JAX can follow
 _PATHS = str, os.PathLike
 
 
@@ -187,6 +188,7 @@ def gram(
     seed: int | None = None,
     weights: Data = None,
     pullback: bool = False,
+    method: Method = "auto",
 ) -> Any:
     """The [len(x), len(y)] squared overlaps of the rows' states: a kernel for scikit-learn.
 
@@ -199,6 +201,7 @@ def gram(
     The "projected" kernel is exp(-gamma * the squared distance between the rows' Bloch vectors),
     with `gamma` 1 if it is left out. `shots` adds the noise of that many measurements.
     `tolerance` is the largest error allowed in an entry. From 1e-3 on, a GPU is faster.
+    `method` is "states", "chain" for a matrix product, or "auto" for the cheaper of the two.
     `weights` and `pullback` are as in `encode`.
     """
     if pullback and (output is not None or scale is not None):
@@ -220,6 +223,7 @@ def gram(
         "tolerance": tolerance,
         "shots": shots,
         "seed": seed,
+        "method": None if method == "auto" else method,
     }
     given = {name: value for name, value in given.items() if value is not None}
     followed = stream is out is None and not pullback and all(name in _OF_MATRIX for name in given)

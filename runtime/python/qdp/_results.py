@@ -72,7 +72,7 @@ def _fix_qubits(encoder: Encoder, width: int) -> int:
     return _core.recipe_estimate(encoder._recipe, device("cpu")._handle, (1, width), "float64")[1]
 
 
-def key_of(kind: str, detail: Any = None) -> str:
+def key_of(kind: str, detail: Any = None, method: str = "auto") -> str:
     """`detail` is the words, the qubits, or a Gram matrix's options as pairs."""
     if kind == "expectation":
         detail = plain_words(detail)
@@ -80,20 +80,23 @@ def key_of(kind: str, detail: Any = None) -> str:
         detail = [operator.index(qubit) for qubit in itertools.islice(detail, 64)]
     elif kind == "gram":
         detail = {name: getattr(value, "tolist", lambda v=value: v)() for name, value in detail}
-    return json.dumps([kind, detail], default=lambda _: None)  # the runtime refuses a None
+    parts = [kind, detail] if method == "auto" else [kind, detail, method]
+    return json.dumps(parts, default=lambda _: None)  # the runtime refuses a None
 
 
 @functools.lru_cache(maxsize=256)
 def result_of(key: str) -> Result:
-    kind, detail = json.loads(key)
+    kind, detail, *named = json.loads(key)
+    method = named[0] if named else "auto"
     if kind == "expectation":
-        measurement = of_words(detail)
+        measurement = of_words(detail).by(method)
         return Result(kind, measurement, listed=1 if isinstance(detail, str) else len(detail))
     if kind == "probabilities":
-        return Result(kind, of_qubits(detail), listed=None if detail is None else len(detail))
+        measurement = of_qubits(detail).by(method)
+        return Result(kind, measurement, listed=None if detail is None else len(detail))
     if kind == "gram":
         return Result(kind, gram=read_options("gram", detail))
-    return Result(kind, Measurement(BLOCH) if kind == "bloch" else None)
+    return Result(kind, Measurement(BLOCH).by(method) if kind == "bloch" else None)
 
 
 def framework_of(*arrays: Any, compiles: bool = True) -> Any:

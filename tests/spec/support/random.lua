@@ -106,5 +106,5 @@ end
 
 return {
   WIDTH = WIDTH, MIXES = MIXES, generator = generator, shuffled = shuffled, range = range, circuit = random_circuit,
-  rows = random_rows,
+  rows = random_rows, QUBITS = QUBITS,
 }

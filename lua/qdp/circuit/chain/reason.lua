@@ -1,0 +1,29 @@
+-- Says in words what a circuit's bond is, and why the chain engine refuses it.
+
+local limits = require "qdp.circuit.limits"
+
+local reason = {}
+
+local NEIGHBOURS_ONLY = { linear = true, reverse_linear = true, pairwise = true }
+
+---Such as "bond 4, between qubits 5 and 6".
+---@param bond qdp.Bond
+---@return string
+function reason.bond(bond)
+  if bond.bits == 0 then return "bond 1" end
+  return ("bond %s%s, between qubits %d and %d"):format(bond.bits <= 20 and 2 ^ bond.bits or "2^" .. bond.bits,
+    bond.at_least and " or more" or "", bond.cut, bond.cut + 1)
+end
+
+---@param bond qdp.Bond
+---@param settings table<string, any> the circuit's options
+---@return string
+function reason.refusal(bond, settings)
+  local pattern = rawget(settings, "entanglement")
+  local example = type(pattern) == "string" and not NEIGHBOURS_ONLY[pattern] and ' as with the entanglement "linear"'
+  return ("the circuit has %s, and the limit is %d. Each layer of gates across that cut at least doubles the bond, so "
+    .. "fewer layers, or gates between nearer qubits%s, would shrink it"):format(reason.bond(bond),
+    2 ^ limits.BOND_BITS, example or "")
+end
+
+return reason
