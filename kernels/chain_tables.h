@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/chain.h"
+#include "kernels/random.h"
 #include "kernels/runs.h"
 
 QDP_BEGIN_C
@@ -123,6 +124,13 @@ QDP_SHARED int64_t qdp_chain_tables_items(const qdp_chain_tables_args *args) {
     return qdp_parts_of(args->count, QDP_CHAIN_GROUP) * args->sweep.table_count * QDP_CHAIN_GROUP;
 }
 
+/* Where many sites are alike, as for an image's blank pixels, each would round the same way, and
+ * the errors would add up in step. So each table has a scale of its own near 1, which the norms
+ * cancel. */
+QDP_SHARED double qdp_dither(const qdp_chain_table *table) {
+    return 1 + 0x1p-10 * (qdp_uniform(0, (uint64_t)table->first_matrix) - 0.5);
+}
+
 /* An item is one table of one row. Neighbouring items are the rows of a group. */
 QDP_SHARED void qdp_chain_tables_item(const qdp_chain_tables_args *args, int64_t item) {
     const qdp_sweep *sweep = &args->sweep;
@@ -133,6 +141,7 @@ QDP_SHARED void qdp_chain_tables_item(const qdp_chain_tables_args *args, int64_t
     const int64_t start =
         qdp_tables_of_row(sweep, args->first + row) + qdp_matrix_offset(table.first_matrix);
     const uint32_t count = 4 * (uint32_t)table.matrix_count;
+    const double scale = qdp_dither(&table);
     for (uint32_t first = 0; first < count; first += QDP_ENTRIES_AT_ONCE) {
         qdp_complex entries[QDP_ENTRIES_AT_ONCE];
         const bool finite = qdp_table_entries(
@@ -141,8 +150,9 @@ QDP_SHARED void qdp_chain_tables_item(const qdp_chain_tables_args *args, int64_t
         for (uint32_t k = 0; k < QDP_ENTRIES_AT_ONCE; k++) {
             if (k >= count) break;
             const int64_t at = start + 2 * (int64_t)(first + k) * QDP_CHAIN_GROUP;
-            qdp_store_real(args->tables, sweep->real, at, finite ? entries[k].re : (double)NAN);
-            qdp_store_real(args->tables, sweep->real, at + QDP_CHAIN_GROUP, entries[k].im);
+            qdp_store_real(args->tables, sweep->real, at,
+                           finite ? scale * entries[k].re : (double)NAN);
+            qdp_store_real(args->tables, sweep->real, at + QDP_CHAIN_GROUP, scale * entries[k].im);
         }
     }
 }

@@ -157,7 +157,8 @@ function Sweep:change(from, to)
   self.slots = math.max(self.slots, slot + 1)
 end
 
----Picks the next change. It frees slots first, and finishes one side before it grows the other.
+---Picks the next change. It frees a slot if it can, or else replaces a variable. When it has to take
+---a new slot it keeps to one side, so that the two do not grow at once.
 ---@private
 ---@param newest? qdp.Variable
 ---@param side? "ket"|"bra"
@@ -172,8 +173,8 @@ function Sweep:choose(newest, side)
       local ends = self.uses[variable] == 0
       if ends and count == 0 then return variable, nil end
       local replaces, turns = ends and count == 1, first and side and (first.side or side) ~= side
-      local rank = (turns and 64 or 0) + (ends and 0 or 32) + 4 * count + (variable == newest and 0 or 2)
-        + (variable.side and 1 or 0)
+      local rank = (replaces and 0 or 128) + (turns and 64 or 0) + (ends and 0 or 32) + 4 * count
+        + (variable == newest and 0 or 2) + (variable.side and 1 or 0)
       if first and rank < best then best, from, to = rank, replaces and variable or nil, first end
     end
   end
