@@ -68,7 +68,7 @@ typedef struct {
 /* A sweep's arrays on the device that reads them. */
 typedef struct {
     const qdp_chain_step *steps;
-    const qdp_chain_update *updates; /* with one more at the end, which is only loaded */
+    const qdp_chain_update *updates;
     const qdp_chain_table *tables;
     const qdp_chain_factor *factors;
     int32_t step_count, update_count, table_count, matrix_count, slots;

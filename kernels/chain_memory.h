@@ -22,13 +22,22 @@ enum {
     QDP_OVERLAP_PAIRS = 16,
     QDP_SCRIPT_PAIRS = 4,
     QDP_LEAST_VECTOR_THREADS = 128,
+    QDP_BUSY_THREADS = 256, /* of a multiprocessor */
 };
 
+QDP_SHARED int qdp_workers_for(int slots, int pairs) {
+    const int workers = (1 << slots) / 2 / pairs;
+    return workers < 1 ? 1 : workers < QDP_MOST_WORKERS ? workers : (int)QDP_MOST_WORKERS;
+}
+
+/* A few sweeps leave a GPU idle and wait for each step in turn, so each gets more workers. */
 static inline qdp_vector_layout qdp_lay_out_vector(const qdp_sweep *sweep, int pairs,
-                                                   const qdp_traits *traits) {
+                                                   int64_t sweeps, const qdp_traits *traits) {
     const size_t number = qdp_dtype_size(sweep->real), lane_bytes = 2 * number << sweep->slots;
-    const int workers =
-        (int)qdp_least(qdp_most(1, (INT64_C(1) << sweep->slots) / 2 / pairs), QDP_MOST_WORKERS);
+    while (pairs > 1 && sweeps * qdp_workers_for(sweep->slots, pairs) <
+                            (int64_t)traits->processors * QDP_BUSY_THREADS)
+        pairs /= 2;
+    const int workers = qdp_workers_for(sweep->slots, pairs);
     const int lanes = traits->gpu ? (int)qdp_most(1, QDP_LEAST_VECTOR_THREADS / workers)
                                   : (int)(QDP_CPU_LANE_BYTES / number);
     const size_t joins = (size_t)lanes * (size_t)workers * QDP_JOINS * number;
@@ -43,8 +52,9 @@ static inline int qdp_resident_overlap_blocks(const qdp_traits *traits) {
     return 2 * traits->processors;
 }
 
-static inline size_t qdp_chain_overlaps_scratch(const qdp_sweep *sweep, const qdp_traits *traits) {
-    const qdp_vector_layout layout = qdp_lay_out_vector(sweep, QDP_OVERLAP_PAIRS, traits);
+static inline size_t qdp_chain_overlaps_scratch(const qdp_sweep *sweep, int64_t entries,
+                                                const qdp_traits *traits) {
+    const qdp_vector_layout layout = qdp_lay_out_vector(sweep, QDP_OVERLAP_PAIRS, entries, traits);
     if (!traits->gpu)
         return (size_t)traits->processors *
                (size_t)qdp_most((int64_t)layout.bytes, QDP_CPU_VECTOR_BYTES);
@@ -54,7 +64,7 @@ static inline size_t qdp_chain_overlaps_scratch(const qdp_sweep *sweep, const qd
 /* Each group of lanes has its saved vectors, and then its own unless that is in shared memory. */
 static inline size_t qdp_chain_script_scratch(const qdp_sweep *sweep, int64_t saved, int64_t rows,
                                               const qdp_traits *traits) {
-    const qdp_vector_layout layout = qdp_lay_out_vector(sweep, QDP_SCRIPT_PAIRS, traits);
+    const qdp_vector_layout layout = qdp_lay_out_vector(sweep, QDP_SCRIPT_PAIRS, rows, traits);
     return (size_t)(qdp_parts_of(rows, layout.lanes) * (saved + !layout.in_shared)) * layout.bytes;
 }
 

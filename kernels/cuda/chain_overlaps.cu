@@ -34,8 +34,8 @@ __global__ void __launch_bounds__(QDP_MOST_WORKERS, 2)
 
 template <typename Real>
 qdp_status launch_for(const qdp_chain_overlaps_args &args, qdp_gpu_queue queue, qdp_error *err) {
-    const qdp_vector_layout layout =
-        qdp_lay_out_vector(&args.sweep, QDP_OVERLAP_PAIRS, queue.traits);
+    const qdp_vector_layout layout = qdp_lay_out_vector(
+        &args.sweep, QDP_OVERLAP_PAIRS, args.square.rows * args.square.columns, queue.traits);
     const unsigned blocks = blocks_for(args.square.rows * args.square.columns, layout.lanes);
     const auto threads = static_cast<unsigned>(layout.lanes * layout.workers);
     if (layout.in_shared)

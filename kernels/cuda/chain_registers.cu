@@ -3,6 +3,7 @@
 // so the code has a branch for each slot and pair. All threads take the same branches.
 #include "kernels/cuda/chain_matrix.cuh"
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/memory_ops.cuh"
 #include "kernels/cuda/overlap_block.cuh"
 
 namespace qdp::chain {
@@ -14,6 +15,50 @@ constexpr unsigned kBand = 16;
 // A smaller tile would leave most lanes or warps idle.
 constexpr int kLeastRows = 8, kLeastColumns = 16;
 
+// An update with the block's matrices for it. In shared memory they arrive ahead of their use,
+// since too few warps fit a multiprocessor to hide the latency of L2.
+template <typename Real, int Kets>
+struct alignas(16) Staged {
+    struct alignas(Kets * sizeof(Real) < 16 ? Kets * sizeof(Real) : 16) OfWarp {
+        Real of[Kets];
+    };
+    Real bras[QDP_MATRIX_NUMBERS][QDP_CHAIN_GROUP];
+    OfWarp kets[QDP_MATRIX_NUMBERS][kWarps];
+    int4 update;
+
+    // Called by one warp, with the first numbers of the block's first ket and bra.
+    __device__ __forceinline__ void fetch(int4 u, const Real *ket, const Real *bra, int lane) {
+        constexpr int each = 16 / sizeof(Real), a_number = sizeof kets[0] / 16;
+        if (lane == 0) update = u;
+        if (u.z != QDP_NO_TABLE && lane < QDP_MATRIX_NUMBERS * a_number)
+            start_copy(reinterpret_cast<int4 *>(kets) + lane,
+                       ket + qdp_matrix_offset(u.z) + lane / a_number * QDP_CHAIN_GROUP +
+                           lane % a_number * each,
+                       true);
+        if (u.w == QDP_NO_TABLE) return;
+#pragma unroll
+        for (int k = 0; k < QDP_MATRIX_NUMBERS / each; k++)
+            start_copy(reinterpret_cast<int4 *>(bras) + 32 * k + lane,
+                       bra + qdp_matrix_offset(u.w) + (32 * k + lane) * each, true);
+    }
+
+    __device__ __forceinline__ Matrix<Real> bra(int lane) const {
+        Matrix<Real> m;
+#pragma unroll
+        for (int k = 0; k < 4; k++) m.at[k] = {bras[2 * k][lane], -bras[2 * k + 1][lane]};
+        return m;
+    }
+
+    __device__ __forceinline__ void load_kets(int warp, Matrix<Real> (&own)[Kets]) const {
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            const OfWarp re = kets[2 * k][warp], im = kets[2 * k + 1][warp];
+#pragma unroll
+            for (int ket = 0; ket < Kets; ket++) own[ket].at[k] = {re.of[ket], im.of[ket]};
+        }
+    }
+};
+
 template <typename Real, int Slots, int Kets>
 class Vectors {
   public:
@@ -22,15 +67,17 @@ class Vectors {
         for (auto &vector : at) vector[0].re = 1;
     }
 
-    __device__ __forceinline__ void update(qdp_chain_update u, const Real *kets, const Real *bra) {
+    __device__ __forceinline__ void update(int4 words, const Staged<Real, Kets> &staged, int warp,
+                                           int lane) {
+        const qdp_chain_update u = {words.x, static_cast<uint32_t>(words.y), words.z, words.w};
         if (u.ket == QDP_NO_TABLE) {
-            const Matrix<Real> shared[] = {Matrix<Real>::load(bra, u.bra, -1)};
+            const Matrix<Real> shared[] = {staged.bra(lane)};
             return apply(u, shared);
         }
         Matrix<Real> own[Kets];
-        load_kets(kets + qdp_matrix_offset(u.ket), own);
+        staged.load_kets(warp, own);
         if (u.bra != QDP_NO_TABLE) {
-            const auto other = Matrix<Real>::load(bra, u.bra, -1);
+            const Matrix<Real> other = staged.bra(lane);
 #pragma unroll
             for (auto &m : own) m.multiply_entries(other);
         }
@@ -40,21 +87,6 @@ class Vectors {
     Complex<Real> at[Kets][1 << Slots];
 
   private:
-    struct alignas(Kets * sizeof(Real) < 16 ? Kets * sizeof(Real) : 16) Neighbours {
-        Real of[Kets];
-    };
-
-    static __device__ __forceinline__ void load_kets(const Real *first, Matrix<Real> (&own)[Kets]) {
-#pragma unroll
-        for (int k = 0; k < 4; k++) {
-            const Real *number = first + 2 * k * QDP_CHAIN_GROUP;
-            const auto re = *reinterpret_cast<const Neighbours *>(number);
-            const auto im = *reinterpret_cast<const Neighbours *>(number + QDP_CHAIN_GROUP);
-#pragma unroll
-            for (int ket = 0; ket < Kets; ket++) own[ket].at[k] = {re.of[ket], im.of[ket]};
-        }
-    }
-
     template <int Slot = 0, int Count>
     __device__ __forceinline__ void apply(qdp_chain_update u, const Matrix<Real> (&m)[Count]) {
         if constexpr (Slot + 1 < Slots) {
@@ -76,31 +108,45 @@ __global__ void __launch_bounds__(kThreads)
     overlaps_kernel(const __grid_constant__ qdp_chain_overlaps_args args, unsigned down) {
     constexpr int rows = kWarps * Kets;
     __shared__ OverlapBlock<Real, rows, QDP_CHAIN_GROUP, kThreads> block;
+    __shared__ Staged<Real, Kets> rounds[2][kWarps];
     const qdp_square_args &square = args.square;
     const qdp_sweep &sweep = args.sweep;
     const unsigned band = blockIdx.x / (kBand * down), within = blockIdx.x % (kBand * down);
     const int64_t top = int64_t{within / kBand} * rows;
     const int64_t left = int64_t{band * kBand + within % kBand} * QDP_CHAIN_GROUP;
     if (left >= square.columns || (square.triangle && left + QDP_CHAIN_GROUP <= top)) return;
-    const int row = static_cast<int>(threadIdx.x) / 32 * Kets,
-              lane = static_cast<int>(threadIdx.x) % 32;
-    const Real *kets =
-        static_cast<const Real *>(square.states.a) + qdp_tables_of_row(&sweep, top + row);
-    const Real *bra =
-        static_cast<const Real *>(square.states.b) + qdp_tables_of_row(&sweep, left + lane);
+    const int warp = static_cast<int>(threadIdx.x) / 32, lane = static_cast<int>(threadIdx.x) % 32;
+    const int row = warp * Kets;
+    const Real *kets = static_cast<const Real *>(square.states.a) + qdp_tables_of_row(&sweep, top);
+    const Real *bras = static_cast<const Real *>(square.states.b) + qdp_tables_of_row(&sweep, left);
 
+    // A round has one update for each warp to fetch, and is fetched while the one before it runs.
     Vectors<Real, Slots, Kets> vectors;
-    const auto *updates = reinterpret_cast<const int4 *>(sweep.updates);
-    int4 next = __ldg(updates);
-    for (int32_t i = 0; i < sweep.update_count; i++) {
-        const qdp_chain_update u = {next.x, static_cast<uint32_t>(next.y), next.z, next.w};
-        next = __ldg(updates + i + 1);
-        vectors.update(u, kets, bra);
+    const auto update_at = [&](int32_t i) {
+        return i < sweep.update_count ? __ldg(reinterpret_cast<const int4 *>(sweep.updates) + i)
+                                      : int4{0, 0, QDP_NO_TABLE, QDP_NO_TABLE};
+    };
+    rounds[0][warp].fetch(update_at(warp), kets, bras, lane);
+    int4 ahead = update_at(kWarps + warp);
+    for (int32_t first = 0, round = 0; first < sweep.update_count; first += kWarps, round ^= 1) {
+        group_copies();
+        wait_for_copies<0>();
+        __syncthreads();
+        rounds[round ^ 1][warp].fetch(ahead, kets, bras, lane);
+        ahead = update_at(first + 2 * kWarps + warp);
+        int4 next = rounds[round][0].update;
+#pragma unroll 1
+        for (int i = 0; i < kWarps; i++) {
+            const int4 update = next;
+            next = rounds[round][(i + 1) % kWarps].update;
+            if (update.y) vectors.update(update, rounds[round][i], warp, lane);
+        }
     }
 #pragma unroll
     for (int ket = 0; ket < Kets; ket++) {
         if (top + row + ket >= square.rows || left + lane >= square.columns) break;
-        const double overlap = squared_overlap(sweep, vectors.at[ket][0], kets + ket, bra);
+        const double overlap =
+            squared_overlap(sweep, vectors.at[ket][0], kets + row + ket, bras + lane);
         block.set(row + ket, lane, static_cast<Real>(overlap), block.most(square));
     }
     block.store(square, top, left,

@@ -28,11 +28,13 @@ __device__ __forceinline__ void apply_operator(const Vector<Real> &vector,
     vector.sync();
 }
 
-// Leaves the joins with the first worker. `sums` has room for those of every thread.
+// Leaves the joins with the first worker. `sums` has room for those of every thread. However many
+// workers there are, the same number take part, so that the sums do not depend on the batch.
 template <typename Real>
-__device__ __forceinline__ void join(const Vector<Real> &left, const Vector<Real> &right,
+__device__ __forceinline__ void join(const Vector<Real> &all, const Vector<Real> &right, int slots,
                                      const qdp_script_line &line, Real *sums,
                                      Real (&joins)[QDP_JOINS]) {
+    const Vector<Real> left = all.with_workers(qdp_workers_for(slots, QDP_SCRIPT_PAIRS));
     left.each_pair(line.slot, line.live, [&](uint32_t index) {
         const Complex<Real> l0 = left[index], l1 = left[index | 1U << line.slot];
         const Complex<Real> r0 = right[index], r1 = right[index | 1U << line.slot];
@@ -54,7 +56,7 @@ __device__ __forceinline__ void join(const Vector<Real> &left, const Vector<Real
                 joins[k] += sums[k * blockDim.x + threadIdx.x + half * left.lanes];
         }
     }
-    left.sync();
+    all.sync();
 }
 
 // Lanes past the last row repeat it, and write nothing.
@@ -91,7 +93,7 @@ __global__ void __launch_bounds__(QDP_MOST_WORKERS)
         case QDP_SCRIPT_LOAD: copy(vector, other, line); break;
         default: {
             Real joins[QDP_JOINS] = {};
-            join(vector, other, line, sums, joins);
+            join(vector, other, sweep.slots, line, sums, joins);
             const double wide[] = {joins[0], joins[1], joins[2], joins[3]};
             if (writes) qdp_write_joins(&args, &line, row, wide, scale);
         }
@@ -102,7 +104,7 @@ __global__ void __launch_bounds__(QDP_MOST_WORKERS)
 template <typename Real>
 qdp_status launch_for(const qdp_chain_script_args &args, qdp_gpu_queue queue, qdp_error *err) {
     const qdp_vector_layout layout =
-        qdp_lay_out_vector(&args.sweep, QDP_SCRIPT_PAIRS, queue.traits);
+        qdp_lay_out_vector(&args.sweep, QDP_SCRIPT_PAIRS, args.in.rows, queue.traits);
     const auto threads = static_cast<unsigned>(layout.lanes * layout.workers);
     const Grid grid{blocks_for(args.in.rows, layout.lanes), threads,
                     (layout.in_shared ? layout.bytes : 0) + threads * QDP_JOINS * sizeof(Real)};

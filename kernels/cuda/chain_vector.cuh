@@ -21,6 +21,12 @@ class Vector {
         return first[index * lanes];
     }
 
+    __device__ __forceinline__ Vector with_workers(uint32_t fewer) const {
+        Vector other = *this;
+        other.workers = fewer;
+        return other;
+    }
+
     // Each method that changes the vector ends with this.
     __device__ __forceinline__ void sync() const {
         if (workers > 1) __syncthreads();
@@ -36,7 +42,7 @@ class Vector {
     __device__ __forceinline__ void each_pair(int slot, uint32_t live, Body body) const {
         const uint32_t base = qdp_open_slot(worker, slot);
         const uint32_t own = live & ~qdp_open_slot(workers - 1, slot);
-        if (base & ~live) return;
+        if (worker >= workers || base & ~live) return;
         uint32_t index = 0;
         do body(base | index);
         while ((index = qdp_next_subset(index, own)));
@@ -56,7 +62,7 @@ class Vector {
         }
     }
 
-    const uint32_t lane, worker, lanes, workers;
+    uint32_t lane, worker, lanes, workers;
 
   private:
     static __device__ __forceinline__ Matrix<Real> load(const qdp_chain_step &step, int32_t index,

@@ -2,10 +2,6 @@
 
 #include <stdlib.h>
 
-/* Rounding errors add up along a sweep, and in step where its sites are alike. A longer one than
- * this runs in double precision, so that complex64 keeps its error bound. */
-enum { MOST_SINGLE_STEPS = 1000000 };
-
 enum { STEPS, UPDATES, TABLES, FACTORS, SWEEP_SECTIONS };
 enum {
     MARKS = QDP_SWEEP_KINDS * SWEEP_SECTIONS,
@@ -21,7 +17,7 @@ enum {
 typedef struct {
     struct {
         double products;
-        int32_t step_count, update_count, table_count, matrix_count, slots, real;
+        int32_t step_count, update_count, table_count, matrix_count, slots;
     } sweeps[QDP_SWEEP_KINDS];
     size_t offsets[SECTIONS];
 } header;
@@ -47,8 +43,7 @@ static void add_updates(qdp_list *updates, const qdp_chain_step *step, int slots
 #define ARRAY_OF(plan, array, count)                                                               \
     (qdp_extent) { (plan)->array, (size_t)(plan)->count * sizeof *(plan)->array }
 
-qdp_status qdp_compile_chain(const qdp_lowered_chain *chain, qdp_dtype dtype, qdp_program *out,
-                             qdp_error *err) {
+qdp_status qdp_compile_chain(const qdp_lowered_chain *chain, qdp_program *out, qdp_error *err) {
     const qdp_plan *plan = &chain->plan;
     header h = {0};
     qdp_extent sections[SECTIONS] = {
@@ -68,8 +63,6 @@ qdp_status qdp_compile_chain(const qdp_lowered_chain *chain, qdp_dtype dtype, qd
         h.sweeps[kind].table_count = (int32_t)(sweep->tables.bytes / sizeof(qdp_chain_table));
         h.sweeps[kind].matrix_count = sweep->matrix_count;
         h.sweeps[kind].slots = sweep->slots;
-        h.sweeps[kind].real =
-            dtype == QDP_COMPLEX64 && steps <= MOST_SINGLE_STEPS ? QDP_FLOAT32 : QDP_FLOAT64;
         sections[kind * SWEEP_SECTIONS + STEPS] = sweep->steps;
         sections[kind * SWEEP_SECTIONS + TABLES] = sweep->tables;
         sections[kind * SWEEP_SECTIONS + FACTORS] = sweep->factors;
@@ -83,7 +76,6 @@ qdp_status qdp_compile_chain(const qdp_lowered_chain *chain, qdp_dtype dtype, qd
             add_updates(&updates, (const qdp_chain_step *)overlap->steps.data + s, overlap->slots,
                         &failed);
     h.sweeps[QDP_OVERLAP_SWEEP].update_count = updates.count;
-    qdp_list_push(&updates, &(qdp_chain_update){0}, sizeof(qdp_chain_update), &failed);
     sections[UPDATES] =
         (qdp_extent){updates.data, (size_t)updates.count * sizeof(qdp_chain_update)};
 
@@ -111,16 +103,14 @@ qdp_sweep qdp_sweep_in(const void *program, qdp_sweep_kind kind, const void *bas
                        h->sweeps[kind].table_count,
                        h->sweeps[kind].matrix_count,
                        h->sweeps[kind].slots,
-                       (qdp_dtype)h->sweeps[kind].real};
+                       QDP_FLOAT64};
 }
 
-qdp_chain_tables_args qdp_tables_args_in(const void *program, qdp_sweep_kind kind,
-                                         const void *base) {
-    return (qdp_chain_tables_args){qdp_sweep_in(program, kind, base),
-                                   {section(program, ANGLES, base), section(program, OPS, base),
-                                    section(program, GATES, base),
-                                    section(program, MATRICES, base)},
-                                   .folds = section(program, FOLDS, base)};
+qdp_chain_tables_args qdp_gates_in(const void *program, const void *base) {
+    return (qdp_chain_tables_args){
+        .gates = {section(program, ANGLES, base), section(program, OPS, base),
+                  section(program, GATES, base), section(program, MATRICES, base)},
+        .folds = section(program, FOLDS, base)};
 }
 
 double qdp_sweep_products(const void *program, qdp_sweep_kind kind) {

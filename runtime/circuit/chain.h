@@ -20,14 +20,11 @@ typedef struct {
     const int32_t *site_of_bit; /* for each bit of an amplitude's index, its place in the chain */
 } qdp_lowered_chain;
 
-qdp_status qdp_compile_chain(const qdp_lowered_chain *chain, qdp_dtype dtype, qdp_program *out,
-                             qdp_error *err);
+qdp_status qdp_compile_chain(const qdp_lowered_chain *chain, qdp_program *out, qdp_error *err);
 
 /* These read a program on the host. `base` is the address of the copy that a kernel will read. */
 qdp_sweep qdp_sweep_in(const void *program, qdp_sweep_kind kind, const void *base);
-/* Fills in the arguments that come from the program. */
-qdp_chain_tables_args qdp_tables_args_in(const void *program, qdp_sweep_kind kind,
-                                         const void *base);
+qdp_chain_tables_args qdp_gates_in(const void *program, const void *base); /* and folds */
 double qdp_sweep_products(const void *program, qdp_sweep_kind kind);
 const qdp_chain_mark *qdp_marks_in(const void *program); /* by site */
 const int32_t *qdp_sites_in(const void *program);        /* by bit */

@@ -50,7 +50,7 @@ void qdp_held_program_free(qdp_held_program *held) {
 static qdp_status compile(qdp_encoder *encoder, const qdp_lowered_chain *chain, qdp_error *err) {
     const qdp_encoder_config *config = &encoder->config;
     qdp_program program = {0};
-    if (chain) QDP_TRY(qdp_compile_chain(chain, config->dtype, &program, err));
+    if (chain) QDP_TRY(qdp_compile_chain(chain, &program, err));
     else if (encoder->engine->compile) QDP_TRY(encoder->engine->compile(config, &program, err));
     if (!program.bytes) return QDP_OK;
     encoder->passes = program.passes;

@@ -28,7 +28,7 @@ bool qdp_prefers_chain(const qdp_encoder *encoder) {
 static bool has_few_outcomes(const qdp_encoder *encoder, int64_t outcome_qubits) {
     const int qubits = encoder->config.qubits;
     if (!outcome_qubits || encoder->engine == &qdp_chain_engine) return true;
-    const int slots = qdp_sweep_of(encoder->chain, QDP_MEASURING_SWEEP).slots;
+    const int slots = qdp_sweep_of(encoder->chain, QDP_MEASURING_SWEEP, 0).slots;
     return outcome_qubits <= QDP_MOST_CHAIN_MARGINAL_QUBITS &&
            (qubits > MOST_STATE_QUBITS || outcome_qubits + slots + OUTCOME_BITS <= qubits);
 }

@@ -9,15 +9,17 @@
 #include "engine/encoder.h"
 #include "engine/measure/question.h"
 
-/* The sweep as the encoder's device sees it. */
-qdp_sweep qdp_sweep_of(const qdp_encoder *chain, qdp_sweep_kind kind);
+/* The sweep as the encoder's device sees it, in a precision that keeps an error below `tolerance`.
+ * With 0 that is the bound of the encoder's dtype. */
+qdp_sweep qdp_sweep_of(const qdp_encoder *chain, qdp_sweep_kind kind, double tolerance);
 double qdp_chain_table_bytes(const qdp_sweep *sweep); /* of one row */
 /* Enqueues the tables of these rows, up to the end of their last group. */
-qdp_status qdp_fill_chain_tables(qdp_work *work, const qdp_encoder *chain, qdp_sweep_kind kind,
+qdp_status qdp_fill_chain_tables(qdp_work *work, const qdp_encoder *chain, const qdp_sweep *sweep,
                                  const qdp_rows *in, qdp_row_report report, void *tables,
                                  qdp_error *err);
-/* Enqueues a script. The caller sets the script, the tables, the rows and where results go. */
-qdp_status qdp_run_chain_script(qdp_work *work, const qdp_encoder *chain, qdp_sweep_kind kind,
+/* Enqueues a script. The caller sets the sweep, the script, the tables, the rows and where results
+ * go. */
+qdp_status qdp_run_chain_script(qdp_work *work, const qdp_encoder *chain,
                                 qdp_chain_script_args args, qdp_error *err);
 
 /* ---- Overlaps ---- */
@@ -25,7 +27,7 @@ qdp_status qdp_run_chain_script(qdp_work *work, const qdp_encoder *chain, qdp_sw
 qdp_status qdp_plan_by_chain(qdp_overlaps *overlaps, qdp_error *err);
 /* The binary logarithms of the overlaps of a few rows, computed on the host from their operands.
  * They are NaN for bad rows and for orthogonal states. */
-qdp_status qdp_chain_logarithms(const qdp_encoder *chain, const void *a, int64_t rows,
+qdp_status qdp_chain_logarithms(const qdp_overlaps *overlaps, const void *a, int64_t rows,
                                 const void *b, int64_t columns, double *out, qdp_error *err);
 
 /* ---- Measurements ---- */

@@ -259,7 +259,7 @@ static void ask_probabilities(writer *w, letter *letters, int32_t count, int slo
 
 qdp_status qdp_write_script(qdp_question *q, const qdp_encoder *chain, qdp_error *err) {
     const void *program = chain->program->layout.data;
-    const qdp_sweep sweep = qdp_sweep_of(chain, QDP_MEASURING_SWEEP);
+    const qdp_sweep sweep = qdp_sweep_of(chain, QDP_MEASURING_SWEEP, 0);
     letter *letters =
         qdp_arena_allocate(&q->arena, (size_t)(q->letter_count + 1) * sizeof *letters);
     if (!letters || q->word_count > INT32_MAX) return qdp_no_host_memory(err);

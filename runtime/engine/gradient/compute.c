@@ -2,7 +2,6 @@
 #include "engine/gradient/backward.h"
 #include "engine/gram/tiles.h"
 #include "engine/measure/measure.h"
-#include "engine/method.h"
 
 qdp_status qdp_compute(qdp_encoder *encoder, const qdp_result *result,
                        const qdp_encode_options *options, qdp_buffer **out, qdp_error *err) {
@@ -16,7 +15,7 @@ qdp_status qdp_compute(qdp_encoder *encoder, const qdp_result *result,
 
 bool qdp_worth_keeping_states(const qdp_encoder *encoder, int64_t rows) {
     const qdp_encoder_config *config = &encoder->config;
-    if (!encoder->plan || encoder->engine->summary || qdp_prefers_chain(encoder)) return false;
+    if (!encoder->plan || encoder->engine->summary) return false;
     const double bytes =
         ldexp((double)rows * (double)qdp_dtype_size(config->dtype), config->qubits);
     return rows > 0 && bytes <= qdp_part_budget(config->device);

@@ -4,6 +4,11 @@
 
 #include "engine/gram/inner_products.h"
 #include "engine/summaries.h"
+#include "kernels/chain.h"
+
+/* The largest error of an entry where no `tolerance` is given. */
+#define QDP_SINGLE_BOUND 2e-5
+#define QDP_DOUBLE_BOUND 1e-12
 
 typedef struct qdp_overlaps qdp_overlaps;
 
@@ -35,11 +40,13 @@ struct qdp_overlaps {
     qdp_encoder *encoder; /* a reference of its own; NULL where the rows are states already */
     int64_t width;        /* of the rows of both sets */
     bool complex_rows;    /* of either set */
+    double tolerance;     /* as in qdp_gram_options */
     /* The engine completes the rest. It may also exchange the encoder for a cheaper one. */
     const qdp_overlap_method *method;
     qdp_states_shape states; /* for the two methods of by_states.c */
     qdp_summary summary;     /* for that of by_summaries.c */
-    double chain_cost;       /* for that of the chain engine; see qdp_chain_cost */
+    qdp_sweep sweep;         /* for that of the chain engine */
+    double chain_cost;       /* likewise; see qdp_chain_cost */
     qdp_inner_plan inner;    /* for states on a GPU, and unwritten ones; tiles.c sets it */
     qdp_sum_order order;     /* likewise, for other states on the CPU */
 };

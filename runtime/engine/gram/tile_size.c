@@ -111,9 +111,11 @@ static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
     while (square > LEAST_CHAIN_TILE &&
            (double)(square * square) * overlaps->chain_cost > (gpu ? MOST_GPU_CHAIN : most))
         square /= 2;
+    const double row_numbers =
+        overlaps->method == &qdp_by_chain ? (double)qdp_table_numbers(&overlaps->sweep) : depth;
     int64_t tile = square;
     while (!strips && gpu && tile < LONGEST_TILE && fewer <= square * square / tile / 2 &&
-           2 * (double)tile * depth <= MOST_IN_LONG_TILE)
+           2 * (double)tile * row_numbers <= MOST_IN_LONG_TILE)
         tile *= 2;
     while (tile > 1 && tile / 2 >= qdp_most(tiles->rows, tiles->columns)) tile /= 2;
     return strips || gpu ? tile : cached_tile(tiles, tile);

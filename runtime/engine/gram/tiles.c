@@ -9,9 +9,6 @@
 #include "engine/method.h"
 #include "kernels/readout.h"
 
-/* The largest error of an entry where no `tolerance` is given. */
-static const double SINGLE_BOUND = 2e-5, DOUBLE_BOUND = 1e-12;
-
 static int64_t rows_in(const qdp_buffer *buffer) {
     return qdp_buffer_layout(buffer)->shape.dims[0];
 }
@@ -55,16 +52,17 @@ qdp_status qdp_check_gram_options(const qdp_gram_options *options, qdp_error *er
 }
 
 static qdp_status check_tolerance(double tolerance, bool single, qdp_error *err) {
-    const double least = (single ? SINGLE_BOUND : DOUBLE_BOUND) * (1 - 1e-6); /* or its float32 */
+    const double least =
+        (single ? QDP_SINGLE_BOUND : QDP_DOUBLE_BOUND) * (1 - 1e-6); /* or its float32 */
     if (tolerance == 0 || tolerance >= least) return QDP_OK;
-    if (single && tolerance >= DOUBLE_BOUND)
+    if (single && tolerance >= QDP_DOUBLE_BOUND)
         qdp_fail(err, QDP_EINVAL,
                  "`tolerance` is %g, but complex64 allows no less than %g: use complex128",
-                 tolerance, SINGLE_BOUND);
+                 tolerance, QDP_SINGLE_BOUND);
     else
         qdp_fail(err, QDP_EINVAL,
                  "`tolerance` must be at least %g for complex64 and %g for complex128, not %g",
-                 SINGLE_BOUND, DOUBLE_BOUND, tolerance);
+                 QDP_SINGLE_BOUND, QDP_DOUBLE_BOUND, tolerance);
     return qdp_with_option(err, QDP_EINVAL, "tolerance");
 }
 
@@ -108,8 +106,11 @@ qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap
          (encoder->plan && !encoder->engine->summary && tiles->rows && tiles->columns)))
         QDP_TRY(qdp_check_state_fits(encoder, QDP_FOR_RESULTS, err));
     tiles->by_chain = by_chain;
-    tiles->overlaps = (qdp_overlaps){tiles->device, qdp_encoder_retain(encoder), width,
+    tiles->overlaps = (qdp_overlaps){tiles->device,
+                                     qdp_encoder_retain(encoder),
+                                     width,
                                      is_complex(x.rows) || (y.rows && is_complex(y.rows)),
+                                     tiles->options.tolerance,
                                      .states = {config->dtype, .normalised = true}};
     if (tiles->options.kernel == QDP_PROJECTED_KERNEL) {
         tiles->overlaps.method = &qdp_by_summaries;

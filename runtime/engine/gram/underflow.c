@@ -73,8 +73,7 @@ static qdp_status take_logarithms(const qdp_tiles *tiles, const sample *a, int64
                                   const sample *b, double *out, qdp_error *err) {
     const qdp_overlaps *overlaps = &tiles->overlaps;
     if (overlaps->method == &qdp_by_chain)
-        return qdp_chain_logarithms(overlaps->encoder, a->operand, rows, b->operand, b->count, out,
-                                    err);
+        return qdp_chain_logarithms(overlaps, a->operand, rows, b->operand, b->count, out, err);
     const int64_t length = overlaps->summary.length;
     for (int64_t i = 0; i < rows; i++)
         for (int64_t j = tiles->same_set ? i + 1 : 0; j < b->count; j++)

@@ -18,7 +18,7 @@ typedef struct {
 } qdp_result;
 
 /* Whether it pays to keep the states of so many rows for a pullback. It does for an entangled
- * circuit on the dense engine, where they take at most 1 GiB on a GPU or 16 MiB on the CPU. */
+ * circuit, where they take at most 1 GiB on a GPU or 16 MiB on the CPU. */
 bool qdp_worth_keeping_states(const qdp_encoder *encoder, int64_t rows);
 
 /* Makes the result. It is for a caller that treats all kinds alike, or that needs `unchecked` or
