@@ -82,7 +82,7 @@ function Encoder:estimate(rows, width, dtype) end
 ---@return qdp.Encoder
 function Encoder:prepare(width) end
 
----The layers that the circuit became, and the passes over memory that they take, as text.
+---The layers that the circuit became, the engine that runs it and why, and its passes over memory, as text.
 ---@param width? integer
 ---@return string
 function Encoder:explain(width) end

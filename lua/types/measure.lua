@@ -52,6 +52,9 @@ function qdp.probabilities(states, options, more) end
 ---@return qdp.Buffer
 function qdp.sample(states, shots, options) end
 
+---How a result is computed: from the states, as a matrix product along the qubits, or by the cheaper of the two.
+---@alias qdp.Method "auto"|"states"|"chain"
+
 ---@class qdp.DataSampleOptions: qdp.WeightOptions
 ---@field seed? integer Left out, every call draws anew.
 ---@field first? integer The first row's number (1); the others count up from it.
@@ -60,9 +63,11 @@ function qdp.sample(states, shots, options) end
 ---@class qdp.DataExpectationOptions: qdp.DataSampleOptions
 ---@field shots? integer Estimates each word from this many measurements. Left out, the result is exact.
 ---@field pullback? boolean Gives a `Pullback` after the result. It cannot go with `shots`.
+---@field method? qdp.Method Overrides the choice that `explain` shows.
 
 ---@class qdp.DataProbabilityOptions: qdp.GradientOptions
 ---@field qubits? integer[] The qubits to keep. The first one listed is the lowest bit of a column.
+---@field method? qdp.Method Overrides the choice that `explain` shows.
 
 ---`qdp.expectation` of the rows' states, which are never all in memory at once.
 ---@param x qdp.Buffer|table
@@ -82,7 +87,7 @@ function Encoder:bloch(x, options) end
 ---`qdp.probabilities` of the rows' states, which are never all in memory at once.
 ---@param x qdp.Buffer|table
 ---@param options? qdp.DataProbabilityOptions|integer[] The options, or just the list of qubits.
----@param more? qdp.GradientOptions The options, after a list of qubits.
+---@param more? qdp.DataProbabilityOptions The options, after a list of qubits.
 ---@return qdp.Buffer
 ---@return qdp.Pullback pullback Only with `pullback = true`.
 function Encoder:probabilities(x, options, more) end
@@ -131,6 +136,7 @@ function qdp.alignment(gram, labels, options) end
 ---@field tolerance? number The largest error allowed in an entry. From 1e-3 on, a GPU takes a cheaper product.
 ---@field shots? integer Estimates each overlap, or each component of a Bloch vector, from this many measurements.
 ---@field seed? integer Of the shots. Left out, every call draws anew.
+---@field method? qdp.Method Overrides the choice that `explain` shows.
 
 ---What `encoder:gram` gives when it writes a file.
 ---@class qdp.GramReport

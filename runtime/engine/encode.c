@@ -216,14 +216,10 @@ qdp_status qdp_encode(qdp_encoder *encoder, qdp_buffer *data, const qdp_encode_o
     qdp_rows_of(config->kind, data->layout.shape, &call.rows, &call.width);
     QDP_TRY(qdp_encoder_accepts(encoder, data, call.options->origin, err));
     const double state_bytes = ldexp((double)qdp_dtype_size(config->dtype), config->qubits);
-    const double bytes = state_bytes * (double)call.rows;
-    if (call.rows || state_bytes > 0x1p62 || encoder->engine == &qdp_chain_engine)
-        QDP_TRY(qdp_check_state_fits(encoder, QDP_FOR_THEMSELVES, err));
-    if (bytes > (double)config->device->total_bytes) {
-        qdp_out_of_memory(config->device, bytes, err);
-        return qdp_fail_within(err, QDP_ENOMEM, "%" PRId64 " states of %d qubits", call.rows,
-                               config->qubits);
-    }
+    const double bytes = state_bytes * (double)(call.rows ? call.rows : 1);
+    if (bytes > (call.rows ? (double)config->device->total_bytes : 0x1p62) ||
+        encoder->engine == &qdp_chain_engine)
+        return qdp_refuse_states(encoder, call.rows, QDP_FOR_THEMSELVES, err);
     qdp_work work;
     QDP_TRY(qdp_work_begin(&work, config->device, call.options->call.stream, err));
     qdp_buffer *result = NULL;

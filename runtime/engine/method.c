@@ -67,16 +67,27 @@ static const char *advice_for(qdp_purpose purpose) {
     }
 }
 
-qdp_status qdp_check_state_fits(const qdp_encoder *encoder, qdp_purpose purpose, qdp_error *err) {
+static double state_bytes(const qdp_encoder_config *config) {
+    return ldexp((double)qdp_dtype_size(config->dtype), config->qubits);
+}
+
+qdp_status qdp_refuse_states(const qdp_encoder *encoder, int64_t rows, qdp_purpose purpose,
+                             qdp_error *err) {
     const qdp_encoder_config *config = &encoder->config;
-    const double bytes = ldexp((double)qdp_dtype_size(config->dtype), config->qubits);
-    if (bytes <= (double)config->device->total_bytes) return QDP_OK;
     if (!err) return QDP_ENOMEM;
-    qdp_out_of_memory(config->device, bytes, err);
+    qdp_out_of_memory(config->device, (double)qdp_most(1, rows) * state_bytes(config), err);
     if (qdp_chain_of(encoder) || (encoder->engine->summary && purpose == QDP_FOR_THEMSELVES))
         qdp_fail(err, QDP_ENOMEM, "%s; %s", err->text, advice_for(purpose));
-    else if (encoder->why_no_chain)
+    else if (encoder->why_no_chain && state_bytes(config) > (double)config->device->total_bytes)
         qdp_fail(err, QDP_ENOMEM, "%s; nor can the chain engine run it: %s", err->text,
                  encoder->why_no_chain);
-    return qdp_fail_within(err, QDP_ENOMEM, "one state of %d qubits", config->qubits);
+    if (purpose != QDP_FOR_THEMSELVES)
+        return qdp_fail_within(err, QDP_ENOMEM, "one state of %d qubits", config->qubits);
+    return qdp_fail_within(err, QDP_ENOMEM, "%" PRId64 " state%s of %d qubits", rows,
+                           rows == 1 ? "" : "s", config->qubits);
+}
+
+qdp_status qdp_check_state_fits(const qdp_encoder *encoder, qdp_purpose purpose, qdp_error *err) {
+    if (state_bytes(&encoder->config) <= (double)encoder->config.device->total_bytes) return QDP_OK;
+    return qdp_refuse_states(encoder, 1, purpose, err);
 }

@@ -47,6 +47,7 @@ struct qdp_overlaps {
     qdp_summary summary;     /* for that of by_summaries.c */
     qdp_sweep sweep;         /* for that of the chain engine */
     double chain_cost;       /* likewise; see qdp_chain_cost */
+    bool spreads_encodes;    /* by_states.c may borrow more streams; gram.c sets it */
     qdp_inner_plan inner;    /* for states on a GPU, and unwritten ones; tiles.c sets it */
     qdp_sum_order order;     /* likewise, for other states on the CPU */
 };

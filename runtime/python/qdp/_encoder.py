@@ -201,7 +201,7 @@ class Encoder:
         return f"<qdp.Encoder {self.encoding}{qubits}, {self.dtype}>"
 
     def explain(self, width: int | None = None) -> str:
-        """The layers that the circuit was lowered to, and the passes over memory."""
+        """The circuit's layers, the engine that runs it and why, and its passes over memory."""
         return _core.recipe_explain(self._recipe, self.device._handle, width or 0)
 
     def draw(self, width: int | None = None) -> str:

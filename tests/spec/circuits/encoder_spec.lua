@@ -69,7 +69,7 @@ support.each_device("an encoder", function(device)
       support.assert_fails(function() encoder { encoding = name }:encode(qdp.zeros { 50 }) end, "8.00 PiB", "free")
     end
     support.assert_fails(function() encoder { encoding = "angle" }:encode(qdp.zeros { 100 }) end, "free")
-    support.assert_fails(function() encoder { encoding = "qiskit.zz" }:encode(qdp.zeros { 784 }) end, "at most 53")
+    support.assert_fails(function() encoder { encoding = "qiskit.zz" }:encode(qdp.zeros { 784 }) end, "2^787 bytes")
   end)
 
   it("multiplies the features by its bandwidth", function()

@@ -63,7 +63,7 @@ describe("a circuit is refused", function()
   it("in a short message, however long the input", function()
     refused({ encoding = "qiskit.pauli", qubits = 2, paulis = { ("Z"):rep(5000) } }, "needs 5000 qubits")
     refused({ qubits = 2, gates = { { gate = "h", qubits = range(9000) } } }, "gate 1 has 9000 qubits")
-    refused({ encoding = "qiskit.zz", qubits = 1200, entanglement = "linear" }, "would need 2^1203 bytes")
+    refused({ encoding = "qiskit.zz", qubits = 1200, entanglement = "linear", reps = 7 }, "would need 2^1203 bytes")
   end)
 
   for message, gate in pairs {

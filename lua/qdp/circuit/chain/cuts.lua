@@ -7,9 +7,6 @@
 
 local cuts = {}
 
--- Counting stops past this many variables on one cut, which bounds the work at each cut.
-cuts.MOST_COUNTED = 64
-
 ---@class qdp.Placement
 ---@field batches table<integer, qdp.ChainFactor[]> by site
 ---@field bits integer the most variables that cross a cut
@@ -22,17 +19,19 @@ cuts.MOST_COUNTED = 64
 ---@param factors qdp.ChainFactor[] the variable's; it loses those that have been applied
 ---@param unmet table<qdp.ChainFactor, integer>
 ---@param met table<qdp.Variable, true>
+---@param most integer
 ---@return qdp.Variable[]
-local function neighbours_in(factors, unmet, met)
+local function neighbours_in(factors, unmet, met, most)
   local found, seen = {}, {}
   for i = #factors, 1, -1 do
-    if #found > cuts.MOST_COUNTED + 1 then break end
-    for _, other in ipairs(unmet[factors[i]] == 0 and {} or factors[i].variables) do
-      if not (met[other] or seen[other]) then found[#found + 1], seen[other] = other, true end
-    end
+    if #found > most + 1 then break end
     if unmet[factors[i]] == 0 then
       factors[i] = factors[#factors]
       factors[#factors] = nil
+    else
+      for _, other in ipairs(factors[i].variables) do
+        if not (met[other] or seen[other]) then found[#found + 1], seen[other] = other, true end
+      end
     end
   end
   return found
@@ -67,23 +66,24 @@ end
 ---unmatched ones on the left. This cover has the fewest on the right, which keeps later choices open.
 ---@param open qdp.Variable[] those on the left
 ---@param neighbours qdp.Neighbours
+---@param most integer
 ---@return integer size
 ---@return qdp.Variable[] right the cover's variables on the right
-local function least_cover(open, neighbours)
+local function least_cover(open, neighbours, most)
   local partner, unmatched, size, reached = {}, {}, 0, {}
   for _, left in ipairs(open) do
     if augment(left, neighbours, partner, {}) then size = size + 1 else unmatched[#unmatched + 1] = left end
-    if size > cuts.MOST_COUNTED then return size, {} end
+    if size > most then return size, {} end
   end
   for _, left in ipairs(unmatched) do augment(left, neighbours, partner, reached) end
   return size, reached
 end
 
----The batches are incomplete where `bits` is above `MOST_COUNTED`.
 ---@param factors qdp.ChainFactor[]
 ---@param sites integer
+---@param most integer it stops at a cut that more variables cross, which bounds the work at each
 ---@return qdp.Placement
-function cuts.place(factors, sites)
+function cuts.place(factors, sites, most)
   local factors_of, at_site, unmet, met, open, batches = {}, {}, {}, {}, {}, {}
   for site = 0, sites - 1 do at_site[site], batches[site] = {}, {} end
   for _, factor in ipairs(factors) do
@@ -97,11 +97,13 @@ function cuts.place(factors, sites)
 
   local function meet(variables, site)
     for _, variable in ipairs(variables) do
-      for _, factor in ipairs(met[variable] and {} or factors_of[variable]) do
-        unmet[factor] = unmet[factor] - 1
-        if unmet[factor] == 0 then table.insert(batches[site], factor) end
+      if not met[variable] then
+        met[variable], open[#open + 1] = true, variable
+        for _, factor in ipairs(factors_of[variable]) do
+          unmet[factor] = unmet[factor] - 1
+          if unmet[factor] == 0 then table.insert(batches[site], factor) end
+        end
       end
-      if not met[variable] then met[variable], open[#open + 1] = true, variable end
     end
   end
 
@@ -110,14 +112,14 @@ function cuts.place(factors, sites)
     meet(at_site[site], site)
     local still_open, neighbours = {}, {}
     for _, variable in ipairs(open) do
-      neighbours[variable] = neighbours_in(factors_of[variable], unmet, met)
+      neighbours[variable] = neighbours_in(factors_of[variable], unmet, met, most)
       if neighbours[variable][1] then still_open[#still_open + 1] = variable end
     end
     open = still_open
-    local size, early = least_cover(open, neighbours)
+    local size, early = least_cover(open, neighbours, most)
     if size > bits then bits, widest = size, {} end
     if size == bits then widest[#widest + 1] = site end
-    if size > cuts.MOST_COUNTED then break end
+    if size > most then break end
     meet(early, site)
   end
   return { batches = batches, bits = bits, cut = widest[math.ceil(#widest / 2)] }

@@ -42,7 +42,9 @@ local chain = {}
 local SHORT_WORD, LONG_WORD = 3, 8
 -- A long circuit is first judged by its start. That may overstate the bond a little, since a `cx`
 -- in it may have lost the one that cancels it.
-local FIRST_TRIAL, TRIAL_MARGIN = 1024, 4
+local FIRST_TRIAL, TRIAL_MARGIN = 1024, 3
+-- A bond that is too large is still counted up to this many bits, for the message.
+local MOST_COUNTED = 64
 
 ---@param recording qdp.Recording
 ---@param count integer of the gates to take
@@ -82,8 +84,9 @@ end
 
 ---@param recording qdp.Recording
 ---@param count integer of the gates to take
+---@param most integer the bits of bond at which counting stops
 ---@return qdp.Layout layout the one with the least bond
-local function best_layout(recording, count)
+local function best_layout(recording, count, most)
   local best
   local swaps = any(recording.gates, function(gate) return gate.name == "swap" end)
   for _, renames in ipairs(swaps and { true, false } or { true }) do
@@ -91,7 +94,7 @@ local function best_layout(recording, count)
     local words = any(wires.links, function(link) return #link.variables > SHORT_WORD end)
     for _, longest_word in ipairs(words and { SHORT_WORD, LONG_WORD } or { SHORT_WORD }) do
       local measured = network.of(wires, longest_word, true)
-      local placement = cuts.place(measured.factors, measured.sites)
+      local placement = cuts.place(measured.factors, measured.sites, most)
       if not best or placement.bits < best.placement.bits then
         best =
           { wires = wires, site_of = site_of, longest_word = longest_word, network = measured, placement = placement }
@@ -106,8 +109,9 @@ end
 ---@param count integer
 ---@return qdp.Bond?
 function chain.hopeless_bond(recording, count)
-  local placement = best_layout(recording, count).placement
-  if placement.bits < limits.BOND_BITS + TRIAL_MARGIN then return nil end
+  local most = limits.BOND_BITS + TRIAL_MARGIN
+  local placement = best_layout(recording, count, most).placement
+  if placement.bits <= most then return nil end
   return { bits = placement.bits, cut = placement.cut, at_least = true }
 end
 
@@ -141,7 +145,7 @@ local function overlap_sweep(layout)
   for i, factor in ipairs(single.factors) do
     factors[2 * i - 1], factors[2 * i] = double(factor, "ket"), double(factor, "bra")
   end
-  local batches = table.move(cuts.place(factors, single.sites).batches, 0, single.sites - 1, 1, {})
+  local batches = table.move(cuts.place(factors, single.sites, MOST_COUNTED).batches, 0, single.sites - 1, 1, {})
   local sweep = Sweep.new(batches)
   for _, batch in ipairs(batches) do sweep:add(batch) end
   return sweep
@@ -159,9 +163,9 @@ function chain.lower(recording, order, bits)
     if bond then return bond end
     count = 4 * count
   end
-  local layout = best_layout(recording, #recording.gates)
+  local layout = best_layout(recording, #recording.gates, MOST_COUNTED)
   local most = layout.placement.bits
-  local bond = { bits = most, cut = layout.placement.cut, at_least = most > cuts.MOST_COUNTED }
+  local bond = { bits = most, cut = layout.placement.cut, at_least = most > MOST_COUNTED }
   if most > limits.BOND_BITS then return bond end
 
   local plan, indices, site_of_bit = lower.empty_plan(recording, bits), {}, {}

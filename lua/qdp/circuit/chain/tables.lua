@@ -18,12 +18,15 @@ local tables = {}
 
 -- qdp_chain_factor_kind
 local KINDS = { matrix = 0, parity = 1, pair = 2, on_first = 3, on_second = 4, on_parity = 5, change = 6 }
-local FACTOR_FIELDS, NO_TABLE = 6, -1
+local FACTOR_FIELDS, TABLE_FIELDS, NO_TABLE = 6, 4, -1
+local RECENT = 16 -- the tables that are searched for an equal one
 
+---Appends a record of up to six fields.
 ---@param list integer[]
 ---@param ... integer
 local function push(list, ...)
-  for i = 1, select("#", ...) do list[#list + 1] = select(i, ...) end
+  local n = #list
+  list[n + 1], list[n + 2], list[n + 3], list[n + 4], list[n + 5], list[n + 6] = ...
 end
 
 ---@param list integer[]
@@ -70,18 +73,26 @@ end
 ---@return qdp.ChainArrays
 function tables.of(sweep, fold_index)
   local out = { slots = sweep.slots, matrix_count = 0, products = 0, steps = {}, tables = {}, factors = {}, marks = {} }
-  local known = {} -- the ket and the bra mostly have the same tables
+  -- The ket and the bra mostly have the same tables, a few steps apart.
+  local function find_recent(factors, cases)
+    for at = #out.tables - TABLE_FIELDS, math.max(0, #out.tables - RECENT * TABLE_FIELDS), -TABLE_FIELDS do
+      local start, same = out.tables[at + 1] * FACTOR_FIELDS, 0
+      if out.tables[at + 2] * FACTOR_FIELDS == #factors and out.tables[at + 4] == cases then
+        while same < #factors and out.factors[start + same + 1] == factors[same + 1] do same = same + 1 end
+      end
+      if same == #factors then return out.tables[at + 3] end
+    end
+  end
 
   local function first_matrix(step, side, cases)
     if step.side ~= "both" and (step.side or "ket") ~= side then return NO_TABLE end
     local factors = factors_of(step, side, fold_index)
-    local key = cases .. " " .. table.concat(factors, " ")
-    if not known[key] then
-      known[key], out.matrix_count = out.matrix_count, out.matrix_count + cases
-      push(out.tables, #out.factors / FACTOR_FIELDS, #factors / FACTOR_FIELDS, known[key], cases)
-      table.move(factors, 1, #factors, #out.factors + 1, out.factors)
-    end
-    return known[key]
+    local known = find_recent(factors, cases)
+    if known then return known end
+    push(out.tables, #out.factors / FACTOR_FIELDS, #factors / FACTOR_FIELDS, out.matrix_count, cases)
+    table.move(factors, 1, #factors, #out.factors + 1, out.factors)
+    out.matrix_count = out.matrix_count + cases
+    return out.matrix_count - cases
   end
 
   for _, step in ipairs(sweep.steps) do
