@@ -143,6 +143,28 @@ static qdp_status measured_from_data(job *j) {
     return QDP_OK;
 }
 
+/* The recipe is new and has weights, so that the chain's encoder and its view are made too. */
+static qdp_status by_the_chain(job *j) {
+    qdp_error *err = &j->error;
+    QDP_TRY(start(j, device));
+    qdp_encoder *encoder = NULL, *weighted = NULL;
+    QDP_TRY(qdp_recipe_create(REUPLOAD, NULL, &j->recipe, err));
+    QDP_TRY(qdp_recipe_encoder(j->recipe, device, WIDTH, &encoder, err));
+    QDP_TRY(qdp_buffer_empty(device, QDP_FLOAT32, qdp_encoder_get_config(encoder)->weight_shape,
+                             false, NULL, fresh(j), err));
+    QDP_TRY(qdp_buffer_fill(last(j), 0.5, 0, NULL, err));
+    QDP_TRY(qdp_encoder_with_weights(encoder, last(j), &weighted, err));
+    const qdp_measurement bloch = {QDP_BLOCH, .method = QDP_METHOD_CHAIN};
+    const qdp_status status =
+        qdp_measure_data(weighted, j->buffers[0], &bloch, NULL, fresh(j), err);
+    qdp_encoder_release(weighted);
+    QDP_TRY(status);
+    QDP_TRY(digest_last(j));
+    const qdp_gram_options options = {.method = QDP_METHOD_CHAIN};
+    QDP_TRY(qdp_gram_with(encoder, j->buffers[0], NULL, &options, NULL, fresh(j), err));
+    return digest_last(j);
+}
+
 static qdp_status measured(job *j) {
     qdp_error *err = &j->error;
     QDP_TRY(start(j, device));
@@ -357,6 +379,7 @@ int main(void) {
     RUN(from_a_new_recipe);
     RUN(measured);
     RUN(measured_from_data);
+    RUN(by_the_chain);
     RUN(gradients_of_a_circuit);
     RUN(gradients_of_a_product);
     RUN(gradients_from_amplitudes);

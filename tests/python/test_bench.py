@@ -150,3 +150,10 @@ def test_only_a_close_case_takes_more_turns(modules, ours, theirs, best):
 
     measured = modules("compare").take_turns(None, {"qdp": Timed(ours), "torch": Timed(theirs)}, 3)
     assert (measured["qdp"].ms, measured["torch"].ms) == best
+
+
+@pytest.mark.parametrize(("reps", "columns"), [(1, 0), (3, 2)])
+def test_torchs_contraction_of_a_wide_circuit_agrees_with_qdp(modules, torch, reps, columns):
+    wide = modules("wide")
+    case = wide.Case("zz", 20, 3, reps, columns=columns)
+    assert wide.run(case, qdp.device("cpu"), ["torch"], 1)

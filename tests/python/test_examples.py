@@ -162,7 +162,7 @@ def test_a_broken_example_fails(folder, language, code, message):
         for path in sorted(EXAMPLES.iterdir())
         if path.is_file()
         and path.suffix not in (".csv", ".md")
-        and path.name not in {*RUN_BY_OTHER_TESTS, *LEARNERS}
+        and path.name not in {*RUN_BY_OTHER_TESTS, *LEARNERS, "wide_digits.py"}
     ],
     ids=name_of,
 )
@@ -204,3 +204,9 @@ def test_links_lead_somewhere(page):
             continue  # a bundle holds no source
         assert target.exists(), path
         assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_the_wide_example_classifies_digits_on_the_chain_engine():
+    printed = run(command_for(EXAMPLES / "wide_digits.py"))
+    assert "64 qubits" in printed and "runs on the chain engine" in printed
+    assert float(re.search(r"([\d.]+)% of the test set", printed)[1]) > 97

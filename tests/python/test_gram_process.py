@@ -97,9 +97,8 @@ def test_under_any_limit_gram_ends_with_the_matrix_or_names_the_limit(
 def test_tiles_shrink_to_fit_the_address_space(unsanitized, folder, threads):
     x = rows(40, 20) / 20  # the states take 320 MiB
     np.save("x.npy", x)
-    done = limited(
-        "-v 550000", *GRAM, "--set", "entanglement=linear", "--set", "reps=1", threads=threads
-    )
+    flags = "--set", "entanglement=linear", "--set", "reps=1", "--method", "states"
+    done = limited("-v 550000", *GRAM, *flags, threads=threads)
     assert done.returncode == 0, done.stderr
     encoder = qdp.Encoder("qiskit.zz", entanglement="linear", reps=1, device="cpu")
     assert np.allclose(np.load("k.npy")[:2, -2:], encoder.gram(x[:2], x[-2:]), atol=4e-5)
@@ -115,7 +114,7 @@ def test_a_limit_that_leaves_room_for_few_states_gives_a_warning(unsanitized):
         resource.setrlimit(resource.RLIMIT_AS, (used + (spare_mib << 20),) * 2)
         with warnings.catch_warnings(record=True) as seen:
             warnings.simplefilter("always")
-            encoder.gram(x[:count])
+            encoder.gram(x[:count], method="states")
         print([str(warning.message).partition("which is ")[2] for warning in seen])
     """
     assert run_python(code) == "[]\n['slow: raise `ulimit -v` or `ulimit -d`']\n"

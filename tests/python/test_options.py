@@ -79,6 +79,10 @@ def files(folder):
     np.savez("x.npz", p=rows(7, 3), q=rows(7, 3, seed=1))
 
 
+def settings_of(table, name):
+    return ("states", "chain") if (table, name) == ("gram", "method") else SETTINGS[name]
+
+
 def job_with(table, name, value):
     """The path, the source's options and the job's, for a job in which one option is set."""
     source, job = {}, {"output": "out.dlpack"}
@@ -156,7 +160,7 @@ def take_outputs():
 
 @pytest.mark.parametrize(("table", "name"), OPTIONS)
 def test_an_option_gives_the_same_files_everywhere(table, name):
-    row, values = declared(table)[name], [*SETTINGS[name]]
+    row, values = declared(table)[name], [*settings_of(table, name)]
     if row["type"] == "integer":
         values += [int(row["min"])] + ([int(row["max"])] if row["max"] < 100 else [])
     for value in values:
@@ -197,7 +201,7 @@ def test_an_option_refuses_the_same_values_everywhere(table, name):
 @pytest.mark.parametrize(("table", "name"), [o for o in OPTIONS if o[0] in ("source", "run")])
 def test_identity_options_alone_change_the_fingerprint(table, name):
     fingerprints = set()
-    for value in SETTINGS[name]:
+    for value in settings_of(table, name):
         path, source, job = job_with(table, name, value)
         report = in_python(False, path, source, {"shard": [0, 2], **job})
         fingerprints.add(qdp.inspect(report.output)["meta"]["shard"]["job"])

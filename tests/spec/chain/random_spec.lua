@@ -67,7 +67,7 @@ end
 support.each_device("random local circuits on the chain", function(device)
   for _, mix in ipairs { "all", "clifford", "classical", "pauli", "real", "reversible" } do
     it("agree with the dense engine on few qubits, with the gates of " .. mix, function()
-      for seed = 1, tonumber(os.getenv("SEEDS") or 30) do
+      for seed = 1, 60 do
         local how = { mix = mix, tries = 4 + seed % 50, reach = 2 + seed % 4, ring = seed % 5 == 0, bits = 1 + seed % 6 }
         check(device, seed, 2 + seed % 7, how)
       end

@@ -61,6 +61,15 @@ support.on_gpu("a large set that passes by a few rows", function(device)
     end)
   end)
 
+  it("encodes a large tile on several streams, with the same bits and the first bad row #large", function()
+    local encoder, few, many = encoder_of(), alike(40, 1), alike(8 * TILE, 2)
+    local stream = device:stream()
+    same(encoder:gram(few, many, { stream = stream }), encoder:gram(few, many))
+    for _, row in ipairs { 7 * TILE, 3 * TILE + 1 } do many:rows(row, row):fill(0 / 0) end
+    fails(function() encoder:gram(few, many) end, ("y: row %d "):format(3 * TILE + 1))
+    device:synchronize()
+  end)
+
   it("names the first bad row, whichever stream meets it", function()
     local encoder, few, stream = encoder_of(), alike(3, 1), device:stream()
     for _, bad_rows in ipairs { { 5 }, { TILE + 5 }, { TILE + 5, 2 * TILE + 1 }, { 7, TILE + 5 } } do
