@@ -9,6 +9,7 @@
 enum { LANES = QDP_CPU_LANE_BYTES / sizeof(real) };
 
 /* GCC vectorises such a loop only if it has not unrolled it first. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is declared here. */
 #define FOR_LANES(l) _Pragma("GCC ivdep") _Pragma("GCC unroll 1") for (int l = 0; l < LANES; l++)
 
 typedef struct {

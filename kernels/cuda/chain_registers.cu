@@ -39,7 +39,7 @@ struct alignas(16) Staged {
 #pragma unroll
         for (int k = 0; k < QDP_MATRIX_NUMBERS / each; k++)
             start_copy(reinterpret_cast<int4 *>(bras) + 32 * k + lane,
-                       bra + qdp_matrix_offset(u.w) + (32 * k + lane) * each, true);
+                       bra + qdp_matrix_offset(u.w) + ptrdiff_t{32 * k + lane} * each, true);
     }
 
     __device__ __forceinline__ Matrix<Real> bra(int lane) const {
@@ -160,8 +160,8 @@ qdp_status launch_for(const qdp_chain_overlaps_args &args, qdp_gpu_queue queue, 
         if (args.sweep.slots < Slots) return launch_for<Real, Slots - 1>(args, queue, err);
     }
     constexpr int kets = std::clamp(static_cast<int>(256 / sizeof(Complex<Real>)) >> Slots, 1, 4);
-    const unsigned down = blocks_for(args.square.rows, kWarps * kets);
-    const unsigned bands = blocks_for(args.square.columns, kBand * QDP_CHAIN_GROUP);
+    const unsigned down = blocks_for(args.square.rows, int64_t{kWarps} * kets);
+    const unsigned bands = blocks_for(args.square.columns, int64_t{kBand} * QDP_CHAIN_GROUP);
     return launch<overlaps_kernel<Real, Slots, kets>>(queue, {bands * kBand * down, kThreads}, err,
                                                       args, down);
 }

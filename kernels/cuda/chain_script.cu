@@ -107,7 +107,7 @@ qdp_status launch_for(const qdp_chain_script_args &args, qdp_gpu_queue queue, qd
         qdp_lay_out_vector(&args.sweep, QDP_SCRIPT_PAIRS, args.in.rows, queue.traits);
     const auto threads = static_cast<unsigned>(layout.lanes * layout.workers);
     const Grid grid{blocks_for(args.in.rows, layout.lanes), threads,
-                    (layout.in_shared ? layout.bytes : 0) + threads * QDP_JOINS * sizeof(Real)};
+                    (layout.in_shared ? layout.bytes : 0) + sizeof(Real) * QDP_JOINS * threads};
     return layout.in_shared ? launch<script_kernel<Real, true>>(queue, grid, err, args, layout)
                             : launch<script_kernel<Real, false>>(queue, grid, err, args, layout);
 }

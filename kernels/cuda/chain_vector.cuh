@@ -18,7 +18,8 @@ class Vector {
           workers(layout.workers), first(memory + lane) {}
 
     __device__ __forceinline__ Entry &operator[](uint32_t index) const {
-        return first[index * lanes];
+        const uint32_t at = index * lanes;
+        return first[at];
     }
 
     __device__ __forceinline__ Vector with_workers(uint32_t fewer) const {

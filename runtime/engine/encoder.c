@@ -129,7 +129,8 @@ qdp_status qdp_encoder_create_with_chain(const qdp_encoder_config *config,
     QDP_TRY(qdp_encoder_create(config, &encoder, err));
     of_chain.meta = NULL;
     qdp_status status = chain ? create(&of_chain, chain, &encoder->chain, err) : QDP_OK;
-    if (status == QDP_OK && why_no_chain && !(encoder->why_no_chain = strdup(why_no_chain)))
+    encoder->why_no_chain = why_no_chain ? strdup(why_no_chain) : NULL;
+    if (status == QDP_OK && why_no_chain && !encoder->why_no_chain)
         status = qdp_no_host_memory(err);
     if (status == QDP_OK) *out = encoder;
     else destroy(encoder);

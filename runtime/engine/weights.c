@@ -199,11 +199,11 @@ qdp_status qdp_encoder_with_weights(qdp_encoder *encoder, qdp_buffer *weights, q
     }
     QDP_TRY(check_weights(encoder, weights, err));
     qdp_encoder *base = encoder->base ? encoder->base : encoder, *view = view_of(base, weights);
-    if (view && base->chain && !(view->chain = view_of(base->chain, weights))) {
+    if (view && base->chain) view->chain = view_of(base->chain, weights);
+    if (!view || (base->chain && !view->chain)) {
         qdp_encoder_release(view);
-        view = NULL;
+        return qdp_no_host_memory(err);
     }
-    if (!view) return qdp_no_host_memory(err);
     *out = view;
     return QDP_OK;
 }

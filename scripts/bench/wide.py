@@ -109,7 +109,9 @@ def einsum_gram(x: Tensor, y: Tensor, reps: int, dtype: torch.dtype) -> Tensor:
     kets, bras = site_tensors(x, reps, dtype), site_tensors(y, reps, dtype).conj()
     carried = torch.einsum("isc,jsd->ijcd", kets[0, :, 0], bras[0, :, 0])
     for ket, bra in zip(kets[1:], bras[1:], strict=True):
-        carried = torch.einsum("ijbsc,jbsd->ijcd", torch.einsum("ijab,iasc->ijbsc", carried, ket), bra)
+        carried = torch.einsum(
+            "ijbsc,jbsd->ijcd", torch.einsum("ijab,iasc->ijbsc", carried, ket), bra
+        )
     return carried.sum((2, 3)).abs() ** 2
 
 
@@ -123,7 +125,9 @@ def time_torch(case: Case, x: Tensor, y: Tensor, repeats: int) -> tuple[float, A
         lambda: einsum_gram(x[:rows], y[:columns], case.reps, dtype), x.is_cuda, repeats
     )
     blocks = len(x) / rows * len(y) / columns
-    return seconds * (blocks if case.columns else (blocks + len(x) / rows) / 2), matrix.cpu().numpy()
+    return seconds * (
+        blocks if case.columns else (blocks + len(x) / rows) / 2
+    ), matrix.cpu().numpy()
 
 
 def time_aer(case: Case, x: Array, y: Array) -> tuple[float, Array]:
@@ -164,7 +168,9 @@ def run(case: Case, device: qdp.Device, peers: list[str], repeats: int) -> bool:
         )
         distance = np.abs(matrix[: len(corner), : corner.shape[1]].cpu().numpy() - corner).max()
         agree &= distance <= MOST_DISTANCE
-        cells.append(f"{peer} {theirs * 1e3:.4g} ms, {theirs / seconds:.1f}x, within {distance:.0e}")
+        cells.append(
+            f"{peer} {theirs * 1e3:.4g} ms, {theirs / seconds:.1f}x, within {distance:.0e}"
+        )
     print("  ".join(cells), flush=True)
     return agree
 

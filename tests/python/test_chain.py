@@ -29,7 +29,7 @@ def test_a_method_is_followed(device, call):
     assert np.array_equal(call(zz(device), X), by_chain)
     with pytest.raises(ValueError, match="bond 16384"):
         call(zz(device, entanglement="full"), X, method="chain")
-    with pytest.raises(ValueError, match="method.*'chain'"):
+    with pytest.raises(ValueError, match=r"method.*'chain'"):
         call(zz(device), X, method="mps")
 
 

@@ -73,8 +73,8 @@ local OWN_KERNELS = {
 local function about_chain(config, facts)
   local chain = config.chain
   if not chain then return config.why_no_chain and "not on the chain engine: " .. config.why_no_chain end
-  local bond, qubits = reason.bond(config.bond), config.qubits
-  local work = ("an overlap takes %.0f products on the chain, and 2^%d from states"):format(chain.overlap.products, qubits)
+  local bond, products = reason.bond(config.bond), chain.overlap.products
+  local work = ("an overlap takes %.0f products on the chain, and 2^%d from states"):format(products, config.qubits)
   if facts.engine == "chain" then return ("%s; it is the cheaper engine: %s"):format(bond, work) end
   return ("the chain engine could run it too, with %s, but short states are faster: %s"):format(bond, work)
 end

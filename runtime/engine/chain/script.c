@@ -202,7 +202,7 @@ static void ask_words(writer *w, qdp_question *q, letter *letters, int slots) {
 typedef struct {
     writer *w;
     const letter *letters;
-    int32_t count, middle;
+    int32_t count, middle, right; /* `right` letters follow the middle one */
 } trees;
 
 static void grow_right(const trees *t, int32_t k, int32_t leaf) {
@@ -227,10 +227,10 @@ static void grow_left(const trees *t, int32_t k, int32_t column) {
         }
         return;
     }
-    const int32_t right = t->count - 1 - k;
-    for (int32_t leaf = 0; leaf < 1 << right; leaf++) {
+    for (int32_t leaf = 0; leaf < 1 << t->right; leaf++) {
         int32_t whole = column;
-        for (int32_t r = 0; r < right; r++) whole += (leaf >> r & 1) << t->letters[k + 1 + r].axis;
+        for (int32_t r = 0; r < t->right; r++)
+            whole += (leaf >> r & 1) << t->letters[k + 1 + r].axis;
         add_at(t->w, site,
                (qdp_script_line){QDP_SCRIPT_READ, QDP_ON_0, 2, .saved = t->count + leaf,
                                  .column = whole, .stride = stride});
@@ -246,9 +246,9 @@ static void ask_probabilities(writer *w, letter *letters, int32_t count, int slo
     }
     for (int32_t k = 0; k < count; k++) letters[k].axis = k;
     qsort(letters, (size_t)count, sizeof *letters, by_site);
-    int32_t right = (count - 1) / 2;
+    int32_t right = (int32_t)qdp_most(0, (count - 1) / 2);
     while (right > 0 && (int64_t)1 << (right + slots) > MOST_SAVED_ENTRIES) right--;
-    const trees t = {w, letters, count, count - 1 - right};
+    const trees t = {w, letters, count, count - 1 - right, right};
     const int32_t last = count - 1;
     grow_right(&t, last, 0);
     load(w, letters[last].site, right ? last : count);

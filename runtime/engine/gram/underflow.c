@@ -33,9 +33,11 @@ static qdp_status take_sample(const qdp_overlaps *overlaps, qdp_buffer *set, sam
     QDP_TRY(qdp_buffer_take(set, s->rows, s->count, NULL, &rows, err));
     qdp_status status = overlaps->method->make_operand(
         overlaps, rows, s->count, (qdp_encode_options){.unchecked = true}, &operand, err);
-    if (status == QDP_OK && !(s->operand = malloc(qdp_buffer_nbytes(operand.view))))
-        status = qdp_no_host_memory(err);
-    if (status == QDP_OK) status = qdp_buffer_read(operand.view, s->operand, err);
+    if (status == QDP_OK) {
+        s->operand = malloc(qdp_buffer_nbytes(operand.view));
+        status =
+            s->operand ? qdp_buffer_read(operand.view, s->operand, err) : qdp_no_host_memory(err);
+    }
     qdp_buffer_release(operand.view);
     qdp_buffer_release(operand.memory);
     qdp_buffer_release(rows);

@@ -111,7 +111,7 @@ static qdp_status enqueue(qdp_work *work, run *r, qdp_states states, int64_t fir
         QDP_TRY(qdp_report_bad_rows(work, *result, states.rows, r->encoder->config.keep_bad_rows,
                                     &options, &args.report, err));
     }
-    if (q->script) {
+    if (r->encoder && q->script) {
         QDP_TRY(qdp_answer_by_chain(work, qdp_chain_of(r->encoder), &args, q, exact, err));
     } else if (has_closed_form(q, r->encoder)) {
         QDP_TRY(qdp_answer_in_closed_form(work, r->encoder, &args, q, draws, exact, err));
@@ -147,7 +147,7 @@ static double row_scratch(const qdp_question *q, const qdp_encoder *encoder,
                           const qdp_states *states) {
     const double words = (double)q->word_count;
     const double exact = q->weighed ? words * (double)qdp_dtype_size(q->dtype) : 0;
-    if (q->script) return exact + qdp_chain_row_scratch(q, qdp_chain_of(encoder));
+    if (encoder && q->script) return exact + qdp_chain_row_scratch(q, qdp_chain_of(encoder));
     const double from_states = exact + qdp_word_scratch_bytes(states, q->word_count);
     if (!encoder) return from_states;
     if (has_closed_form(q, encoder)) return exact + qdp_closed_form_row_scratch(q, encoder);

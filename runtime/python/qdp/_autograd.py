@@ -151,7 +151,14 @@ def _beside(value: Any, like: Tensor) -> Any:
 
 
 def run(
-    encoder: Encoder, kind: str, detail: Any, weights: Any, x: Any, y: Any, check: bool = True, method: str = "auto"
+    encoder: Encoder,
+    kind: str,
+    detail: Any,
+    weights: Any,
+    x: Any,
+    y: Any,
+    check: bool = True,
+    method: str = "auto",
 ) -> Tensor:
     """For an encoder's methods. Whatever is not on the device of the first tensor goes there."""
     like = x if isinstance(x, Tensor) else y if isinstance(y, Tensor) else weights

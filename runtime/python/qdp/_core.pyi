@@ -199,7 +199,7 @@ def run_script(path: bytes, arguments: tuple[bytes, ...], /) -> str: ...
 # measure.c. An order is 0 (the states' own), 1 (little) or 2 (big).
 
 # The kind, the words, the qubits, the shots, the seed, the first row and the rows' indices.
-Measurement: TypeAlias = tuple[int, Options | None, bytes | None, int, int, int, bytes | None]
+Measurement: TypeAlias = tuple[int, Options | None, bytes | None, int, int, int, bytes | None, int]
 
 def measure_states(
     states: Buffer, what: Measurement, order: int, stream: Stream | None, out: Buffer | None, /

@@ -219,7 +219,14 @@ def _as_array(value: Any) -> Array:
 
 
 def run(
-    encoder: Encoder, kind: str, detail: Any, weights: Any, x: Any, y: Any, check: bool = True, method: str = "auto"
+    encoder: Encoder,
+    kind: str,
+    detail: Any,
+    weights: Any,
+    x: Any,
+    y: Any,
+    check: bool = True,
+    method: str = "auto",
 ) -> Array:
     """It never waits, so a bad row comes out as NaN whatever `check` says."""
     call = Call(encoder, key_of(kind, detail, method))

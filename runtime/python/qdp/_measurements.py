@@ -30,7 +30,7 @@ class Measurement(NamedTuple):
     indices: bytes | None = None
     method: int = 0
 
-    def by(self, method: Method) -> Measurement:
+    def by(self, method: str) -> Measurement:
         if method == "auto":
             return self
         if method not in _METHODS:

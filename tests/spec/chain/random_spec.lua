@@ -68,8 +68,8 @@ support.each_device("random local circuits on the chain", function(device)
   for _, mix in ipairs { "all", "clifford", "classical", "pauli", "real", "reversible" } do
     it("agree with the dense engine on few qubits, with the gates of " .. mix, function()
       for seed = 1, 60 do
-        local how = { mix = mix, tries = 4 + seed % 50, reach = 2 + seed % 4, ring = seed % 5 == 0, bits = 1 + seed % 6 }
-        check(device, seed, 2 + seed % 7, how)
+        check(device, seed, 2 + seed % 7,
+          { mix = mix, tries = 4 + seed % 50, reach = 2 + seed % 4, ring = seed % 5 == 0, bits = 1 + seed % 6 })
       end
     end)
   end
@@ -83,7 +83,8 @@ support.each_device("random local circuits on the chain", function(device)
   it("agree with it from 9 to 20 qubits, in both orders #large", function()
     for seed = 18, 41 do
       local qubits = math.floor(seed / 2)
-      check(device, seed, qubits, { mix = "all", tries = 9 * qubits, reach = 2 + seed % 3, ring = seed % 5 == 0, bits = 6 })
+      check(device, seed, qubits,
+        { mix = "all", tries = 9 * qubits, reach = 2 + seed % 3, ring = seed % 5 == 0, bits = 6 })
     end
   end)
 end)

@@ -6,15 +6,13 @@ local race = require "support.race"
 local support = require "support"
 
 local close, same, fails = support.assert_close, support.assert_same_bytes, support.assert_fails
+local with = require("qdp.options").joined
 local CHAIN, STATES = { method = "chain" }, { method = "states" }
-
-local function with(options, more)
-  return require("qdp.options").joined(options, more)
-end
 
 support.each_device("the chain engine", function(device)
   local function zz(qubits, more)
-    return qdp.encoder(with({ encoding = "qiskit.zz", qubits = qubits, entanglement = "linear", device = device }, more))
+    local spec = { encoding = "qiskit.zz", qubits = qubits, entanglement = "linear", device = device }
+    return qdp.encoder(with(spec, more))
   end
 
   -- Rows that are close together, so that their overlaps are large and errors show.
@@ -101,7 +99,8 @@ support.each_device("the chain engine", function(device)
       end
       c:rx(x)
     end
-    local encoder, x = qdp.encoder { encoding = circuit, qubits = 7, dtype = "complex128", device = device }, alike(5, 7)
+    local encoder = qdp.encoder { encoding = circuit, qubits = 7, dtype = "complex128", device = device }
+    local x = alike(5, 7)
     close(encoder:gram(x, nil, STATES), encoder:gram(x, nil, CHAIN), 1e-12)
     close(encoder:bloch(x, STATES), encoder:bloch(x, CHAIN), 1e-12)
     close(encoder:probabilities(x, STATES), encoder:probabilities(x, CHAIN), 1e-12)

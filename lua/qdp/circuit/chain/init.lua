@@ -45,6 +45,9 @@ local SHORT_WORD, LONG_WORD = 3, 8
 local FIRST_TRIAL, TRIAL_MARGIN = 1024, 3
 -- A bond that is too large is still counted up to this many bits, for the message.
 local MOST_COUNTED = 64
+-- Inside a site a sweep holds a few more variables than cross its cuts. One that needs more slots than
+-- this is refused like the bond that would fill them.
+local MOST_SLOTS = 24 -- QDP_MOST_SLOTS
 
 ---@param recording qdp.Recording
 ---@param count integer of the gates to take
@@ -168,6 +171,11 @@ function chain.lower(recording, order, bits)
   local bond = { bits = most, cut = layout.placement.cut, at_least = most > MOST_COUNTED }
   if most > limits.BOND_BITS then return bond end
 
+  local measuring = measuring_sweep(layout)
+  local overlapping = overlap_sweep(layout)
+  local slots = math.max(measuring.slots, overlapping.slots)
+  if slots > MOST_SLOTS then return { bits = math.floor(slots / 2), cut = bond.cut, at_least = true } end
+
   local plan, indices, site_of_bit = lower.empty_plan(recording, bits), {}, {}
   local angles = Angles.new(plan)
   local function fold_index(items)
@@ -177,8 +185,8 @@ function chain.lower(recording, order, bits)
     end
     return indices[items]
   end
-  local measure = tables.of(measuring_sweep(layout), fold_index)
-  local overlap = tables.of(overlap_sweep(layout), fold_index)
+  local measure = tables.of(measuring, fold_index)
+  local overlap = tables.of(overlapping, fold_index)
   angles:finish()
   columns.number(plan)
   for qubit = 0, qubits - 1 do site_of_bit[order == "big" and qubits - qubit or qubit + 1] = layout.site_of[qubit] end

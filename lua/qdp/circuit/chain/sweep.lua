@@ -126,7 +126,10 @@ function Sweep:append(step)
   local merges = last and last.slot == step.slot and side ~= "both" and (step.side or side) == side
     and not (mark and mark.step == #self.steps)
     and Sweep.count(bit.bor(last.controls, step.controls)) <= MOST_MERGED_CONTROLS
-  if not merges then return table.insert(self.steps, step) end
+  if not merges then
+    table.insert(self.steps, step)
+    return
+  end
   last.side, last.controls = side, bit.bor(last.controls, step.controls)
   for variable, slot in pairs(step.slot_of) do last.slot_of[variable] = slot end
   table.insert(last.changes, step.changes[1])

@@ -110,8 +110,12 @@ function Wires:phase(sites, angle, factor)
   if #sites == 1 then
     local wire = self.all[sites[1]]
     local after_matrix = type(angle) == "number" and wire.tail[1] and wire.tail[#wire.tail].matrix
-    if after_matrix then return add_matrix(wire, matrix.phases(factor * angle, -factor * angle)) end
-    return add_phase(wire, angle, factor)
+    if after_matrix then
+      add_matrix(wire, matrix.phases(factor * angle, -factor * angle))
+    else
+      add_phase(wire, angle, factor)
+    end
+    return
   end
   local variables, names = {}, {}
   for i, site in ipairs(sites) do
