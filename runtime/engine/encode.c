@@ -1,9 +1,5 @@
 /* qdp_encode. A large host array is uploaded in slabs, each while the one before it is encoded. */
-#include <inttypes.h>
-#include <math.h>
-
 #include "engine/derived.h"
-#include "engine/method.h"
 #include "engine/weights.h"
 
 enum {
@@ -215,11 +211,7 @@ qdp_status qdp_encode(qdp_encoder *encoder, qdp_buffer *data, const qdp_encode_o
     encode_call call = {encoder, options ? options : &defaults, qdp_encoder_args(encoder), 0, 0};
     qdp_rows_of(config->kind, data->layout.shape, &call.rows, &call.width);
     QDP_TRY(qdp_encoder_accepts(encoder, data, call.options->origin, err));
-    const double state_bytes = ldexp((double)qdp_dtype_size(config->dtype), config->qubits);
-    const double bytes = state_bytes * (double)(call.rows ? call.rows : 1);
-    if (bytes > (call.rows ? (double)config->device->total_bytes : 0x1p62) ||
-        encoder->engine == &qdp_chain_engine)
-        return qdp_refuse_states(encoder, call.rows, QDP_FOR_THEMSELVES, err);
+    QDP_TRY(qdp_encoder_check_states(encoder, call.rows, err));
     qdp_work work;
     QDP_TRY(qdp_work_begin(&work, config->device, call.options->call.stream, err));
     qdp_buffer *result = NULL;

@@ -28,8 +28,5 @@ typedef enum {
     QDP_FOR_RESULTS
 } qdp_purpose;
 
-/* Fails with the bytes that the states of so many rows need, and with what would work instead. */
-qdp_status qdp_refuse_states(const qdp_encoder *encoder, int64_t rows, qdp_purpose purpose,
-                             qdp_error *err);
 /* Refuses an encoder if even one of its states is larger than its device's memory. */
 qdp_status qdp_check_state_fits(const qdp_encoder *encoder, qdp_purpose purpose, qdp_error *err);

@@ -55,6 +55,13 @@ def test_a_wide_circuit_gives_torch_values_and_refuses_gradients(device, torch):
         vectors.sum().backward()
 
 
+def test_asking_for_wide_states_says_what_works(device):
+    with pytest.raises(MemoryError, match="`gram`, `expectation`, `bloch` and `probabilities`"):
+        zz(device, 64)(np.zeros((2, 64)))
+    with pytest.raises(MemoryError, match="between qubits 21 and 22"):
+        zz(device, 44, "full")(np.zeros((2, 44)))
+
+
 def test_jax_follows_a_method(jax):
     encoder, x = zz("cpu", 60), np.full((2, 60), 0.5)
     with jax.default_device(jax.devices("cpu")[0]), jax.enable_x64():

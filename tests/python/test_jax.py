@@ -137,3 +137,11 @@ def test_nothing_goes_through_the_host(jax, encoder):
         gradient = step(x, w).block_until_ready()
     assert gradient.devices() == x.devices()
     assert "xla_buffer_python" in step.lower(x, w).as_text()
+
+
+@pytest.mark.parametrize("name", ["angle", "qiskit.zz"])
+def test_an_encoding_that_takes_one_width_has_a_gradient(encoder, jax, name):
+    fixed = qdp.Encoder(name, 3, dtype="complex128", device=encoder.device)
+    values, pullback = fixed.bloch(X, pullback=True)
+    found = jax.grad(lambda x: fixed.bloch(x).sum())(X)
+    np.testing.assert_allclose(found, pullback(np.ones_like(values)).x, atol=1e-12)

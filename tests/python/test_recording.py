@@ -105,7 +105,7 @@ def test_ctrl_c_ends_the_wait_for_another_threads_recording(handle, tmp_path):
 
 @pytest.mark.parametrize("qubits", [896, 1200])
 def test_the_size_of_a_very_wide_state_is_short_and_finite(qubits):
-    with pytest.raises(MemoryError, match=r"qubits need \de\+\d{3} or more bytes, and"):
+    with pytest.raises(MemoryError, match=r"qubits: .* \de\+\d{3} bytes needed, .* free"):
         qdp.Encoder("angle", device="cpu")(np.ones((1, qubits)))
     with pytest.raises(MemoryError, match=f"no array holds states of {qubits} qubits"):
         qdp.Encoder("angle", device="cpu")(np.ones((0, qubits)))

@@ -73,10 +73,11 @@ local OWN_KERNELS = {
 local function about_chain(config, facts)
   local chain = config.chain
   if not chain then return config.why_no_chain and "not on the chain engine: " .. config.why_no_chain end
-  local bond, products = reason.bond(config.bond), chain.overlap.products
-  local work = ("an overlap takes %.0f products on the chain, and 2^%d from states"):format(products, config.qubits)
+  local bond = reason.bond(config.bond)
+  local work = ("an overlap takes %.0f products and a measurement %.0f, where a state has 2^%d amplitudes")
+    :format(chain.overlap.products, chain.measure.products, config.qubits)
   if facts.engine == "chain" then return ("%s; it is the cheaper engine: %s"):format(bond, work) end
-  return ("the chain engine could run it too, with %s, but short states are faster: %s"):format(bond, work)
+  return ("the chain engine could run it too, with %s, but states are cheaper: %s"):format(bond, work)
 end
 
 ---@param recipe qdp.Recipe

@@ -6,6 +6,7 @@
  * keep a vector for each block, and the one from the right runs again inside one block at a time. A
  * vector comes from the same steps either way, so no value depends on the other words. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/chain/chain.h"
 
@@ -99,10 +100,18 @@ static int32_t last_site(const blocks *b, int32_t block) {
     return (int32_t)qdp_least((int64_t)(block + 1) * b->length, b->w->sites) - 1;
 }
 
+/* Compares all letters but the last. */
+static int by_start(const word *a, const word *b) {
+    if (a->first != b->first) return a->first - b->first;
+    if (a->count != b->count || a->count < 2) return a->count - b->count;
+    return memcmp(a->letters, b->letters, (size_t)(a->count - 1) * sizeof *a->letters);
+}
+
 static int in_order_of_work(const void *first, const void *second) {
     const word *a = first, *b = second;
     if (a->block != b->block) return a->block - b->block;
-    return a->first != b->first ? a->first - b->first : a->column - b->column;
+    const int start = by_start(a, b);
+    return start ? start : a->last != b->last ? a->last - b->last : a->column - b->column;
 }
 
 static void save_ends(const blocks *b, int32_t block) {
@@ -126,7 +135,7 @@ static void read_word(writer *w, const word *at, int32_t saved) {
     const int op = at->count ? at->letters[at->count - 1].axis : QDP_ON_NOTHING;
     qdp_script_line *last =
         w->failed ? NULL : (qdp_script_line *)w->lines.data + w->lines.count - 1;
-    if (at->count == 1 && last && last->kind == QDP_SCRIPT_READ && last->saved == saved &&
+    if (last && last->kind == QDP_SCRIPT_READ && last->saved == saved &&
         last->op + last->count == op && last->column + last->count == at->column)
         last->count++;
     else
@@ -141,6 +150,10 @@ static void read_words(const blocks *b, const word *words, int32_t count) {
     writer *w = b->w;
     int32_t site = NOWHERE; /* of the vector from the left */
     for (const word *at = words; at < words + count; at++) {
+        if (at > words && by_start(at - 1, at) == 0) { /* it goes on from where that word ended */
+            read_word(w, at, b->saved_at[at->last]);
+            continue;
+        }
         const int32_t block = at->first / b->length;
         if (b->count > 1 && site < block * b->length) load(w, block * b->length, left_of(b, block));
         else if (at > words && at[-1].count > 1) load(w, site, BEFORE_WORD);

@@ -49,6 +49,9 @@ typedef struct {
 qdp_estimate qdp_encoder_estimate(const qdp_encoder *encoder, int64_t rows, int64_t width,
                                   qdp_dtype input);
 
+/* Refuses states that are larger than all of the device's memory, as qdp_encode would. */
+qdp_status qdp_encoder_check_states(const qdp_encoder *encoder, int64_t rows, qdp_error *err);
+
 /* How an encoding of this kind reads a shape: one axis is one row (for basis, an index a row), and
  * axes after the first are flattened. */
 void qdp_rows_of(qdp_encoder_kind kind, qdp_shape shape, int64_t *rows, int64_t *width);

@@ -87,6 +87,18 @@ static int64_t widest_row(const qdp_encoder_config *config) {
     return config->qubits < 63 ? INT64_C(1) << config->qubits : INT64_MAX;
 }
 
+QDP_PY_FUNCTION(check_states) {
+    qdp_recipe *recipe;
+    qdp_device *device;
+    qdp_shape shape;
+    qdp_encoder *encoder;
+    long long rows;
+    return qdp_py_none_if(PyArg_ParseTuple(args, "O&O&O&L", qdp_py_recipe, &recipe, qdp_py_device,
+                                           &device, qdp_py_shape, &shape, &rows) &&
+                          QDP_PY_CALL(qdp_py_encoder_for(recipe, device, shape, &encoder, &err)) &&
+                          QDP_PY_CALL(qdp_encoder_check_states(encoder, rows, &err)));
+}
+
 /* The rows that data of this shape has, the qubits, and the bytes of input, output and scratch. */
 QDP_PY_FUNCTION(recipe_estimate) {
     qdp_recipe *recipe;

@@ -358,9 +358,9 @@ class Encoder:
             self._recipe, place._handle, shape, dtype
         )
         if needed > _HUGE_BYTES and needed > (free := place.stats()["free_bytes"]):
-            size = f"{needed:.0f}" if needed < 2**64 else f"{min(needed, 1e308):.0e} or more"
+            _core.check_states(self._recipe, place._handle, shape, rows)  # says what would work
             raise MemoryError(
-                f"{rows} states of {qubits} qubits need {size} bytes, and {place} has {free} free"
+                f"{rows} states of {qubits} qubits need {needed:.0f} bytes, and {place} has {free} free"
             )
         if qubits > 62:  # a row's length would overflow, even in an empty array
             raise MemoryError(f"no array holds states of {qubits} qubits")

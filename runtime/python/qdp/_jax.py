@@ -176,7 +176,7 @@ def _final(function: Callable[..., Any]) -> Any:
 
 def _differentiable(call: Call, inputs: Inputs) -> Array:
     def forward(primals: Any) -> tuple[Array, Any]:
-        _check_differentiable(call)
+        _check_differentiable(call, primals[1].value.shape[1])
         values = jax.tree.map(lambda primal: primal.value, primals, is_leaf=_is_primal)
         # Which inputs are wanted is kept in the structure of the residuals, and so stays static.
         wanted = tuple(
@@ -199,11 +199,12 @@ def _differentiable(call: Call, inputs: Inputs) -> Array:
     return result(inputs)
 
 
-def _check_differentiable(call: Call) -> None:
+def _check_differentiable(call: Call, width: int) -> None:
     """Given no cotangent, the runtime only checks that the result has a gradient."""
     host = device("cpu")
     request = result_of(call.key).request(call.encoder, host)
-    _core.pullback(request, None, as_buffer([0.0])._live, None, None, (False, False, False), None)
+    row = as_buffer(numpy.zeros((1, width)))
+    _core.pullback(request, None, row._live, None, None, (False, False, False), None)
 
 
 def _is_primal(value: object) -> bool:

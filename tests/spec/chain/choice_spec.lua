@@ -35,6 +35,11 @@ describe("the bond", function()
     ["a ladder of cx around rz"] = {
       4, 2, function(c, q, a) c:cx(q, q + 1):cx(q + 1, q + 2):rz(q + 2, a):cx(q + 1, q + 2):cx(q, q + 1) end,
     },
+    ["a ladder of cx that is undone around phases on every qubit"] = { 2, 59, function(c, _, a)
+      for q = 0, 58 do c:cx(q, q + 1) end
+      c:rz(a)
+      for q = 58, 0, -1 do c:cx(q, q + 1) end
+    end },
     ["a long run on each pair"] = {
       4, 1, function(c, q, a) for _ = 1, 9 do c:cx(q, q + 1):ry(q, a):rxx(q, q + 1, a):crz(q + 1, q, a) end end,
     },
@@ -59,7 +64,9 @@ describe("the engine", function()
     assert.equal("dense", engine_of(zz(8, "linear", 2)))
     assert.equal("chain", engine_of(zz(16, "linear", 2)))
     assert.equal("dense", engine_of(zz(16, "linear", 6)))
-    assert.equal("chain", engine_of(zz(28, "linear", 6)))
+    assert.equal("chain", engine_of(zz(22, "linear", 6)))
+    local fixed_end = { encoding = "pennylane.strongly_entangling", qubits = 14, layers = 2 }
+    assert.equal("dense", engine_of(qdp.encoder(fixed_end))) -- its overlaps are cheap, but not its measurements
     assert.equal("dense", engine_of(zz(28, "full", 1)))
     assert.equal("chain", engine_of(zz(100, "linear", 6)))
   end)
@@ -67,7 +74,7 @@ describe("the engine", function()
   it("is explained with the bond, the cut and the reason", function()
     assert.matches("bond 4, between qubits 9 and 10; it is the cheaper engine", zz(20, "linear"):explain())
     assert.matches("gradients and samples run on the dense engine", zz(20, "linear"):explain())
-    assert.matches("could run it too, with bond 4.* states are faster", zz(6, "linear"):explain())
+    assert.matches("could run it too, with bond 4.* states are cheaper", zz(6, "linear"):explain())
     assert.matches("not on the chain engine: .* bond 4096, between qubits 5 and 6", zz(12, "full"):explain())
     assert.matches("no states, gradients or samples", zz(60, "linear"):explain())
   end)
@@ -98,7 +105,7 @@ end)
 
 describe("a refusal", function()
   it("of a circuit that fits neither engine gives the bond, the cut and advice that works", function()
-    fails(function() zz(100, "linear", 7) end, "bond 128, between qubits 49 and 50", "limit is 64", "fewer layers")
+    fails(function() zz(100, "linear", 7) end, "bond 128, between qubits 49 and 50", "limit is 64", "(`reps` is 7)")
     fails(function() zz(100, "circular", 4) end, "bond 256", 'the entanglement "linear"')
     assert.equal("chain", engine_of(zz(100, "linear", 4)))
     local encoder, x = zz(44, "full"), qdp.zeros { 2, 44 }
@@ -128,7 +135,7 @@ describe("a refusal", function()
       fails(function() encoder:sample(x, 1) end, "`shots`")
       fails(function() encoder:gram(x, nil, { method = "states" }) end, "leave `method` out")
       fails(function() encoder:bloch(x, { method = "states" }) end, "leave `method` out")
-      fails(function() encoder:probabilities(x) end, "a few", "`qubits`")
+      fails(function() encoder:probabilities(x, require("support.random").range(21)) end, "at most 20 qubits")
       fails(function() encoder:bloch(x, { pullback = true }) end, "a gradient needs the states")
       fails(function() encoder:gram(x, nil, { pullback = true }) end, "a gradient needs the states")
     end)

@@ -167,6 +167,31 @@ support.each_device("the chain engine", function(device)
     end
   end)
 
+  it("finds a bad angle in a gate that it leaves out", function()
+    local function circuit(c, x, _, w)
+      c:ry(x):cx(0, 1):global_phase(qdp.math.log(x[1])):ry(0, qdp.math.log(w[1]))
+    end
+    local encoder = qdp.encoder { encoding = circuit, qubits = 2, weights = { 2 }, device = device }
+    local x, spoilt = { { 1.5, 1 }, { 2, 1 } }, { { 1.5, 1 }, { -2, 1 } }
+    close(encoder:gram(x, nil, STATES), encoder:gram(x, nil, CHAIN), 2e-6)
+    close(encoder:bloch(x, STATES), encoder:bloch(x, CHAIN), 2e-6)
+    fails(function() encoder:gram(spoilt, nil, CHAIN) end, "row 2 ", "angle")
+    fails(function() encoder:bloch(spoilt, CHAIN) end, "row 2 ", "angle")
+    fails(function() encoder:gram(x, nil, with(CHAIN, { weights = { -1 } })) end, "row 1 ", "angle")
+  end)
+
+  it("gives words that start alike the bits that each has alone", function()
+    local encoder, x, words = zz(7), alike(2, 7), {}
+    for _, start in ipairs { "Z0 ", "X0 ", "Z1 ", "Z0 Y2 ", "Z0 Y1 ", "" } do
+      for q = 6, 3, -1 do
+        for _, letter in ipairs { "X", "Y", "Z", "X" } do words[#words + 1] = start .. letter .. q end
+      end
+    end
+    local all = encoder:expectation(x, words, CHAIN)
+    close(encoder:expectation(x, words, STATES), all, 2e-6)
+    for k, word in ipairs(words) do same(all:columns(k, k), encoder:expectation(x, word, CHAIN)) end
+  end)
+
   it("takes no rows, no words, and a circuit that reads no feature", function()
     local encoder, none = zz(60), qdp.empty({ 0, 60 }, { device = device })
     assert.same({ 0, 3 }, encoder:gram(none, alike(3, 60)).shape)

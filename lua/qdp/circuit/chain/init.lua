@@ -5,6 +5,7 @@ local Angles = require "qdp.circuit.angles"
 local Parities = require "qdp.circuit.chain.parities"
 local Sweep = require "qdp.circuit.chain.sweep"
 local Wires = require "qdp.circuit.chain.wires"
+local checks = require "qdp.circuit.chain.checks"
 local columns = require "qdp.circuit.columns"
 local cuts = require "qdp.circuit.chain.cuts"
 local fold = require "qdp.circuit.fold"
@@ -119,9 +120,12 @@ function chain.hopeless_bond(recording, count)
 end
 
 ---At each site the ket's factors come first, and then the bra's.
+---@param recording qdp.Recording
 ---@param layout qdp.Layout
 ---@return qdp.Sweep
-local function measuring_sweep(layout)
+local function measuring_sweep(recording, layout)
+  local first = layout.placement.batches[0]
+  first[#first + 1] = checks.factor(recording, layout.network.factors)
   local double, batches = network.doubler(layout.network), {}
   for site = 0, layout.network.sites - 1 do
     for _, side in ipairs { "ket", "bra" } do
@@ -139,11 +143,13 @@ local function measuring_sweep(layout)
 end
 
 ---The cuts are chosen anew, since a variable that the ket and the bra share counts only once.
+---@param recording qdp.Recording
 ---@param layout qdp.Layout its wires are trimmed
 ---@return qdp.Sweep
-local function overlap_sweep(layout)
+local function overlap_sweep(recording, layout)
   trim.fixed_end(layout.wires)
   local single = network.of(layout.wires, layout.longest_word, false)
+  single.factors[#single.factors + 1] = checks.factor(recording, single.factors)
   local double, factors = network.doubler(single), {}
   for i, factor in ipairs(single.factors) do
     factors[2 * i - 1], factors[2 * i] = double(factor, "ket"), double(factor, "bra")
@@ -171,8 +177,8 @@ function chain.lower(recording, order, bits)
   local bond = { bits = most, cut = layout.placement.cut, at_least = most > MOST_COUNTED }
   if most > limits.BOND_BITS then return bond end
 
-  local measuring = measuring_sweep(layout)
-  local overlapping = overlap_sweep(layout)
+  local measuring = measuring_sweep(recording, layout)
+  local overlapping = overlap_sweep(recording, layout)
   local slots = math.max(measuring.slots, overlapping.slots)
   if slots > MOST_SLOTS then return { bits = math.floor(slots / 2), cut = bond.cut, at_least = true } end
 

@@ -5,6 +5,7 @@ local limits = require "qdp.circuit.limits"
 local reason = {}
 
 local NEIGHBOURS_ONLY = { linear = true, reverse_linear = true, pairwise = true }
+local DEPTH_OPTIONS = { "reps", "layers", "steps", "n_repeats" }
 
 ---Such as "bond 4, between qubits 5 and 6".
 ---@param bond qdp.Bond
@@ -21,9 +22,13 @@ end
 function reason.refusal(bond, settings)
   local pattern = rawget(settings, "entanglement")
   local example = type(pattern) == "string" and not NEIGHBOURS_ONLY[pattern] and ' as with the entanglement "linear"'
+  local depth = ""
+  for _, name in ipairs(DEPTH_OPTIONS) do
+    if type(rawget(settings, name)) == "number" then depth = (" (`%s` is %d)"):format(name, settings[name]) end
+  end
   return ("the circuit has %s, and the limit is %d. Each layer of gates across that cut at least doubles the bond, so "
-    .. "fewer layers, or gates between nearer qubits%s, would shrink it"):format(reason.bond(bond),
-    2 ^ limits.BOND_BITS, example or "")
+    .. "fewer layers%s, or gates between nearer qubits%s, would shrink it"):format(reason.bond(bond),
+    2 ^ limits.BOND_BITS, depth, example or "")
 end
 
 return reason
