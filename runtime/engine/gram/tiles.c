@@ -81,6 +81,18 @@ static void plan_inner_products(qdp_tiles *tiles) {
                                                shape->dtype, whole.same_set);
 }
 
+/* Exchanges the encoder for its chain if that gives the overlaps. An empty matrix needs no state to
+ * fit, but it still needs an engine that has states. */
+static qdp_status choose_method(qdp_tiles *tiles, qdp_encoder **encoder, qdp_error *err) {
+    const qdp_encoder *given = *encoder;
+    QDP_TRY(qdp_choose_method(given, tiles->options.method, 0, &tiles->by_chain, err));
+    if (tiles->by_chain && given->chain && tiles->options.kernel == QDP_FIDELITY_KERNEL)
+        *encoder = given->chain;
+    if (tiles->by_chain || !given->plan || given->engine->summary) return QDP_OK;
+    if ((!tiles->rows || !tiles->columns) && given->engine != &qdp_chain_engine) return QDP_OK;
+    return qdp_check_state_fits(given, QDP_FOR_RESULTS, err);
+}
+
 qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap_set x,
                              qdp_overlap_set y, qdp_error *err) {
     const qdp_encoder_config *config = qdp_encoder_get_config(encoder);
@@ -97,15 +109,7 @@ qdp_status qdp_tiles_of_data(qdp_tiles *tiles, qdp_encoder *encoder, qdp_overlap
     QDP_TRY(open_sets(tiles, x, y, config->kind, &width, err));
     for (int i = 0; i < 2; i++)
         QDP_TRY(qdp_encoder_accepts(encoder, tiles->sets[i].rows, tiles->sets[i].origin, err));
-    bool by_chain;
-    QDP_TRY(qdp_choose_method(encoder, tiles->options.method, 0, &by_chain, err));
-    if (by_chain && encoder->chain && tiles->options.kernel == QDP_FIDELITY_KERNEL)
-        encoder = encoder->chain;
-    if (!by_chain &&
-        (encoder->engine == &qdp_chain_engine ||
-         (encoder->plan && !encoder->engine->summary && tiles->rows && tiles->columns)))
-        QDP_TRY(qdp_check_state_fits(encoder, QDP_FOR_RESULTS, err));
-    tiles->by_chain = by_chain;
+    QDP_TRY(choose_method(tiles, &encoder, err));
     tiles->overlaps = (qdp_overlaps){tiles->device,
                                      qdp_encoder_retain(encoder),
                                      width,

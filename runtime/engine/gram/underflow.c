@@ -126,8 +126,7 @@ static bool may_underflow(const qdp_tiles *tiles) {
            summary->length >= qdp_bloch_summary_length(LEAST_QUBITS);
 }
 
-/* Whether the matrix's last row starts with any zeros. That is far quicker to find than a sample.
- */
+/* Whether the matrix's last row starts with any zeros, which is far quicker than a sample. */
 static qdp_status find_zeros(qdp_buffer *matrix, bool *found, qdp_error *err) {
     const qdp_layout *layout = &matrix->layout;
     const int64_t count = qdp_least(layout->shape.dims[1], SAMPLE_ROWS);

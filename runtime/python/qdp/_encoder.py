@@ -359,9 +359,8 @@ class Encoder:
         )
         if needed > _HUGE_BYTES and needed > (free := place.stats()["free_bytes"]):
             _core.check_states(self._recipe, place._handle, shape, rows)  # says what would work
-            raise MemoryError(
-                f"{rows} states of {qubits} qubits need {needed:.0f} bytes, and {place} has {free} free"
-            )
+            states = f"{rows} states of {qubits} qubits"
+            raise MemoryError(f"{states} need {needed:.0f} bytes, and {place} has {free} free")
         if qubits > 62:  # a row's length would overflow, even in an empty array
             raise MemoryError(f"no array holds states of {qubits} qubits")
         return (rows, 1 << qubits), int(scratch)

@@ -54,7 +54,7 @@ end
 ---@param factor number
 function Parities:phase(qubits, angle, factor)
   if not qubits[1] then return end -- no result of a chain depends on the global phase
-  local alone = not qubits[2] and self:stretch(qubits[1])
+  local alone = not qubits[2] and self:stretch(qubits[1]) or nil
   local call = alone and alone.own
   if not call then
     call = { method = "phase", qubits = {} }
