@@ -36,9 +36,11 @@ struct alignas(16) Staged {
                        true);
         if (u.w == QDP_NO_TABLE) return;
 #pragma unroll
-        for (int k = 0; k < QDP_MATRIX_NUMBERS / each; k++)
-            start_copy(reinterpret_cast<int4 *>(bras) + 32 * k + lane,
-                       bra + qdp_matrix_offset(u.w) + ptrdiff_t{32 * k + lane} * each, true);
+        for (int k = 0; k < QDP_MATRIX_NUMBERS / each; k++) {
+            const int piece = 32 * k + lane;
+            start_copy(reinterpret_cast<int4 *>(bras) + piece,
+                       reinterpret_cast<const int4 *>(bra + qdp_matrix_offset(u.w)) + piece, true);
+        }
     }
 
     __device__ __forceinline__ Matrix<Real> bra(int lane) const {
