@@ -29,11 +29,15 @@ struct alignas(16) Staged {
     // Called by one warp, with the first numbers of the block's first ket and bra.
     __device__ __forceinline__ void fetch(int4 u, const Real *ket, const Real *bra, int lane) {
         constexpr int each = 16 / sizeof(Real), a_number = sizeof kets[0] / 16;
-        const int within = lane / a_number * QDP_CHAIN_GROUP + lane % a_number * each;
         if (lane == 0) update = u;
-        if (u.z != QDP_NO_TABLE && lane < QDP_MATRIX_NUMBERS * a_number)
-            start_copy(reinterpret_cast<int4 *>(kets) + lane, ket + qdp_matrix_offset(u.z) + within,
-                       true);
+#pragma unroll
+        for (int first = 0; first < QDP_MATRIX_NUMBERS * a_number; first += 32) {
+            const int piece = first + lane;
+            const int within = piece / a_number * QDP_CHAIN_GROUP + piece % a_number * each;
+            if (u.z != QDP_NO_TABLE && piece < QDP_MATRIX_NUMBERS * a_number)
+                start_copy(reinterpret_cast<int4 *>(kets) + piece,
+                           ket + qdp_matrix_offset(u.z) + within, true);
+        }
         if (u.w == QDP_NO_TABLE) return;
 #pragma unroll
         for (int k = 0; k < QDP_MATRIX_NUMBERS / each; k++) {

@@ -160,13 +160,21 @@ def run(case: Case, device: qdp.Device, peers: list[str], repeats: int) -> bool:
     name = f"zz, {case.reps} reps" if case.circuit == "zz" else case.circuit
     cells, agree = [f"{name:<11}{case.qubits:>5} qubits {shape:>9} {case.dtype:<11}"], True
     cells.append(f"{seconds * 1e3:9.3f} ms")
+
+    def distance_to(corner: Array) -> float:
+        return float(np.abs(matrix[: len(corner), : corner.shape[1]].cpu().numpy() - corner).max())
+
+    if case.circuit != "zz":  # no peer has this circuit
+        distance = distance_to(case.encoder(qdp.device("cpu")).gram(rows[:40]))
+        agree = distance <= MOST_DISTANCE
+        cells.append(f"within {distance:.0e} of the CPU")
     for peer in peers if case.circuit == "zz" else []:
         theirs, corner = (
             time_torch(case, x, y, min(repeats, 2))
             if peer == "torch"
             else time_aer(case, x.cpu().numpy(), y.cpu().numpy())
         )
-        distance = np.abs(matrix[: len(corner), : corner.shape[1]].cpu().numpy() - corner).max()
+        distance = distance_to(corner)
         agree &= distance <= MOST_DISTANCE
         cells.append(
             f"{peer} {theirs * 1e3:.4g} ms, {theirs / seconds:.1f}x, within {distance:.0e}"

@@ -37,6 +37,22 @@ support.each_device("the chain engine", function(device)
     end)
   end
 
+  -- A GPU has a kernel for each size of a sweep's vector up to 2^6, in each precision.
+  for slots, more in ipairs {
+    { reps = 1 }, { reps = 1, entanglement = "circular" }, { reps = 2 },
+    { encoding = "qiskit.pauli", paulis = { "Y", "XZ" } }, { reps = 3 }, { entanglement = "circular" }, { reps = 4 },
+  } do
+    it(("gives the overlaps of the states with a vector of 2^%d entries #paths"):format(slots), function()
+      local x, y = alike(45, 8), alike(550, 8, 2)
+      local expected = zz(8, with(more, { dtype = "complex128" })):gram(x, y, STATES)
+      for dtype, bound in pairs { complex64 = 3e-6, complex128 = 1e-12 } do
+        local encoder = zz(8, with(more, { dtype = dtype }))
+        assert.equal(slots, require("qdp.encoder").recipe(encoder):config().chain.overlap.slots)
+        close(expected, encoder:gram(x, y, CHAIN), bound)
+      end
+    end)
+  end
+
   it("gives a symmetric matrix with a unit diagonal, and the same in small tiles", function()
     local encoder, x = zz(60), alike(300, 60)
     local matrix = encoder:gram(x)
@@ -292,4 +308,4 @@ describe("a Gram job on the chain", function()
   end)
 end)
 
-support.other_paths("the chain engine on other hardware", "chain/results_spec.lua", 6)
+support.other_paths("the chain engine on other hardware", "chain/results_spec.lua", 13)
