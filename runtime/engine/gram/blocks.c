@@ -41,7 +41,7 @@ static const block_kind for_double[] = {
 };
 /* These are for a set of a few states, and have no rivals. */
 static const block_kind tiny = {{16, 16}, {16, 16}, 4, 1}, small = {{32, 32}, {32, 32}, 2, 1},
-                        tall = {{64, 32}, {64, 32}, 2, 1};
+                        tall = {{64, 32}, {64, 32}, 2, 1}, taller = {{96, 32}, {32, 16}, 2, 1};
 
 static int64_t blocks_of(const qdp_products *p, qdp_block_shape block) {
     const int64_t down = qdp_parts_of(p->rows, block.rows);
@@ -104,12 +104,20 @@ static qdp_cut best_parts(const qdp_products *p, const block_kind *kind, const q
     return faster(best, cut_with(&g, p->length, UNEVEN_PART));
 }
 
+/* Each block of rows reads the few columns again, which counts where the rows are not many more. */
+static const block_kind *kind_for_few_columns(const qdp_products *p) {
+    if (p->rows <= SMALL_SIDE) return &small;
+    const int64_t blocks = blocks_of(p, taller.shape);
+    return p->columns > TINY_SIDE && blocks <= 2 && blocks < blocks_of(p, tall.shape) ? &taller
+                                                                                      : &tall;
+}
+
 /* Large blocks are faster for each entry. Small ones waste less on states that do not exist, and
  * are easier to share out. */
 qdp_cut qdp_cut_products(const qdp_products *p, const qdp_traits *traits) {
     const bool wide = p->dtype == QDP_COMPLEX128, is_long = p->length >= QDP_LEAST_LONG_LENGTH;
     if (wide && is_long && p->rows > TINY_SIDE && p->columns <= QDP_FEW_COLUMNS)
-        return best_parts(p, p->rows > SMALL_SIDE ? &tall : &small, traits);
+        return best_parts(p, kind_for_few_columns(p), traits);
     if (qdp_least(p->rows, p->columns) <= TINY_SIDE) return best_parts(p, &tiny, traits);
     const block_kind *kinds = wide ? for_double : for_single;
     const size_t count = (wide ? sizeof for_double : sizeof for_single) / sizeof *kinds;

@@ -34,6 +34,7 @@ support.each_device("inner products", function(device)
       { 24, 300, 4500 }, { 700, 30, 130 }, { 160, 330, 1100 }, { 97, 353, 1100 },
       { 128, 81, 1100 }, { 200, 640, 90 }, { 17, 1000, 70 }, { 4, 20, 9000 }, { 2000, 130, 40 },
       { 640, 150, 1100 }, { 72, 1000, 200 }, { 72, 90, 9000 }, { 200, 200, 1100 }, { 66, 196, 1100 },
+      { 20, 91, 9000 }, { 170, 31, 4500 },
     } do
       local rows, columns, width = unpack(shape)
       it(("are right for %d x %d rows of %d #paths, %s"):format(rows, columns, width, dtype), function()
