@@ -55,8 +55,11 @@ static qdp_status fill_and_wait_once(qdp_tiles *tiles, qdp_buffer *matrix, qdp_e
     QDP_TRY(qdp_work_begin(&work, tiles->device, NULL, err));
     tiles->stream = work.stream;
     tiles->awaited = true;
-    tiles->overlaps.spreads_encodes = qdp_is_gpu(tiles->device) && !tiles->two_streams;
+    /* Only the larger set is spread over streams, since more encodes at once were slower. */
+    const bool spreads = qdp_is_gpu(tiles->device) && !tiles->two_streams;
+    tiles->overlaps.spreads_encodes = spreads && tiles->rows > tiles->columns;
     qdp_status status = start_first_set(tiles, err);
+    tiles->overlaps.spreads_encodes = spreads && tiles->rows <= tiles->columns;
     if (status == QDP_OK) status = fill(tiles, matrix, err);
     if (status == QDP_OK) status = qdp_work_read(&work, matrix, err); /* for its bad rows */
     tiles->stream = NULL;

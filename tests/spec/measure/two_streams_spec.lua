@@ -65,6 +65,7 @@ support.on_gpu("a large set that passes by a few rows", function(device)
     local encoder, few, many = encoder_of(), alike(40, 1), alike(8 * TILE, 2)
     local stream = device:stream()
     same(encoder:gram(few, many, { stream = stream }), encoder:gram(few, many))
+    same(encoder:gram(many, few, { stream = stream }), encoder:gram(many, few))
     for _, row in ipairs { 7 * TILE, 3 * TILE + 1 } do many:rows(row, row):fill(0 / 0) end
     fails(function() encoder:gram(few, many) end, ("y: row %d "):format(3 * TILE + 1))
     device:synchronize()
