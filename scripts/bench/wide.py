@@ -159,7 +159,8 @@ def run(case: Case, device: qdp.Device, peers: list[str], repeats: int) -> bool:
     shape = f"{case.rows}x{case.columns}" if case.columns else case.rows
     name = f"zz, {case.reps} reps" if case.circuit == "zz" else case.circuit
     cells, agree = [f"{name:<11}{case.qubits:>5} qubits {shape:>9} {case.dtype:<11}"], True
-    cells.append(f"{seconds * 1e3:9.3f} ms")
+    bloch_seconds = best_seconds(lambda: encoder.bloch(y), gpu, repeats)[0]
+    cells.append(f"{seconds * 1e3:9.3f} ms  (bloch {bloch_seconds * 1e3:.3g} ms)")
 
     def distance_to(corner: Array) -> float:
         return float(np.abs(matrix[: len(corner), : corner.shape[1]].cpu().numpy() - corner).max())
