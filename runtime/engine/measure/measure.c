@@ -11,8 +11,10 @@
 
 /* The scratch of a part. It is enough to hide the cost of the part's calls. */
 static const double CPU_PART_BYTES = 16 << 20, GPU_PART_BYTES = 256 << 20;
-/* A chain's row keeps only a lane or a few threads busy, so its parts are larger, up to this. */
-static const double CHAIN_PART_BYTES = 1 << 30;
+/* A chain's row keeps only a lane or a few threads busy, and a part takes at least one sweep's
+ * time. So its parts grow with the chain until they fill the device, up to these sizes. */
+static const double CPU_CHAIN_BYTES = 1 << 30, GPU_CHAIN_BYTES = 8.0 * (1 << 30);
+enum { GPU_CHAIN_ROWS = 128 }; /* for each multiprocessor */
 /* A part takes at most this share of the free memory. */
 static const double USABLE_SHARE = 0.5;
 /* Up to this many qubits, sampling data encodes it first, so the draws equal those from its states.
@@ -155,9 +157,12 @@ static double row_scratch(const qdp_question *q, const qdp_encoder *encoder,
 }
 
 static double part_bytes(const qdp_question *q, const qdp_device *device, double row_bytes) {
-    if (qdp_is_gpu(device)) return q->script ? CHAIN_PART_BYTES : GPU_PART_BYTES;
-    const double every_lane = row_bytes * QDP_CHAIN_GROUP * qdp_device_traits(device)->processors;
-    return q->script ? fmax(CPU_PART_BYTES, fmin(every_lane, CHAIN_PART_BYTES)) : CPU_PART_BYTES;
+    const bool gpu = qdp_is_gpu(device);
+    const double usual = gpu ? GPU_PART_BYTES : CPU_PART_BYTES;
+    if (!q->script) return usual;
+    const double filling = row_bytes * qdp_device_traits(device)->processors *
+                           (gpu ? (int)GPU_CHAIN_ROWS : (int)QDP_CHAIN_GROUP);
+    return fmax(usual, fmin(filling, gpu ? GPU_CHAIN_BYTES : CPU_CHAIN_BYTES));
 }
 
 static int64_t choose_part_rows(const run *r) {
