@@ -10,8 +10,7 @@
 
 QDP_BEGIN_C
 
-/* ---- A sweep. lua/qdp/circuit/chain/tables.lua writes its records as lists of 32-bit words. ----
- */
+/* ---- A sweep, as lua/qdp/circuit/chain/tables.lua writes it ---- */
 
 enum { QDP_NO_TABLE = -1, QDP_MOST_SLOTS = 24 };
 
@@ -29,8 +28,8 @@ typedef struct {
 typedef enum {
     QDP_FACTOR_MATRIX, /* the fold's entry at row masks[0] and column masks[1] */
     QDP_FACTOR_PARITY, /* its diagonal entry at the parity of the bits in masks[0] */
-    /* The entry of a 4x4 matrix, at row masks[0..1] and column masks[2..3]. The three kinds that
-     * follow come before it, and are the gates whose product it is. */
+    /* The entry of a 4x4 matrix, at row masks[0..1] and column masks[2..3]. That matrix is the
+       product of the gates listed just before this factor, which have the next three kinds. */
     QDP_FACTOR_PAIR,
     QDP_FACTOR_ON_FIRST,
     QDP_FACTOR_ON_SECOND,
@@ -173,7 +172,8 @@ typedef struct {
     qdp_dtype out_dtype;
 } qdp_chain_script_args;
 
-/* These two also give the script that NULL stands for. */
+/* The next two functions read a script. A NULL script has two lines: the whole sweep, and then its
+ * norm. */
 QDP_SHARED qdp_script_line qdp_script_line_at(const qdp_chain_script_args *args, int32_t index) {
     if (args->script) return args->script[index];
     qdp_script_line line = {0};
@@ -207,7 +207,8 @@ QDP_SHARED float qdp_operator_number(int op, int k) {
     return k == (op == QDP_ON_0 ? 0 : 6);
 }
 
-/* The real parts of the joins around X, Y and the two projections. */
+/* A join sums the products of the vectors from the left and from the right, with an operator
+ * between them. The kernels find four: for X, for Y, and for the projections on 0 and on 1. */
 enum { QDP_JOINS = 4 };
 
 QDP_SHARED void qdp_write_joins(const qdp_chain_script_args *args, const qdp_script_line *line,

@@ -30,7 +30,7 @@ QDP_SHARED int qdp_workers_for(int slots, int pairs) {
     return workers < 1 ? 1 : workers < QDP_MOST_WORKERS ? workers : (int)QDP_MOST_WORKERS;
 }
 
-/* A few sweeps leave a GPU idle and wait for each step in turn, so each gets more workers. */
+/* A launch with few sweeps would leave most of a GPU idle, so each sweep then gets more workers. */
 static inline qdp_vector_layout qdp_lay_out_vector(const qdp_sweep *sweep, int pairs,
                                                    int64_t sweeps, const qdp_traits *traits) {
     const size_t number = qdp_dtype_size(sweep->real), lane_bytes = 2 * number << sweep->slots;

@@ -24,7 +24,7 @@ template <typename Real>
 struct Matrix {
     Complex<Real> at[4];
 
-    // `numbers` is a row's first.
+    // `numbers` points to the first number of a row's tables.
     static __device__ __forceinline__ Matrix load(const Real *numbers, int32_t index, Real sign) {
         const Real *first = numbers + qdp_matrix_offset(index);
         Matrix m;
@@ -56,7 +56,7 @@ __device__ __forceinline__ double squared_overlap(const qdp_sweep &sweep, Comple
     return fma(re, re, im * im) * (static_cast<double>(ket[last]) * bra[last]);
 }
 
-// Whether the kernel of chain_registers.cu serves this tile, and that kernel.
+// These are in chain_registers.cu. The second takes only a tile that the first accepts.
 bool fits_registers(const qdp_chain_overlaps_args &args);
 qdp_status overlaps_in_registers(const qdp_chain_overlaps_args &args, qdp_gpu_queue queue,
                                  qdp_error *err);

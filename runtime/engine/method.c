@@ -7,10 +7,11 @@
 
 const char *const qdp_methods[] = {"auto", "states", "chain", NULL};
 
-/* States are multiplied on tensor cores, which take this many products in the time of a chain's. */
+/* One product on the chain takes as long as this many between states, which use tensor cores. */
 static const double PRODUCT_COST = 8;
-/* Against that, a state must first be made, which matters unless a set has thousands of rows. The
- * choice may not depend on the rows, so it takes this cost, which suits about a thousand. */
+/* States must also be made, which takes much of the time unless a set has thousands of rows. The
+ * choice of engine may not depend on the rows, so it uses this lower cost, which suits about a
+ * thousand of them. */
 static const double USUAL_PRODUCT_COST = 3;
 /* Short states take less time than a chain's tables, and long ones may not fit in memory. */
 enum { LEAST_CHAIN_QUBITS = 13, MOST_STATE_QUBITS = 30 };
@@ -37,8 +38,8 @@ static bool state_fits(const qdp_encoder_config *config) {
     return state_bytes(config) <= (double)config->device->total_bytes;
 }
 
-/* The chain joins two vectors for each outcome, one after another. Where it would refuse so many,
- * and the states do not fit either, its refusal is the more useful one. */
+/* The chain takes the outcomes one after another, so many of them are left to the states. If
+ * neither engine can give them, the chain is chosen, since its refusal names the limit. */
 static bool suits_outcomes(const qdp_encoder *encoder, int64_t outcome_qubits) {
     const int qubits = encoder->config.qubits;
     if (outcome_qubits > QDP_MOST_CHAIN_MARGINAL_QUBITS) return !state_fits(&encoder->config);

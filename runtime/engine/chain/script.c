@@ -10,7 +10,7 @@
 
 #include "engine/chain/chain.h"
 
-/* The most entries that a row's saved vectors have, unless it needs blocks to stay near that. */
+/* A chain is cut into blocks if a row's saved vectors would have more entries than this. */
 enum { MOST_SAVED_ENTRIES = 1 << 17 };
 enum { NOWHERE = -1 };
 
@@ -144,8 +144,8 @@ static void read_word(writer *w, const word *at, int32_t saved) {
                                  .column = at->column, .stride = 1});
 }
 
-/* The words end in one block, and the vector is ready to sweep from the left unless there are more.
- */
+/* All these words end in one block. If the chain has only that block, the caller has started the
+ * sweep from the left. Otherwise the sweep resumes from a block's saved vector. */
 static void read_words(const blocks *b, const word *words, int32_t count) {
     writer *w = b->w;
     int32_t site = NOWHERE; /* of the vector from the left */

@@ -42,7 +42,7 @@ typedef struct {
     qdp_row_report report;
     qdp_gradient_memory gradient;
     qdp_chain_rule chain; /* with these rows, extended, and their slots */
-    /* Where a last level of sums may be left for the chain's kernel. */
+    /* Where a last level of sums may be left for the chain rule's kernel. */
     qdp_add_parts_args *last_sums;
 } qdp_part;
 
@@ -63,7 +63,7 @@ double qdp_part_budget(const qdp_device *device);
 /* Enqueues the sums of a part, into its slots. */
 typedef qdp_status qdp_sum_part(qdp_work *work, const void *context, const qdp_part *part,
                                 qdp_error *err);
-/* Takes a whole set through `sum_part` and the chain. */
+/* Takes a whole set through `sum_part` and the chain rule. */
 qdp_status qdp_run_set(const qdp_backward *b, const qdp_row_set *set, int64_t part_rows,
                        const qdp_chain_rule_memory *memory, qdp_sum_part *sum_part,
                        const void *context, qdp_error *err);

@@ -104,7 +104,8 @@ static qdp_cut best_parts(const qdp_products *p, const block_kind *kind, const q
     return faster(best, cut_with(&g, p->length, UNEVEN_PART));
 }
 
-/* Each block of rows reads the few columns again, which counts where the rows are not many more. */
+/* Each block of rows reads all the columns. Where there are only a few blocks, one fewer saves a
+ * noticeable share of the reads. */
 static const block_kind *kind_for_few_columns(const qdp_products *p) {
     if (p->rows <= SMALL_SIDE) return &small;
     const int64_t blocks = blocks_of(p, taller.shape);

@@ -81,8 +81,8 @@ static void plan_inner_products(qdp_tiles *tiles) {
                                                shape->dtype, whole.same_set);
 }
 
-/* Exchanges the encoder for its chain if that gives the overlaps. An empty matrix needs no state to
- * fit, but it still needs an engine that has states. */
+/* Exchanges the encoder for its chain if that gives the overlaps. Otherwise it checks that a state
+ * fits in memory. An empty matrix is spared that check, unless the encoder has no states at all. */
 static qdp_status choose_method(qdp_tiles *tiles, qdp_encoder **encoder, qdp_error *err) {
     const qdp_encoder *given = *encoder;
     QDP_TRY(qdp_choose_method(given, tiles->options.method, 0, &tiles->by_chain, err));

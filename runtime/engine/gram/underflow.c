@@ -126,7 +126,8 @@ static bool may_underflow(const qdp_tiles *tiles) {
            summary->length >= qdp_bloch_summary_length(LEAST_QUBITS);
 }
 
-/* Whether the matrix's last row starts with any zeros, which is far quicker than a sample. */
+/* Looks for zeros at the start of the matrix's last row. If there are none, the slower sample is
+ * skipped. */
 static qdp_status find_zeros(qdp_buffer *matrix, bool *found, qdp_error *err) {
     const qdp_layout *layout = &matrix->layout;
     const int64_t count = qdp_least(layout->shape.dims[1], SAMPLE_ROWS);

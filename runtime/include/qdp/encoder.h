@@ -34,7 +34,8 @@ qdp_status qdp_encoder_with_weights(qdp_encoder *encoder, qdp_buffer *weights, q
                                     qdp_error *err);
 qdp_encoder *qdp_encoder_retain(qdp_encoder *encoder);
 void qdp_encoder_release(qdp_encoder *encoder);
-/* The plan of a circuit that is too wide for states has no layers, and makes no new encoder. */
+/* If a circuit is too wide for states, its config's plan has no layers, and qdp_encoder_create
+ * refuses it. */
 const qdp_encoder_config *qdp_encoder_get_config(const qdp_encoder *encoder);
 /* The name of the engine that serves its measurements and Gram matrices unless a call names a
  * method: "amplitude", "basis", "product", "dense" or "chain". */

@@ -2,7 +2,8 @@
 -- a parity. So `cx`, `rz`, `cx`, which is how Qiskit writes a ZZ rotation, crosses a cut once and
 -- not twice. The gates wait here in a queue, and then go on to the wires.
 
--- Each phase may then cross the cuts that the two gates crossed, so more than two could raise the bond.
+-- Without the two gates, each phase may cross the cuts that they crossed. So with more than two phases
+-- between them, removing the gates could raise the bond.
 local MOST_PHASES = 2
 
 ---A call that waits. The qubits of a phase are a set, since they may still change.

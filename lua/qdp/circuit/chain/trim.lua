@@ -35,7 +35,7 @@ local function varies(gate, memo)
   return gate.angle ~= nil and atom_varies(gate.angle.atom, memo)
 end
 
----A new list, since a plan knows a fold by its table.
+---Returns a new list, since folds that are already in the plan are looked up by their list.
 ---@param items qdp.FoldItem[]
 ---@param memo qdp.FeatureMemo
 ---@return qdp.FoldItem[]
