@@ -15,6 +15,9 @@ target_link_libraries(qdp_objects
   PUBLIC PkgConfig::QDP_LIBRARIES ${LIBDEFLATE_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
 if(QDP_WITH_CUDA)
   target_link_libraries(qdp_objects PUBLIC CUDA::cudart_static)
+  # cuBLAS and cuSOLVER are loaded on first use, from here if they are nowhere else.
+  set_source_files_properties(kernels/cuda/matmul.cu kernels/cuda/solver.cu PROPERTIES
+    COMPILE_DEFINITIONS QDP_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 endif()
 
 # libstdc++ is linked statically, because conda's Arrow needs a newer one than the system's, and

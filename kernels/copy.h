@@ -20,13 +20,15 @@ typedef struct {
     const int64_t *rows; /* if set, row r of `to` is row rows[r] of `from` */
 } qdp_copy_args;
 
+typedef enum { QDP_FILL_VALUE, QDP_FILL_UNIFORM, QDP_FILL_NORMAL } qdp_fill_kind;
+
 typedef struct {
     qdp_shape shape;
     int64_t count;
     qdp_elements to;
-    bool random;
+    qdp_fill_kind kind;
     uint64_t seed;
-    double value[2]; /* {real, imaginary}, or for random values {low, high} */
+    double value[2]; /* {real, imaginary}, or for uniform values {low, high} */
 } qdp_fill_args;
 
 QDP_DECLARE_KERNEL(copy);
@@ -62,8 +64,16 @@ QDP_SHARED void qdp_fill_element(const qdp_fill_args *args, int64_t i) {
     void *data = args->to.data;
     const qdp_dtype dtype = args->to.dtype;
     const int64_t at = qdp_offset_of(&args->shape, &args->to, NULL, i);
-    if (!args->random) {
+    if (args->kind == QDP_FILL_VALUE) {
         qdp_store(data, dtype, at, args->value[0], args->value[1]);
+        return;
+    }
+    if (args->kind == QDP_FILL_NORMAL) { /* by Box and Muller's method */
+        const double radius =
+            sqrt(-2 * log(1 - qdp_uniform(qdp_subkey(args->seed, 0), (uint64_t)i)));
+        const double angle = 2 * M_PI * qdp_uniform(qdp_subkey(args->seed, 1), (uint64_t)i);
+        qdp_store(data, dtype, at, radius * cos(angle),
+                  dtype >= QDP_COMPLEX64 ? radius * sin(angle) : 0);
         return;
     }
     const double low = args->value[0], high = args->value[1];

@@ -5,6 +5,8 @@
 
 QDP_BEGIN_C
 
+enum { QDP_MAX_GPUS = 64 };
+
 /* What a kernel may assume of its device. */
 typedef struct {
     bool gpu;
@@ -95,6 +97,13 @@ typedef enum {
     QDP_ROW_NOT_A_BIT,  /* a plan with `bits` */
     QDP_ROW_BAD_WEIGHT, /* the row is fine, but a weight is not finite */
     QDP_ROW_BAD_ANGLE,  /* finite features gave an angle that is not */
+    /* Solvers and optimisers report their faults in the same way. */
+    QDP_ROW_BAD_MATRIX,
+    QDP_ROW_BAD_RIGHT_SIDE,
+    QDP_ROW_ASYMMETRIC,
+    QDP_ROW_SINGULAR,
+    QDP_ROW_NO_CONVERGENCE,
+    QDP_ROW_BAD_GRADIENT,
 } qdp_row_fault;
 
 /* Where a kernel reports bad rows: host memory that the device can reach. */

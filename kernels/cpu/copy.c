@@ -42,7 +42,7 @@ static void fill_piece(void *context, int64_t piece, int slot) {
     (void)slot;
     const qdp_fill_args *args = context;
     const int64_t first = piece * PIECE, count = qdp_least(args->count - first, PIECE);
-    if (args->random || args->shape.ndim > 1 || args->to.strides[0] != 1) {
+    if (args->kind != QDP_FILL_VALUE || args->shape.ndim > 1 || args->to.strides[0] != 1) {
         for (int64_t i = 0; i < count; i++) qdp_fill_element(args, first + i);
         return;
     }

@@ -65,6 +65,8 @@ function Encoder.fields.order(self) return encoder.recipe(self).spec.order end
 function Encoder.fields.weights(self) return encoder.recipe(self):weights() end
 function Encoder.fields.spec(self) return encoder.recipe(self):copy_spec() end
 
+Encoder.metatable.__call = Encoder.methods.encode
+
 function Encoder.metatable.__tostring(self)
   local qubits = self.qubits and options.counted(self.qubits, "qubit")
   return ("Encoder(%s, %s, %s, %s order, %s)"):format(

@@ -14,8 +14,13 @@ qdp.buffer = native.buffer
 qdp.empty = native.empty
 qdp.zeros = native.zeros
 qdp.random = native.random
+qdp.normal = native.normal
 qdp.concat = native.concat
 qdp.from_dlpack = require("qdp.exchange").from_dlpack
+
+require "qdp.buffer"
+qdp.add, qdp.sub, qdp.mul, qdp.div, qdp.pow = native.add, native.sub, native.mul, native.div, native.pow
+qdp.matmul, qdp.solve, qdp.eigh, qdp.allclose = native.matmul, native.solve, native.eigh, native.allclose
 
 local files = require "qdp.files"
 qdp.open, qdp.load, qdp.save, qdp.inspect = files.open, files.load, files.save, files.inspect
@@ -36,6 +41,8 @@ require "qdp.gram"
 local measure = require "qdp.measure"
 qdp.expectation, qdp.bloch, qdp.probabilities = measure.expectation, measure.bloch, measure.probabilities
 qdp.sample, qdp.fidelity, qdp.alignment = measure.sample, native.fidelity, measure.alignment
+
+qdp.adam = require "qdp.models.adam"
 
 require "qdp.display"
 qdp.plot = require("qdp.plot").show

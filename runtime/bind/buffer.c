@@ -105,6 +105,33 @@ BIND_METHOD(bind_buffer_type, reshape) {
     return 1;
 }
 
+typedef qdp_status viewer(qdp_buffer *, qdp_buffer **, qdp_error *);
+
+/* A view needs no stream. With `out`, its values are copied there. */
+static int push_view(lua_State *L, viewer *view) {
+    lua_settop(L, 2);
+    qdp_buffer **viewed = bind_new_buffer(L), **copied = bind_new_buffer(L);
+    qdp_buffer *buffer = bind_check_buffer(L, 1);
+    BIND_ALLOW_OPTIONS(L, 2, "stream", "out");
+    const qdp_call call = bind_call_options(L, 2);
+    BIND_CALL(L, view(buffer, viewed, &err));
+    if (!call.out) {
+        lua_pop(L, 1);
+        return 1;
+    }
+    qdp_device *device = bind_device_of(call.out);
+    BIND_ALLOCATE(
+        L, device,
+        qdp_buffer_to(*viewed, device, qdp_buffer_layout(*viewed)->dtype, &call, copied, &err));
+    bind_drop(L, 3);
+    return bind_result(L, 2);
+}
+
+BIND_METHOD(bind_buffer_type, transpose) { return push_view(L, qdp_buffer_transpose); }
+BIND_METHOD(bind_buffer_type, real) { return push_view(L, qdp_buffer_real); }
+/* lua/qdp/buffer.lua builds Buffer:imag on this. */
+BIND_FUNCTION(imaginary_parts) { return push_view(L, qdp_buffer_imag); }
+
 BIND_METHOD(bind_buffer_type, wait) {
     BIND_CALL(L, qdp_buffer_wait(bind_check_buffer(L, 1), &err));
     lua_settop(L, 1);

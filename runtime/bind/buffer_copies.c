@@ -35,6 +35,12 @@ BIND_METHOD(bind_buffer_type, astype) {
 
 BIND_METHOD(bind_buffer_type, copy_from) {
     lua_settop(L, 3);
+    if (lua_type(L, 2) == LUA_TNUMBER) { /* one value, to be broadcast */
+        lua_createtable(L, 1, 0);
+        lua_pushvalue(L, 2);
+        lua_rawseti(L, -2, 1);
+        lua_replace(L, 2);
+    }
     qdp_buffer *from = bind_check_data(L, 2);
     qdp_buffer *to = bind_check_buffer(L, 1);
     BIND_ALLOW_OPTIONS(L, 3, "stream");
@@ -90,9 +96,11 @@ BIND_FUNCTION(concat) {
         parts[i] = bind_check_buffer(L, -1);
         lua_pop(L, 1);
     }
-    BIND_ALLOW_OPTIONS(L, 2, "stream", "out");
+    BIND_ALLOW_OPTIONS(L, 2, "axis", "stream", "out");
+    const int axes = qdp_buffer_layout(parts[0])->shape.ndim;
+    const int axis = (int)bind_integer_option(L, 2, "axis", 1, axes, 1) - 1;
     const qdp_call call = bind_call_options(L, 2);
     BIND_ALLOCATE(L, bind_device_of(parts[0]),
-                  qdp_buffer_concat(parts, count, &call, result, &err));
+                  qdp_buffer_concat_along(parts, count, axis, &call, result, &err));
     return bind_result(L, 2);
 }

@@ -1,4 +1,5 @@
-/* qdp.buffer, qdp.empty, qdp.zeros and qdp.random. Each takes its options as argument 2. */
+/* qdp.buffer, qdp.empty, qdp.zeros, qdp.random and qdp.normal. Each takes its options as
+ * argument 2. */
 #include <string.h>
 
 #include "bind/bind.h"
@@ -77,6 +78,14 @@ BIND_FUNCTION(random) {
     const double high = bind_number_option(L, OPTIONS, "high", 1);
     qdp_buffer *buffer = push_shaped(L);
     BIND_CALL(L, qdp_buffer_random(buffer, seed, low, high, bind_stream_option(L, OPTIONS), &err));
+    return 1;
+}
+
+BIND_FUNCTION(normal) {
+    BIND_ALLOW_OPTIONS(L, OPTIONS, PLACEMENT_OPTIONS, "seed");
+    const uint64_t seed = bind_seed_option(L, OPTIONS);
+    qdp_buffer *buffer = push_shaped(L);
+    BIND_CALL(L, qdp_buffer_normal(buffer, seed, bind_stream_option(L, OPTIONS), &err));
     return 1;
 }
 

@@ -200,6 +200,18 @@ static qdp_status read_element(qdp_buffer *buffer, const int64_t *at, void *elem
     return status;
 }
 
+/* Pushes an element, which is two numbers if it is complex. */
+static int push_element(lua_State *L, qdp_buffer *buffer, const int64_t *at) {
+    const qdp_dtype dtype = qdp_buffer_layout(buffer)->dtype;
+    double element[2], parts[2];
+    BIND_CALL(L, read_element(buffer, at, element, &err));
+    qdp_dtype_load(dtype, element, parts);
+    lua_pushnumber(L, parts[0]);
+    if (!qdp_dtype_is_complex(dtype)) return 1;
+    lua_pushnumber(L, parts[1]);
+    return 2;
+}
+
 BIND_METHOD(bind_buffer_type, get) {
     qdp_buffer *buffer = bind_check_buffer(L, 1);
     const qdp_layout layout = *qdp_buffer_layout(buffer);
@@ -214,11 +226,14 @@ BIND_METHOD(bind_buffer_type, get) {
         (void)snprintf(what, sizeof what, "index %d", axis + 1);
         at[axis] = bind_check_integer(L, axis + 2, what, 1, layout.shape.dims[axis]) - 1;
     }
-    double element[2], parts[2];
-    BIND_CALL(L, read_element(buffer, at, element, &err));
-    qdp_dtype_load(layout.dtype, element, parts);
-    lua_pushnumber(L, parts[0]);
-    if (!qdp_dtype_is_complex(layout.dtype)) return 1;
-    lua_pushnumber(L, parts[1]);
-    return 2;
+    return push_element(L, buffer, at);
+}
+
+BIND_METHOD(bind_buffer_type, item) {
+    qdp_buffer *buffer = bind_check_buffer(L, 1);
+    if (qdp_buffer_count(buffer) != 1)
+        bind_error(
+            L, ":item() reads a buffer of one value, not one of shape %s; use :get or :totable()",
+            qdp_format_shape(qdp_buffer_layout(buffer)->shape).text);
+    return push_element(L, buffer, (const int64_t[QDP_MAX_DIMS]){0});
 }

@@ -117,8 +117,8 @@ static qdp_layout slice_of(const qdp_buffer *buffer, int axis, int64_t first, in
     return layout;
 }
 
-static qdp_status slice(qdp_buffer *buffer, int axis, int64_t first, int64_t count,
-                        qdp_buffer **out, qdp_error *err) {
+qdp_status qdp_buffer_slice(qdp_buffer *buffer, int axis, int64_t first, int64_t count,
+                            qdp_buffer **out, qdp_error *err) {
     const char *what = axis ? "columns" : "rows";
     if (axis >= buffer->layout.shape.ndim)
         return qdp_fail(err, QDP_EINVAL, "a buffer of one axis has no columns");
@@ -133,12 +133,12 @@ static qdp_status slice(qdp_buffer *buffer, int axis, int64_t first, int64_t cou
 
 qdp_status qdp_buffer_rows(qdp_buffer *buffer, int64_t first, int64_t count, qdp_buffer **out,
                            qdp_error *err) {
-    return slice(buffer, 0, first, count, out, err);
+    return qdp_buffer_slice(buffer, 0, first, count, out, err);
 }
 
 qdp_status qdp_buffer_columns(qdp_buffer *buffer, int64_t first, int64_t count, qdp_buffer **out,
                               qdp_error *err) {
-    return slice(buffer, 1, first, count, out, err);
+    return qdp_buffer_slice(buffer, 1, first, count, out, err);
 }
 
 qdp_status qdp_buffer_reshape(qdp_buffer *buffer, qdp_shape shape, qdp_buffer **out,
@@ -166,6 +166,35 @@ qdp_status qdp_buffer_reshape(qdp_buffer *buffer, qdp_shape shape, qdp_buffer **
                         qdp_format_shape(buffer->layout.shape).text, qdp_format_shape(shape).text,
                         fault);
     return view(buffer, &layout, qdp_shapes_equal(resolved, buffer->layout.shape), out, err);
+}
+
+qdp_status qdp_buffer_transpose(qdp_buffer *buffer, qdp_buffer **out, qdp_error *err) {
+    qdp_layout layout = buffer->layout;
+    for (int axis = 0, from = layout.shape.ndim - 1; from >= 0; axis++, from--) {
+        layout.shape.dims[axis] = buffer->layout.shape.dims[from];
+        layout.strides[axis] = buffer->layout.strides[from];
+    }
+    return view(buffer, &layout, false, out, err);
+}
+
+static qdp_status part_view(qdp_buffer *buffer, size_t part, qdp_buffer **out, qdp_error *err) {
+    qdp_layout layout = buffer->layout;
+    layout.dtype = layout.dtype == QDP_COMPLEX64 ? QDP_FLOAT32 : QDP_FLOAT64;
+    for (int axis = 0; axis < layout.shape.ndim; axis++) layout.strides[axis] *= 2;
+    if (qdp_buffer_count(buffer))
+        layout.data = (char *)layout.data + part * qdp_dtype_size(layout.dtype);
+    return view(buffer, &layout, false, out, err);
+}
+
+qdp_status qdp_buffer_real(qdp_buffer *buffer, qdp_buffer **out, qdp_error *err) {
+    if (qdp_dtype_is_complex(buffer->layout.dtype)) return part_view(buffer, 0, out, err);
+    return view(buffer, &buffer->layout, true, out, err);
+}
+
+qdp_status qdp_buffer_imag(qdp_buffer *buffer, qdp_buffer **out, qdp_error *err) {
+    if (qdp_dtype_is_complex(buffer->layout.dtype)) return part_view(buffer, 1, out, err);
+    return qdp_fail(err, QDP_EINVAL, "a buffer of %s has no imaginary parts",
+                    qdp_dtype_name(buffer->layout.dtype));
 }
 
 qdp_status qdp_buffer_await(qdp_buffer *buffer, bool write, const qdp_stream_ref *stream,

@@ -73,12 +73,46 @@ static qdp_status check_conversion(qdp_dtype to, qdp_dtype from, qdp_error *err)
                     qdp_dtype_name(from), qdp_dtype_name(to));
 }
 
-qdp_status qdp_buffer_copy(qdp_buffer *to, qdp_buffer *from, qdp_stream *stream, qdp_error *err) {
-    if (!qdp_shapes_equal(to->layout.shape, from->layout.shape))
+/* Gives a view the shape, by repeating it as NumPy does. Returns false if the shapes do not fit. */
+static bool broadcast(qdp_layout *view, qdp_shape shape) {
+    qdp_layout result = *view;
+    result.shape = shape;
+    memset(result.strides, 0, sizeof result.strides);
+    for (int own = view->shape.ndim - 1, axis = shape.ndim - 1; own >= 0; own--, axis--) {
+        if (view->shape.dims[own] == 1) continue;
+        if (axis < 0 || view->shape.dims[own] != shape.dims[axis]) return false;
+        result.strides[axis] = view->strides[own];
+    }
+    *view = result;
+    return true;
+}
+
+/* The values cross to the target's device before they are repeated. */
+static qdp_status copy_broadcast(qdp_buffer *to, qdp_buffer *from, qdp_stream *stream,
+                                 qdp_error *err) {
+    qdp_device *device = to->layout.device;
+    qdp_layout layout = from->layout;
+    if (!broadcast(&layout, to->layout.shape))
         return qdp_fail(err, QDP_EINVAL, "cannot copy shape %s into shape %s",
                         qdp_format_shape(from->layout.shape).text,
                         qdp_format_shape(to->layout.shape).text);
+    qdp_buffer *source = NULL;
+    if (layout.device == device) {
+        QDP_TRY(qdp_buffer_over(from->allocation, &layout, &source, err));
+    } else {
+        stream = if_on(stream, device);
+        const qdp_call call = {qdp_is_gpu(device) ? stream : NULL, NULL};
+        QDP_TRY(qdp_buffer_to(from, device, layout.dtype, &call, &source, err));
+    }
+    const qdp_status status = qdp_buffer_copy(to, source, stream, err);
+    qdp_buffer_release(source);
+    return status;
+}
+
+qdp_status qdp_buffer_copy(qdp_buffer *to, qdp_buffer *from, qdp_stream *stream, qdp_error *err) {
     QDP_TRY(check_conversion(to->layout.dtype, from->layout.dtype, err));
+    if (!qdp_shapes_equal(to->layout.shape, from->layout.shape))
+        return copy_broadcast(to, from, stream, err);
     qdp_meta *meta = qdp_buffer_get_meta(from); /* before a write that may overlap clears it */
     qdp_status status = route(to, from, stream, err);
     if (status == QDP_OK) status = qdp_pass_meta(stream, to, meta, from, err);
@@ -162,49 +196,58 @@ qdp_status qdp_buffer_take(qdp_buffer *buffer, const int64_t *rows, int64_t coun
     return qdp_work_finish(&work, status, &result, out, err);
 }
 
-static qdp_status joined_shape(qdp_buffer *const *parts, int count, qdp_shape *shape,
+static qdp_status joined_shape(qdp_buffer *const *parts, int count, int axis, qdp_shape *shape,
                                qdp_error *err) {
     if (count < 1) return qdp_fail(err, QDP_EINVAL, "concat needs at least one buffer");
     const qdp_layout *first = &parts[0]->layout;
-    int64_t rows = 0;
+    if (axis < 0 || axis >= first->shape.ndim)
+        return qdp_fail(err, QDP_EINVAL, "a buffer of shape %s has no axis %.0f to join along",
+                        qdp_format_shape(first->shape).text, (double)axis + 1);
+    int64_t length = 0;
     for (int i = 0; i < count; i++) {
         const qdp_layout *part = &parts[i]->layout;
         *shape = first->shape;
-        shape->dims[0] = part->shape.dims[0];
+        shape->dims[axis] = part->shape.dims[axis];
         if (part->dtype != first->dtype || !qdp_shapes_equal(part->shape, *shape) ||
-            __builtin_add_overflow(rows, part->shape.dims[0], &rows))
+            __builtin_add_overflow(length, part->shape.dims[axis], &length))
             return qdp_fail(err, QDP_EINVAL, "cannot join buffer %d, %s %s, to buffer 1, %s %s",
                             i + 1, qdp_format_shape(part->shape).text, qdp_dtype_name(part->dtype),
                             qdp_format_shape(first->shape).text, qdp_dtype_name(first->dtype));
     }
-    shape->dims[0] = rows;
+    shape->dims[axis] = length;
     return QDP_OK;
 }
 
-static qdp_status join(qdp_buffer *result, qdp_buffer *const *parts, int count, qdp_stream *stream,
-                       qdp_error *err) {
+static qdp_status join(qdp_buffer *result, qdp_buffer *const *parts, int count, int axis,
+                       qdp_stream *stream, qdp_error *err) {
     qdp_status status = QDP_OK;
     int64_t first = 0;
     for (int i = 0; i < count && status == QDP_OK; i++) {
-        const int64_t rows = parts[i]->layout.shape.dims[0];
+        const int64_t length = parts[i]->layout.shape.dims[axis];
         qdp_buffer *place = NULL;
         /* An empty result would get no metadata through a view. */
-        if (result->layout.shape.dims[0] == 0) place = qdp_buffer_retain(result);
-        else QDP_TRY(qdp_buffer_rows(result, first, rows, &place, err));
+        if (result->layout.shape.dims[axis] == 0) place = qdp_buffer_retain(result);
+        else QDP_TRY(qdp_buffer_slice(result, axis, first, length, &place, err));
         /* A CPU stream cannot fetch a part from a GPU. */
         const bool fetched =
             !qdp_is_gpu(result->layout.device) && qdp_is_gpu(parts[i]->layout.device);
-        status = qdp_buffer_copy(place, parts[i], fetched ? NULL : stream, err);
+        /* Metadata describes whole rows, so it does not follow a part of one. */
+        status = (axis ? route : qdp_buffer_copy)(place, parts[i], fetched ? NULL : stream, err);
         qdp_buffer_release(place);
-        first += rows;
+        first += length;
     }
     return status;
 }
 
 qdp_status qdp_buffer_concat(qdp_buffer *const *parts, int count, const qdp_call *call,
                              qdp_buffer **out, qdp_error *err) {
+    return qdp_buffer_concat_along(parts, count, 0, call, out, err);
+}
+
+qdp_status qdp_buffer_concat_along(qdp_buffer *const *parts, int count, int axis,
+                                   const qdp_call *call, qdp_buffer **out, qdp_error *err) {
     qdp_shape shape = {0};
-    QDP_TRY(joined_shape(parts, count, &shape, err));
+    QDP_TRY(joined_shape(parts, count, axis, &shape, err));
     qdp_device *device = parts[0]->layout.device;
     const qdp_dtype dtype = parts[0]->layout.dtype;
     qdp_buffer *result = NULL;
@@ -216,10 +259,11 @@ qdp_status qdp_buffer_concat(qdp_buffer *const *parts, int count, const qdp_call
         overlaps |= qdp_regions_overlap(&written, &read);
     }
     if (!overlaps)
-        return qdp_buffer_deliver(join(result, parts, count, stream_of(call), err), result, out);
+        return qdp_buffer_deliver(join(result, parts, count, axis, stream_of(call), err), result,
+                                  out);
     qdp_buffer *joined = NULL;
-    qdp_status status =
-        qdp_buffer_concat(parts, count, &(qdp_call){stream_of(call), NULL}, &joined, err);
+    qdp_status status = qdp_buffer_concat_along(parts, count, axis,
+                                                &(qdp_call){stream_of(call), NULL}, &joined, err);
     if (status == QDP_OK) status = qdp_buffer_copy(result, joined, stream_of(call), err);
     qdp_buffer_release(joined);
     return qdp_buffer_deliver(status, result, out);

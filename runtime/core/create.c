@@ -59,6 +59,15 @@ qdp_status qdp_buffer_random(qdp_buffer *buffer, uint64_t seed, double low, doub
     if (!(low <= high) || !isfinite(high - low))
         return qdp_fail(err, QDP_EINVAL,
                         "random needs finite bounds with low <= high, not %g and %g", low, high);
-    return fill(buffer, (qdp_fill_args){.random = true, .seed = seed, .value = {low, high}}, stream,
-                err);
+    return fill(buffer,
+                (qdp_fill_args){.kind = QDP_FILL_UNIFORM, .seed = seed, .value = {low, high}},
+                stream, err);
+}
+
+qdp_status qdp_buffer_normal(qdp_buffer *buffer, uint64_t seed, qdp_stream *stream,
+                             qdp_error *err) {
+    if (buffer->layout.dtype < QDP_FLOAT16)
+        return qdp_fail(err, QDP_EINVAL, "normal values need a floating dtype, not %s",
+                        qdp_dtype_name(buffer->layout.dtype));
+    return fill(buffer, (qdp_fill_args){.kind = QDP_FILL_NORMAL, .seed = seed}, stream, err);
 }

@@ -6,7 +6,7 @@
 #include "backend/backend.h"
 #include "qdp/device.h"
 
-enum { QDP_MAX_GPUS = 64, QDP_MAX_DEVICES = 1 + QDP_MAX_GPUS };
+enum { QDP_MAX_DEVICES = 1 + QDP_MAX_GPUS };
 
 /* A file that has state for each device keeps it in its own array, at the device's `index`. */
 struct qdp_device {

@@ -16,6 +16,9 @@ qdp_status qdp_buffer_allocate(qdp_device *device, qdp_dtype dtype, qdp_shape sh
 /* A view of an allocation, which it retains. */
 qdp_status qdp_buffer_over(qdp_allocation *allocation, const qdp_layout *layout, qdp_buffer **out,
                            qdp_error *err);
+/* A view of `count` items along an axis. */
+qdp_status qdp_buffer_slice(qdp_buffer *buffer, int axis, int64_t first, int64_t count,
+                            qdp_buffer **out, qdp_error *err);
 /* Makes `stream`, or the host with NULL, wait until it may read or write the view. */
 qdp_status qdp_buffer_await(qdp_buffer *buffer, bool write, const qdp_stream_ref *stream,
                             qdp_error *err);

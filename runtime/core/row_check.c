@@ -216,8 +216,8 @@ bool qdp_check_set_tie_to_stream_locked(const qdp_check_set *set, uint64_t strea
 /* ---- Raising ---- */
 
 static void describe(qdp_row_fault fault, int64_t row, const char *origin, qdp_error *err) {
-    if (fault == QDP_ROW_BAD_WEIGHT) {
-        qdp_fail(err, QDP_EDATA, "a weight is NaN or infinite; weights must be finite");
+    if (qdp_rowless_fault_text(fault)) {
+        qdp_fail(err, QDP_EDATA, "%s", qdp_rowless_fault_text(fault));
         return;
     }
     qdp_fail(err, QDP_EDATA, "row %" PRId64 " %s", row + 1, qdp_row_fault_text(fault));

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/capture.h"
+#include "core/elementwise.h"
 
 qdp_status qdp_work_begin(qdp_work *work, qdp_device *device, qdp_stream *stream, qdp_error *err) {
     *work = (qdp_work){.device = device, .stream = stream, .borrowed = !stream};
@@ -168,6 +169,9 @@ qdp_status qdp_work_copy(qdp_work *work, const qdp_layout *to, const qdp_layout 
         args.from.strides[0] == 1)
         return qdp_work_transfer(work, to->data, from->data,
                                  (size_t)args.count * qdp_dtype_size(to->dtype), err);
+    if (!rows && qdp_is_working_dtype(to->dtype))
+        return qdp_work_elementwise(
+            work, &(qdp_elementwise){QDP_MATH_COPY, to->dtype, .in = {from}}, to, err);
     return qdp_work_launch(work, &copy, &args, err);
 }
 

@@ -103,9 +103,18 @@ static int box_gc(lua_State *L) {
     return 0;
 }
 
+/* A type may have a metamethod `__indexed`, which raises advice for `value[1]`. */
+static void refuse_number(lua_State *L) {
+    const int arguments = lua_gettop(L);
+    if (lua_type(L, 2) != LUA_TNUMBER || !luaL_getmetafield(L, 1, "__indexed")) return;
+    lua_insert(L, 1);
+    lua_call(L, arguments, 0);
+}
+
 /* The upvalues are the methods and the fields. */
 static int box_index(lua_State *L) {
     lua_settop(L, 2);
+    refuse_number(L);
     lua_pushvalue(L, 2);
     lua_rawget(L, lua_upvalueindex(1));
     if (!lua_isnil(L, -1)) return 1;
@@ -118,6 +127,7 @@ static int box_index(lua_State *L) {
 }
 
 static int box_newindex(lua_State *L) {
+    refuse_number(L);
     bind_error(L, "cannot set %s of %s", bind_describe(L, 2), bind_describe(L, 1));
 }
 

@@ -10,6 +10,7 @@
 #ifndef QDP_H
 #define QDP_H
 
+#include "qdp/array.h"
 #include "qdp/base.h"
 #include "qdp/buffer.h"
 #include "qdp/columns.h"
@@ -23,6 +24,7 @@
 #include "qdp/io.h"
 #include "qdp/label_sink.h"
 #include "qdp/measure.h"
+#include "qdp/operations.h"
 #include "qdp/options.h"
 #include "qdp/pipeline.h"
 #include "qdp/plan.h"

@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath
 
 # Each layer, lowest first, with its headers in runtime/include/qdp. docs/design.md draws them.
 LAYERS = {
-    "base": ["base", "dlpack", "options", "plan", "shard"],
+    "base": ["base", "dlpack", "operations", "options", "plan", "shard"],
     "kernels": [],
     "backend": [],
     "core": ["buffer", "device", "exchange"],
-    "array": ["floor"],
+    "array": ["array", "floor"],
     "circuit": [],
     "engine": ["display", "encoder", "gradient", "measure"],
     "io": ["columns", "io", "label_sink"],

@@ -5,6 +5,7 @@
 local ffi = require "ffi"
 local expression = require "qdp.circuit.expression"
 local limits = require "qdp.circuit.limits"
+local native = require "qdp.native"
 local options = require "qdp.options"
 local weights = require "qdp.circuit.weights"
 
@@ -92,11 +93,12 @@ function symbol.take_nodes()
   return taken
 end
 
----The functions that take symbols: `qdp.math`.
+---The functions that take symbols, and buffers too: `qdp.math`.
 ---@type table<string, any>
 symbol.math = { pi = math.pi }
 for _, name in ipairs(expression.FUNCTIONS) do
   symbol.math[name] = function(value, extra)
+    if options.type(value) == "Buffer" then return native.math(name, value, extra) end
     if type(extra) ~= "nil" then options.fail("qdp.math.%s takes one argument", name) end
     return symbol.apply(name, value)
   end

@@ -63,6 +63,11 @@ qdp_status qdp_buffer_columns(qdp_buffer *buffer, int64_t first, int64_t count, 
 /* One size may be -1. Fails where the strides allow no view of that shape. */
 qdp_status qdp_buffer_reshape(qdp_buffer *buffer, qdp_shape shape, qdp_buffer **out,
                               qdp_error *err);
+/* Reverses the order of the axes. */
+qdp_status qdp_buffer_transpose(qdp_buffer *buffer, qdp_buffer **out, qdp_error *err);
+/* The real or the imaginary parts. A real buffer has no imaginary parts to view, and is refused. */
+qdp_status qdp_buffer_real(qdp_buffer *buffer, qdp_buffer **out, qdp_error *err);
+qdp_status qdp_buffer_imag(qdp_buffer *buffer, qdp_buffer **out, qdp_error *err);
 
 /* Waits for all pending work on the view, then raises the oldest unseen bad row that it was
  * computed from. */
@@ -75,9 +80,9 @@ qdp_status qdp_buffer_read(qdp_buffer *buffer, void *host, qdp_error *err);
  * none. */
 qdp_status qdp_buffer_bad_rows(qdp_buffer *buffer, int64_t **rows, int64_t *count, qdp_error *err);
 
-/* Copies between any devices, strides and dtypes; the shapes must be equal, and the views may
- * overlap. Complex to real is refused. Between a GPU and pageable memory the call blocks until the
- * host's side is done. */
+/* Copies between any devices, strides and dtypes; `from` is broadcast to the shape of `to`, and the
+ * views may overlap. Complex to real is refused. Between a GPU and pageable memory the call blocks
+ * until the host's side is done. */
 qdp_status qdp_buffer_copy(qdp_buffer *to, qdp_buffer *from, qdp_stream *stream, qdp_error *err);
 /* Always makes a compact copy. A download on a stream goes to pinned memory and does not block. */
 qdp_status qdp_buffer_to(qdp_buffer *buffer, qdp_device *device, qdp_dtype dtype,
@@ -88,11 +93,17 @@ qdp_status qdp_buffer_take(qdp_buffer *buffer, const int64_t *rows, int64_t coun
 /* Joins rows, on the first part's device. The parts must agree in dtype and in the other axes. */
 qdp_status qdp_buffer_concat(qdp_buffer *const *parts, int count, const qdp_call *call,
                              qdp_buffer **out, qdp_error *err);
+/* The same along any axis. */
+qdp_status qdp_buffer_concat_along(qdp_buffer *const *parts, int count, int axis,
+                                   const qdp_call *call, qdp_buffer **out, qdp_error *err);
 qdp_status qdp_buffer_fill(qdp_buffer *buffer, double real, double imag, qdp_stream *stream,
                            qdp_error *err);
 /* Uniform in [low, high). A value depends on the seed and its position alone, not on the device. */
 qdp_status qdp_buffer_random(qdp_buffer *buffer, uint64_t seed, double low, double high,
                              qdp_stream *stream, qdp_error *err);
+/* Standard normal values of a floating dtype, and so is each part of a complex one. They agree
+ * between devices to within rounding. */
+qdp_status qdp_buffer_normal(qdp_buffer *buffer, uint64_t seed, qdp_stream *stream, qdp_error *err);
 
 QDP_END_API
 #endif

@@ -1,0 +1,110 @@
+/* A loop for each elementwise operation. The file that includes this one defines `real`. */
+#pragma once
+
+#include "base/simd.h"
+#include "kernels/cpu/elementwise_block.h"
+
+/* glibc has vector versions of these, but its header declares them only under -ffast-math. */
+#if defined(__x86_64__) && !defined(__clang__) && __GLIBC_PREREQ(2, 35)
+#define QDP_HAS_VECTOR_VERSION(NAME, function)                                                     \
+    __attribute__((simd("notinbranch"))) __typeof__(function)(function);                           \
+    __attribute__((simd("notinbranch"))) __typeof__(function##f) function##f;
+QDP_EACH_FUNCTION(QDP_HAS_VECTOR_VERSION)
+QDP_HAS_VECTOR_VERSION(POW, pow)
+QDP_HAS_VECTOR_VERSION(HYPOT, hypot)
+#endif
+
+#include <tgmath.h>
+
+#define EACH_ITEM _Pragma("GCC ivdep") for (int64_t i = 0; i < count; i++)
+
+QDP_INLINE void real_loops(const qdp_elementwise_args *args, real *out, const real *a,
+                           const real *b, int64_t count) {
+    const real atol = (real)args->atol, rtol = (real)args->rtol;
+#define LOOP(NAME, value)                                                                          \
+    case QDP_MATH_##NAME: EACH_ITEM out[i] = (value); break;
+#define FUNCTION(NAME, function) LOOP(NAME, function(a[i]))
+    switch (args->operation) {
+        LOOP(ADD, a[i] + b[i])
+        LOOP(SUB, a[i] - b[i])
+        LOOP(MUL, a[i] * b[i])
+        LOOP(DIV, a[i] / b[i])
+        LOOP(POW, pow(a[i], b[i]))
+        LOOP(NEG, -a[i])
+        LOOP(ABS, fabs(a[i]))
+        LOOP(EXCESS, a[i] == b[i] ? -INFINITY : fabs(a[i] - b[i]) - (atol + rtol * fabs(b[i])))
+        QDP_EACH_FUNCTION(FUNCTION)
+    default: EACH_ITEM out[i] = a[i];
+    }
+#undef FUNCTION
+#undef LOOP
+}
+
+static complex_real complex_power(complex_real a, complex_real b) {
+    if (b == 0) return 1;
+    return a == 0 && creal(b) > 0 ? a : pow(a, b);
+}
+
+/* These call the C library for each item. */
+static void complex_functions(int operation, complex_real *out, const complex_real *a,
+                              const complex_real *b, int64_t count) {
+#define FUNCTION(NAME, function)                                                                   \
+    case QDP_MATH_##NAME: EACH_ITEM out[i] = function(a[i]); break;
+    switch (operation) {
+        QDP_EACH_FUNCTION(FUNCTION)
+    default: EACH_ITEM out[i] = complex_power(a[i], b[i]);
+    }
+#undef FUNCTION
+}
+
+/* The squares of floats cannot overflow a double. */
+QDP_INLINE real magnitude(real re, real im) {
+    if (sizeof(real) == sizeof(double)) return hypot(re, im);
+    return (real)sqrt((double)re * re + (double)im * im);
+}
+
+QDP_INLINE void complex_loops(const qdp_elementwise_args *args, real *out, const real *a,
+                              const real *b, int64_t count) {
+    const real atol = (real)args->atol, rtol = (real)args->rtol;
+    switch (args->operation) {
+    case QDP_MATH_MUL:
+        EACH_ITEM {
+            const real ar = a[2 * i], ai = a[2 * i + 1], br = b[2 * i], bi = b[2 * i + 1];
+            out[2 * i] = ar * br - ai * bi;
+            out[2 * i + 1] = ar * bi + ai * br;
+        }
+        break;
+    case QDP_MATH_DIV:
+        EACH_ITEM {
+            const real ar = a[2 * i], ai = a[2 * i + 1], br = b[2 * i], bi = b[2 * i + 1];
+            QDP_COMPLEX_QUOTIENT(real, out[2 * i], out[2 * i + 1], ar, ai, br, bi);
+        }
+        break;
+    case QDP_MATH_CONJ: EACH_ITEM out[2 * i] = a[2 * i], out[2 * i + 1] = -a[2 * i + 1]; break;
+    case QDP_MATH_ABS: EACH_ITEM out[i] = magnitude(a[2 * i], a[2 * i + 1]); break;
+    case QDP_MATH_EXCESS:
+        EACH_ITEM {
+            const real ar = a[2 * i], ai = a[2 * i + 1], br = b[2 * i], bi = b[2 * i + 1];
+            const real excess = magnitude(ar - br, ai - bi) - (atol + rtol * magnitude(br, bi));
+            out[i] = ar == br && ai == bi ? -INFINITY : excess;
+        }
+        break;
+    default:
+        complex_functions(args->operation, (complex_real *)out, (const complex_real *)a,
+                          (const complex_real *)b, count);
+    }
+}
+
+QDP_INLINE void compute_body(const qdp_elementwise_args *args, void *out, const void *a,
+                             const void *b, int64_t count) {
+    const int operation = args->operation;
+    const bool by_parts = operation == QDP_MATH_ADD || operation == QDP_MATH_SUB ||
+                          operation == QDP_MATH_NEG || operation == QDP_MATH_COPY;
+    const bool is_complex = args->dtype >= QDP_COMPLEX64;
+    if (is_complex && !by_parts) complex_loops(args, out, a, b, count & -QDP_BLOCK_MULTIPLE);
+    else real_loops(args, out, a, b, (count << is_complex) & -QDP_BLOCK_MULTIPLE);
+}
+QDP_VECTORISED(compute,
+               (const qdp_elementwise_args *args, void *out, const void *a, const void *b,
+                int64_t count),
+               (args, out, a, b, count))

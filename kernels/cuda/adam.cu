@@ -1,0 +1,5 @@
+// Adam on a GPU.
+#include "kernels/adam.h"
+#include "kernels/cuda/each.cuh"
+
+QDP_CUDA_EACH(adam)
