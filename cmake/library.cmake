@@ -16,6 +16,9 @@ target_include_directories(qdp_objects PUBLIC . runtime runtime/include)
 target_compile_definitions(qdp_objects PUBLIC QDP_WITH_CUDA=${QDP_WITH_CUDA})
 set_source_files_properties(runtime/base/version.c PROPERTIES
   COMPILE_DEFINITIONS QDP_VERSION="${PROJECT_VERSION}")
+# GCC vectorises a loop that chooses between values only if no comparison can trap.
+set_source_files_properties(kernels/cpu/elementwise_float.c kernels/cpu/elementwise_double.c
+  kernels/cpu/reduce.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 # One kernel uses instructions that Hopper alone has, so it is compiled for that and no other card.
 if(QDP_WITH_CUDA)

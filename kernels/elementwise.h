@@ -47,13 +47,12 @@ QDP_SHARED bool qdp_gives_magnitude(int operation) {
  * squares nothing and so does not overflow. A zero divisor gives infinities, as in NumPy. */
 #define QDP_COMPLEX_QUOTIENT(real, re, im, ar, ai, br, bi)                                         \
     do {                                                                                           \
-        const bool wide = fabs(br) >= fabs(bi);                                                    \
-        const real large = wide ? (br) : (bi), small = wide ? (bi) : (br);                         \
-        const real p = wide ? (ar) : (ai), q = wide ? (ai) : (ar);                                 \
-        const real ratio = small / (large == 0 ? 1 : large), size = large + small * ratio;         \
-        const real cross = (q - p * ratio) / size;                                                 \
-        (re) = (p + q * ratio) / size;                                                             \
-        (im) = wide ? cross : -cross;                                                              \
+        const real wide = fabs(br) >= fabs(bi), tall = 1 - wide;                                   \
+        const real large = wide ? (br) : (bi), small = tall ? (br) : (bi);                         \
+        const real ratio = small / (large + (large == 0));                                         \
+        const real u = wide + tall * ratio, v = tall + wide * ratio, size = large + small * ratio; \
+        (re) = ((ar) * u + (ai) * v) / size;                                                       \
+        (im) = ((ai) * u - (ar) * v) / size;                                                       \
     } while (0)
 
 QDP_END_C

@@ -1,4 +1,5 @@
-/* Scaling columns: out = (x - centre) / spread * stretch + low, in double precision. */
+/* Scaling columns in double precision: out = (x - centre) / spread * stretch + low. With principal
+ * components, x is the row's projection on one of them. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -7,18 +8,26 @@ QDP_BEGIN_C
 
 typedef struct {
     qdp_rows in;
-    double *out;                   /* [in.rows, in.width], compact */
-    const double *centre, *spread; /* one value for each column */
+    double *out; /* [in.rows, columns], compact */
+    int64_t columns;
+    const double *centre, *spread; /* one value for each column of `out` */
     double stretch, low;
-    const int64_t *order; /* for each column of `out`, the one of `in`; NULL if they are the same */
+    double least, most; /* finite results are clipped to these */
+    /* For each column that the scaler was fitted on, the one of `in`; NULL if they are the same. */
+    const int64_t *order;
+    const double *mean, *axes; /* [in.width] and [in.width, columns]; NULL without components */
 } qdp_scale_args;
 
-/* A reciprocal would be faster, but only a division takes a column's greatest value to exactly
- * 1. */
-QDP_SHARED void qdp_scale_element(const qdp_scale_args *args, int64_t row, int64_t column) {
-    const double x = qdp_feature(&args->in, row, args->order ? args->order[column] : column);
-    const double unit = (x - args->centre[column]) / args->spread[column];
-    args->out[row * args->in.width + column] = unit * args->stretch + args->low;
+QDP_SHARED double qdp_scale_input(const qdp_scale_args *args, int64_t row, int64_t column) {
+    return qdp_feature(&args->in, row, args->order ? args->order[column] : column);
+}
+
+/* A reciprocal would be faster, but only a division takes a column's greatest value to exactly 1.
+ * An infinity is not clipped, so that its row is still found to be bad. */
+QDP_SHARED double qdp_scaled(const qdp_scale_args *args, double x, int64_t column) {
+    const double value = (x - args->centre[column]) / args->spread[column] * args->stretch + args->low;
+    if (!(fabs(x) < INFINITY)) return value;
+    return value < args->least ? args->least : value > args->most ? args->most : value;
 }
 
 QDP_DECLARE_KERNEL(scale);

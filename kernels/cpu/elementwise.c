@@ -5,7 +5,7 @@
 #include "kernels/cpu/blocks.h"
 #include "kernels/cpu/elementwise_block.h"
 
-enum { BLOCK_BYTES = 2048, TASK_BLOCKS = 128 };
+enum { BLOCK_BYTES = 2048, TASK_BLOCKS = 128, LINE_BYTES = 64 };
 
 typedef struct {
     qdp_elementwise_args args;
@@ -25,16 +25,28 @@ static int64_t period_of(const qdp_walk *walk) {
     return period;
 }
 
-static void prefetch(const char *start, size_t bytes) {
-    for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch(start + i, 0, 2);
+/* Asks for the lines of a block that will soon be read. */
+static void prefetch(const qdp_walk *walk, uint32_t first, uint32_t count, uint32_t end) {
+    const int64_t size = (int64_t)qdp_dtype_size(walk->dtype), step = walk->axis[0].stride * size;
+    const char *data = walk->data;
+    if (first >= end || !step || !walk->axis[walk->axes - 1].stride) return;
+    if (step > 0 && step < LINE_BYTES) {
+        const char *start = data + qdp_walk_offset(walk, 0, first) * size;
+        for (int64_t i = 0; i < count * step; i += LINE_BYTES) __builtin_prefetch(start + i, 0, 2);
+        return;
+    }
+    /* A tile of a transposed input takes several blocks to use up a line of each of its columns.
+     * So each block asks for the next line of a share of them. */
+    const uint32_t share = (uint32_t)(LINE_BYTES / size);
+    for (uint32_t i = first + first / count % share; i < first + count && i < end; i += share)
+        __builtin_prefetch(data + qdp_walk_offset(walk, 0, i) * size + LINE_BYTES, 0, 2);
 }
 
 static const void *fetch(const elementwise_job *job, const qdp_walk *in, block_memory *memory,
                          uint32_t first, uint32_t count) {
     const qdp_dtype dtype = job->args.dtype;
     const void *in_place = qdp_items_in_place(in, first, count);
-    const size_t bytes = count * qdp_dtype_size(in->dtype);
-    if (in_place && job->streams) prefetch((const char *)in_place + 2 * bytes, bytes);
+    if (job->streams) prefetch(in, first + 2 * count, count, job->args.count);
     if (in_place && in->dtype == dtype && count % QDP_BLOCK_MULTIPLE == 0) return in_place;
     qdp_gather_block(memory->bytes, dtype, in, first, count);
     return memory->bytes;

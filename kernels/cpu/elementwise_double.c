@@ -1,6 +1,5 @@
 /* The CPU's elementwise loops, compiled for double. */
 typedef double real;
-typedef double _Complex complex_real;
 #include "kernels/cpu/elementwise_loops.h"
 
 void qdp_elementwise_double(const qdp_elementwise_args *args, void *out, const void *a,

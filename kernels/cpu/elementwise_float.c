@@ -1,6 +1,5 @@
 /* The CPU's elementwise loops, compiled for float. */
 typedef float real;
-typedef float _Complex complex_real;
 #include "kernels/cpu/elementwise_loops.h"
 
 void qdp_elementwise_float(const qdp_elementwise_args *args, void *out, const void *a,

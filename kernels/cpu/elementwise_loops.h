@@ -40,19 +40,12 @@ QDP_INLINE void real_loops(const qdp_elementwise_args *args, real *out, const re
 #undef LOOP
 }
 
-static complex_real complex_power(complex_real a, complex_real b) {
-    if (b == 0) return 1;
-    return a == 0 && creal(b) > 0 ? a : pow(a, b);
-}
-
-/* These call the C library for each item. */
-static void complex_functions(int operation, complex_real *out, const complex_real *a,
-                              const complex_real *b, int64_t count) {
+static double complex complex_function(int operation, double complex a, double complex b) {
 #define FUNCTION(NAME, function)                                                                   \
-    case QDP_MATH_##NAME: EACH_ITEM out[i] = function(a[i]); break;
+    case QDP_MATH_##NAME: return function(a);
     switch (operation) {
         QDP_EACH_FUNCTION(FUNCTION)
-    default: EACH_ITEM out[i] = complex_power(a[i], b[i]);
+    default: return b == 0 ? 1 : a == 0 && creal(b) > 0 ? a : pow(a, b);
     }
 #undef FUNCTION
 }
@@ -90,8 +83,10 @@ QDP_INLINE void complex_loops(const qdp_elementwise_args *args, real *out, const
         }
         break;
     default:
-        complex_functions(args->operation, (complex_real *)out, (const complex_real *)a,
-                          (const complex_real *)b, count);
+        for (int64_t i = 0; i < 2 * count; i += 2) { /* the C library is faster in double */
+            const double complex value = complex_function(args->operation, __builtin_complex(a[i], a[i + 1]), __builtin_complex(b[i], b[i + 1]));
+            out[i] = (real)creal(value), out[i + 1] = (real)cimag(value);
+        }
     }
 }
 

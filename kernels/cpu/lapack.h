@@ -22,6 +22,10 @@ typedef struct {
     void (*zheevd)(const char *job, const char *uplo, const int *n, void *a, const int *lda,
                    double *w, void *work, const int *lwork, double *rwork, const int *lrwork,
                    int *iwork, const int *liwork, int *info, size_t, size_t);
+    void (*dsyevr)(const char *job, const char *range, const char *uplo, const int *n, double *a,
+                   const int *lda, const double *vl, const double *vu, const int *il, const int *iu,
+                   const double *abstol, int *m, double *w, double *z, const int *ldz, int *isuppz,
+                   double *work, const int *lwork, int *iwork, const int *liwork, int *info, size_t, size_t, size_t);
 } qdp_lapack_routines;
 
 /* Valid once qdp_lapack_load has succeeded. */

@@ -51,10 +51,10 @@ __device__ void fold_values(const qdp_reduce_args &args, const uint32_t (&items)
             for (int r = 0; r < kResults; r++) {
                 const double value = values[r][s];
                 if constexpr (Fold == QDP_FOLD_ARGMAX && !Pairs) {
-                    if (!(value <= kept[r].value) && kept[r].value == kept[r].value)
+                    if (qdp_beats(Fold, value, kept[r].value))
                         kept[r].value = value, best[r] = step + s * lanes;
                 } else {
-                    kept[r] = qdp_fold_in(Fold, kept[r], {value, Pairs ? positions[r][s] : 0});
+                    kept[r] = qdp_fold_in(Fold, kept[r], {value, Pairs ? positions[r][s] : 0}, false);
                 }
             }
         }
@@ -108,7 +108,7 @@ __global__ void __launch_bounds__(kThreads)
             const uint32_t other = thread + half * inner;
             kept[r] =
                 qdp_fold_in(Fold, kept[r],
-                            {values[r][other], Fold == QDP_FOLD_ARGMAX ? positions[r][other] : 0});
+                            {values[r][other], Fold == QDP_FOLD_ARGMAX ? positions[r][other] : 0}, false);
         }
     }
     if (lane > 0) return;

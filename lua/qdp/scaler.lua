@@ -23,14 +23,17 @@ end
 
 local Scaler = native.types.Scaler
 
-for _, name in ipairs { "method", "range", "min", "max", "mean", "std", "columns" } do
+for _, name in ipairs {
+  "method", "range", "clip", "min", "max", "mean", "std", "components", "variance", "variance_ratio", "columns",
+} do
   Scaler.fields[name] = function(self) return json.decode(native.scaler_json(self))[name] end
 end
 
 function Scaler.metatable.__tostring(self)
-  local range = self.range
-  return ("Scaler(%s%s, %s)"):format(
-    self.method, range and (" to [%g, %g]"):format(range[1], range[2]) or "", options.counted(self.width, "column"))
+  local found = json.decode(native.scaler_json(self))
+  return ("Scaler(%s%s%s, %s%s)"):format(
+    found.method, found.range and (" to [%g, %g]"):format(unpack(found.range)) or "", found.clip and ", clipped" or "",
+    options.counted(self.width, "column"), found.components and " to " .. #found.components or "")
 end
 
 return scaler

@@ -61,6 +61,9 @@ static qdp_encoder *encoder_for_gram(lua_State *L) {
     if (!lua_isnil(L, 3)) bind_check_data(L, 3);
     int64_t rows = 0, width = 0;
     qdp_rows_of(kind, qdp_buffer_layout(bind_check_data(L, 2))->shape, &rows, &width);
+    const qdp_gram_job *job = bind_read_options(L, 4, &qdp_gram_option_table);
+    width = qdp_scaled_width(job->scaler, job->scale, width);
+    lua_settop(L, 4);
     return bind_with_weights(L, bind_check_encoder(L, 1, width ? width : BIND_USUAL_WIDTH)->encoder,
                              4);
 }

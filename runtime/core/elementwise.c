@@ -51,7 +51,7 @@ static int transposed_axis(const qdp_loop *loop) {
 /* Goes through a transposed input in tiles, so that both views use whole cache lines at a time. */
 static qdp_status launch_tiled(qdp_loop loop, int across, launches *all, qdp_error *err) {
     const bool gpu = qdp_is_gpu(all->work->device);
-    const int64_t width = gpu ? 64 / (int64_t)qdp_dtype_size(all->job->dtype) : 64;
+    const int64_t width = (gpu ? 64 : 2048) / (int64_t)qdp_dtype_size(all->job->dtype);
     const int64_t height = 64;
     qdp_loop_insert(&loop, 1, qdp_loop_remove(&loop, across));
     qdp_loop bands[2] = {loop};

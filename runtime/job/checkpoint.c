@@ -1,5 +1,6 @@
 /* Computes a job's identity, and saves, loads and compares checkpoints. */
 #include "job/checkpoint.h"
+#include "job/scaler.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -78,7 +79,7 @@ qdp_status qdp_identify(const qdp_setup *setup, const qdp_job *job, qdp_identity
         return qdp_fail_within(err, QDP_EINVAL, "`map_variables`");
     QDP_TRY(qdp_source_fingerprint(setup->source, &hashes[QDP_TRAIT_INPUT], err));
     qdp_identify_encoder(setup->encoder, out);
-    hashes[QDP_TRAIT_SCALER] = setup->scaler ? qdp_hash_text(0, qdp_scaler_json(setup->scaler)) : 0;
+    hashes[QDP_TRAIT_SCALER] = setup->scaler ? qdp_scaler_hash(setup->scaler) : 0;
     hashes[QDP_TRAIT_MAP] = job->hooks.map ? qdp_hash_text(1, job->map_source) : 0;
     const qdp_option *options = qdp_run_option_table.rows;
     for (int i = 0; options[i].name; i++)

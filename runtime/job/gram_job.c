@@ -65,7 +65,7 @@ static qdp_status scale_rows(const qdp_gram_job *job, qdp_buffer *x, qdp_buffer 
     qdp_scaler *scaler = job->scaler ? qdp_scaler_retain(job->scaler) : NULL;
     if (!scaler && job->scale) QDP_TRY(qdp_scaler_fit_buffer(y ? y : x, job->scale, &scaler, err));
     if (!scaler) return QDP_OK;
-    if (hash) *hash = qdp_hash_text(0, qdp_scaler_json(scaler));
+    if (hash) *hash = qdp_scaler_hash(scaler);
     qdp_status status = QDP_OK;
     for (int i = 0; i < 2 && out[i] && status == QDP_OK; i++)
         status = scale_set(scaler, job->scaler != NULL, names[i], &out[i], err);

@@ -135,7 +135,7 @@ double qdp_setup_result_bytes(const qdp_setup *setup) {
 }
 
 double qdp_setup_batch_bytes(const qdp_setup *setup, int64_t rows) {
-    const qdp_estimate estimate = qdp_encoder_estimate(setup->encoder, rows, setup->width,
+    const qdp_estimate estimate = qdp_encoder_estimate(setup->encoder, rows, setup->encoded_width,
                                                        setup->scaled ? QDP_FLOAT64 : setup->dtype);
     const double unscaled = setup->scaled ? (double)rows * (double)setup->row_bytes : 0;
     const double scratch = setup->measures
@@ -230,10 +230,11 @@ qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err) 
     else QDP_TRY(open_callback(setup, job, err));
     setup->row_bytes = (size_t)setup->width * qdp_dtype_size(setup->dtype);
 
-    if (setup->scaled) QDP_TRY(qdp_check_scaler_fits(job->output, setup->width, err));
+    if (setup->scaled) QDP_TRY(qdp_check_scaler_fits(job->output, job->scaler, job->scale, setup->width, err));
+    setup->encoded_width = qdp_scaled_width(job->scaler, job->scale, setup->width);
 
     qdp_encoder *encoder = NULL;
-    QDP_TRY(job->hooks.encoder(job->hooks.context, setup->width, &encoder, err));
+    QDP_TRY(job->hooks.encoder(job->hooks.context, setup->encoded_width, &encoder, err));
     QDP_TRY(qdp_refuse_weights_of_call(encoder, err));
     setup->encoder = qdp_encoder_retain(encoder);
     setup->device = qdp_encoder_get_config(encoder)->device;

@@ -18,7 +18,7 @@ typedef struct {
     qdp_callback_source callback;
     const char *origin; /* the source's name in messages, or NULL */
     qdp_dtype dtype;
-    int64_t width;
+    int64_t width, encoded_width; /* before the scaler and after it */
     size_t row_bytes;
     bool labelled;
 

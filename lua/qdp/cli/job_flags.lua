@@ -29,7 +29,7 @@ local READ_FLAG =
 ---@return qdp.CommandFlag[]
 function job_flags.with(job, own)
   local flags = {}
-  for _, list in ipairs { ENCODER_FLAGS, option_flags.all(job), { option_flags.one("scale", "range") },
+  for _, list in ipairs { ENCODER_FLAGS, option_flags.all(job), { unpack(option_flags.all("scale"), 2) }, -- not `method`
     option_flags.all("source"), { READ_FLAG }, own } do
     for _, flag in ipairs(list) do
       if flag[1] == "output" then flag.short, flag.required = "o", true end
@@ -119,8 +119,15 @@ end
 ---@return table<string, any>
 function job_flags.options(name, args)
   local job = option_flags.values(name, args)
-  if args.range and args.scale ~= "minmax" then parse.usage_error("--range goes with --scale minmax") end
-  if args.range then job.scale = option_flags.values("scale", args) end
+  for _, flag in ipairs { "range", "clip" } do
+    if args[flag] and args.scale ~= "minmax" and args.scale ~= "pca" then
+      parse.usage_error("--%s goes with --scale minmax or --scale pca", flag)
+    end
+  end
+  if (args.components ~= nil) ~= (args.scale == "pca") then parse.usage_error("--scale pca and --components N go together") end
+  if args.range or args.clip or args.components then
+    job.scale = option_flags.values("scale", options.joined(args, { method = args.scale }))
+  end
   if args.measure then
     job.measure = args.measure:find("^%a+=") and assign({}, { args.measure }, "measure") or value_of(args.measure)
   end

@@ -91,6 +91,15 @@ QDP_PY_FUNCTION(gram_read) {
 }
 
 /* Gives the matrix, or the fields of the report where the job has an output. */
+/* The encoder is for the width that the rows have after the job's scaler. */
+static qdp_status encoder_for_gram(qdp_recipe *recipe, qdp_device *device, const qdp_buffer *x, qdp_buffer *weights, const qdp_gram_job *job, qdp_encoder **out, qdp_error *err) {
+    int64_t rows, width;
+    qdp_encoder *shared;
+    qdp_rows_of(qdp_recipe_kind(recipe), qdp_buffer_layout(x)->shape, &rows, &width);
+    QDP_TRY(qdp_recipe_encoder(recipe, device, qdp_scaled_width(job->scaler, job->scale, width), &shared, err));
+    return qdp_encoder_with_weights(shared, weights, out, err);
+}
+
 QDP_PY_FUNCTION(gram) {
     qdp_recipe *recipe;
     qdp_device *device;
@@ -104,7 +113,7 @@ QDP_PY_FUNCTION(gram) {
                           qdp_py_device, &device, qdp_py_maybe_buffer, &weights, qdp_py_buffer, &x,
                           qdp_py_maybe_buffer, &y, &x_name, &name_bytes, &y_name, &name_bytes,
                           qdp_py_options, &options, CALL_ARGUMENTS(call)) ||
-        !QDP_PY_CALL(qdp_py_weighted_encoder(recipe, device, x, weights, &encoder, &err)))
+        !QDP_PY_CALL(encoder_for_gram(recipe, device, x, weights, options, &encoder, &err)))
         return NULL;
     qdp_gram_job job = *options; /* which other threads may be using */
     job.x_name = x_name;

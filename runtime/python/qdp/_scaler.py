@@ -20,7 +20,7 @@ Scale: TypeAlias = "Scaler | Mapping[str, Any] | Path | None"
 
 
 class Scaler:
-    """A shift and a factor for each column, from `qdp.scaler`. Picklable and thread-safe."""
+    """A fitted scaling of columns, or PCA, from `qdp.scaler`. Picklable and thread-safe."""
 
     def __init__(self, handle: _core.Scaler) -> None:
         self._handle = handle
@@ -44,6 +44,7 @@ class Scaler:
     def spec(self) -> dict[str, Any]:
         """The method, with `range`, `min` and `max`, or with `mean` and `std`.
 
+        PCA has `mean`, `components`, `variance` and `variance_ratio`.
         `columns` has the names, if the data had any.
         """
         return dict(json.loads(_core.scaler_json(self._handle)))
@@ -63,10 +64,15 @@ class Scaler:
 
 
 def scaler(
-    data: Source | Path | Data, method: str = "minmax", *, range: Sequence[float] | None = None
+    data: Source | Path | Data, method: str = "minmax", *, range: Sequence[float] | None = None, components: int | None = None, clip: bool | None = None,
 ) -> Scaler:
-    """Fits "minmax", onto `range` or 0 to 1, or "standard" to each column, in one pass."""
-    options = read_options("scale", {"method": method, "range": range})
+    """Fits "minmax", onto `range` or 0 to 1, or "standard" to each column, in one pass.
+
+    "pca" keeps `components` principal components, and then takes them onto `range` if there is one.
+    With `clip`, values beyond those of the fit stay within the range.
+    """
+    given = {"method": method, "range": range, "components": components, "clip": clip}
+    options = read_options("scale", given)
     if isinstance(data, str | os.PathLike):
         data = Source(data)
     if isinstance(data, Source):
