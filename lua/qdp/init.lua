@@ -42,6 +42,8 @@ local measure = require "qdp.measure"
 qdp.expectation, qdp.bloch, qdp.probabilities = measure.expectation, measure.bloch, measure.probabilities
 qdp.sample, qdp.fidelity, qdp.alignment = measure.sample, native.fidelity, measure.alignment
 
+qdp.split, qdp.cross_validate = require("qdp.models.split").train_and_test, require "qdp.models.cross_validate"
+qdp.svm, qdp.ridge = require("qdp.models.svm").fit, require("qdp.models.ridge").fit
 qdp.adam = require "qdp.models.adam"
 
 require "qdp.display"

@@ -54,10 +54,22 @@ function qdp.zeros(shape, options) end
 ---@return qdp.Buffer
 function qdp.random(shape, options) end
 
----Joins the rows of buffers, on the first one's device. They must agree in dtype and in their other
+---@class qdp.NormalOptions: qdp.NewOptions
+---@field seed? integer One seed gives the same values on every device, to within rounding. With none, each call differs.
+
+---A buffer of random values from the standard normal distribution.
+---@param shape integer[]|integer
+---@param options? qdp.NormalOptions
+---@return qdp.Buffer
+function qdp.normal(shape, options) end
+
+---@class qdp.ConcatOptions: qdp.CallOptions
+---@field axis? integer The axis to join along. The default is 1, which joins rows.
+
+---Joins buffers along an axis, on the first one's device. They must agree in dtype and in their other
 ---axes.
 ---@param parts qdp.Buffer[]
----@param options? qdp.CallOptions
+---@param options? qdp.ConcatOptions
 ---@return qdp.Buffer
 function qdp.concat(parts, options) end
 
@@ -119,8 +131,8 @@ function Buffer:to(device, options) end
 ---@return qdp.Buffer
 function Buffer:astype(dtype, options) end
 
----Overwrites this buffer with values of the same shape, from any device and dtype. The two may overlap.
----@param source qdp.Buffer|table
+---Overwrites this buffer with values from any device and dtype, which are broadcast to its shape. The two may overlap.
+---@param source qdp.Buffer|table|number
 ---@param options? qdp.OnStream
 ---@return qdp.Buffer self
 function Buffer:copy_from(source, options) end

@@ -16,6 +16,7 @@ LAYERS = {
     "backend": [],
     "core": ["buffer", "device", "exchange"],
     "array": ["array", "floor"],
+    "model": [],
     "circuit": [],
     "engine": ["display", "encoder", "gradient", "measure"],
     "io": ["columns", "io", "label_sink"],

@@ -13,7 +13,7 @@ build_packages=(
     build-essential cmake ninja-build pkg-config python3-dev python3-venv
     libluajit-5.1-dev lua-busted libjansson-dev libdlpack-dev
     zlib1g-dev libdeflate-dev libfast-float-dev
-    libedit-dev libyaml-dev
+    libedit-dev libyaml-dev libsvm-dev libopenblas0-pthread
 )
 test_packages=(git file dpkg-dev patchelf groff-base openmpi-bin)
 

@@ -53,6 +53,8 @@ SETTINGS = {
     "seed": (0, 7),
     "method": ("minmax", "standard"),
     "range": ([0, 1], [-1, 2.5]),
+    "components": (1, 2),
+    "clip": (False, True),
 }
 # Values that each type of option refuses, and that can be written in all four ways.
 REFUSED = {
@@ -94,7 +96,7 @@ def job_with(table, name, value):
         name, {}
     )
     if table == "scale":
-        job["scale"] = {name: value}
+        job["scale"] = {name: value} | ({"method": "pca"} if name == "components" else {})
     elif value is not None:
         (source if table == "source" else job)[name] = value
     return "x.npz" if name == "key" else "x.csv", source, job
@@ -132,12 +134,12 @@ def in_flags(gram, path, source, job):
     words = [PROGRAM, "gram" if gram else "encode", path, "-e", "angle", "--device", "cpu"]
     given = {**source, **job}
     if isinstance(scale := given.get("scale"), dict):
-        given = {**given, "scale": scale.get("method", "minmax"), "range": scale.get("range")}
+        given = {**given, **scale, "scale": scale.get("method", "minmax"), "method": None}
     for name, value in given.items():
         if isinstance(value, list):
             value = ("/" if name == "shard" else ",").join(map(str, value))
-        if value is True and name in ("resume", "drop_last"):
-            words.append("--" + name.replace("_", "-"))
+        if isinstance(value, bool) and name in ("resume", "drop_last", "clip"):
+            words += ["--" + name.replace("_", "-")] if value else []
         elif value is not None:
             words.append(f"--{name}={value if isinstance(value, str) else json.dumps(value)}")
     done = subprocess.run(words, capture_output=True, text=True, timeout=120)

@@ -23,14 +23,21 @@ local ENCODER_FLAGS = {
 local READ_FLAG =
   { "read", value = "OPTION=VALUE", repeated = true, help = "an option of qdp.open by its name, such as header=false" }
 
+---@return qdp.CommandFlag[]
+function job_flags.of_source()
+  local flags = option_flags.all("source")
+  flags[#flags + 1] = READ_FLAG
+  return flags
+end
+
 ---The flags of the encoder, of the job and of its source, followed by a command's own.
 ---@param job qdp.OptionTableName
 ---@param own qdp.CommandFlag[]
 ---@return qdp.CommandFlag[]
 function job_flags.with(job, own)
   local flags = {}
-  for _, list in ipairs { ENCODER_FLAGS, option_flags.all(job), { unpack(option_flags.all("scale"), 2) }, -- not `method`
-    option_flags.all("source"), { READ_FLAG }, own } do
+  local scale_flags = { unpack(option_flags.all("scale"), 2) } -- the job's own --scale names the method
+  for _, list in ipairs { ENCODER_FLAGS, option_flags.all(job), scale_flags, job_flags.of_source(), own } do
     for _, flag in ipairs(list) do
       if flag[1] == "output" then flag.short, flag.required = "o", true end
       flags[#flags + 1] = flag
@@ -124,7 +131,9 @@ function job_flags.options(name, args)
       parse.usage_error("--%s goes with --scale minmax or --scale pca", flag)
     end
   end
-  if (args.components ~= nil) ~= (args.scale == "pca") then parse.usage_error("--scale pca and --components N go together") end
+  if (args.components ~= nil) ~= (args.scale == "pca") then
+    parse.usage_error("--scale pca and --components N go together")
+  end
   if args.range or args.clip or args.components then
     job.scale = option_flags.values("scale", options.joined(args, { method = args.scale }))
   end

@@ -14,7 +14,8 @@ local reference = {}
 local TITLES = {
   { "encoder", "Encoders" }, { "pipeline", "Pipelines" }, { "files", "Files" }, { "storage", "Object storage" },
   { "scaler", "Scaling" }, { "measure", "Measurements and kernels" }, { "gradient", "Weights and gradients" },
-  { "plot", "Plots" }, { "circuit", "Circuits" }, { "buffer", "Buffers" }, { "device", "Devices and streams" },
+  { "models", "Models" }, { "plot", "Plots" }, { "circuit", "Circuits" }, { "buffer", "Buffers" },
+  { "arithmetic", "Arithmetic" }, { "device", "Devices and streams" },
 }
 
 ---@type qdp.Topic[], table<string, qdp.StubEntry>
