@@ -25,7 +25,8 @@ QDP_SHARED double qdp_scale_input(const qdp_scale_args *args, int64_t row, int64
 /* A reciprocal would be faster, but only a division takes a column's greatest value to exactly 1.
  * An infinity is not clipped, so that its row is still found to be bad. */
 QDP_SHARED double qdp_scaled(const qdp_scale_args *args, double x, int64_t column) {
-    const double value = (x - args->centre[column]) / args->spread[column] * args->stretch + args->low;
+    const double value =
+        (x - args->centre[column]) / args->spread[column] * args->stretch + args->low;
     if (!(fabs(x) < INFINITY)) return value;
     return value < args->least ? args->least : value > args->most ? args->most : value;
 }

@@ -22,7 +22,9 @@ QDP_INLINE void real_loops(const qdp_elementwise_args *args, real *out, const re
                            const real *b, int64_t count) {
     const real atol = (real)args->atol, rtol = (real)args->rtol;
 #define LOOP(NAME, value)                                                                          \
-    case QDP_MATH_##NAME: EACH_ITEM out[i] = (value); break;
+    case QDP_MATH_##NAME:                                                                          \
+        EACH_ITEM out[i] = (value);                                                                \
+        break;
 #define FUNCTION(NAME, function) LOOP(NAME, function(a[i]))
     switch (args->operation) {
         LOOP(ADD, a[i] + b[i])
@@ -84,7 +86,9 @@ QDP_INLINE void complex_loops(const qdp_elementwise_args *args, real *out, const
         break;
     default:
         for (int64_t i = 0; i < 2 * count; i += 2) { /* the C library is faster in double */
-            const double complex value = complex_function(args->operation, __builtin_complex(a[i], a[i + 1]), __builtin_complex(b[i], b[i + 1]));
+            const double complex value =
+                complex_function(args->operation, __builtin_complex(a[i], a[i + 1]),
+                                 __builtin_complex(b[i], b[i + 1]));
             out[i] = (real)creal(value), out[i + 1] = (real)cimag(value);
         }
     }

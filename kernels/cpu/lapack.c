@@ -17,8 +17,9 @@ static void limit_threads(void *handle) {
 
 qdp_status qdp_lapack_load(qdp_error *err) {
     static const char *const files[] = {"libopenblas.so.0", "liblapack.so.3", NULL};
-    static const char *const symbols[] = {"sgemm_", "dgemm_", "cgemm_",  "zgemm_",  "dgesv_",
-                                          "zgesv_", "dsyrk_", "dsyevd_", "zheevd_", "dsyevr_", NULL};
+    static const char *const symbols[] = {"sgemm_",  "dgemm_",  "cgemm_", "zgemm_",
+                                          "dgesv_",  "zgesv_",  "dsyrk_", "dsyevd_",
+                                          "zheevd_", "dsyevr_", NULL};
     static qdp_library library = {
         files, symbols, &qdp_lapack,
         "matrices on the CPU and PCA need OpenBLAS or another LAPACK: install Debian's "

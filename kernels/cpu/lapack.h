@@ -25,7 +25,8 @@ typedef struct {
     void (*dsyevr)(const char *job, const char *range, const char *uplo, const int *n, double *a,
                    const int *lda, const double *vl, const double *vu, const int *il, const int *iu,
                    const double *abstol, int *m, double *w, double *z, const int *ldz, int *isuppz,
-                   double *work, const int *lwork, int *iwork, const int *liwork, int *info, size_t, size_t, size_t);
+                   double *work, const int *lwork, int *iwork, const int *liwork, int *info, size_t,
+                   size_t, size_t);
 } qdp_lapack_routines;
 
 /* Valid once qdp_lapack_load has succeeded. */

@@ -37,9 +37,10 @@ QDP_INLINE void fold_lanes(qdp_fold fold, lanes *all, lane_input in, int64_t fir
     const bool argmax = fold == QDP_FOLD_ARGMAX;
 #pragma GCC ivdep
     for (int64_t i = first; i < first + count; i++) {
-        const qdp_folded next = {qdp_load_real(in.values, in.dtype, i), argmax ? in.positions[i] + in.shift : 0};
-        const qdp_folded kept =
-            qdp_fold_in(fold, (qdp_folded){all->values[i], argmax ? all->positions[i] : 0}, next, in.rising);
+        const qdp_folded next = {qdp_load_real(in.values, in.dtype, i),
+                                 argmax ? in.positions[i] + in.shift : 0};
+        const qdp_folded kept = qdp_fold_in(
+            fold, (qdp_folded){all->values[i], argmax ? all->positions[i] : 0}, next, in.rising);
         all->values[i] = kept.value;
         if (argmax) all->positions[i] = kept.position;
     }
@@ -50,7 +51,8 @@ QDP_INLINE void prefetch(const char *start, int64_t bytes) {
 }
 
 /* Prefetches alternate with the arithmetic, since a burst of them would stall it. */
-QDP_INLINE void fold_in_place(qdp_fold fold, lanes *all, lane_input in, int64_t count, int64_t ahead) {
+QDP_INLINE void fold_in_place(qdp_fold fold, lanes *all, lane_input in, int64_t count,
+                              int64_t ahead) {
     const int64_t size = in.dtype == QDP_FLOAT32 ? 4 : 8, piece = 32;
     for (int64_t i = 0; i < count; i += piece) {
         prefetch((const char *)in.values + ahead + i * size, piece * size);
@@ -87,7 +89,8 @@ QDP_INLINE void fold_group(const reduce_job *job, qdp_fold fold, lanes *all, uin
     const bool side_by_side = qdp_items_in_place(&walk, start, used);
     /* Short rows are read a group at a time, and anything else a few steps at a time. */
     const int64_t step_bytes = used * size, group_bytes = step_bytes * args->length;
-    const int64_t ahead = side_by_side ? qdp_parts_of(PREFETCH_BYTES, step_bytes) * along * args->step * size : 0;
+    const int64_t ahead =
+        side_by_side ? qdp_parts_of(PREFETCH_BYTES, step_bytes) * along * args->step * size : 0;
     start_lanes(job, fold, all, first, count);
     for (int64_t step = 0; step < args->length; step += along) {
         const uint32_t items = (uint32_t)qdp_least(args->length - step, along) * count;
@@ -96,11 +99,13 @@ QDP_INLINE void fold_group(const reduce_job *job, qdp_fold fold, lanes *all, uin
         const char *values = group + offset;
         const double *positions = all->next_positions;
         if (side_by_side && dtype == QDP_FLOAT32) {
-            fold_in_place(fold, all, (lane_input){values, QDP_FLOAT32, positions, shift, true}, items, ahead);
+            fold_in_place(fold, all, (lane_input){values, QDP_FLOAT32, positions, shift, true},
+                          items, ahead);
             continue;
         }
         if (side_by_side && dtype == QDP_FLOAT64 && !args->reads_pairs) {
-            fold_in_place(fold, all, (lane_input){values, QDP_FLOAT64, positions, shift, true}, items, ahead);
+            fold_in_place(fold, all, (lane_input){values, QDP_FLOAT64, positions, shift, true},
+                          items, ahead);
             continue;
         }
         if (side_by_side) prefetch(values + ahead, step_bytes);
@@ -108,7 +113,8 @@ QDP_INLINE void fold_group(const reduce_job *job, qdp_fold fold, lanes *all, uin
         walk.data = origin + offset;
         qdp_gather_block(all->next, QDP_FLOAT64, &walk, start, items);
         if (!args->reads_pairs) {
-            fold_lanes(fold, all, (lane_input){all->next, QDP_FLOAT64, positions, shift, true}, 0, items);
+            fold_lanes(fold, all, (lane_input){all->next, QDP_FLOAT64, positions, shift, true}, 0,
+                       items);
             continue;
         }
         walk.data = origin + offset + size;
@@ -129,14 +135,18 @@ QDP_INLINE void fold_rows(const qdp_reduce_args *args, qdp_fold fold, qdp_dtype 
         const qdp_folded row = qdp_fold_row(fold, args->in.data, dtype, at, args->length);
         all->values[i] = row.value;
         if (fold != QDP_FOLD_ARGMAX) continue;
-        all->positions[i] = (double)(args->first_position + qdp_walk_offset(&args->positions, 0, first + i)) +
-                            row.position * (double)args->position_step;
+        all->positions[i] =
+            (double)(args->first_position + qdp_walk_offset(&args->positions, 0, first + i)) +
+            row.position * (double)args->position_step;
     }
 }
 
-QDP_INLINE void store_group(const qdp_reduce_args *given, qdp_fold fold, const lanes *all, uint32_t first, uint32_t count) {
+QDP_INLINE void store_group(const qdp_reduce_args *given, qdp_fold fold, const lanes *all,
+                            uint32_t first, uint32_t count) {
     /* The compiler can see that no store changes a copy, and so vectorises the first loop. */
-    const qdp_reduce_args args = {.out = {given->out.data, given->out.dtype}, .divisor = given->divisor, .writes_pairs = given->writes_pairs};
+    const qdp_reduce_args args = {.out = {given->out.data, given->out.dtype},
+                                  .divisor = given->divisor,
+                                  .writes_pairs = given->writes_pairs};
     if (qdp_items_in_place(&given->out, first, count)) {
         const int64_t at = qdp_walk_offset(&given->out, 0, first);
         for (int64_t i = 0; i < count; i++)
@@ -144,16 +154,20 @@ QDP_INLINE void store_group(const qdp_reduce_args *given, qdp_fold fold, const l
         return;
     }
     for (uint32_t i = 0; i < count; i++)
-        qdp_store_folded(&args, fold, qdp_walk_offset(&given->out, 0, first + i), (qdp_folded){all->values[i], all->positions[i]});
+        qdp_store_folded(&args, fold, qdp_walk_offset(&given->out, 0, first + i),
+                         (qdp_folded){all->values[i], all->positions[i]});
 }
 
-QDP_INLINE void fold_results_as(const reduce_job *job, qdp_fold fold, uint32_t first, uint32_t end) {
+QDP_INLINE void fold_results_as(const reduce_job *job, qdp_fold fold, uint32_t first,
+                                uint32_t end) {
     const qdp_reduce_args *args = &job->args;
     lanes all;
     for (uint32_t count = 0; first < end; first += count) {
-        count = (uint32_t)qdp_least(qdp_least(job->group, job->run - first % job->run), end - first);
+        count =
+            (uint32_t)qdp_least(qdp_least(job->group, job->run - first % job->run), end - first);
         if (!job->by_rows) fold_group(job, fold, &all, first, count);
-        else if (args->in.dtype == QDP_FLOAT32) fold_rows(args, fold, QDP_FLOAT32, &all, first, count);
+        else if (args->in.dtype == QDP_FLOAT32)
+            fold_rows(args, fold, QDP_FLOAT32, &all, first, count);
         else fold_rows(args, fold, QDP_FLOAT64, &all, first, count);
         store_group(args, fold, &all, first, count);
     }
@@ -167,27 +181,34 @@ QDP_INLINE void fold_results_body(const reduce_job *job, uint32_t first, uint32_
     default: fold_results_as(job, QDP_FOLD_ARGMAX, first, end);
     }
 }
-QDP_VECTORISED(fold_results, (const reduce_job *job, uint32_t first, uint32_t end), (job, first, end))
+QDP_VECTORISED(fold_results, (const reduce_job *job, uint32_t first, uint32_t end),
+               (job, first, end))
 
 static void run_task(void *context, int64_t task, int slot) {
     (void)slot;
     const reduce_job *job = context;
-    fold_results(job, (uint32_t)(task * job->a_task), (uint32_t)qdp_least((task + 1) * job->a_task, job->args.count));
+    fold_results(job, (uint32_t)(task * job->a_task),
+                 (uint32_t)qdp_least((task + 1) * job->a_task, job->args.count));
 }
 
 static qdp_walk walk_of_lanes(const qdp_reduce_args *args, int64_t along) {
     const int64_t inner = args->inner, stride = inner == 1 ? args->step : args->in.axis[0].stride;
     if (args->step == inner * stride)
         return (qdp_walk){NULL, args->in.dtype, 1, {qdp_walk_axis_of(inner * along, stride)}};
-    return (qdp_walk){NULL, args->in.dtype, 2, {qdp_walk_axis_of(inner, stride), qdp_walk_axis_of(along, args->step)}};
+    return (qdp_walk){NULL,
+                      args->in.dtype,
+                      2,
+                      {qdp_walk_axis_of(inner, stride), qdp_walk_axis_of(along, args->step)}};
 }
 
 void qdp_cpu_reduce(const void *packed) {
     enum { LEAST_LANES = 32, LEAST_STEPS = 8 };
-    reduce_job job = {.args = *(const qdp_reduce_args *)packed, .group = LANES, .run = UINT32_MAX, .along = 1};
+    reduce_job job = {
+        .args = *(const qdp_reduce_args *)packed, .group = LANES, .run = UINT32_MAX, .along = 1};
     const qdp_reduce_args *args = &job.args;
     const int64_t inner = args->inner, length = args->length;
-    const bool is_plain = (args->in.dtype == QDP_FLOAT32 || args->in.dtype == QDP_FLOAT64) && !args->reads_pairs;
+    const bool is_plain =
+        (args->in.dtype == QDP_FLOAT32 || args->in.dtype == QDP_FLOAT64) && !args->reads_pairs;
     if (is_plain && args->step == 1 && length >= QDP_ROW_LANES) {
         job.by_rows = true;
         job.group = (uint32_t)qdp_least(qdp_parts_of(TASK_VALUES, length), LANES);

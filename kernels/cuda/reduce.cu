@@ -54,7 +54,8 @@ __device__ void fold_values(const qdp_reduce_args &args, const uint32_t (&items)
                     if (qdp_beats(Fold, value, kept[r].value))
                         kept[r].value = value, best[r] = step + s * lanes;
                 } else {
-                    kept[r] = qdp_fold_in(Fold, kept[r], {value, Pairs ? positions[r][s] : 0}, false);
+                    kept[r] =
+                        qdp_fold_in(Fold, kept[r], {value, Pairs ? positions[r][s] : 0}, false);
                 }
             }
         }
@@ -106,9 +107,9 @@ __global__ void __launch_bounds__(kThreads)
         for (int r = 0; r < kResults; r++) {
             if (lane >= half || lane + half >= along) continue;
             const uint32_t other = thread + half * inner;
-            kept[r] =
-                qdp_fold_in(Fold, kept[r],
-                            {values[r][other], Fold == QDP_FOLD_ARGMAX ? positions[r][other] : 0}, false);
+            kept[r] = qdp_fold_in(
+                Fold, kept[r],
+                {values[r][other], Fold == QDP_FOLD_ARGMAX ? positions[r][other] : 0}, false);
         }
     }
     if (lane > 0) return;

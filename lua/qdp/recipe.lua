@@ -83,9 +83,10 @@ local function as_json(value)
   return is_list and json.array(result) or result
 end
 
+---The encoding that a spec names.
 ---@param given table
 ---@return qdp.Encoding
-local function encoding_of(given)
+function Recipe.encoding_of(given)
   if given.gates and (given.encoding == nil or given.encoding == "gates") then
     return require "qdp.circuit.gate_list"
   end
@@ -101,8 +102,9 @@ local function encoding_of(given)
 end
 
 ---@param given qdp.Spec|string
+---@param found? qdp.Encoding the spec's encoding, where its name may have been defined again since
 ---@return qdp.Recipe
-function Recipe.new(given)
+function Recipe.new(given, found)
   options.value(given, "table|string", "an encoder's spec")
   if type(given) == "table" and type(given.gates) == "table" and #given.gates > limits.GATES then
     options.fail("a circuit may have at most %d gates, not %d", limits.GATES, #given.gates)
@@ -111,7 +113,7 @@ function Recipe.new(given)
   for key, value in pairs(type(given) == "table" and given or { encoding = given }) do
     values[key] = key == "encoding" and value or copy(value, as_option)
   end
-  local encoding = encoding_of(values)
+  local encoding = found or Recipe.encoding_of(values)
   local spec = options.check(values, options.joined(definitions.SPEC_RULES, encoding.rules), encoding.name)
 
   if encoding.kind == "circuit" and not encoding.bits then
@@ -146,13 +148,13 @@ function Recipe:options()
   return setmetatable(copy(self.settings, as_option, 0), { __index = refuse_unknown })
 end
 
----@private
+---The widths of the rows that fit on so many qubits.
 ---@param qubits integer
----@param settings table<string, any>
+---@param settings? table<string, any>
 ---@return integer least
 ---@return number most
 function Recipe:widths(qubits, settings)
-  local least, most = self.encoding.width(qubits, settings)
+  local least, most = self.encoding.width(qubits, settings or self:options())
   most = most or least
   if type(least) ~= "number" or least % 1 ~= 0 or type(most) ~= "number" or (most % 1 ~= 0 and most ~= math.huge) then
     options.fail("%s: width must return a whole number, or the least and the most, not %s", self.encoding.name,
@@ -166,7 +168,7 @@ end
 ---@param qubits integer
 ---@return string
 function Recipe:takes(qubits)
-  local least, most = self:widths(qubits, self:options())
+  local least, most = self:widths(qubits)
   local values = most < least and "no row" or most > 2 ^ 53 and "at least " .. counted(least, "value")
     or (least == most and "" or least .. " to ") .. counted(most, "value")
   return values .. " on " .. counted(qubits, "qubit")
@@ -200,7 +202,7 @@ function Recipe:usual_width()
   if not self.qubits then
     options.fail('this encoder has seen no data yet: give it a width, or give its spec "qubits"')
   end
-  local least, most = self:widths(self.qubits, self:options())
+  local least, most = self:widths(self.qubits)
   if most == math.huge then return self.encoding.anonymous and math.max(least, self.qubits) or least end
   return math.min(most, 2 ^ 53)
 end
@@ -324,7 +326,7 @@ end
 ---@return boolean done
 function Recipe:record_early()
   if not (self.qubits and self.encoding.circuit) then return false end
-  if self.encoding.anonymous and select(2, self:widths(self.qubits, self:options())) == math.huge then return false end
+  if self.encoding.anonymous and select(2, self:widths(self.qubits)) == math.huge then return false end
   self:config()
   return true
 end

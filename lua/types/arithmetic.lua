@@ -55,8 +55,9 @@ function qdp.pow(a, b, options) end
 function Buffer:real() end
 
 ---A view of the imaginary parts. A real buffer gives new zeros.
+---@param options? qdp.CallOptions
 ---@return qdp.Buffer
-function Buffer:imag() end
+function Buffer:imag(options) end
 
 ---The complex conjugates.
 ---@param options? qdp.CallOptions

@@ -81,20 +81,21 @@ function qdp.option(rule) end
 ---@return integer[][]
 function qdp.entanglement(pattern, qubits, size, repetition) end
 
----Each function takes a number, a symbol or a whole row, and gives the same kind.
+---Each function takes a number, a symbol, a whole row or a Buffer, and gives the same kind. After a Buffer it takes
+---the options `stream` and `out`.
 ---@class qdp.Math
 ---@field pi number The same as `math.pi`.
----@field sin fun(x: any): any The sine.
----@field cos fun(x: any): any The cosine.
----@field tan fun(x: any): any The tangent.
----@field asin fun(x: any): any The arc sine.
----@field acos fun(x: any): any The arc cosine.
----@field atan fun(x: any): any The arc tangent.
----@field tanh fun(x: any): any The hyperbolic tangent.
----@field exp fun(x: any): any The exponential.
----@field log fun(x: any): any The natural logarithm.
----@field sqrt fun(x: any): any The square root.
----@field abs fun(x: any): any The absolute value.
+---@field sin fun(x: any, options?: qdp.CallOptions): any The sine.
+---@field cos fun(x: any, options?: qdp.CallOptions): any The cosine.
+---@field tan fun(x: any, options?: qdp.CallOptions): any The tangent.
+---@field asin fun(x: any, options?: qdp.CallOptions): any The arc sine.
+---@field acos fun(x: any, options?: qdp.CallOptions): any The arc cosine.
+---@field atan fun(x: any, options?: qdp.CallOptions): any The arc tangent.
+---@field tanh fun(x: any, options?: qdp.CallOptions): any The hyperbolic tangent.
+---@field exp fun(x: any, options?: qdp.CallOptions): any The exponential.
+---@field log fun(x: any, options?: qdp.CallOptions): any The natural logarithm.
+---@field sqrt fun(x: any, options?: qdp.CallOptions): any The square root.
+---@field abs fun(x: any, options?: qdp.CallOptions): any The absolute value.
 
 ---The recorder of a circuit, which starts from |0...0>. The matrices are Qiskit's. A one-qubit gate
 ---takes a qubit, a list of qubits, or none for all. Each method returns the circuit.

@@ -66,7 +66,8 @@ BIND_FUNCTION(svm_validate) {
         lua_pop(L, 1);
     }
     plan.C = values;
-    int32_t *classes = bind_scratch(L, (size_t)plan.settings * (size_t)labels.rows, sizeof *classes);
+    int32_t *classes =
+        bind_scratch(L, (size_t)plan.settings * (size_t)labels.rows, sizeof *classes);
     qdp_buffer *gram = bind_check_buffer(L, 1);
     BIND_ALLOCATE(L, qdp_cpu(), qdp_svm_validate(gram, &labels, &plan, classes, &err));
     lua_createtable(L, plan.settings, 0);

@@ -39,7 +39,8 @@ static const qdp_option_type range_type = {"range", "list|number", .read = read_
 
 static qdp_status check_scale(const void *options, qdp_error *err) {
     const qdp_scale_options *o = options;
-    if (o->method != QDP_SCALE_STANDARD || o->range[0] == o->range[1]) return qdp_check_scale_options(o, err);
+    if (o->method != QDP_SCALE_STANDARD || o->range[0] == o->range[1])
+        return qdp_check_scale_options(o, err);
     qdp_fail(err, QDP_EINVAL, "only the methods \"minmax\" and \"pca\" take a range");
     return qdp_with_option(err, QDP_EINVAL, "range");
 }
@@ -47,11 +48,13 @@ static qdp_status check_scale(const void *options, qdp_error *err) {
 static const qdp_option scale_rows[] = {
     {QDP_OPTION("method", qdp_choice_option, qdp_scale_options, method),
      .choices = qdp_scale_methods, .preset = {QDP_VALUE_TEXT, .text = "minmax"},
-     .value_name = "NAME", .help = "scale to a range, to mean 0 and standard deviation 1, or to principal components"},
+     .value_name = "NAME",
+     .help = "scale to a range, to mean 0 and standard deviation 1, or to principal components"},
     {QDP_OPTION("range", range_type, qdp_scale_options, range), .value_name = "LOW,HIGH",
      .help = "where each column's least and greatest value go; for minmax 0,1 if left out"},
     {QDP_OPTION("components", qdp_integer_option, qdp_scale_options, components), .min = 1,
-     .max = QDP_MOST_PCA_SIZE, .value_name = "N", .help = "the principal components that pca keeps"},
+     .max = QDP_MOST_PCA_SIZE, .value_name = "N",
+     .help = "the principal components that pca keeps"},
     {QDP_OPTION("clip", qdp_boolean_option, qdp_scale_options, clip),
      .help = "keep values beyond those of the fit within the range"},
     {0},
@@ -83,7 +86,8 @@ static qdp_status read_scale(qdp_option_input r, const qdp_value *value) {
         return qdp_wrong_type(r, value, "a method, its options, a Scaler or a file");
     for (int64_t i = 0; i < value->count; i++) {
         if (is_scale_option(value->items[i].name)) continue;
-        qdp_fail(r.err, QDP_EINVAL, "the options in `scale` are `method`, `range`, `components` and `clip`, not %s",
+        qdp_fail(r.err, QDP_EINVAL,
+                 "the options in `scale` are `method`, `range`, `components` and `clip`, not %s",
                  value->items[i].name ? value->items[i].name : "a list");
         return qdp_with_cause(r.err, QDP_EINVAL, QDP_CAUSE_WRONG_TYPE);
     }

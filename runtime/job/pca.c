@@ -15,7 +15,8 @@ static const double ONE = 1, ZERO = 0;
 
 qdp_status qdp_pca_check(int64_t rows, int64_t width, int64_t components, qdp_error *err) {
     if (components > width || (rows >= 0 && components > rows))
-        return qdp_fail(err, QDP_EINVAL, "`components` is %" PRId64 ", but there are only %" PRId64 " %s",
+        return qdp_fail(err, QDP_EINVAL,
+                        "`components` is %" PRId64 ", but there are only %" PRId64 " %s",
                         components, components > width ? width : rows,
                         components > width ? "columns" : "rows of finite values");
     if (width > INT32_MAX || (width > QDP_MOST_PCA_SIZE && rows > QDP_MOST_PCA_SIZE))
@@ -87,9 +88,11 @@ qdp_status qdp_pca_add(qdp_pca *pca, const qdp_rows *rows, qdp_error *err) {
             finite &= isfinite(values[i]);
         }
         if (!finite) continue;
-        if (pca->held_rows + pca->scattered_rows == 0) memcpy(pca->origin, values, (size_t)width * sizeof *values);
+        if (pca->held_rows + pca->scattered_rows == 0)
+            memcpy(pca->origin, values, (size_t)width * sizeof *values);
         for (int64_t i = 0; i < width; i++) values[i] -= pca->origin[i];
-        if (++pca->held_rows > QDP_MOST_PCA_SIZE) QDP_TRY(qdp_pca_check(pca->held_rows, width, 1, err));
+        if (++pca->held_rows > QDP_MOST_PCA_SIZE)
+            QDP_TRY(qdp_pca_check(pca->held_rows, width, 1, err));
     }
     return QDP_OK;
 }
@@ -104,12 +107,14 @@ static qdp_status largest_eigenpairs(double *matrix, int n, int count, double *v
     const bool has_memory = work && integer_work;
     if (has_memory)
         qdp_lapack.dsyevr("V", "I", "L", &n, matrix, &n, &ZERO, &ZERO, &first, &n, &ZERO, &found,
-                          values, vectors, &n, integer_work + integers, work, &numbers, integer_work,
-                          &integers, &info, 1, 1, 1);
+                          values, vectors, &n, integer_work + integers, work, &numbers,
+                          integer_work, &integers, &info, 1, 1, 1);
     free(work);
     free(integer_work);
     if (!has_memory) return qdp_no_host_memory(err);
-    return info == 0 && found == count ? QDP_OK : qdp_fail(err, QDP_EDATA, "the principal components did not converge");
+    return info == 0 && found == count
+               ? QDP_OK
+               : qdp_fail(err, QDP_EDATA, "the principal components did not converge");
 }
 
 /* Scales an axis to length 1, with its largest entry positive as in scikit-learn. */
@@ -127,20 +132,27 @@ static qdp_status find_components(qdp_pca *pca, double *matrix, int n, double *v
     const int count = (int)pca->components, width = (int)pca->width, one = 1;
     double total = 0;
     for (int64_t i = 0; i < n; i++) total += matrix[i * n + i];
-    if (!isfinite(total)) return qdp_fail(err, QDP_EDATA, "the values are too large for PCA: their squares overflow");
-    if (total == 0) return qdp_fail(err, QDP_EDATA, "all rows are equal, so they have no principal components");
+    if (!isfinite(total))
+        return qdp_fail(err, QDP_EDATA, "the values are too large for PCA: their squares overflow");
+    if (total == 0)
+        return qdp_fail(err, QDP_EDATA, "all rows are equal, so they have no principal components");
     QDP_TRY(largest_eigenpairs(matrix, n, count, values, vectors, err));
     for (int k = 0; k < count; k++) {
-        const double value = values[count - 1 - k], *vector = vectors + (int64_t)(count - 1 - k) * n;
+        const double value = values[count - 1 - k],
+                     *vector = vectors + (int64_t)(count - 1 - k) * n;
         /* Such a direction is rounding noise, which a range would stretch into a feature. */
         if (value <= values[count - 1] * n * DBL_EPSILON) {
-            qdp_warn("the data varies in only %d of the %d directions that `components` asks for, so "
-                     "the other components are zero", k, count);
+            qdp_warn(
+                "the data varies in only %d of the %d directions that `components` asks for, so "
+                "the other components are zero",
+                k, count);
             break;
         }
         double *axis = pca->axes + k * pca->width;
         if (pca->scatter) memcpy(axis, vector, (size_t)n * sizeof *axis);
-        else qdp_lapack.gemm[1]("N", "N", &width, &one, &n, &ONE, pca->held, &width, vector, &n, &ZERO, axis, &width, 1, 1);
+        else
+            qdp_lapack.gemm[1]("N", "N", &width, &one, &n, &ONE, pca->held, &width, vector, &n,
+                               &ZERO, axis, &width, 1, 1);
         normalise(axis, width);
         pca->variance[k] = value / (double)(pca->held_rows + pca->scattered_rows - 1);
         pca->variance_ratio[k] = value / total;
@@ -151,7 +163,8 @@ static qdp_status find_components(qdp_pca *pca, double *matrix, int n, double *v
 qdp_status qdp_pca_finish(qdp_pca *pca, qdp_error *err) {
     const int64_t count = pca->components;
     QDP_TRY(qdp_pca_check(pca->held_rows + pca->scattered_rows, pca->width, count, err));
-    if (pca->held_rows && (pca->scatter || pca->held_rows >= pca->width)) QDP_TRY(scatter_held(pca, err));
+    if (pca->held_rows && (pca->scatter || pca->held_rows >= pca->width))
+        QDP_TRY(scatter_held(pca, err));
     const int width = (int)pca->width, n = pca->scatter ? width : (int)pca->held_rows;
     double *products = pca->scatter ? NULL : new_doubles((int64_t)n * n);
     double *values = new_doubles(n * (count + 1));
@@ -159,13 +172,16 @@ qdp_status qdp_pca_finish(qdp_pca *pca, qdp_error *err) {
     pca->variance = new_doubles(count);
     pca->variance_ratio = new_doubles(count);
     qdp_status status = QDP_OK;
-    if (!(products || pca->scatter) || !values || !pca->axes || !pca->variance || !pca->variance_ratio) {
+    if (!(products || pca->scatter) || !values || !pca->axes || !pca->variance ||
+        !pca->variance_ratio) {
         status = qdp_no_host_memory(err);
     } else if (products) {
         memcpy(pca->mean, centre_held(pca), (size_t)width * sizeof(double));
         qdp_lapack.dsyrk("L", "T", &n, &width, &ONE, pca->held, &width, &ZERO, products, &n, 1, 1);
     }
-    if (status == QDP_OK) status = find_components(pca, products ? products : pca->scatter, n, values, values + n, err);
+    if (status == QDP_OK)
+        status =
+            find_components(pca, products ? products : pca->scatter, n, values, values + n, err);
     for (int i = 0; i < width; i++) pca->mean[i] += pca->origin[i];
     free(products);
     free(values);

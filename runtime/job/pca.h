@@ -15,7 +15,8 @@ typedef struct {
     double *axes; /* [components, width] */
     double *variance, *variance_ratio;
 
-    /* The rest is private. Rows have the first row subtracted, so a constant column is exactly 0. */
+    /* The rest is private. Rows have the first row subtracted, so a constant column is exactly 0.
+     */
     double *origin;
     double *held; /* the rows that are not in `scatter` yet, with room for one more */
     int64_t held_rows, room;

@@ -26,7 +26,8 @@ struct qdp_scaler {
     char *names;     /* a JSON array, or NULL */
     qdp_names files; /* that it was loaded from */
     size_t bytes;    /* of `numbers` */
-    /* The centres and then the spreads. For PCA the mean and the axes follow, as in kernels/scale.h. */
+    /* The centres and then the spreads. For PCA the mean and the axes follow, as in
+     * kernels/scale.h. */
     double numbers[];
 };
 
@@ -38,7 +39,8 @@ qdp_status qdp_scale_method_parse(const char *name, qdp_scale_method *out, qdp_e
         *out = method;
         return QDP_OK;
     }
-    return qdp_fail(err, QDP_EINVAL, "a scaler's method is 'minmax', 'standard' or 'pca', not '%s'", name);
+    return qdp_fail(err, QDP_EINVAL, "a scaler's method is 'minmax', 'standard' or 'pca', not '%s'",
+                    name);
 }
 
 qdp_status qdp_check_scale_range(const double range[2], qdp_error *err) {
@@ -54,11 +56,13 @@ static qdp_status refuse(const char *option, const char *message, qdp_error *err
 qdp_status qdp_check_scale_options(const qdp_scale_options *options, qdp_error *err) {
     const bool is_pca = options->method == QDP_SCALE_PCA;
     if (is_pca && options->components < 1)
-        return refuse("method", "the method \"pca\" needs `components`, the number of columns to give", err);
+        return refuse("method",
+                      "the method \"pca\" needs `components`, the number of columns to give", err);
     if (!is_pca && options->components)
         return refuse("components", "only the method \"pca\" takes `components`", err);
     if (options->clip && !qdp_scales_to_range(options))
-        return refuse("clip", "`clip` needs a range: the method \"minmax\", or \"pca\" with `range`", err);
+        return refuse("clip",
+                      "`clip` needs a range: the method \"minmax\", or \"pca\" with `range`", err);
     return QDP_OK;
 }
 
@@ -75,7 +79,8 @@ qdp_status qdp_scale_options_settle(qdp_scale_options *options, qdp_error *err) 
     return qdp_check_scale_range(range, err);
 }
 
-static qdp_status set_spreads(const qdp_fitted *fitted, int64_t columns, double *numbers, qdp_error *err) {
+static qdp_status set_spreads(const qdp_fitted *fitted, int64_t columns, double *numbers,
+                              qdp_error *err) {
     for (int64_t column = 0; column < columns; column++) {
         const double centre = fitted->first ? fitted->first[column] : 0;
         const double second = fitted->first ? fitted->second[column] : 1;
@@ -94,7 +99,8 @@ static qdp_status set_spreads(const qdp_fitted *fitted, int64_t columns, double 
 /* Ranks with other LAPACK libraries or threads find components whose last bits differ. They still
  * do one job, so the components count only to four places. */
 static uint64_t hash_of_pca(const qdp_fitted *fitted) {
-    uint64_t hash = qdp_hash_bytes(fitted->options.clip, fitted->options.range, sizeof fitted->options.range);
+    uint64_t hash =
+        qdp_hash_bytes(fitted->options.clip, fitted->options.range, sizeof fitted->options.range);
     hash = qdp_hash_bytes(hash, fitted->mean, (size_t)fitted->width * sizeof(double));
     for (int64_t i = 0; i < fitted->options.components * fitted->width; i++)
         hash = qdp_hash_number(hash, (uint64_t)llround(fitted->axes[i] * 1e4));
@@ -102,15 +108,18 @@ static uint64_t hash_of_pca(const qdp_fitted *fitted) {
 }
 
 qdp_status qdp_scaler_create(const qdp_fitted *fitted, qdp_scaler **out, qdp_error *err) {
-    const int64_t width = fitted->width, count = fitted->options.components, columns = count ? count : width;
+    const int64_t width = fitted->width, count = fitted->options.components,
+                  columns = count ? count : width;
     const size_t bytes = (size_t)(2 * columns + (count ? width * (count + 1) : 0)) * sizeof(double);
     qdp_scaler *scaler = malloc(sizeof *scaler + bytes);
     if (!scaler) return qdp_fail(err, QDP_ENOMEM, "no host memory for a scaler");
-    *scaler = (qdp_scaler){.references = 1, .options = fitted->options, .width = width, .bytes = bytes};
+    *scaler =
+        (qdp_scaler){.references = 1, .options = fitted->options, .width = width, .bytes = bytes};
     double *mean = scaler->numbers + 2 * columns;
     for (int64_t i = 0; count && i < width; i++) {
         mean[i] = fitted->mean[i];
-        for (int64_t k = 0; k < count; k++) mean[width + i * count + k] = fitted->axes[k * width + i];
+        for (int64_t k = 0; k < count; k++)
+            mean[width + i * count + k] = fitted->axes[k * width + i];
     }
     qdp_status status = set_spreads(fitted, columns, scaler->numbers, err);
     if (status == QDP_OK) {
@@ -147,7 +156,8 @@ static int64_t components_of(const qdp_scaler *scaler, const qdp_scale_options *
     return scaler ? scaler->options.components : options ? options->components : 0;
 }
 
-int64_t qdp_scaled_width(const qdp_scaler *scaler, const qdp_scale_options *options, int64_t width) {
+int64_t qdp_scaled_width(const qdp_scaler *scaler, const qdp_scale_options *options,
+                         int64_t width) {
     return components_of(scaler, options) ? components_of(scaler, options) : width;
 }
 
@@ -155,15 +165,19 @@ qdp_columns qdp_scaler_columns(const qdp_scaler *scaler) {
     return (qdp_columns){scaler->names, scaler->width, "the data that the scaler was fitted on"};
 }
 
-qdp_status qdp_check_scaler_fits(const char *output, const qdp_scaler *scaler, const qdp_scale_options *options, int64_t width, qdp_error *err) {
+qdp_status qdp_check_scaler_fits(const char *output, const qdp_scaler *scaler,
+                                 const qdp_scale_options *options, int64_t width, qdp_error *err) {
     const char *extension = output ? strrchr(output, '.') : NULL;
-    const int64_t components = qdp_least(components_of(scaler, options), qdp_least(width, QDP_MOST_JSON_VALUES));
-    if (qdp_scaler_values(width, components) + components < QDP_MOST_JSON_VALUES || !extension || strcasecmp(extension, ".dlpack") != 0)
+    const int64_t components =
+        qdp_least(components_of(scaler, options), qdp_least(width, QDP_MOST_JSON_VALUES));
+    if (qdp_scaler_values(width, components) + components < QDP_MOST_JSON_VALUES || !extension ||
+        strcasecmp(extension, ".dlpack") != 0)
         return QDP_OK;
     return qdp_fail(err, QDP_EDATA,
                     "%s: its metadata has room for %d values, and a scaler takes %s for each of "
                     "the %" PRId64 " columns: write a .npy file, which stores no scaler",
-                    output, QDP_MOST_JSON_VALUES, components ? "one more than its components" : "two", width);
+                    output, QDP_MOST_JSON_VALUES,
+                    components ? "one more than its components" : "two", width);
 }
 
 /* Metadata has limits on its values and its bytes. The names are left out if they would take more
@@ -172,7 +186,9 @@ json_t *qdp_scaler_metadata(const qdp_scaler *scaler) {
     json_t *object = json_loads(scaler->json, 0, NULL);
     if (!object || !scaler->names) return object;
     const size_t bytes = strlen(scaler->json) + strlen(scaler->names);
-    if (qdp_scaler_values(scaler->width, scaler->options.components) + 2 * scaler->width > QDP_MOST_JSON_VALUES || bytes > QDP_MOST_JSON_HEADER) {
+    if (qdp_scaler_values(scaler->width, scaler->options.components) + 2 * scaler->width >
+            QDP_MOST_JSON_VALUES ||
+        bytes > QDP_MOST_JSON_HEADER) {
         json_object_del(object, "columns");
         qdp_warn("a file's metadata has no room for the names of the scaler's %" PRId64
                  " columns, so a scaler that is loaded from it will match columns by position",
@@ -210,7 +226,8 @@ qdp_status qdp_scaler_load(const char *path, qdp_scaler **out, qdp_error *err) {
 }
 
 /* `numbers` is the scaler's own, or a copy on a device. */
-static qdp_scale_args args_of(const qdp_scaler *scaler, const double *numbers, qdp_rows in, double *out) {
+static qdp_scale_args args_of(const qdp_scaler *scaler, const double *numbers, qdp_rows in,
+                              double *out) {
     const qdp_scale_options *options = &scaler->options;
     const int64_t columns = qdp_scaled_width(scaler, NULL, scaler->width);
     return (qdp_scale_args){

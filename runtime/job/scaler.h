@@ -17,7 +17,8 @@ qdp_status qdp_check_scale_options(const qdp_scale_options *options, qdp_error *
 /* Checks them, and fills in the default range. */
 qdp_status qdp_scale_options_settle(qdp_scale_options *options, qdp_error *err);
 static inline bool qdp_scales_to_range(const qdp_scale_options *options) {
-    return options->method == QDP_SCALE_MINMAX || (options->method == QDP_SCALE_PCA && options->range[0] != options->range[1]);
+    return options->method == QDP_SCALE_MINMAX ||
+           (options->method == QDP_SCALE_PCA && options->range[0] != options->range[1]);
 }
 
 /* What a fit has found. */
@@ -49,7 +50,8 @@ qdp_status qdp_scaler_apply_in_order(qdp_scaler *scaler, qdp_buffer *data, const
                                      const qdp_call *call, qdp_buffer **out, qdp_error *err);
 /* Refuses a scaler that is too wide for the metadata of `output`, before a pass is spent on fitting
  * it. Any pointer may be NULL. */
-qdp_status qdp_check_scaler_fits(const char *output, const qdp_scaler *scaler, const qdp_scale_options *options, int64_t width, qdp_error *err);
+qdp_status qdp_check_scaler_fits(const char *output, const qdp_scaler *scaler,
+                                 const qdp_scale_options *options, int64_t width, qdp_error *err);
 /* Identifies the scaler, for checkpoints and shards. */
 uint64_t qdp_scaler_hash(const qdp_scaler *scaler);
 /* Scales rows in host memory, on the calling thread and the pool. */

@@ -1,5 +1,5 @@
-/* Fitting a scaler to a stream of rows. Each column takes its values in row order, so the result does not
- * depend on chunks or threads, and every rank of a sharded job gets the same bits. */
+/* Fitting a scaler to a stream of rows. Each column takes its values in row order, so the result
+ * does not depend on chunks or threads, and every rank of a sharded job gets the same bits. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -51,7 +51,8 @@ static int64_t chunk_rows(const qdp_source_info *info) {
     return qdp_most(CHUNK_BYTES / (int64_t)info->row_bytes, 1);
 }
 
-static qdp_status read_chunks(qdp_source *source, void *memory, chunk_taker *take, void *context, qdp_error *err) {
+static qdp_status read_chunks(qdp_source *source, void *memory, chunk_taker *take, void *context,
+                              qdp_error *err) {
     const qdp_source_info *info = qdp_source_describe(source);
     const int64_t most = chunk_rows(info);
     qdp_progress progress = qdp_progress_begin("rows fitted", 0, info->shape.dims[0]);
@@ -59,7 +60,8 @@ static qdp_status read_chunks(qdp_source *source, void *memory, chunk_taker *tak
     qdp_status status = QDP_OK;
     while (status == QDP_OK && chunk.rows == most) {
         status = qdp_check_interrupt(err);
-        if (status == QDP_OK) status = qdp_source_read(source, most, memory, NULL, &chunk.rows, err);
+        if (status == QDP_OK)
+            status = qdp_source_read(source, most, memory, NULL, &chunk.rows, err);
         if (status == QDP_OK) status = take(context, &chunk, err);
         qdp_progress_update(&progress, qdp_source_position(source));
     }
@@ -68,12 +70,14 @@ static qdp_status read_chunks(qdp_source *source, void *memory, chunk_taker *tak
 }
 
 /* One pass over all rows, through a second reader. */
-static qdp_status make_pass(const qdp_source *source, chunk_taker *take, void *context, qdp_error *err) {
+static qdp_status make_pass(const qdp_source *source, chunk_taker *take, void *context,
+                            qdp_error *err) {
     qdp_source *own = NULL;
     QDP_TRY(qdp_source_reopen(source, &own, err));
     const qdp_source_info *info = qdp_source_describe(own);
     void *memory = malloc((size_t)chunk_rows(info) * info->row_bytes);
-    const qdp_status status = memory ? read_chunks(own, memory, take, context, err) : qdp_no_host_memory(err);
+    const qdp_status status =
+        memory ? read_chunks(own, memory, take, context, err) : qdp_no_host_memory(err);
     free(memory);
     qdp_source_close(own);
     return status;
@@ -106,11 +110,12 @@ static qdp_status finish(fit *f, qdp_fitted fitted, qdp_scaler **out, qdp_error 
 }
 
 /* Finds the centre and the spread of each column, or with `projection` of each of its results. */
-static qdp_status fit_columns(const qdp_source *source, qdp_fitted fitted, const qdp_scaler *projection,
-                              qdp_scaler **out, qdp_error *err) {
+static qdp_status fit_columns(const qdp_source *source, qdp_fitted fitted,
+                              const qdp_scaler *projection, qdp_scaler **out, qdp_error *err) {
     const qdp_source_info *info = qdp_source_describe(source);
     const int64_t width = qdp_scaled_width(projection, NULL, info->width);
-    double *memory = calloc((size_t)width * (size_t)(3 + (projection ? chunk_rows(info) : 0)), sizeof *memory);
+    double *memory =
+        calloc((size_t)width * (size_t)(3 + (projection ? chunk_rows(info) : 0)), sizeof *memory);
     if (!memory) return qdp_fail(err, QDP_ENOMEM, "no host memory to fit a scaler");
     fit f = {.method = projection ? QDP_SCALE_MINMAX : fitted.options.method,
              .projection = projection,
@@ -131,7 +136,8 @@ static qdp_status take_for_pca(void *pca, const qdp_rows *chunk, qdp_error *err)
     return qdp_pca_add(pca, chunk, err);
 }
 
-static qdp_status fit_pca(const qdp_source *source, qdp_fitted fitted, qdp_pca *pca, qdp_scaler **out, qdp_error *err) {
+static qdp_status fit_pca(const qdp_source *source, qdp_fitted fitted, qdp_pca *pca,
+                          qdp_scaler **out, qdp_error *err) {
     const qdp_source_info *info = qdp_source_describe(source);
     qdp_status status = qdp_pca_check(info->shape.dims[0], pca->width, pca->components, err);
     if (status == QDP_OK) QDP_TRY(make_pass(source, take_for_pca, pca, err));

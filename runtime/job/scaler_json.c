@@ -28,7 +28,8 @@ static bool put_components(json_t *object, const qdp_fitted *fitted) {
     json_t *axes = json_array();
     bool fine = json_object_set_new(object, "components", axes) == 0;
     for (int64_t k = 0; fine && k < count; k++)
-        fine = json_array_append_new(axes, list_of(fitted->axes + k * fitted->width, fitted->width)) == 0;
+        fine = json_array_append_new(axes,
+                                     list_of(fitted->axes + k * fitted->width, fitted->width)) == 0;
     return fine && put_numbers(object, "mean", fitted->mean, fitted->width) &&
            put_numbers(object, "variance", fitted->variance, count) &&
            put_numbers(object, "variance_ratio", fitted->variance_ratio, count);
@@ -42,9 +43,11 @@ char *qdp_fitted_json(const qdp_fitted *fitted) {
         object && (!options->components || put_components(object, fitted)) &&
         (!qdp_scales_to_range(options) || put_numbers(object, "range", options->range, 2)) &&
         (!options->clip || json_object_set_new(object, "clip", json_true()) == 0) &&
-        (!fitted->first || (put_numbers(object, key_of(options->method, 0), fitted->first, columns) &&
-                            put_numbers(object, key_of(options->method, 1), fitted->second, columns))) &&
-        (!fitted->names || json_object_set_new(object, "columns", json_loads(fitted->names, 0, NULL)) == 0);
+        (!fitted->first ||
+         (put_numbers(object, key_of(options->method, 0), fitted->first, columns) &&
+          put_numbers(object, key_of(options->method, 1), fitted->second, columns))) &&
+        (!fitted->names ||
+         json_object_set_new(object, "columns", json_loads(fitted->names, 0, NULL)) == 0);
     char *json = fine ? json_dumps(object, JSON_COMPACT) : NULL;
     json_decref(object);
     return json;
@@ -63,7 +66,8 @@ static qdp_status get_names(const json_t *object, char **out, qdp_error *err) {
 }
 
 /* Appends the list's numbers at *next. With NULL there, it only checks them. */
-static qdp_status read_list(const json_t *list, const char *key, size_t count, double **next, qdp_error *err) {
+static qdp_status read_list(const json_t *list, const char *key, size_t count, double **next,
+                            qdp_error *err) {
     bool fine = json_array_size(list) == count;
     for (size_t i = 0; fine && i < count; i++) {
         fine = json_is_number(json_array_get(list, i));
@@ -80,7 +84,8 @@ static qdp_status read_key(const json_t *object, const char *key, int64_t count,
 }
 
 /* Points `fitted` at the numbers, which go to `next`. With NULL there, it only checks them. */
-static qdp_status read_numbers(const json_t *object, qdp_fitted *fitted, double *next, qdp_error *err) {
+static qdp_status read_numbers(const json_t *object, qdp_fitted *fitted, double *next,
+                               qdp_error *err) {
     const qdp_scale_method method = fitted->options.method;
     const int64_t count = fitted->options.components, columns = count ? count : fitted->width;
     if (!count || qdp_scales_to_range(&fitted->options)) {
@@ -93,7 +98,8 @@ static qdp_status read_numbers(const json_t *object, qdp_fitted *fitted, double 
     QDP_TRY(read_key(object, "variance_ratio", count, &next, &fitted->variance_ratio, err));
     fitted->axes = next;
     for (size_t k = 0; k < (size_t)count; k++)
-        QDP_TRY(read_list(json_array_get(json_object_get(object, "components"), k), "components", (size_t)fitted->width, &next, err));
+        QDP_TRY(read_list(json_array_get(json_object_get(object, "components"), k), "components",
+                          (size_t)fitted->width, &next, err));
     return QDP_OK;
 }
 
@@ -106,7 +112,8 @@ static qdp_status read_options(const json_t *object, qdp_scale_options *options,
     if (options->method == QDP_SCALE_MINMAX || (is_pca && range))
         QDP_TRY(read_list(range, "range", 2, &(double *){options->range}, err));
     options->clip = json_is_true(json_object_get(object, "clip"));
-    if (is_pca) options->components = (int64_t)json_array_size(json_object_get(object, "components"));
+    if (is_pca)
+        options->components = (int64_t)json_array_size(json_object_get(object, "components"));
     return qdp_scale_options_settle(options, err);
 }
 

@@ -230,7 +230,8 @@ qdp_status qdp_setup_open(qdp_setup *setup, const qdp_job *job, qdp_error *err) 
     else QDP_TRY(open_callback(setup, job, err));
     setup->row_bytes = (size_t)setup->width * qdp_dtype_size(setup->dtype);
 
-    if (setup->scaled) QDP_TRY(qdp_check_scaler_fits(job->output, job->scaler, job->scale, setup->width, err));
+    if (setup->scaled)
+        QDP_TRY(qdp_check_scaler_fits(job->output, job->scaler, job->scale, setup->width, err));
     setup->encoded_width = qdp_scaled_width(job->scaler, job->scale, setup->width);
 
     qdp_encoder *encoder = NULL;

@@ -18,7 +18,8 @@ static struct {
 
 static _Thread_local long steps_taken;
 
-/* LIBSVM returns a model whether or not it has converged. Only its log gives the number of steps. */
+/* LIBSVM returns a model whether or not it has converged. Only its log gives the number of steps.
+ */
 static void read_log(const char *text) {
     static const char mark[] = "#iter = ";
     const char *found = strstr(text, mark);

@@ -169,7 +169,8 @@ static void train_machine(void *context, int64_t index, int slot) {
     const qdp_status status =
         m.problem.rows && m.weights ? solve_machine(t, &m, &error) : out_of_memory(&error);
     free((void *)m.problem.rows), free(m.weights);
-    if (status != QDP_OK && !atomic_exchange(&t->failed, true)) t->status = status, t->error = error;
+    if (status != QDP_OK && !atomic_exchange(&t->failed, true))
+        t->status = status, t->error = error;
 }
 
 static qdp_status train_machines(training *t, qdp_buffer *gram, qdp_error *err) {

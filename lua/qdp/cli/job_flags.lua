@@ -83,11 +83,20 @@ local function from_flags(make, ...)
   return result
 end
 
+job_flags.value_of, job_flags.assign, job_flags.from_flags = value_of, assign, from_flags
+
+---The encoding that `-e` names.
+---@param word string a name or a Lua file
+---@return any
+function job_flags.encoding(word)
+  return word:find("%.lua$") and require("qdp.yaml.read").encoding_in(word) or word
+end
+
 ---@param args table<string, any>
 ---@return qdp.Encoder
 function job_flags.encoder(args)
   local qdp = require "qdp"
-  local encoding = args.encoding:find("%.lua$") and require("qdp.yaml.job").encoding_in(args.encoding) or args.encoding
+  local encoding = job_flags.encoding(args.encoding)
   local spec = assign({ encoding = encoding, qubits = args.qubits, dtype = args.dtype }, args.set, "set")
   for name, rule in pairs(from_flags(definitions.find, encoding).rules) do
     if rule[1] == "list" and type(spec[name]) ~= "table" then spec[name] = spec[name] and { spec[name] } end
@@ -96,14 +105,22 @@ function job_flags.encoder(args)
   return from_flags(qdp.encoder, spec)
 end
 
+---The options of `qdp.open` that the flags give, unchecked.
+---@param args table<string, any>
+---@return table<string, any>
+function job_flags.source_options(args)
+  local given = assign(option_flags.values("source", args), args.read, "read")
+  if args.label_file then given.label = { args.label_file, given.label } end
+  if tostring(given.missing):lower() == "nan" then given.missing = 0 / 0 end
+  return given
+end
+
 ---@param path string
 ---@param args table<string, any>
 ---@param change? fun(options: table<string, any>) alters the options that the flags give
 ---@return qdp.Source
 function job_flags.source(path, args, change)
-  local given = assign(option_flags.values("source", args), args.read, "read")
-  if args.label_file then given.label = { args.label_file, given.label } end
-  if tostring(given.missing):lower() == "nan" then given.missing = 0 / 0 end
+  local given = job_flags.source_options(args)
   if change then change(given) end
   return (require("qdp.files").open(path, option_flags.check("source", given)))
 end

@@ -6,8 +6,8 @@ local help = require "qdp.cli.help"
 
 ---@type qdp.Command
 return {
-  summary = "explain a command, a Lua name or an encoding",
-  examples = { "qdp help encode", "qdp help qdp.encode", "qdp help Buffer", "qdp help qiskit.zz" },
+  summary = "explain a command, a Lua name or an encoding, or search for words",
+  examples = { "qdp help encode", "qdp help qdp.encode", "qdp help Buffer", "qdp help qiskit.zz", "qdp help kernel" },
   arguments = {
     { "name", optional = true, complete = catalog.names, help = "with none, the commands are listed" },
   },

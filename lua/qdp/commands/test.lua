@@ -46,6 +46,9 @@ return {
     Runs busted inside qdp, so that specs can `require "qdp"`. With no file named it runs the folder
     `spec` if there is one, and else qdp's own specs, on the CPU and on the default GPU.
 
+    Specs get `assert.allclose(expected, actual, { atol = 1e-8, rtol = 1e-5 })`, which compares
+    buffers, complex ones too, and names the worst entry.
+
     Specs that need a GPU count as skipped without one. With `--device cuda` a missing GPU is a failure.]],
   examples = { "qdp test --device cuda", "qdp test my_spec.lua", "qdp test --tags=race --exclude-tags=large" },
   arguments = { { "args", rest = true, help = "spec files, folders and busted's flags" } },
@@ -56,6 +59,7 @@ return {
     if not found then error("cannot load busted, which Debian calls lua-busted: " .. runner:match("[^\n]*"), 0) end
     native.setenv("QDP_PROGRAM", settings.program)
     load_library()
+    require("qdp.cli.spec_assertions").register()
     rawset(_G, "arg", busted_arguments(args.args, specs))
     local ok, problem = pcall(function() runner { standalone = false, output = "qdp.cli.spec_report" } end)
     if problem ~= nil then error(problem, 0) end -- busted raises nil for failed specs

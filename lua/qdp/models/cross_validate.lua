@@ -21,7 +21,9 @@ local function checked_folds(folds, count)
   local fold_of = {}
   if #folds == 0 then options.fail('"folds" must list at least one fold') end
   for fold, rows in ipairs(folds) do
-    if #rows == 0 or #rows >= count then options.fail("fold %d must hold some of the %d rows, but not all", fold, count) end
+    if #rows == 0 or #rows >= count then
+      options.fail("fold %d must hold some of the %d rows, but not all", fold, count)
+    end
     for _, row in ipairs(rows) do
       if row < 1 or row > count then options.fail("fold %d: there is no row %d among %d", fold, row, count) end
       if fold_of[row] then options.fail("row %d is held out twice, by folds %d and %d", row, fold_of[row], fold) end

@@ -1,4 +1,4 @@
--- Maps a heat map's values to colours.
+-- The colours of a heat map's values, and of a chart's series.
 
 local scale = {}
 
@@ -9,6 +9,13 @@ local VIRIDIS = {
 }
 
 scale.STEPS = #VIRIDIS
+
+---Ten colours that differ in hue and lightness, and can be read on white and on black.
+---@type qdp.Colour[]
+scale.SERIES = {
+  { 59, 120, 200 }, { 235, 130, 20 }, { 30, 160, 100 }, { 215, 55, 60 }, { 150, 100, 205 },
+  { 150, 100, 60 }, { 230, 120, 190 }, { 128, 128, 128 }, { 175, 175, 30 }, { 30, 185, 205 },
+}
 
 ---Where a value lies in the chart's range, from 0 to 1. Nil for NaN.
 ---@param chart qdp.HeatMap

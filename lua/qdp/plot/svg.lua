@@ -1,125 +1,29 @@
--- Draws charts as SVG. The font is monospaced, so the width of a label is known without measuring it.
+-- Draws bar charts and heat maps as SVG.
 
+local Axis = require "qdp.plot.axis"
+local Canvas = require "qdp.plot.canvas"
 local scale = require "qdp.plot.scale"
-local terminal = require "qdp.display.terminal"
 
 local svg = {}
 
-local LETTER, LINE, MARGIN = 7.3, 16, 16 -- in pixels, at a font size of 12
-local INK, FAINT, GRID, BAR, MISSING = "#1f2328", "#59636e", "#dde1e6", "#3b6fb6", "#bbbbbb"
-local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;" }
-
----@class qdp.Canvas
----@field private parts string[]
----@field private width number the width of the title or the note, whichever is wider
----@field top number where the chart may start
-local Canvas = {}
-Canvas.__index = Canvas
-
----@param format string
----@param ... any
-function Canvas:add(format, ...)
-  self.parts[#self.parts + 1] = format:format(...)
-end
-
----@param x number
----@param y number the height of the text's middle
----@param words string
----@param attributes? string
-function Canvas:text(x, y, words, attributes)
-  self:add('<text x="%.1f" y="%.1f" dy="0.35em"%s>%s</text>', x, y, attributes and " " .. attributes or "",
-    (words:gsub("[&<>]", ENTITIES)))
-end
-
----@param x number
----@param y number
----@param width number
----@param height number
----@param fill string
-function Canvas:box(x, y, width, height, fill)
-  self:add('<rect x="%.6g" y="%.6g" width="%.6g" height="%.6g" fill="%s"/>', x, y, width, height, fill)
-end
-
----A new canvas, with the chart's title and note drawn on it.
----@param chart qdp.Bars|qdp.HeatMap
----@return qdp.Canvas
-function Canvas.new(chart)
-  local self = setmetatable({ parts = {}, top = MARGIN, width = 0 }, Canvas)
-  if chart.title then
-    self:text(MARGIN, self.top + 6, chart.title, 'font-size="15" font-weight="bold"')
-    self.top, self.width = self.top + 22, terminal.length(chart.title) * LETTER * 15 / 12
-  end
-  if chart.note then
-    self:text(MARGIN, self.top + 6, chart.note, ('fill="%s"'):format(FAINT))
-    self.top, self.width = self.top + 18, math.max(self.width, terminal.length(chart.note) * LETTER)
-  end
-  self.top = self.top + 10
-  return self
-end
-
----@param labels string[]
----@return number
-local function widest(labels)
-  return terminal.longest(labels) * LETTER
-end
-
----Draws labels under the columns. If they do not fit upright they are turned, and any that would overlap are left out.
----@param labels string[]
----@param left number
----@param y number
----@param pitch number the distance from one column to the next
----@return number bottom
-function Canvas:column_labels(labels, left, y, pitch)
-  local upright = widest(labels) + 6 <= pitch
-  for j = 1, #labels, upright and 1 or math.ceil((LINE - 3) / pitch) do
-    local x = left + (j - 0.5) * pitch
-    if upright then
-      self:text(x, y + 12, labels[j], 'text-anchor="middle"')
-    else
-      self:text(x, y + 6, labels[j], ('text-anchor="end" transform="rotate(-90 %.1f %.1f)"'):format(x, y + 6))
-    end
-  end
-  return y + (upright and LINE or widest(labels)) + 6
-end
-
----@param right number
----@param bottom number
----@return string
-function Canvas:finish(right, bottom)
-  local width, height = math.ceil(math.max(right, MARGIN + self.width) + MARGIN), math.ceil(bottom + MARGIN)
-  return ('<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %d %d" '
-    .. 'font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="12" fill="%s">\n'
-    .. '<rect width="100%%" height="100%%" fill="white"/>\n%s\n</svg>\n')
-    :format(width, height, width, height, INK, table.concat(self.parts, "\n"))
-end
-
----The step between an axis's ticks. It is 1, 2 or 5 times a power of ten, and five steps reach `largest`.
----@param largest number
----@return number
-local function tick_step(largest)
-  local power = 10 ^ math.floor(math.log10(largest / 5))
-  for _, multiple in ipairs { 1, 2, 5 } do
-    if 5 * multiple * power >= largest then return multiple * power end
-  end
-  return 10 * power
-end
+local LINE, MARGIN, widest = Canvas.LINE, Canvas.MARGIN, Canvas.widest
+local BAR, MISSING = "#3b6fb6", "#bbbbbb"
 
 ---@param chart qdp.Bars
 ---@return string
 function svg.bars(chart)
   local canvas, height = Canvas.new(chart), 240
   local reach = chart.largest * (1 - 1e-6) -- so that a 1 that was rounded upwards gets no extra tick
-  local step, ticks = tick_step(reach), {}
+  local step, ticks = Axis.step(reach, 5), {}
   for i = 0, math.ceil(reach / step) do ticks[i + 1] = ("%.3g"):format(i * step) end
   local pitch = math.max(14, math.min(64, math.floor(640 / #chart.values)))
   local left, base = MARGIN + LINE + 6 + widest(ticks) + 6, canvas.top + height
   local width, per_unit = pitch * #chart.values, height / ((#ticks - 1) * step)
 
-  local x, y = MARGIN + 6, canvas.top + height / 2
-  canvas:text(x, y, "probability", ('text-anchor="middle" transform="rotate(-90 %.1f %.1f)"'):format(x, y))
+  canvas:side_label(canvas.top + height / 2, "probability")
   for i, tick in ipairs(ticks) do
     local level = base - (i - 1) * step * per_unit
-    canvas:box(left, math.floor(level), width, 1, i == 1 and FAINT or GRID)
+    canvas:box(left, math.floor(level), width, 1, i == 1 and Canvas.FAINT or Canvas.GRID)
     canvas:text(left - 6, level, tick, 'text-anchor="end"')
   end
   for j, value in ipairs(chart.values) do

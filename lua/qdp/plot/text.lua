@@ -1,4 +1,4 @@
--- Draws charts as text for a terminal.
+-- Draws bar charts and heat maps as text for a terminal.
 
 local scale = require "qdp.plot.scale"
 local state = require "qdp.display.state"

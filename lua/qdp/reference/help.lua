@@ -1,9 +1,11 @@
 -- `help(thing)` and `qdp help NAME`, which show parts of the reference as text for a terminal.
 
+local catalog = require "qdp.cli.catalog"
 local definitions = require "qdp.definitions"
 local layout = require "qdp.cli.layout"
 local options = require "qdp.options"
 local reference = require "qdp.reference"
+local search = require "qdp.reference.search"
 
 local help = {}
 
@@ -15,6 +17,7 @@ Try:
   e:draw()
 
 For more: help(qdp.encode), help(states), help "Buffer:rows", help "qiskit.zz".
+Other words are searched for: help "kernel".
 Tab completes names, and _ is the last value.]]
 
 ---@param slots qdp.StubSlot[]
@@ -61,8 +64,7 @@ end
 local function of_class(entry)
   local parts, functions = begin(entry, entry.name), {}
   for i, method in ipairs(reference.functions_of(entry.name)) do
-    local first = reference.paragraphs(method)[1] or ""
-    functions[i] = { method.name:match("[.:][%w_]+$"), first:match("^(.-%.) %u") or first }
+    functions[i] = { method.name:match("[.:][%w_]+$"), reference.summary(method) }
   end
   parts[#parts + 1] = layout.section("Fields", slot_rows(reference.fields_of(entry)))
   parts[#parts + 1] = layout.section("Functions", functions)
@@ -134,7 +136,7 @@ local function of_members(name)
   return texts
 end
 
----The help of a name, or nil.
+---The help of a name, or else what a search for it finds. Nil if there is neither.
 ---@param name string
 ---@return string?
 function help.of_name(name)
@@ -145,7 +147,12 @@ function help.of_name(name)
   local value = not entry and reference.value_of(name)
   entry = entry or type(value) == "table" and reference.of_value(value)
   if entry then return of_entry(entry) end
+  local command = catalog.find(name:match("^qdp (.*)") or "")
+  if command then return require("qdp.cli.help").of_command(name:sub(5), command) end
   local texts = of_members(name)
+  -- A word that only names an option, such as "kernel", is more likely meant as a topic.
+  local is_topic = not texts[2] and not name:find("[.:]") and (not texts[1] or texts[1]:find("^Fields and options"))
+  texts[#texts + 1] = is_topic and search(name, texts[1] and "See also" or "Found") or nil
   return texts[1] and table.concat(texts, "\n\n\n")
 end
 

@@ -110,6 +110,14 @@ function reference.paragraphs(entry)
   return paragraphs
 end
 
+---The first sentence of an entry's text.
+---@param entry qdp.StubEntry
+---@return string
+function reference.summary(entry)
+  local first = reference.paragraphs(entry)[1] or ""
+  return first:match("^(.-%.) %u") or first
+end
+
 ---Looks a name such as "qdp.zeros" up in the running library. Gives nil if it can only be reached through an object.
 ---@param name string
 ---@return any

@@ -12,14 +12,14 @@ typedef struct qdp_scaler qdp_scaler; /* immutable and thread-safe */
 typedef enum {
     QDP_SCALE_MINMAX,   /* the least value goes to range[0] and the greatest to range[1] */
     QDP_SCALE_STANDARD, /* mean 0 and standard deviation 1 */
-    QDP_SCALE_PCA, /* the first principal components, and then minmax if there is a range */
+    QDP_SCALE_PCA,      /* the first principal components, and then minmax if there is a range */
 } qdp_scale_method;
 
 typedef struct {
     qdp_scale_method method;
-    double range[2]; /* both zero means 0 to 1, or for QDP_SCALE_PCA no range */
+    double range[2];    /* both zero means 0 to 1, or for QDP_SCALE_PCA no range */
     int64_t components; /* QDP_SCALE_PCA */
-    bool clip; /* keeps finite values within the range */
+    bool clip;          /* keeps finite values within the range */
 } qdp_scale_options;
 extern const qdp_option_table qdp_scale_option_table;
 
@@ -36,7 +36,8 @@ qdp_status qdp_scaler_fit(const qdp_source *source, const qdp_scale_options *opt
 qdp_scaler *qdp_scaler_retain(qdp_scaler *scaler);
 void qdp_scaler_release(qdp_scaler *scaler);
 int64_t qdp_scaler_width(const qdp_scaler *scaler);
-/* The width of rows after a fitted scaler, or else after one with these options. Both may be NULL. */
+/* The width of rows after a fitted scaler, or else after one with these options. Both may be NULL.
+ */
 int64_t qdp_scaled_width(const qdp_scaler *scaler, const qdp_scale_options *options, int64_t width);
 
 /* {"method": "minmax", "range": [0, 1], "min": [...], "max": [...]} and so on, as
@@ -46,9 +47,10 @@ qdp_status qdp_scaler_from_json(const char *json, qdp_scaler **out, qdp_error *e
 /* The scaler that a job stored in its .dlpack output. */
 qdp_status qdp_scaler_load(const char *path, qdp_scaler **out, qdp_error *err);
 
-/* Gives float64 in the data's shape, or for PCA with a column for each component. It is on the stream's device, else on `out`'s, else on the data's.
- * One-dimensional data is a single row. For a scaler of one column, each value is a row instead.
- * If the data has names (qdp/columns.h), the result has the columns in the scaler's order. */
+/* Gives float64 in the data's shape, or for PCA with a column for each component. It is on the
+ * stream's device, else on `out`'s, else on the data's. One-dimensional data is a single row. For a
+ * scaler of one column, each value is a row instead. If the data has names (qdp/columns.h), the
+ * result has the columns in the scaler's order. */
 qdp_status qdp_scaler_apply(qdp_scaler *scaler, qdp_buffer *data, const qdp_call *call,
                             qdp_buffer **out, qdp_error *err);
 

@@ -92,11 +92,14 @@ QDP_PY_FUNCTION(gram_read) {
 
 /* Gives the matrix, or the fields of the report where the job has an output. */
 /* The encoder is for the width that the rows have after the job's scaler. */
-static qdp_status encoder_for_gram(qdp_recipe *recipe, qdp_device *device, const qdp_buffer *x, qdp_buffer *weights, const qdp_gram_job *job, qdp_encoder **out, qdp_error *err) {
+static qdp_status encoder_for_gram(qdp_recipe *recipe, qdp_device *device, const qdp_buffer *x,
+                                   qdp_buffer *weights, const qdp_gram_job *job, qdp_encoder **out,
+                                   qdp_error *err) {
     int64_t rows, width;
     qdp_encoder *shared;
     qdp_rows_of(qdp_recipe_kind(recipe), qdp_buffer_layout(x)->shape, &rows, &width);
-    QDP_TRY(qdp_recipe_encoder(recipe, device, qdp_scaled_width(job->scaler, job->scale, width), &shared, err));
+    QDP_TRY(qdp_recipe_encoder(recipe, device, qdp_scaled_width(job->scaler, job->scale, width),
+                               &shared, err));
     return qdp_encoder_with_weights(shared, weights, out, err);
 }
 

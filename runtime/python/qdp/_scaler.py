@@ -64,7 +64,12 @@ class Scaler:
 
 
 def scaler(
-    data: Source | Path | Data, method: str = "minmax", *, range: Sequence[float] | None = None, components: int | None = None, clip: bool | None = None,
+    data: Source | Path | Data,
+    method: str = "minmax",
+    *,
+    range: Sequence[float] | None = None,
+    components: int | None = None,
+    clip: bool | None = None,
 ) -> Scaler:
     """Fits "minmax", onto `range` or 0 to 1, or "standard" to each column, in one pass.
 
