@@ -8,9 +8,12 @@ find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 # zlib inflates streams. libdeflate is here for its CRC-32, which keeps up with a disk.
 find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
+# LIBSVM and LAPACK are loaded on first use, so only the first one's header is needed here.
+find_path(LIBSVM_INCLUDE_DIR svm.h PATH_SUFFIXES libsvm REQUIRED)
 
 target_include_directories(qdp_objects SYSTEM
-  PUBLIC ${DLPACK_INCLUDE_DIR} PRIVATE ${FAST_FLOAT_INCLUDE_DIR} ${LIBDEFLATE_INCLUDE_DIR})
+  PUBLIC ${DLPACK_INCLUDE_DIR} PRIVATE ${FAST_FLOAT_INCLUDE_DIR} ${LIBDEFLATE_INCLUDE_DIR}
+  ${LIBSVM_INCLUDE_DIR})
 target_link_libraries(qdp_objects
   PUBLIC PkgConfig::QDP_LIBRARIES ${LIBDEFLATE_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
 if(QDP_WITH_CUDA)

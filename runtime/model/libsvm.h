@@ -1,7 +1,7 @@
 /* Solves the support vector problem of two classes with LIBSVM, which is loaded on first use. */
 #pragma once
 
-#include <libsvm/svm.h>
+#include <svm.h>
 
 #include "base/common.h"
 

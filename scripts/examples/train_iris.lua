@@ -1,66 +1,37 @@
--- A classifier of two qubits for the three species of iris, trained by gradient descent with a pullback.
--- Each species is one outcome of measuring both qubits, and the loss is the cross entropy.
+-- Trains a classifier of two qubits on the iris flowers. Each species is one outcome of measuring both qubits, and the
+-- loss is the cross entropy. Nothing leaves the device until the losses are plotted.
 local qdp = require "qdp"
 
-local LAYERS, STEPS, RATE = 3, 200, 0.2
-local OUTCOME = { setosa = 1, versicolor = 2, virginica = 3 }
-
-local here = arg[0]:match "^(.*/)" or ""
-local flowers, species = qdp.load(here .. "iris.csv", { label = "species" })
+local flowers, species = qdp.load((arg[0]:match "^(.*/)" or "") .. "iris.csv", { label = "species" })
 ---@cast species -nil
+local ONE_HOT, wanted = { setosa = { 1, 0, 0, 0 }, versicolor = { 0, 1, 0, 0 }, virginica = { 0, 0, 1, 0 } }, {}
+for row, name in ipairs(species) do wanted[row] = ONE_HOT[name] end
+local train, test = qdp.split(species)
+local x = qdp.scaler(flowers:take(train), "standard"):apply(flowers:to(qdp.device()))
+local y = qdp.buffer(wanted, { device = x.device })
 
-local train, test = {}, {} -- every third flower is held out
-for row = 1, #flowers do table.insert(row % 3 == 0 and test or train, row) end
-local x = qdp.scaler(flowers:take(train), { method = "standard" }):apply(flowers)
-
+local weights = 0.5 + 0.1 * qdp.normal({ 3, 2, 5 }, { seed = 1, device = x.device }) -- by layer, qubit and term
 local encoder = qdp.encoder {
-  qubits = 2,
-  bandwidth = 0.5,
-  weights = qdp.random({ LAYERS, 2, 5 }, { seed = 1, low = -1, high = 1 }), -- a qubit has four scales and a bias
-  encoding = function(c, features, _, w)
+  qubits = 2, bandwidth = 0.3, weights = weights,
+  encoding = function(c, f, _, w)
     for _, layer in ipairs(w) do
-      for q, own in ipairs(layer) do
-        local angle = own[5]
-        for k = 1, 4 do angle = angle + own[k] * features[k] end
-        c:ry(q - 1, angle)
-      end
+      for q, v in ipairs(layer) do c:ry(q - 1, v[1] * f[1] + v[2] * f[2] + v[3] * f[3] + v[4] * f[4] + v[5]) end
       c:cz(0, 1)
     end
   end,
 }
-local weights = encoder.weights --[[@as table]]
 
----Gives the loss on some rows, the share of them that is classified rightly, and the loss's gradient by the weights.
----@param rows integer[]
----@return number loss
----@return number accuracy
----@return table gradient
-local function evaluate(rows)
-  local probabilities, pullback = encoder:probabilities(x:take(rows), { weights = weights, pullback = true })
-  local loss, right, by_probabilities = 0, 0, {}
-  for i, p in ipairs(probabilities:totable()) do
-    local outcome = OUTCOME[species[rows[i]]]
-    loss = loss - math.log(p[outcome]) / #rows
-    by_probabilities[i] = { 0, 0, 0, 0 }
-    by_probabilities[i][outcome] = -1 / p[outcome] / #rows
-    if p[outcome] == math.max(p[1], p[2], p[3]) then right = right + 1 end
-  end
-  return loss, right / #rows, (pullback(by_probabilities, { x = false }).weights:totable())
+local function loss(p, one_hot) return -(one_hot * qdp.math.log(p + 1e-9)):sum() / #p end
+local adam, losses = qdp.adam(weights, { rate = 0.05 }), { train = {}, test = {} }
+local x_train, y_train, x_test, y_test = x:take(train), y:take(train), x:take(test), y:take(test)
+for step = 1, 200 do
+  local p, pullback = encoder:probabilities(x_train, { weights = weights, pullback = true })
+  losses.train[step] = loss(p, y_train)
+  losses.test[step] = loss(encoder:probabilities(x_test, { weights = weights }), y_test)
+  adam:step(pullback(-y_train / (p + 1e-9) / #train, { x = false }).weights)
 end
 
----Moves nested lists of weights against their gradient.
----@param values table
----@param gradient table
-local function descend(values, gradient)
-  for i, slope in ipairs(gradient) do
-    if type(slope) == "table" then descend(values[i], slope) else values[i] = values[i] - RATE * slope end
-  end
-end
-
-for step = 0, STEPS do
-  local loss, _, gradient = evaluate(train)
-  if step % 50 == 0 then
-    print(("step %3d: loss %.3f, held-out accuracy %.3f"):format(step, loss, (select(2, evaluate(test)))))
-  end
-  descend(weights, gradient)
-end
+qdp.plot(losses, { title = "Cross entropy on iris", x_label = "step", log_y = true })
+local right, predicted = 0, encoder:probabilities(x_test, { weights = weights }):argmax(2):totable()
+for i, row in ipairs(test) do right = right + wanted[row][predicted[i]] end
+print(("loss %.3f, held-out accuracy %.3f"):format(losses.train[200]:item(), right / #test))

@@ -239,6 +239,29 @@ static qdp_status gradients_of_a_circuit(job *j) { return differentiate(j, REUPL
 static qdp_status gradients_of_a_product(job *j) { return differentiate(j, ANGLE); }
 static qdp_status gradients_from_amplitudes(job *j) { return differentiate(j, FROM_AMPLITUDES); }
 
+/* Solves (x^T x) w = the columns' sums, finds the eigenvalues of x^T x, and steps along them. */
+static qdp_status through_arithmetic(job *j) {
+    qdp_error *err = &j->error;
+    QDP_TRY(start(j, qdp_cpu()));
+    const qdp_call first = {j->streams[0], NULL}, second = {j->streams[1], NULL};
+    qdp_buffer **b = j->buffers;
+    const qdp_array_value half = {.number = 0.5};
+    QDP_TRY(qdp_apply(QDP_MATH_SUB, (qdp_array_value){b[0]}, half, &first, fresh(j), err));
+    QDP_TRY(qdp_buffer_transpose(b[1], fresh(j), err));
+    QDP_TRY(qdp_matmul(b[2], b[1], &second, fresh(j), err));
+    QDP_TRY(qdp_reduce(QDP_REDUCE_SUM, b[1], 0, &first, fresh(j), err));
+    QDP_TRY(qdp_solve(b[3], b[4], &first, fresh(j), err));
+    qdp_buffer **values = fresh(j);
+    QDP_TRY(qdp_eigh(b[3], second.stream, values, fresh(j), err));
+    QDP_TRY(qdp_buffer_empty(device, QDP_FLOAT64, (qdp_shape){2, {3, WIDTH}}, false, NULL, fresh(j),
+                             err));
+    QDP_TRY(qdp_buffer_fill(last(j), 0, 0, NULL, err));
+    const qdp_adam_options adam = {0.1, 0.9, 0.999, 1e-8};
+    QDP_TRY(qdp_adam_step(b[5], *values, last(j), &adam, first.stream, err));
+    QDP_TRY(qdp_apply(QDP_MATH_EXP, (qdp_array_value){b[5]}, half, NULL, fresh(j), err));
+    return digest_last(j);
+}
+
 static qdp_status load(job *j, const char *path, const qdp_source_options *options) {
     qdp_source_close(j->source);
     j->source = NULL;
@@ -383,6 +406,7 @@ int main(void) {
     RUN(gradients_of_a_circuit);
     RUN(gradients_of_a_product);
     RUN(gradients_from_amplitudes);
+    RUN(through_arithmetic);
     RUN(from_each_format);
     RUN(through_a_writer);
     RUN(in_a_pipeline); /* last: its whole run takes up the checkpoints that the others left */

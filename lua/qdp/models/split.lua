@@ -12,9 +12,11 @@ local RULES = { test = { "number", default = 0.25 }, seed = { "integer", default
 ---in proportion, to within one row. Where all labels differ, it is a plain shuffle.
 ---@param labels qdp.Label[]
 ---@param seed integer
----@return integer[]
+---@return integer[] order
+---@return number spare one more random number, from 0 to 1
 local function shuffled_by_class(labels, seed)
-  local draws, rows = native.random(#labels, { seed = seed }):totable(), {}
+  local draws, rows = native.random(#labels + 1, { seed = seed }):totable(), {}
+  local spare = table.remove(draws)
   for i, draw in ipairs(draws) do
     local other = math.floor(draw * i) + 1
     rows[i] = rows[other]
@@ -30,7 +32,7 @@ local function shuffled_by_class(labels, seed)
   for _, label in ipairs(classes) do
     for _, row in ipairs(rows_of[label]) do order[#order + 1] = row end
   end
-  return order
+  return order, spare
 end
 
 ---Lists the rows of each part, rising.
@@ -50,8 +52,9 @@ end
 ---@return integer[] others
 ---@return integer[] picked
 function split.pick(labels, count, seed)
-  local part_of, owed = {}, math.floor(#labels / 2)
-  for _, row in ipairs(shuffled_by_class(labels, seed)) do
+  local order, spare = shuffled_by_class(labels, seed)
+  local part_of, owed = {}, math.floor(spare * #labels) -- a random start gives every row the same chance
+  for _, row in ipairs(order) do
     owed = owed + count
     part_of[row], owed = owed >= #labels and 2 or 1, owed % #labels
   end
@@ -84,7 +87,7 @@ end
 function split.folds(labels, count, seed)
   if count > #labels then options.fail("%s cannot be split into %d folds", options.counted(#labels, "row"), count) end
   local fold_of = {}
-  for place, row in ipairs(shuffled_by_class(labels, seed)) do fold_of[row] = (place - 1) % count + 1 end
+  for place, row in ipairs((shuffled_by_class(labels, seed))) do fold_of[row] = (place - 1) % count + 1 end
   return rows_of_parts(fold_of, count)
 end
 

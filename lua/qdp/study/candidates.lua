@@ -5,6 +5,8 @@ local native = require "qdp.native"
 local options = require "qdp.options"
 local settings = require "qdp.study.settings"
 
+require "qdp.gram"
+
 local candidates = {}
 
 ---An encoding as the user named it.

@@ -90,6 +90,13 @@ describe("the stubs", function()
     GradientOptions = function(how) angle:encode(b, how) end,
     DataExpectationOptions = function(how) angle:bloch(b, how) end,
     DataProbabilityOptions = function(how) angle:probabilities(b, how) end,
+    Tolerances = function(how) qdp.allclose(b, b, how) end,
+    SplitOptions = function(how) qdp.split({ 1 }, how) end,
+    SvmOptions = function(how) qdp.svm(b, { 1 }, how) end,
+    RidgeOptions = function(how) qdp.ridge(b, { 1 }, how) end,
+    CrossValidateOptions = function(how) qdp.cross_validate(b, { 1 }, how) end,
+    AdamOptions = function(how) qdp.adam(b, how) end,
+    PlotOptions = function(how) qdp.plot(b, how) end,
     PullbackOptions = pull_back,
     Gradients = function(how) pull_back { out = how } end,
   } do
@@ -149,6 +156,14 @@ describe("help", function()
   it("lists a function's options, the inherited ones too", function()
     assert.matches("Keys of options:\n  seed .*\n  dtype .*\n  stream ", help.text(qdp.random))
     assert.matches("\n  reps +integer; the default is 2", help.text("qiskit.zz"))
+  end)
+
+  it("searches for words that are no name", function()
+    assert.matches("GramOptions.kernel .*See also:.*\n  qdp.svm .*\n  qdp compare ", help.text("kernel"))
+    assert.matches("^Found:\n.*ScaleOptions.components", help.text("Principal components"))
+    assert.matches("^Found:\n  qdp.eigh ", help.text("eigenvalue"))
+    assert.matches("qdp compare .*--label", help.text("qdp compare"))
+    support.assert_fails(function() help.text("((%") end, "there is no help for")
   end)
 
   it("suggests the nearest name", function()
