@@ -246,7 +246,8 @@ static qdp_status through_arithmetic(job *j) {
     const qdp_call first = {j->streams[0], NULL}, second = {j->streams[1], NULL};
     qdp_buffer **b = j->buffers;
     const qdp_array_value half = {.number = 0.5};
-    QDP_TRY(qdp_apply(QDP_MATH_SUB, (qdp_array_value){b[0]}, half, &first, fresh(j), err));
+    QDP_TRY(
+        qdp_apply(QDP_MATH_SUB, (qdp_array_value){.buffer = b[0]}, half, &first, fresh(j), err));
     QDP_TRY(qdp_buffer_transpose(b[1], fresh(j), err));
     QDP_TRY(qdp_matmul(b[2], b[1], &second, fresh(j), err));
     QDP_TRY(qdp_reduce(QDP_REDUCE_SUM, b[1], 0, &first, fresh(j), err));
@@ -258,7 +259,7 @@ static qdp_status through_arithmetic(job *j) {
     QDP_TRY(qdp_buffer_fill(last(j), 0, 0, NULL, err));
     const qdp_adam_options adam = {0.1, 0.9, 0.999, 1e-8};
     QDP_TRY(qdp_adam_step(b[5], *values, last(j), &adam, first.stream, err));
-    QDP_TRY(qdp_apply(QDP_MATH_EXP, (qdp_array_value){b[5]}, half, NULL, fresh(j), err));
+    QDP_TRY(qdp_apply(QDP_MATH_EXP, (qdp_array_value){.buffer = b[5]}, half, NULL, fresh(j), err));
     return digest_last(j);
 }
 

@@ -146,10 +146,12 @@ def test_a_job_stores_its_pca_for_a_test_set(folder, device):
     pca = PCA(4, svd_solver="full").fit(x[:600])
     features = MinMaxScaler((0, 3)).fit(pca.transform(x[:600])).transform(pca.transform(x))
     states = np.concatenate([np.asarray(qdp.load(f"{name}.dlpack")) for name in ["train", "test"]])
-    np.testing.assert_allclose(states, np.asarray(encoder(features).to("cpu")), atol=1e-10)
+    np.testing.assert_allclose(states, encoder(features), atol=1e-10)
     np.testing.assert_allclose(stored.spec["components"], pca.components_, atol=1e-10)
-    gram = encoder.gram("test.npy", "train.npy", scale=scale).to("cpu")
-    np.testing.assert_allclose(gram, abs(states[600:] @ states[:600].conj().T) ** 2, atol=1e-10)
+    gram = encoder.gram("test.npy", "train.npy", scale=scale)
+    np.testing.assert_allclose(
+        np.asarray(gram), abs(states[600:] @ states[:600].conj().T) ** 2, atol=1e-10
+    )
 
 
 def test_adam_steps_as_torch(folder, device, torch):

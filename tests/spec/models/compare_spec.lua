@@ -42,7 +42,7 @@ describe("qdp compare", function()
     assert.is_true(angle.test > 0.9 and results.amplitude.over_rbf < -0.1)
     assert.same({ 40, 4, 40 }, { #angle.trials, #results.amplitude.trials, #results.rbf.trials })
     assert.matches(">bandwidth<.*>angle<.*>amplitude<", support.read(folder .. "/a.svg"))
-    assert.matches("validation accuracy.*bandwidth.*o angle", compare(words .. " --plot -").stdout)
+    assert.matches("validation accuracy.*bandwidth.*[o+] angle", compare(words .. " --plot -").stdout)
   end)
 
   it("fits each encoding to the rows, with PCA only where they are too wide", function()
