@@ -30,6 +30,45 @@ constexpr int kItems = sizeof(T) == 4   ? 8
                        : sizeof(T) == 8 ? 4
                                         : 2;
 
+// A thread's items are kThreads apart. In most views their offsets are then evenly spaced too, and
+// only the first one needs the divisions of a walk.
+struct Spacing {
+    int64_t jump;
+    bool is_even;
+};
+
+struct Spacings {
+    Spacing out, in[2];
+};
+
+Spacing spacing_of(const qdp_walk &walk, int items) {
+    int64_t inner = 1;
+    for (int k = 0; k < walk.axes && kThreads % inner == 0; k++) {
+        const int64_t span = inner * walk.axis[k].length;
+        if (k == walk.axes - 1 || span % (int64_t{kThreads} * items) == 0)
+            return {kThreads / inner * walk.axis[k].stride, true};
+        inner = span;
+    }
+    return {0, false};
+}
+
+// Past the end a thread takes its first item again, so that no load needs a test.
+template <int N>
+__device__ __forceinline__ void locate(const qdp_walk &walk, Spacing spacing, uint32_t first,
+                                       uint32_t count, int64_t (&at)[N]) {
+    if (spacing.is_even && first + (N - 1) * kThreads < count) {
+        int64_t start[1];
+        offsets_of(walk, {first}, start);
+#pragma unroll
+        for (int i = 0; i < N; i++) at[i] = start[0] + i * spacing.jump;
+        return;
+    }
+    uint32_t items[N];
+#pragma unroll
+    for (int i = 0; i < N; i++) items[i] = first + i * kThreads < count ? first + i * kThreads : first;
+    offsets_of(walk, items, at);
+}
+
 // A foreign view may be aligned only to a part of a complex number.
 template <typename Real>
 __device__ bool is_aligned(const void *data) {
@@ -50,15 +89,16 @@ __device__ void load_complex(const void *data, const int64_t (&at)[N], T (&value
 }
 
 template <typename T, int N>
-__device__ void load(const qdp_walk &walk, double number, const uint32_t (&items)[N],
+__device__ void load(const qdp_elementwise_args &args, int input, Spacing spacing, uint32_t first,
                      T (&values)[N]) {
+    const qdp_walk &walk = args.in[input];
     if (!walk.data) {
 #pragma unroll
-        for (T &value : values) value = static_cast<Part<T>>(number);
+        for (T &value : values) value = static_cast<Part<T>>(args.numbers[input]);
         return;
     }
     int64_t at[N];
-    offsets_of(walk, items, at);
+    locate(walk, spacing, first, args.count, at);
     if constexpr (kComplex<T>) {
         if (walk.dtype == QDP_COMPLEX64) return load_complex<float>(walk.data, at, values);
         if (walk.dtype == QDP_COMPLEX128) return load_complex<double>(walk.data, at, values);
@@ -167,21 +207,16 @@ __device__ void compute(const qdp_elementwise_args &args, T (&a)[N], const T (&b
 
 template <typename T, bool Functions>
 __global__ void __launch_bounds__(kThreads)
-    elementwise_kernel(const __grid_constant__ qdp_elementwise_args args) {
+    elementwise_kernel(const __grid_constant__ qdp_elementwise_args args, const Spacings spacings) {
     constexpr int N = kItems<T>;
     const uint32_t first = blockIdx.x * (kThreads * N) + threadIdx.x;
     if (first >= args.count) return;
-    // Past the end a thread loads its first item again, so that no load needs a test.
-    uint32_t items[N];
-#pragma unroll
-    for (int i = 0; i < N; i++)
-        items[i] = first + i * kThreads < args.count ? first + i * kThreads : first;
     T a[N], b[N];
-    load(args.in[0], args.numbers[0], items, a);
-    load(args.in[1], args.numbers[1], items, b);
+    load(args, 0, spacings.in[0], first, a);
+    load(args, 1, spacings.in[1], first, b);
     compute<Functions>(args, a, b);
     int64_t at[N];
-    offsets_of(args.out, items, at);
+    locate(args.out, spacings.out, first, args.count, at);
 #pragma unroll
     for (int i = 0; i < N; i++)
         if (first + i * kThreads < args.count) store(args.out, at[i], a[i]);
@@ -192,8 +227,10 @@ qdp_status launch_as(const qdp_elementwise_args &args, qdp_gpu_queue queue, qdp_
     const Grid grid{blocks_for(args.count, int64_t{kThreads} * kItems<T>), kThreads};
     const bool is_function = args.operation == QDP_MATH_POW ||
                              (args.operation >= QDP_MATH_SQRT && args.operation < QDP_MATH_COUNT);
-    return is_function ? launch<elementwise_kernel<T, true>>(queue, grid, err, args)
-                       : launch<elementwise_kernel<T, false>>(queue, grid, err, args);
+    const Spacings spacings{spacing_of(args.out, kItems<T>),
+                            {spacing_of(args.in[0], kItems<T>), spacing_of(args.in[1], kItems<T>)}};
+    return is_function ? launch<elementwise_kernel<T, true>>(queue, grid, err, args, spacings)
+                       : launch<elementwise_kernel<T, false>>(queue, grid, err, args, spacings);
 }
 
 } // namespace

@@ -1,5 +1,5 @@
--- Trains a classifier of two qubits on the iris flowers. Each species is one outcome of measuring both qubits, and the
--- loss is the cross entropy. Nothing leaves the device until the losses are plotted.
+-- Trains a classifier of two qubits on the iris flowers. Each species is one outcome of measuring both qubits.
+-- Nothing leaves the device until the losses are plotted.
 local qdp = require "qdp"
 
 local flowers, species = qdp.load((arg[0]:match "^(.*/)" or "") .. "iris.csv", { label = "species" })
@@ -10,7 +10,7 @@ local train, test = qdp.split(species)
 local x = qdp.scaler(flowers:take(train), "standard"):apply(flowers:to(qdp.device()))
 local y = qdp.buffer(wanted, { device = x.device })
 
-local weights = 0.5 + 0.1 * qdp.normal({ 3, 2, 5 }, { seed = 1, device = x.device }) -- by layer, qubit and term
+local weights = 0.3 * qdp.normal({ 3, 2, 5 }, { seed = 1, device = x.device }) -- by layer, qubit and term
 local encoder = qdp.encoder {
   qubits = 2, bandwidth = 0.3, weights = weights,
   encoding = function(c, f, _, w)
@@ -21,17 +21,16 @@ local encoder = qdp.encoder {
   end,
 }
 
-local function loss(p, one_hot) return -(one_hot * qdp.math.log(p + 1e-9)):sum() / #p end
 local adam, losses = qdp.adam(weights, { rate = 0.05 }), { train = {}, test = {} }
 local x_train, y_train, x_test, y_test = x:take(train), y:take(train), x:take(test), y:take(test)
 for step = 1, 200 do
   local p, pullback = encoder:probabilities(x_train, { weights = weights, pullback = true })
-  losses.train[step] = loss(p, y_train)
-  losses.test[step] = loss(encoder:probabilities(x_test, { weights = weights }), y_test)
-  adam:step(pullback(-y_train / (p + 1e-9) / #train, { x = false }).weights)
+  losses.train[step] = ((p - y_train) ^ 2):mean()
+  losses.test[step] = ((encoder:probabilities(x_test, { weights = weights }) - y_test) ^ 2):mean()
+  adam:step(pullback(2 * (p - y_train) / (4 * #p), { x = false }).weights) -- the argument is the loss's gradient by p
 end
 
-qdp.plot(losses, { title = "Cross entropy on iris", x_label = "step", log_y = true })
+qdp.plot(losses, { title = "Mean squared error on iris", x_label = "step", log_y = true })
 local right, predicted = 0, encoder:probabilities(x_test, { weights = weights }):argmax(2):totable()
 for i, row in ipairs(test) do right = right + wanted[row][predicted[i]] end
 print(("loss %.3f, held-out accuracy %.3f"):format(losses.train[200]:item(), right / #test))

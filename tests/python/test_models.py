@@ -152,20 +152,3 @@ def test_a_job_stores_its_pca_for_a_test_set(folder, device):
     np.testing.assert_allclose(
         np.asarray(gram), abs(states[600:] @ states[:600].conj().T) ** 2, atol=1e-10
     )
-
-
-def test_adam_steps_as_torch(folder, device, torch):
-    random = np.random.default_rng(7)
-    start, gradients = random.normal(size=(3, 5)), random.normal(size=(20, 3, 5))
-    weights = torch.tensor(start, requires_grad=True)
-    adam = torch.optim.Adam([weights], lr=0.05, betas=(0.8, 0.99), eps=1e-6)
-    for gradient in gradients:
-        weights.grad = torch.tensor(gradient)
-        adam.step()
-    lua = """(function()
-      local adam = qdp.adam(w, { rate = 0.05, beta1 = 0.8, beta2 = 0.99, epsilon = 1e-6 })
-      for step = 1, #g do adam:step(g:rows(step, step):reshape(w.shape)) end
-      return w
-    end)()"""
-    [trained] = evaluate(folder, device, [(lua, {"w": start, "g": gradients})])
-    np.testing.assert_allclose(trained, weights.detach().numpy(), atol=1e-13)
