@@ -3,6 +3,7 @@
 
 #include "base/threads.h"
 #include "kernels/cpu/blocks.h"
+#include "kernels/cpu/fold.h"
 #include "kernels/cpu/reduce_row.h"
 
 enum { LANES = 1024, TASK_VALUES = 1 << 16, PREFETCH_BYTES = 4096 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/simd.h"
-#include "kernels/reduce.h"
+#include "kernels/cpu/fold.h"
 
 enum { QDP_ROW_VECTORS = 4, QDP_ROW_LANES = 4 * QDP_ROW_VECTORS };
 

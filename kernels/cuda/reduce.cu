@@ -1,184 +1,207 @@
 // Reductions on a GPU. A block's threads are laid out as `inner` neighbouring results, then `along`
 // lanes that share each result's values, then further results. So a warp reads neighbouring values
-// whichever axis is reduced. The order of a sum depends on the shape alone.
+// whichever axis is reduced. The order of a sum depends only on the view's shape and alignment.
 #include "kernels/reduce.h"
 
-#include <climits>
-
+#include "kernels/cuda/kept.cuh"
 #include "kernels/cuda/walk.cuh"
 
 namespace qdp {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr int kResults = 2; // of a thread
+constexpr int kChains = 2; // of loads, which a thread follows side by side
 
-struct Lanes {
+// What one load gives. Values of one or two bytes are loaded as a word of four where they lie side
+// by side, either as steps of one result or as neighbouring results.
+enum class Load { kValue, kPair, kSteps, kResults };
+
+template <qdp_dtype Dtype, Load Kind>
+constexpr int kValues = Kind == Load::kValue || Kind == Load::kPair ? 1 : 4 / sizeof(Stored<Dtype>);
+
+// The sizes count loads, not values.
+struct Plan {
     qdp_walk_axis inner, along; // as divisors
-    uint32_t results;           // that the block's threads take at once
+    uint32_t chains;            // that the block's threads start at once
     uint32_t half;              // the least power of two that is at least half of `along`
+    uint32_t count, length;
+    int64_t size, step; // of a value, and from one load of a chain to the next, in bytes
 };
 
-// The cheapest type that holds every value of a dtype.
-template <qdp_dtype Dtype>
-using Number = std::conditional_t<
-    Dtype == QDP_BOOL || Dtype == QDP_INT8 || Dtype == QDP_UINT8 || Dtype == QDP_INT16 ||
-        Dtype == QDP_UINT16,
-    int,
-    std::conditional_t<Dtype == QDP_FLOAT16 || Dtype == QDP_BFLOAT16 || Dtype == QDP_FLOAT32, float,
-                       double>>;
-
-// The sum or the best value so far. Without pairs its place is the number of its step.
-template <qdp_fold Fold, typename Loaded, bool Pairs>
-struct Kept {
-    // A part has at most 2^15 values, so an int holds the sum of 16-bit ones.
-    using Value = std::conditional_t<Fold == QDP_FOLD_SUM && std::is_same_v<Loaded, float>, double, Loaded>;
-    Value value;
-    std::conditional_t<Pairs, double, uint32_t> place;
-
-    static __device__ Loaded neutral() {
-        const Loaded largest = std::is_same_v<Loaded, int> ? Loaded(INT_MAX) : Loaded(INFINITY);
-        return Fold == QDP_FOLD_SUM ? 0 : Fold == QDP_FOLD_MIN ? largest : -largest;
-    }
-
-    // A NaN beats every number.
-    static __device__ bool beats(Value next, Value earlier) {
-        return !(Fold == QDP_FOLD_MIN ? next >= earlier : next <= earlier) & (earlier == earlier);
-    }
-
-    // Of equal values the lowest place wins. With `rising`, that is known to be the kept one.
-    __device__ void fold_in(Kept next, bool rising) {
-        bool wins = beats(next.value, value);
-        if (Fold == QDP_FOLD_ARGMAX && !rising) wins |= !beats(value, next.value) & (next.place < place);
-        if (Fold == QDP_FOLD_ARGMAX) place = wins ? next.place : place;
-        value = Fold == QDP_FOLD_SUM ? value + next.value : wins ? next.value : value;
-    }
-};
-
-// Loads Steps values of each result, all before it uses any. With Checked, some may be past the end.
-template <qdp_dtype Dtype, bool Pairs, int Steps, bool Checked, typename Folded>
-__device__ __forceinline__ void fold_steps(const qdp_reduce_args &args, uint32_t lanes,
-                                           uint32_t step, const char *(&next)[kResults], int64_t jump,
-                                           Folded (&kept)[kResults]) {
-    Number<Dtype> values[kResults][Steps];
-    double positions[kResults][Steps];
+// Makes Steps loads of each chain, all before it uses any. With Checked, some may be past the end.
+template <qdp_dtype Dtype, Load Kind, int Steps, bool Checked, typename Folded, int Results>
+__device__ __forceinline__ void fold_steps(const Plan &plan, uint32_t step,
+                                           const char *(&next)[kChains],
+                                           Folded (&kept)[kChains][Results]) {
+    constexpr int N = Kind == Load::kPair ? 2 : kValues<Dtype, Kind>;
+    struct alignas(sizeof(Stored<Dtype>) * N) Word {
+        Stored<Dtype> values[N];
+    } words[kChains][Steps];
+    const uint32_t lanes = plan.along.length;
 #pragma unroll
     for (int s = 0; s < Steps; s++) {
-        const bool inside = !Checked || step + s * lanes < args.length;
 #pragma unroll
-        for (int r = 0; r < kResults; r++) {
-            values[r][s] = inside ? load_as<Number<Dtype>, Dtype>(next[r], 0) : Folded::neutral();
-            if constexpr (Pairs) positions[r][s] = inside ? load_as<double, Dtype>(next[r], 1) : INFINITY;
-            next[r] += jump;
+        for (int c = 0; c < kChains; c++) {
+            if (!Checked || step + s * lanes < plan.length)
+                words[c][s] = *reinterpret_cast<const Word *>(next[c]);
+            next[c] += plan.step * lanes;
         }
     }
 #pragma unroll
-    for (int s = 0; s < Steps; s++) {
+    for (int s = 0; s < Steps; s++, step += lanes) {
+        if (Checked && step >= plan.length) return;
 #pragma unroll
-        for (int r = 0; r < kResults; r++) {
-            if constexpr (Pairs) kept[r].fold_in({values[r][s], positions[r][s]}, false);
-            else kept[r].fold_in({values[r][s], step + s * lanes}, true);
+        for (int i = 0; i < kChains * kValues<Dtype, Kind>; i++) {
+            const int c = i % kChains, k = i / kChains;
+            const auto value = value_of<Number<Dtype>, Dtype>(words[c][s].values[k]);
+            if constexpr (Kind == Load::kPair)
+                kept[c][0].fold_in({value, words[c][s].values[1]}, false);
+            else if constexpr (Kind == Load::kSteps)
+                kept[c][0].fold_in({value, step * N + k}, true);
+            else kept[c][k].fold_in({value, step}, true);
         }
     }
 }
 
 // In each round the upper lanes that are left hand their results to the lower ones.
-template <typename Folded>
-__device__ __forceinline__ void fold_lanes(const Lanes &lanes, uint32_t lane, Folded (&kept)[kResults]) {
-    __shared__ Folded handed[kResults][kThreads];
-    for (uint32_t half = lanes.half; half > 0; half /= 2) {
+template <typename Folded, int Results>
+__device__ __forceinline__ void fold_lanes(const Plan &plan, uint32_t lane,
+                                           Folded (&kept)[kChains][Results]) {
+    __shared__ Folded handed[kChains * Results][kThreads];
+    for (uint32_t half = plan.half; half > 0; half /= 2) {
         if (lane >= half && lane < 2 * half) {
 #pragma unroll
-            for (int r = 0; r < kResults; r++) handed[r][threadIdx.x] = kept[r];
+            for (int i = 0; i < kChains * Results; i++)
+                handed[i][threadIdx.x] = kept[i / Results][i % Results];
         }
         __syncthreads();
-        if (lane < half && lane + half < lanes.along.length) {
+        if (lane < half && lane + half < plan.along.length) {
+            const uint32_t other = threadIdx.x + half * plan.inner.length;
 #pragma unroll
-            for (int r = 0; r < kResults; r++)
-                kept[r].fold_in(handed[r][threadIdx.x + half * lanes.inner.length], false);
+            for (int i = 0; i < kChains * Results; i++)
+                kept[i / Results][i % Results].fold_in(handed[i][other], false);
         }
     }
 }
 
-template <qdp_fold Fold, qdp_dtype Dtype, bool Pairs>
+template <qdp_fold Fold, qdp_dtype Dtype, Load Kind>
 __global__ void __launch_bounds__(kThreads)
-    reduce_kernel(const __grid_constant__ qdp_reduce_args args, const Lanes lanes, const int size) {
-    using Folded = Kept<Fold, Number<Dtype>, Pairs>;
-    constexpr int kSteps = sizeof(Number<Dtype>) == 4 ? 8 : 4, kLastSteps = 4;
-    const uint32_t thread = threadIdx.x, inner = lanes.inner.length, along = lanes.along.length;
-    const uint32_t group = qdp_walk_quotient(&lanes.inner, thread);
-    const uint32_t outer = qdp_walk_quotient(&lanes.along, group), lane = group - outer * along;
+    reduce_kernel(const __grid_constant__ qdp_reduce_args args, const __grid_constant__ Plan plan) {
+    using Folded = Kept<Fold, Number<Dtype>, Kind == Load::kPair>;
+    constexpr int kResults = Kind == Load::kResults ? kValues<Dtype, Kind> : 1; // of a chain
+    constexpr int kSteps = sizeof(Stored<Dtype>) <= 4 ? 8 : 4, kLastSteps = 4;
+    const uint32_t thread = threadIdx.x, inner = plan.inner.length, along = plan.along.length;
+    const uint32_t group = qdp_walk_quotient(&plan.inner, thread);
+    const uint32_t outer = qdp_walk_quotient(&plan.along, group), lane = group - outer * along;
     const uint32_t first =
-        blockIdx.x * kResults * lanes.results + outer * inner + (thread - group * inner);
-    uint32_t items[kResults];
+        blockIdx.x * kChains * plan.chains + outer * inner + (thread - group * inner);
+    uint32_t items[kChains];
 #pragma unroll
-    for (int r = 0; r < kResults; r++) items[r] = min(first + r * lanes.results, args.count - 1);
-    int64_t at[kResults];
+    for (int c = 0; c < kChains; c++)
+        items[c] = min(first + c * plan.chains, plan.count - 1) * kResults;
+    int64_t at[kChains];
     offsets_of(args.in, items, at);
 
-    const char *next[kResults];
-    Folded kept[kResults];
+    const char *next[kChains];
+    Folded kept[kChains][kResults];
 #pragma unroll
-    for (int r = 0; r < kResults; r++) {
-        next[r] = static_cast<const char *>(args.in.data) + (at[r] + lane * args.step) * size;
-        kept[r].value = Folded::neutral();
-        if constexpr (Pairs) kept[r].place = INFINITY;
-        else kept[r].place = lane;
+    for (int c = 0; c < kChains; c++) {
+        next[c] = static_cast<const char *>(args.in.data) + at[c] * plan.size + lane * plan.step;
+#pragma unroll
+        for (Folded &one : kept[c])
+            one = Folded::start(Kind == Load::kSteps ? lane * kValues<Dtype, Kind> : lane);
     }
-    const int64_t jump = along * args.step * size;
     uint32_t step = lane;
 #pragma unroll 1
-    for (; step + (kSteps - 1) * along < args.length; step += kSteps * along)
-        fold_steps<Dtype, Pairs, kSteps, false>(args, along, step, next, jump, kept);
+    for (; step + (kSteps - 1) * along < plan.length; step += kSteps * along)
+        fold_steps<Dtype, Kind, kSteps, false>(plan, step, next, kept);
 #pragma unroll 1
-    for (; step < args.length; step += kLastSteps * along)
-        fold_steps<Dtype, Pairs, kLastSteps, true>(args, along, step, next, jump, kept);
+    for (; step < plan.length; step += kLastSteps * along)
+        fold_steps<Dtype, Kind, kLastSteps, true>(plan, step, next, kept);
 
-    fold_lanes(lanes, lane, kept);
+    fold_lanes(plan, lane, kept);
     if (lane > 0) return;
-    int64_t starts[kResults] = {};
-    if constexpr (Fold == QDP_FOLD_ARGMAX && !Pairs) offsets_of(args.positions, items, starts);
-    offsets_of(args.out, items, at);
 #pragma unroll
-    for (int r = 0; r < kResults; r++) {
-        const auto position = Pairs ? kept[r].place
-            : static_cast<double>(args.first_position + starts[r] + static_cast<int64_t>(kept[r].place) * args.position_step);
-        if (first + r * lanes.results < args.count)
-            qdp_store_folded(&args, Fold, at[r], {static_cast<double>(kept[r].value), position});
+    for (int k = 0; k < kResults; k++) {
+        int64_t starts[kChains] = {};
+        if constexpr (Fold == QDP_FOLD_ARGMAX && Kind != Load::kPair)
+            offsets_of(args.positions, items, starts);
+        offsets_of(args.out, items, at);
+#pragma unroll
+        for (int c = 0; c < kChains; c++) {
+            if (first + c * plan.chains < plan.count)
+                qdp_store_folded(&args, Fold, at[c], kept[c][k].result(args, starts[c]));
+            items[c]++;
+        }
     }
 }
 
-int knob(const char *name, int value) { return getenv(name) ? atoi(getenv(name)) : value; }
+Load load_for(const qdp_reduce_args &args, int64_t size) {
+    if (args.reads_pairs) return Load::kPair;
+    if (size >= 4 || reinterpret_cast<uintptr_t>(args.in.data) % 4) return Load::kValue;
+    const int64_t values = 4 / size;
+    const qdp_walk_axis *axis = args.in.axis;
+    for (int k = 1; k < args.in.axes; k++)
+        if (axis[k].stride % values) return Load::kValue;
+    if (args.step == 1 && args.length % values == 0 && axis->stride % values == 0)
+        return Load::kSteps;
+    const bool side_by_side = axis->stride == 1 && axis->length % values == 0;
+    return side_by_side && args.step % values == 0 && args.inner % values == 0 ? Load::kResults
+                                                                               : Load::kValue;
+}
 
-Lanes lanes_for(const qdp_reduce_args &args) {
-    const int64_t inner = args.inner <= 64 ? args.inner : 32;
-    // Enough lanes read whole sectors. More of them keep a small reduction from using few threads.
-    const int64_t steps = std::clamp<int64_t>(int64_t{args.count} * args.length >> 22, 16, 64) * (int64_t{args.count} * args.length >> 25 ? knob("T3", 1) : 1);
-    const auto size = static_cast<int64_t>(qdp_dtype_size(args.in.dtype));
-    const int64_t for_sectors = std::min(qdp_parts_of(knob("T1", 32), inner * size), qdp_parts_of(args.length, knob("T2", 16)));
-    const int64_t wanted = std::max(for_sectors, qdp_parts_of(args.length, steps));
+Plan plan_for(const qdp_reduce_args &args, int64_t size, Load kind) {
+    const int64_t steps_of_load = kind == Load::kSteps ? 4 / size : 1;
+    const int64_t results_of_load = kind == Load::kResults ? 4 / size : 1;
+    const int64_t bytes = size * steps_of_load * results_of_load;
+    const int64_t count = args.count / results_of_load, length = args.length / steps_of_load;
+    const int64_t inner = args.inner / results_of_load <= 64 ? args.inner / results_of_load : 32;
+    // Enough lanes read 64 bytes side by side, if each still gets as many. More of them keep a
+    // small reduction from using few threads.
+    const int64_t for_sectors =
+        std::min(qdp_parts_of(64, inner * bytes), qdp_parts_of(length * bytes, 64));
+    const int64_t steps = std::clamp<int64_t>(int64_t{args.count} * args.length >> 22, 16, 64);
+    const int64_t wanted = std::max(for_sectors, qdp_parts_of(length, steps));
     int64_t along = 1;
     while (along < wanted) along *= 2;
-    along = std::min({along, kThreads / inner, int64_t{args.length}});
+    along = std::min({along, kThreads / inner, length});
     uint32_t half = along > 1;
     while (2 * int64_t{half} < along && half) half *= 2;
-    return {qdp_walk_axis_of(inner, 0), qdp_walk_axis_of(along, 0),
-            static_cast<uint32_t>(kThreads / (inner * along) * inner), half};
+    return {qdp_walk_axis_of(inner, 0),
+            qdp_walk_axis_of(along, 0),
+            static_cast<uint32_t>(kThreads / (inner * along) * inner),
+            half,
+            static_cast<uint32_t>(count),
+            static_cast<uint32_t>(length),
+            size,
+            args.step * steps_of_load * size};
+}
+
+template <qdp_fold Fold, qdp_dtype Dtype>
+qdp_status launch_as(const qdp_reduce_args &args, qdp_gpu_queue queue, qdp_error *err) {
+    constexpr int64_t size = sizeof(Stored<Dtype>);
+    const Load kind = load_for(args, size);
+    const Plan plan = plan_for(args, size, kind);
+    const Grid grid{blocks_for(plan.count, int64_t{kChains} * plan.chains),
+                    plan.chains * plan.along.length};
+    if constexpr (Fold == QDP_FOLD_ARGMAX && Dtype == QDP_FLOAT64) {
+        if (kind == Load::kPair)
+            return launch<reduce_kernel<Fold, Dtype, Load::kPair>>(queue, grid, err, args, plan);
+    }
+    if constexpr (size < 4) {
+        if (kind == Load::kSteps)
+            return launch<reduce_kernel<Fold, Dtype, Load::kSteps>>(queue, grid, err, args, plan);
+        if (kind == Load::kResults)
+            return launch<reduce_kernel<Fold, Dtype, Load::kResults>>(queue, grid, err, args, plan);
+    }
+    return launch<reduce_kernel<Fold, Dtype, Load::kValue>>(queue, grid, err, args, plan);
 }
 
 template <qdp_fold Fold>
 qdp_status launch_fold(const qdp_reduce_args &args, qdp_gpu_queue queue, qdp_error *err) {
-    const Lanes lanes = lanes_for(args);
-    const Grid grid{blocks_for(args.count, int64_t{kResults} * lanes.results),
-                    lanes.results * lanes.along.length};
-    const auto size = static_cast<int>(qdp_dtype_size(args.in.dtype));
-    if constexpr (Fold == QDP_FOLD_ARGMAX) {
-        if (args.reads_pairs)
-            return launch<reduce_kernel<Fold, QDP_FLOAT64, true>>(queue, grid, err, args, lanes, size);
-    }
     qdp_status status = QDP_OK;
     with_real_dtype(args.in.dtype, [&](auto dtype) {
-        status = launch<reduce_kernel<Fold, decltype(dtype)::value, false>>(queue, grid, err, args, lanes, size);
+        status = launch_as<Fold, decltype(dtype)::value>(args, queue, err);
     });
     return status;
 }

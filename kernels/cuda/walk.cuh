@@ -3,6 +3,7 @@
 
 #include <cuda_fp16.h>
 
+#include <tuple>
 #include <type_traits>
 
 #include "kernels/cuda/launch.cuh"
@@ -41,19 +42,24 @@ __host__ __device__ __forceinline__ void with_real_dtype(qdp_dtype dtype, Body b
     else if constexpr (Dtype != QDP_BOOL) with_real_dtype<Dtype - 1>(dtype, body);
 }
 
-// Element `i` as a Number. Where that is exact, the conversion does not go through a double.
+// The type in which a real dtype lies in memory.
+template <qdp_dtype Dtype>
+using Stored =
+    std::tuple_element_t<Dtype,
+                         std::tuple<uint8_t, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t,
+                                    uint32_t, uint64_t, __half, uint16_t, float, double>>;
+
+template <typename Number, qdp_dtype Dtype>
+__device__ __forceinline__ Number value_of(Stored<Dtype> stored) {
+    if constexpr (Dtype == QDP_FLOAT16) return __half2float(stored);
+    else if constexpr (Dtype == QDP_BFLOAT16) return __uint_as_float(stored * 0x10000U);
+    else if constexpr (Dtype == QDP_BOOL) return stored != 0;
+    else return static_cast<Number>(stored);
+}
+
 template <typename Number, qdp_dtype Dtype>
 __device__ __forceinline__ Number load_as(const void *data, int64_t i) {
-    const auto stored = [&](auto type) { return static_cast<const decltype(type) *>(data)[i]; };
-    if constexpr (Dtype == QDP_FLOAT32) return stored(float{});
-    else if constexpr (Dtype == QDP_FLOAT16) return __half2float(stored(__half{}));
-    else if constexpr (Dtype == QDP_BFLOAT16) return __uint_as_float(stored(uint16_t{}) * 0x10000U);
-    else if constexpr (Dtype == QDP_BOOL) return stored(uint8_t{}) != 0;
-    else if constexpr (Dtype == QDP_UINT8) return stored(uint8_t{});
-    else if constexpr (Dtype == QDP_INT8) return stored(int8_t{});
-    else if constexpr (Dtype == QDP_UINT16) return stored(uint16_t{});
-    else if constexpr (Dtype == QDP_INT16) return stored(int16_t{});
-    else return static_cast<Number>(qdp_load_real(data, Dtype, i));
+    return value_of<Number, Dtype>(static_cast<const Stored<Dtype> *>(data)[i]);
 }
 
 } // namespace qdp

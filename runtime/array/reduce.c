@@ -49,7 +49,7 @@ static int64_t part_length(const qdp_work *work, const qdp_loop *loop, int at) {
     const int64_t length = loop->axis[at].length, inner = at ? loop->axis[0].length : 1;
     if (!qdp_is_gpu(work->device)) return qdp_least(length, qdp_most((1 << 16) / inner, 256));
     /* A block has 256 lanes for up to 64 neighbouring results, or else 8 lanes for each of 32. */
-    const int64_t steps = qdp_least(qdp_most(qdp_loop_count(loop) >> 22, 16), 64) * (getenv("T3") && qdp_loop_count(loop) >> 26 ? atoi(getenv("T3")) : 1);
+    const int64_t steps = qdp_least(qdp_most(qdp_loop_count(loop) >> 22, 16), 64);
     return qdp_least(length, steps * (inner <= 64 ? 256 / inner : 8));
 }
 

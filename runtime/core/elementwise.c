@@ -51,11 +51,11 @@ static int transposed_axis(const qdp_loop *loop) {
 /* Goes through a transposed input in tiles, so that both views use whole cache lines at a time. */
 static qdp_status launch_tiled(qdp_loop loop, int across, launches *all, qdp_error *err) {
     const bool gpu = qdp_is_gpu(all->work->device);
-    /* On a GPU a tile is the 8 KiB that one block takes. */
-    const int64_t bytes = getenv("T0") ? atoi(getenv("T0")) : 64;
-    const int64_t width = (gpu ? bytes : 2048) / (int64_t)qdp_dtype_size(all->job->dtype);
-    const int64_t height = gpu ? 8192 / bytes : 64;
-    if (gpu && across == 1 && loop.axis[0].length <= (getenv("T4") ? atoi(getenv("T4")) : 24)) return qdp_loop_pieces(&loop, launch, all, err);
+    /* A GPU's tile is the 8 KiB that one block takes. Short rows fill such a block as they are. */
+    const int64_t width = (gpu ? 128 : 2048) / (int64_t)qdp_dtype_size(all->job->dtype);
+    const int64_t height = 64;
+    if (gpu && across == 1 && loop.axis[0].length <= 256)
+        return qdp_loop_pieces(&loop, launch, all, err);
     qdp_loop_insert(&loop, 1, qdp_loop_remove(&loop, across));
     qdp_loop bands[2] = {loop};
     bands[1] = qdp_loop_split(&bands[0], 1, qdp_least(height, loop.axis[1].length));

@@ -1,6 +1,7 @@
 """Runs Lua on NumPy arrays, for the tests that compare the Lua library with NumPy and scikit-learn."""
 
 import json
+import os
 import subprocess
 
 import numpy as np
@@ -8,9 +9,10 @@ from conftest import PROGRAM
 
 
 def run_program(*arguments, cwd=None):
-    done = subprocess.run(
-        [PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=300, cwd=cwd
-    )
+    # The tests of races ask for many hardware queues, which take seconds to open.
+    env = os.environ | {"CUDA_DEVICE_MAX_CONNECTIONS": "8"}
+    command = [PROGRAM, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, cwd=cwd, env=env)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -138,6 +138,22 @@ def test_reductions(tmp_path, device):
     )
 
 
+def test_reductions_of_narrow_values_that_fill_words(tmp_path, device):
+    random, cases = np.random.default_rng(11), []
+    shapes = [(40_000, 4), (5000, 12), (301, 100), (700, 784), (3, 70_000), (9, 20, 8)]
+    dtypes = ["uint8", "int8", "int16", "uint16", "float16", "bool"]
+    for shape, dtype in itertools.product(shapes, dtypes):
+        low, high = (0, 2) if dtype == "bool" else (-2000, 2000)
+        x = random.integers(low, high, shape).astype(dtype)
+        for lua, part in [("a", x), (f"a:columns(3, {shape[1]})", x[:, 2:])]:
+            for axis, name in itertools.product([None, 0, 1], ["sum", "min", "argmax"]):
+                expected = getattr(np, name)(wide(part), axis) + (name == "argmax")
+                own = "int64" if name == "argmax" else working_dtype(dtype)
+                form = f"{lua}:{name}({'' if axis is None else axis + 1})"
+                cases.append((form, {"a": x}, expected, own))
+    check(tmp_path, device, cases, 1)
+
+
 def test_matmul(tmp_path, device):
     random, cases = np.random.default_rng(6), []
     for first, second in itertools.product([*FLOATS, "uint8"], repeat=2):
