@@ -1,5 +1,5 @@
 -- Trains a classifier of two qubits on the iris flowers. Each species is one outcome of measuring both qubits.
--- Nothing leaves the device until the losses are plotted.
+-- Nothing leaves the device during the training.
 local qdp = require "qdp"
 
 local flowers, species = qdp.load((arg[0]:match "^(.*/)" or "") .. "iris.csv", { label = "species" })
@@ -21,16 +21,19 @@ local encoder = qdp.encoder {
   end,
 }
 
-local adam, losses = qdp.adam(weights, { rate = 0.05 }), { train = {}, test = {} }
 local x_train, y_train, x_test, y_test = x:take(train), y:take(train), x:take(test), y:take(test)
-for step = 1, 200 do
-  local p, pullback = encoder:probabilities(x_train, { weights = weights, pullback = true })
-  losses.train[step] = ((p - y_train) ^ 2):mean()
-  losses.test[step] = ((encoder:probabilities(x_test, { weights = weights }) - y_test) ^ 2):mean()
-  adam:step(pullback(2 * (p - y_train) / (4 * #p), { x = false }).weights) -- the argument is the loss's gradient by p
+local function report()
+  local p, right = encoder:probabilities(x_test, { weights = weights }), 0
+  for i, outcome in ipairs(p:argmax(2):totable()) do right = right + wanted[test[i]][outcome] end
+  print(("held-out loss %.3f, held-out accuracy %.3f"):format(((p - y_test) ^ 2):mean():item(), right / #test))
 end
 
-qdp.plot(losses, { title = "Mean squared error on iris", x_label = "step", log_y = true })
-local right, predicted = 0, encoder:probabilities(x_test, { weights = weights }):argmax(2):totable()
-for i, row in ipairs(test) do right = right + wanted[row][predicted[i]] end
-print(("loss %.3f, held-out accuracy %.3f"):format(losses.train[200]:item(), right / #test))
+report()
+local adam, losses = qdp.adam(weights, { rate = 0.05 }), {}
+for step = 1, 200 do
+  local p, pullback = encoder:probabilities(x_train, { weights = weights, pullback = true })
+  losses[step] = ((p - y_train) ^ 2):mean()
+  adam:step(pullback(2 * (p - y_train) / (4 * #p), { x = false }).weights) -- the argument is the loss's gradient by p
+end
+qdp.plot(losses, { kind = "line", title = "Mean squared error on iris", x_label = "step", log_y = true })
+report()

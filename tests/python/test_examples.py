@@ -32,7 +32,7 @@ RUN_BY_OTHER_TESTS = {"encode.c", "train_digits.py"}  # install_spec.lua and tes
 LEARNERS = {
     "reupload_digits.py": (0.3, 0.88),
     "align_kernel.py": (0.3, 0.93),
-    "train_iris.lua": (0.25, 0.9),
+    "train_iris.lua": (0.02, 0.9),
 }
 LACKING = re.compile(r"No module named '(torch|jax|cupy|sklearn|qiskit|pandas)'|need Apache Arrow")
 
@@ -66,6 +66,8 @@ def joined(blocks):
 
 def command_for(path):
     runner = sys.executable if str(path).endswith(".py") else "qdp run"
+    if str(path).endswith("study.yaml"):
+        runner = "qdp compare"
     return f"{runner} {shlex.quote(str(path))}"
 
 
