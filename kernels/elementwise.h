@@ -51,8 +51,8 @@ QDP_SHARED bool qdp_gives_magnitude(int operation) {
         const real large = wide ? (br) : (bi), small = tall ? (br) : (bi);                         \
         const real ratio = small / (large + (large == 0));                                         \
         const real u = wide + tall * ratio, v = tall + wide * ratio, size = large + small * ratio; \
-        (re) = ((ar)*u + (ai)*v) / size;                                                           \
-        (im) = ((ai)*u - (ar)*v) / size;                                                           \
+        (re) = ((ar) * u + (ai) * v) / size;                                                       \
+        (im) = ((ai) * u - (ar) * v) / size;                                                       \
     } while (0)
 
 QDP_END_C

@@ -57,12 +57,12 @@ typedef struct {
     void qdp_cpu_##name(const void *args);                                                         \
     QDP_DECLARE_GPU_KERNEL(name)
 #define QDP_KERNEL(name, args_type)                                                                \
-    { #name, sizeof(args_type), qdp_cpu_##name, QDP_IF_CUDA(qdp_cuda_##name) }
+    {#name, sizeof(args_type), qdp_cpu_##name, QDP_IF_CUDA(qdp_cuda_##name)}
 /* The same for a step that only a GPU takes. */
 #define QDP_DECLARE_GPU_KERNEL(name)                                                               \
     qdp_status qdp_cuda_##name(const void *args, qdp_gpu_queue queue, qdp_error *err)
 #define QDP_GPU_KERNEL(name, args_type)                                                            \
-    { #name, sizeof(args_type), NULL, QDP_IF_CUDA(qdp_cuda_##name) }
+    {#name, sizeof(args_type), NULL, QDP_IF_CUDA(qdp_cuda_##name)}
 
 /* A matrix on the kernel's device. Strides are in elements and of any sign; `data` is aligned to
  * its dtype (for a complex one, to a part of it) and to nothing more. */

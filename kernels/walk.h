@@ -25,6 +25,7 @@ typedef struct {
 static inline qdp_walk_axis qdp_walk_axis_of(int64_t length, int64_t stride) {
     uint32_t shift = 0;
     while (INT64_C(1) << shift < length) shift++;
+    /* NOLINTNEXTLINE(*.DivideZero): an empty loop is never walked */
     const int64_t multiplier = (((INT64_C(1) << shift) - length) << 32) / length + 1;
     const qdp_walk_axis axis = {stride, (uint32_t)length, (uint32_t)multiplier, shift};
     return axis;

@@ -22,9 +22,7 @@ QDP_INLINE void real_loops(const qdp_elementwise_args *args, real *out, const re
                            const real *b, int64_t count) {
     const real atol = (real)args->atol, rtol = (real)args->rtol;
 #define LOOP(NAME, value)                                                                          \
-    case QDP_MATH_##NAME:                                                                          \
-        EACH_ITEM out[i] = (value);                                                                \
-        break;
+    case QDP_MATH_##NAME: EACH_ITEM out[i] = (value); break;
 #define FUNCTION(NAME, function) LOOP(NAME, function(a[i]))
     switch (args->operation) {
         LOOP(ADD, a[i] + b[i])

@@ -85,11 +85,11 @@ QDP_INLINE void fold_group(const reduce_job *job, qdp_fold fold, lanes *all, uin
     const uint32_t start = along == 1 ? first : 0, used = count * job->along;
     char *const group = (char *)args->in.data + qdp_walk_offset(&args->in, 0, first) * size;
     qdp_walk walk = along == 1 ? args->in : job->lanes;
-    if (along > 1) walk.data = group;
-    char *const origin = walk.data;
+    char *const origin = along == 1 ? args->in.data : group;
+    walk.data = origin;
     const bool side_by_side = qdp_items_in_place(&walk, start, used);
     /* Short rows are read a group at a time, and anything else a few steps at a time. */
-    const int64_t step_bytes = used * size, group_bytes = step_bytes * args->length;
+    const int64_t step_bytes = qdp_most(used * size, 1), group_bytes = step_bytes * args->length;
     const int64_t ahead =
         side_by_side ? qdp_parts_of(PREFETCH_BYTES, step_bytes) * along * args->step * size : 0;
     start_lanes(job, fold, all, first, count);
@@ -118,7 +118,7 @@ QDP_INLINE void fold_group(const reduce_job *job, qdp_fold fold, lanes *all, uin
                        items);
             continue;
         }
-        walk.data = origin + offset + size;
+        walk.data = (double *)walk.data + 1;
         qdp_gather_block(all->next_positions, QDP_FLOAT64, &walk, start, items);
         fold_lanes(fold, all, (lane_input){all->next, QDP_FLOAT64, positions, 0, false}, 0, items);
     }
@@ -215,13 +215,13 @@ void qdp_cpu_reduce(const void *packed) {
         job.group = (uint32_t)qdp_least(qdp_parts_of(TASK_VALUES, length), LANES);
     } else if (2 * inner > LANES) {
         job.run = args->inner;
-    } else if (inner * length >= LEAST_LANES * LEAST_STEPS) {
+    } else if (inner * length >= (int64_t)LEAST_LANES * LEAST_STEPS) {
         const int64_t wanted = qdp_most(length / LEAST_STEPS, qdp_parts_of(LEAST_LANES, inner));
         job.group = args->inner;
         job.along = (uint32_t)qdp_least(LANES / inner, wanted);
         job.lanes = walk_of_lanes(args, job.along);
     } else { /* a group of short rows stays in the first cache */
-        job.group = (uint32_t)qdp_least(qdp_most(4 * LANES / length, LEAST_LANES), LANES);
+        job.group = (uint32_t)qdp_least(qdp_most(INT64_C(4) * LANES / length, LEAST_LANES), LANES);
     }
     job.a_task = qdp_least(job.group, job.run);
     job.a_task *= qdp_parts_of(TASK_VALUES, job.a_task * length);

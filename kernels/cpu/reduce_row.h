@@ -49,7 +49,7 @@ QDP_INLINE qdp_folded qdp_fold_row(qdp_fold fold, const void *data, qdp_dtype dt
         qdp_load4(&kept[v].values, data, dtype, at + i);
         kept[v].positions = next.positions;
     }
-    for (int64_t line = 0; line < 2 * QDP_ROW_LANES * size; line += 64)
+    for (int64_t line = 0; line < 2 * size * QDP_ROW_LANES; line += 64)
         __builtin_prefetch((const char *)data + at * size + ahead + line, 0, 2);
     while (i + QDP_ROW_LANES <= length) {
         for (int64_t line = 0; line < QDP_ROW_LANES * size; line += 64)

@@ -36,7 +36,7 @@ void qdp_cpu_solver(const void *packed) {
     }
     const work_lengths lengths = lengths_for(args);
     double *numbers = args->workspace, *reals = numbers + doubles_of(args, lengths.numbers);
-    int *integers = (int *)(void *)(reals + lengths.reals);
+    void *integers = reals + lengths.reals;
     if (args->is_complex)
         qdp_lapack.zheevd("V", "L", n, args->a, n, args->values, numbers, &lengths.numbers, reals,
                           &lengths.reals, integers, &lengths.integers, args->info, 1, 1);

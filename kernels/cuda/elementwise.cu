@@ -65,7 +65,8 @@ __device__ __forceinline__ void locate(const qdp_walk &walk, Spacing spacing, ui
     }
     uint32_t items[N];
 #pragma unroll
-    for (int i = 0; i < N; i++) items[i] = first + i * kThreads < count ? first + i * kThreads : first;
+    for (int i = 0; i < N; i++)
+        items[i] = first + i * kThreads < count ? first + i * kThreads : first;
     offsets_of(walk, items, at);
 }
 

@@ -10,10 +10,8 @@
 #define QDP_SONAME(name, major) "lib" name ".so." QDP_QUOTED(major)
 // The loader's own search comes first, then the usual toolkit, then the one that built qdp.
 #define QDP_CUDA_LIBRARY_FILES(name, major)                                                        \
-    {                                                                                              \
-        QDP_SONAME(name, major), "/usr/local/cuda/lib64/" QDP_SONAME(name, major),                 \
-            QDP_CUDA_LIBRARY_DIR "/" QDP_SONAME(name, major), nullptr                              \
-    }
+    {QDP_SONAME(name, major), "/usr/local/cuda/lib64/" QDP_SONAME(name, major),                    \
+     QDP_CUDA_LIBRARY_DIR "/" QDP_SONAME(name, major), nullptr}
 
 namespace qdp {
 

@@ -12,12 +12,21 @@ function script.is_job(path)
   return path:lower():find("%.ya?ml$") ~= nil
 end
 
+---LuaJIT's own messages for a Buffer that stands where a number should. No metamethod sees these mistakes.
+local NOT_A_NUMBER = {
+  "attempt to compare number with userdata$", "attempt to compare userdata with number$",
+  "attempt to concatenate .*userdata value%)?$", "number expected, got userdata%)$",
+}
+
 ---Adds the user's own calls to a message, innermost first, where they say more than its own line.
 ---@param problem any
 ---@return any
 function script.with_callers(problem)
   if type(problem) ~= "string" then return problem end
   local lines, level = { problem }, 2
+  for _, pattern in ipairs(NOT_A_NUMBER) do
+    if problem:find(pattern) then lines[1] = problem .. "; for a Buffer of one value, :item() gives the number" end
+  end
   while #lines <= 10 do
     local frame = debug.getinfo(level, "Sl")
     if not frame then break end

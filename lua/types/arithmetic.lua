@@ -4,48 +4,48 @@
 local qdp = {}
 
 ---@class qdp.Buffer
----@operator add(qdp.Operand): qdp.Buffer
----@operator sub(qdp.Operand): qdp.Buffer
----@operator mul(qdp.Operand): qdp.Buffer
----@operator div(qdp.Operand): qdp.Buffer
----@operator pow(qdp.Operand): qdp.Buffer
+---@operator add(qdp.Values): qdp.Buffer
+---@operator sub(qdp.Values): qdp.Buffer
+---@operator mul(qdp.Values): qdp.Buffer
+---@operator div(qdp.Values): qdp.Buffer
+---@operator pow(qdp.Values): qdp.Buffer
 ---@operator unm: qdp.Buffer
 local Buffer = {}
 
 ---One side of `+`, `-`, `*`, `/` or `^`. The shapes of the two sides are broadcast as in NumPy.
----@alias qdp.Operand qdp.Buffer|number|table
+---@alias qdp.Values qdp.Buffer|number|table
 
 ---`a + b`, with `stream` and `out`. `out` may be one of the operands.
----@param a qdp.Operand
----@param b qdp.Operand
+---@param a qdp.Values
+---@param b qdp.Values
 ---@param options? qdp.CallOptions
 ---@return qdp.Buffer
 function qdp.add(a, b, options) end
 
 ---`a - b`, with `stream` and `out`.
----@param a qdp.Operand
----@param b qdp.Operand
+---@param a qdp.Values
+---@param b qdp.Values
 ---@param options? qdp.CallOptions
 ---@return qdp.Buffer
 function qdp.sub(a, b, options) end
 
 ---`a * b` element by element, with `stream` and `out`.
----@param a qdp.Operand
----@param b qdp.Operand
+---@param a qdp.Values
+---@param b qdp.Values
 ---@param options? qdp.CallOptions
 ---@return qdp.Buffer
 function qdp.mul(a, b, options) end
 
 ---`a / b`, with `stream` and `out`.
----@param a qdp.Operand
----@param b qdp.Operand
+---@param a qdp.Values
+---@param b qdp.Values
 ---@param options? qdp.CallOptions
 ---@return qdp.Buffer
 function qdp.div(a, b, options) end
 
 ---`a ^ b` element by element, with `stream` and `out`.
----@param a qdp.Operand
----@param b qdp.Operand
+---@param a qdp.Values
+---@param b qdp.Values
 ---@param options? qdp.CallOptions
 ---@return qdp.Buffer
 function qdp.pow(a, b, options) end
@@ -111,7 +111,8 @@ function Buffer:item() end
 ---@return qdp.Buffer
 function qdp.matmul(a, b, options) end
 
----Solves the linear system `a x = b`. A singular matrix is an error, and so is a value that is not finite.
+---Solves the linear system `a x = b`. A singular matrix is an error, and so is a value that is not finite. With the
+---identity as `b` it gives the inverse.
 ---@param a qdp.Buffer|table A square matrix.
 ---@param b qdp.Buffer|table A vector or a matrix with as many rows.
 ---@param options? qdp.CallOptions
@@ -130,8 +131,8 @@ function qdp.eigh(a, options) end
 ---@field rtol? number The tolerance relative to `b` (1e-5).
 
 ---Whether `|a - b| <= atol + rtol * |b|` holds everywhere, after broadcasting. A NaN is close to nothing.
----@param a qdp.Operand
----@param b qdp.Operand
+---@param a qdp.Values
+---@param b qdp.Values
 ---@param options? qdp.Tolerances
 ---@return boolean
 function qdp.allclose(a, b, options) end

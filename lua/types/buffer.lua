@@ -55,7 +55,7 @@ function qdp.zeros(shape, options) end
 function qdp.random(shape, options) end
 
 ---@class qdp.NormalOptions: qdp.NewOptions
----@field seed? integer One seed gives the same values on every device, to within rounding. With none, each call differs.
+---@field seed? integer One seed gives the same values on every device, up to rounding. With none, each call differs.
 
 ---A buffer of random values from the standard normal distribution.
 ---@param shape integer[]|integer

@@ -47,7 +47,7 @@ static qdp_status enqueue(qdp_work *work, qdp_buffer *weights, qdp_buffer *gradi
                           .epsilon = options->epsilon};
     QDP_TRY(qdp_work_report(work, weights, (qdp_checked_rows){.rows = args.views.count},
                             &args.report, err));
-    return qdp_work_launch(work, &kernel, &args, err);
+    return qdp_work_launch_sized(work, &kernel, &args, (double)args.views.count, err);
 }
 
 qdp_status qdp_adam_step(qdp_buffer *weights, qdp_buffer *gradient, qdp_buffer *state,

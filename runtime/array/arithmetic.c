@@ -110,7 +110,7 @@ qdp_status qdp_allclose(qdp_array_value a, qdp_array_value b, double atol, doubl
     if (qdp_buffer_count(excess))
         status = qdp_reduce(QDP_REDUCE_MAX, excess, QDP_ALL_AXES, NULL, &worst, err);
     if (worst) status = qdp_buffer_read(worst, &element, err);
-    qdp_dtype_load(excess->layout.dtype, &element, value);
+    qdp_dtype_load(qdp_buffer_layout(excess)->dtype, &element, value);
     if (status == QDP_OK) *out = value[0] <= 0;
     qdp_buffer_release(worst);
     qdp_buffer_release(excess);

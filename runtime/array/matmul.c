@@ -57,7 +57,7 @@ static qdp_status enqueue(qdp_work *work, qdp_buffer *a, qdp_buffer *b, qdp_shap
     args.c = out.data;
     if (qdp_is_gpu(work->device))
         QDP_TRY(qdp_work_scratch(work, QDP_CUBLAS_WORKSPACE, &args.workspace, err));
-    return qdp_work_launch(work, &kernel, &args, err);
+    return qdp_work_launch_sized(work, &kernel, &args, (double)args.m * args.n * args.k, err);
 }
 
 qdp_status qdp_matmul(qdp_buffer *a, qdp_buffer *b, const qdp_call *call, qdp_buffer **out,

@@ -30,7 +30,7 @@ static qdp_status launch(const qdp_loop *piece, void *context, qdp_error *err) {
     args.out = qdp_loop_walk(piece, OUT, args.out.data, args.out.dtype);
     args.positions = qdp_loop_walk(piece, POSITION, NULL, QDP_INT64);
     args.first_position = piece->start[POSITION];
-    return qdp_work_launch(own->work, &kernel, &args, err);
+    return qdp_work_launch_sized(own->work, &kernel, &args, (double)args.count * args.length, err);
 }
 
 /* Reduces axis `at` of the loop, and keeps all the others. */
@@ -61,7 +61,10 @@ static qdp_status reduce_loop(stage own, qdp_loop loop, qdp_error *err) {
         reduced_axes++;
         if (at < 0 || loop.axis[k].length > loop.axis[at].length) at = k;
     }
-    if (at < 0) qdp_loop_insert(&loop, at = 0, (qdp_loop_axis){.length = 1});
+    if (at < 0) {
+        at = 0;
+        qdp_loop_insert(&loop, at, (qdp_loop_axis){.length = 1});
+    }
     const int64_t part = part_length(own.work, &loop, at);
     const int64_t parts = qdp_parts_of(loop.axis[at].length, part);
     if (parts == 1 && reduced_axes <= 1) return reduce_axis(own, loop, at, err);

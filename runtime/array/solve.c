@@ -36,6 +36,10 @@ static qdp_status copy_by_columns(qdp_work *work, const qdp_layout *from, bool i
     return qdp_work_copy(work, out, from, NULL, err);
 }
 
+static double entries_of(const qdp_solver_args *solver) {
+    return (double)solver->n * ((double)solver->n + solver->columns);
+}
+
 static qdp_status call_library(qdp_work *work, qdp_solver_args solver, qdp_error *err) {
     static const qdp_kernel kernel = QDP_KERNEL(solver, qdp_solver_args);
     static const qdp_kernel query = QDP_GPU_KERNEL(solver_workspace, qdp_solver_workspace_args);
@@ -43,7 +47,7 @@ static qdp_status call_library(qdp_work *work, qdp_solver_args solver, qdp_error
     if (qdp_is_gpu(work->device)) QDP_TRY(qdp_work_launch(work, &query, &asked, err));
     else solver.workspace_bytes = qdp_cpu_solver_workspace(&solver);
     QDP_TRY(qdp_work_scratch(work, solver.workspace_bytes, &solver.workspace, err));
-    return qdp_work_launch(work, &kernel, &solver, err);
+    return qdp_work_launch_sized(work, &kernel, &solver, entries_of(&solver) * solver.n, err);
 }
 
 /* Runs the library between its checks, whose faults are raised as bad rows of `result` are. */
@@ -57,15 +61,15 @@ static qdp_status run_checked(qdp_work *work, qdp_solver_args solver, qdp_buffer
         qdp_array_scratch(work, QDP_FLOAT64, (qdp_shape){1, {3 * n + FLAG_DOUBLES}}, &memory, err));
     QDP_TRY(qdp_array_fill(work, &memory, 0, err));
     double *sizes = memory.data;
-    int *flags = (int *)(void *)(sizes + 3 * n);
-    solver.pivots = (int *)(void *)(sizes + 2 * n);
+    solver.pivots = (int *)memory.data + 4 * n; /* after two lists of doubles */
+    int *flags = solver.pivots + 2 * n;
     solver.info = flags + 4;
     qdp_solver_checks_args args = {QDP_CHECK_ROWS, solver, sizes, sizes + n, .faults = flags};
     QDP_TRY(qdp_work_report(work, result, (qdp_checked_rows){.rows = n}, &args.report, err));
     for (int step = QDP_CHECK_ROWS; step <= QDP_FINISH_COLUMNS; step++) {
         args.step = (qdp_solver_step)step;
         if (step == QDP_CHECK_SOLUTION) QDP_TRY(call_library(work, solver, err));
-        QDP_TRY(qdp_work_launch(work, &checks, &args, err));
+        QDP_TRY(qdp_work_launch_sized(work, &checks, &args, entries_of(&solver), err));
     }
     return QDP_OK;
 }

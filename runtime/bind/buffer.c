@@ -98,6 +98,8 @@ BIND_METHOD(bind_buffer_type, rows) { return push_slice(L, 0, "rows", qdp_buffer
 BIND_METHOD(bind_buffer_type, columns) { return push_slice(L, 1, "columns", qdp_buffer_columns); }
 
 BIND_METHOD(bind_buffer_type, reshape) {
+    if (lua_type(L, 3) == LUA_TNUMBER)
+        bind_error(L, "the shape is one list, as in reshape { 3, 2 }");
     lua_settop(L, 2);
     qdp_buffer **result = bind_new_buffer(L);
     qdp_buffer *buffer = bind_check_buffer(L, 1);

@@ -9,13 +9,13 @@ static void release(void *progress) {
 }
 static const bind_type progress_type = {"Progress", "closed", release};
 
-/* native.progress(total) counts kernels. */
+/* native.progress(total) counts the settings of a search. */
 BIND_FUNCTION(progress) {
     const int64_t total = bind_check_integer(L, 1, "the total", 1, BIND_MAX_INTEGER);
     qdp_progress **progress = (qdp_progress **)bind_new(L, &progress_type);
     *progress = malloc(sizeof **progress);
     if (!*progress) bind_error(L, "out of memory");
-    **progress = qdp_progress_begin("kernels", 0, total);
+    **progress = qdp_progress_begin("settings", 0, total);
     return 1;
 }
 

@@ -160,7 +160,7 @@ qdp_status qdp_buffer_reshape(qdp_buffer *buffer, qdp_shape shape, qdp_buffer **
     const char *fault = NULL;
     if (bytes != nbytes) fault = "the number of elements differs";
     else if (!qdp_layout_reshape(&layout, resolved))
-        fault = "the view is not compact; copy it first";
+        fault = "the view is not compact; copy it first, with `to` and its own device";
     if (fault)
         return qdp_fail(err, QDP_EINVAL, "cannot reshape %s to %s: %s",
                         qdp_format_shape(buffer->layout.shape).text, qdp_format_shape(shape).text,

@@ -210,7 +210,9 @@ static qdp_status joined_shape(qdp_buffer *const *parts, int count, int axis, qd
         shape->dims[axis] = part->shape.dims[axis];
         if (part->dtype != first->dtype || !qdp_shapes_equal(part->shape, *shape) ||
             __builtin_add_overflow(length, part->shape.dims[axis], &length))
-            return qdp_fail(err, QDP_EINVAL, "cannot join buffer %d, %s %s, to buffer 1, %s %s",
+            return qdp_fail(err, QDP_EINVAL,
+                            "cannot join buffer %d, %s %s, to buffer 1, %s %s: their dtypes and "
+                            "all their other axes must be equal",
                             i + 1, qdp_format_shape(part->shape).text, qdp_dtype_name(part->dtype),
                             qdp_format_shape(first->shape).text, qdp_dtype_name(first->dtype));
     }

@@ -31,7 +31,7 @@ static qdp_status launch(const qdp_loop *piece, void *context, qdp_error *err) {
         args.in[i] = qdp_loop_walk(piece, FIRST_INPUT + i, in ? in->data : NULL,
                                    in ? in->dtype : QDP_FLOAT64);
     }
-    return qdp_work_launch(all->work, &kernel, &args, err);
+    return qdp_work_launch_sized(all->work, &kernel, &args, args.count, err);
 }
 
 /* The axis along which an input is transposed: its values lie closer together along that one than
@@ -81,6 +81,7 @@ qdp_status qdp_work_elementwise(qdp_work *work, const qdp_elementwise *job, cons
         for (int i = 0; i < 2; i++) {
             const qdp_layout *in = job->in[i];
             const int own = in ? in->shape.ndim - 1 - k : -1;
+            /* NOLINTNEXTLINE(*.ArrayBound): a shape has at most QDP_MAX_DIMS axes */
             if (own >= 0 && in->shape.dims[own] != 1)
                 loop.axis[k].strides[FIRST_INPUT + i] = in->strides[own];
         }

@@ -37,6 +37,7 @@ void qdp_loop_simplify(qdp_loop *loop) {
         if (axis->length != 1) qdp_loop_insert(loop, at, *axis);
     }
     for (int k = loop->axes - 1; k > 0; k--) {
+        /* NOLINTNEXTLINE(*.ArrayBound): the loop has no more axes than it was given */
         if (!continues(&loop->axis[k - 1], &loop->axis[k])) continue;
         const int64_t length = qdp_loop_remove(loop, k).length;
         loop->axis[k - 1].length *= length;

@@ -1,6 +1,7 @@
 /* A work's life: its claims, the waits that they need, and the fence that ends it. */
 #include <stdlib.h>
 
+#include "backend/cpu/cpu.h"
 #include "core/capture.h"
 #include "core/elementwise.h"
 
@@ -151,6 +152,15 @@ qdp_status qdp_work_launch(qdp_work *work, const qdp_kernel *kernel, const void 
                            qdp_error *err) {
     const qdp_device *device = work->device;
     return device->backend->launch(device->context, work->stream->queue, kernel, args, err);
+}
+
+qdp_status qdp_work_launch_sized(qdp_work *work, const qdp_kernel *kernel, const void *args,
+                                 double operations, qdp_error *err) {
+    if (!work->borrowed || operations > 0x1p21) return qdp_work_launch(work, kernel, args, err);
+    const bool before = qdp_run_kernels_on_caller(true);
+    const qdp_status status = qdp_work_launch(work, kernel, args, err);
+    qdp_run_kernels_on_caller(before);
+    return status;
 }
 
 qdp_status qdp_work_transfer(qdp_work *work, void *to, const void *from, size_t bytes,

@@ -69,6 +69,10 @@ qdp_status qdp_work_report(qdp_work *work, qdp_buffer *result, qdp_checked_rows 
                            qdp_row_report *out, qdp_error *err);
 qdp_status qdp_work_launch(qdp_work *work, const qdp_kernel *kernel, const void *args,
                            qdp_error *err);
+/* The same for a kernel of about so many operations. On the CPU, a caller that would wait for a
+ * brief one runs it itself. */
+qdp_status qdp_work_launch_sized(qdp_work *work, const qdp_kernel *kernel, const void *args,
+                                 double operations, qdp_error *err);
 /* Launches a copy between two declared views of one shape. With `rows` it gathers those rows. */
 qdp_status qdp_work_copy(qdp_work *work, const qdp_layout *to, const qdp_layout *from,
                          const int64_t *rows, qdp_error *err);

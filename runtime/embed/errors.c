@@ -119,6 +119,16 @@ BIND_FUNCTION(reworded) {
     return 1;
 }
 
+/* native.data_fault(problem) gives whether the data caused an error, and its bad row if any. */
+BIND_FUNCTION(data_fault) {
+    const qdp_error *raised = &bind_state_of(L)->raised;
+    const bool from_data = was_raised(L, 1) && raised->status == QDP_EDATA;
+    lua_pushboolean(L, from_data);
+    if (!from_data || raised->cause != QDP_CAUSE_BAD_ROW) return 1;
+    lua_pushnumber(L, (lua_Number)raised->row + 1);
+    return 2;
+}
+
 BIND_FUNCTION(describe) {
     bind_describe(L, 1);
     return 1;

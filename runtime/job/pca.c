@@ -131,6 +131,7 @@ static qdp_status find_components(qdp_pca *pca, double *matrix, int n, double *v
                                   double *vectors, qdp_error *err) {
     const int count = (int)pca->components, width = (int)pca->width, one = 1;
     double total = 0;
+    /* NOLINTNEXTLINE(*.ArrayBound): the matrix is n by n */
     for (int64_t i = 0; i < n; i++) total += matrix[i * n + i];
     if (!isfinite(total))
         return qdp_fail(err, QDP_EDATA, "the values are too large for PCA: their squares overflow");
@@ -138,6 +139,7 @@ static qdp_status find_components(qdp_pca *pca, double *matrix, int n, double *v
         return qdp_fail(err, QDP_EDATA, "all rows are equal, so they have no principal components");
     QDP_TRY(largest_eigenpairs(matrix, n, count, values, vectors, err));
     for (int k = 0; k < count; k++) {
+        /* NOLINTNEXTLINE(*.ArrayBound): there are `count` values */
         const double value = values[count - 1 - k],
                      *vector = vectors + (int64_t)(count - 1 - k) * n;
         /* Such a direction is rounding noise, which a range would stretch into a feature. */

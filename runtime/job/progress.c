@@ -58,11 +58,12 @@ void qdp_progress_update(qdp_progress *progress, int64_t done) {
     progress->drawn = true;
 
     const double rate = (double)(done - progress->done_before) / (now - progress->started);
-    const qdp_short_text count = qdp_format_count(done),
-                         each_second = qdp_format_count((int64_t)(rate + 0.5));
+    const qdp_short_text count = qdp_format_count(done);
+    qdp_short_text each_second = qdp_format_count((int64_t)(rate + 0.5));
     const bool bounded = progress->total >= done;
     const double fraction = bounded ? (double)done / (double)progress->total : 0;
     char text[160];
+    if (rate < 10) snprintf(each_second.text, sizeof each_second.text, "%.2g", rate);
     if (bounded)
         snprintf(text, sizeof text, "%3d%%  %s %s  %s/s  %s left", (int)(100 * fraction),
                  count.text, progress->unit, each_second.text,

@@ -131,7 +131,7 @@ qdp_status qdp_scaler_create(const qdp_fitted *fitted, qdp_scaler **out, qdp_err
     }
     if (status == QDP_OK) *out = scaler;
     else qdp_scaler_release(scaler);
-    return status;
+    return status; /* NOLINT(*.Malloc): the only reference was released */
 }
 
 qdp_scaler *qdp_scaler_retain(qdp_scaler *scaler) {

@@ -23,10 +23,6 @@ void qdp_svm_free(qdp_svm *svm) {
     free(svm);
 }
 
-static qdp_status out_of_memory(qdp_error *err) {
-    return qdp_fail(err, QDP_ENOMEM, "there is not enough memory for the support vector machine");
-}
-
 /* An untrained classifier, or NULL if memory is short. */
 static qdp_svm *new_svm(const qdp_svm_labels *labels) {
     const size_t rows = (size_t)labels->rows, classes = (size_t)labels->classes;
@@ -167,7 +163,7 @@ static void train_machine(void *context, int64_t index, int slot) {
     m.weights = malloc(size * sizeof(double));
     qdp_error error;
     const qdp_status status =
-        m.problem.rows && m.weights ? solve_machine(t, &m, &error) : out_of_memory(&error);
+        m.problem.rows && m.weights ? solve_machine(t, &m, &error) : qdp_no_host_memory(&error);
     free((void *)m.problem.rows), free(m.weights);
     if (status != QDP_OK && !atomic_exchange(&t->failed, true))
         t->status = status, t->error = error;
@@ -194,7 +190,7 @@ qdp_status qdp_svm_train(qdp_buffer *gram, const qdp_svm_labels *labels, double 
                          qdp_error *err) {
     const qdp_svm_validation plan = {.folds = 1, .C = &C, .settings = 1};
     training t = {.svm = new_svm(labels), .plan = &plan};
-    const qdp_status status = t.svm ? train_machines(&t, gram, err) : out_of_memory(err);
+    const qdp_status status = t.svm ? train_machines(&t, gram, err) : qdp_no_host_memory(err);
     if (status == QDP_OK) *out = t.svm;
     else qdp_svm_free(t.svm);
     return status;
@@ -207,8 +203,9 @@ qdp_status qdp_svm_validate(qdp_buffer *gram, const qdp_svm_labels *labels,
     training t = {.svm = new_svm(labels),
                   .plan = validation,
                   .votes = calloc((size_t)(voters * labels->classes), sizeof *t.votes)};
-    const qdp_status status = t.svm && t.votes ? train_machines(&t, gram, err) : out_of_memory(err);
-    for (int64_t i = 0; status == QDP_OK && i < voters; i++)
+    const qdp_status status =
+        t.svm && t.votes ? train_machines(&t, gram, err) : qdp_no_host_memory(err);
+    for (int64_t i = 0; t.votes && status == QDP_OK && i < voters; i++)
         classes[i] = most_voted(t.votes + i * labels->classes, labels->classes);
     free((void *)t.votes);
     qdp_svm_free(t.svm);
@@ -255,7 +252,7 @@ qdp_status qdp_svm_predict(const qdp_svm *svm, qdp_buffer *gram, int32_t *classe
     prediction p = {svm, qdp_buffer_layout(gram),
                     malloc(threads * (size_t)svm->rows * sizeof *p.values),
                     malloc(threads * (size_t)svm->classes * sizeof *p.votes), classes};
-    const qdp_status status = p.values && p.votes ? QDP_OK : out_of_memory(err);
+    const qdp_status status = p.values && p.votes ? QDP_OK : qdp_no_host_memory(err);
     if (status == QDP_OK) qdp_parallel_for(p.gram->shape.dims[0], predict_row, &p);
     free(p.values), free((void *)p.votes);
     return status;

@@ -1,4 +1,4 @@
-"""Runs Lua on NumPy arrays, for the tests that compare the Lua library with NumPy and scikit-learn."""
+"""Runs Lua on NumPy arrays, for tests that compare qdp with NumPy and scikit-learn."""
 
 import json
 import os
@@ -18,7 +18,7 @@ def run_program(*arguments, cwd=None):
 
 
 def evaluate(folder, device, cases):
-    """Gives the value of each Lua expression, as an array if it is a Buffer and otherwise from JSON.
+    """Gives the value of each Lua expression, as an array if it is a Buffer and else from JSON.
 
     A case is the expression and a dict of arrays, which are on the device under those names.
     """

@@ -37,6 +37,14 @@ def kernel(result, bandwidth, x):
     return abs(states @ states.conj().T) ** 2
 
 
+def features(study, result, fitting, x):
+    scaler = SCALERS[study["scale"]]
+    steps = [scaler()]
+    if result["components"]:
+        steps += [PCA(result["components"], svd_solver="full"), scaler()]
+    return make_pipeline(*steps).fit(fitting).transform(x)
+
+
 def repeat(study, x, y):
     """Checks every trial, the choice among them, and the test score."""
     train, test = (np.array(study["split"][part]) - 1 for part in ["train", "test"])
@@ -49,22 +57,18 @@ def repeat(study, x, y):
     if study["model"] == "ridge":
         assert study["offset"] == pytest.approx(y[train].mean())
         y = y - study["offset"]
-    n, scaler = len(train), SCALERS[study["scale"]]
+    n = len(train)
     for result in study["results"]:
-        steps = [scaler()]
-        if result["components"]:
-            steps += [PCA(result["components"], svd_solver="full"), scaler()]
-        features = make_pipeline(*steps).fit(x[train]).transform(x[used])
-        grams = {b: kernel(result, b, features) for b in {t["bandwidth"] for t in result["trials"]}}
-        for trial in result["trials"]:
-            model, gram = (
-                peer(kernel="precomputed", **{name: trial[name]}),
-                grams[trial["bandwidth"]],
-            )
-            scores = cross_val_score(model, gram[:n, :n], y[train], cv=folds)
-            np.testing.assert_allclose(trial["fold_scores"], scores, atol=1e-7)
+        for number, fold in enumerate(folds):
+            fitting = x[train][fold[0]] if result["components"] else x[train]
+            rows = features(study, result, fitting, x[train])
+            grams = {b: kernel(result, b, rows) for b in {t["bandwidth"] for t in result["trials"]}}
+            for trial in result["trials"]:
+                model = peer(kernel="precomputed", **{name: trial[name]})
+                [score] = cross_val_score(model, grams[trial["bandwidth"]], y[train], cv=[fold])
+                assert trial["fold_scores"][number] == pytest.approx(score, abs=1e-7)
         assert result["validation"] == pytest.approx(max(t["validation"] for t in result["trials"]))
-        gram = grams[result["bandwidth"]]
+        gram = kernel(result, result["bandwidth"], features(study, result, x[train], x[used]))
         model = peer(kernel="precomputed", **{name: result[name]}).fit(gram[:n, :n], y[train])
         assert result["test"] == pytest.approx(model.score(gram[n:, :n], y[test]), abs=1e-7)
     scores = [result["validation"] for result in study["results"]]

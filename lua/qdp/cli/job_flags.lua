@@ -23,6 +23,10 @@ local ENCODER_FLAGS = {
 local READ_FLAG =
   { "read", value = "OPTION=VALUE", repeated = true, help = "an option of qdp.open by its name, such as header=false" }
 
+---@type qdp.CommandFlag
+job_flags.LABEL_FILE =
+  { "label-file", value = "FILE", help = "read the labels from this file; --label is then its column or key" }
+
 ---@return qdp.CommandFlag[]
 function job_flags.of_source()
   local flags = option_flags.all("source")

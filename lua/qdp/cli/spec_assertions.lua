@@ -40,10 +40,11 @@ end
 ---the same, since broadcasting would hide a wrong one.
 ---@param expected any
 ---@param actual any
----@param given? qdp.Tolerances
+---@param given? qdp.Tolerances|number a number is `atol`, as in `assert.near`
 ---@return string?
 local function difference(expected, actual, given)
-  local tolerances = options.check(given, TOLERANCES, "assert.allclose")
+  local tolerances = options.check(type(given) == "number" and { atol = given } or given --[[@as table]], TOLERANCES,
+    "assert.allclose")
   options.value(expected, "Buffer|table|number", "assert.allclose: the expected value")
   options.value(actual, "Buffer|table|number", "assert.allclose: the actual value")
   if type(actual) ~= "userdata" then actual = native.buffer(type(actual) == "table" and actual or { actual }) end

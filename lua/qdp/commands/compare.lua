@@ -29,6 +29,7 @@ for _, setting in ipairs(study_settings.ALL) do
 end
 FLAGS[#FLAGS + 1] = { "json", help = "print every score and the splits as JSON, in place of the table" }
 FLAGS[#FLAGS + 1] = { "plot", value = "FILE.svg", help = "draw the scores against the bandwidth; - prints the plot" }
+FLAGS[#FLAGS + 1] = job_flags.LABEL_FILE
 for _, flag in ipairs(job_flags.of_source()) do FLAGS[#FLAGS + 1] = flag end
 
 ---@param args table<string, any>
@@ -125,7 +126,8 @@ return {
     accuracy. Real targets get ridge regression and R squared.
 
     The scaler and PCA are fitted on the training rows alone. The table is sorted by the validation
-    score, and each ± is a standard error. The status is 1 if any encoding has no score.
+    score, and each ± is a standard error. The status is 1 if any encoding has no score. With
+    `--missing nan`, rows that lack a value or a label are left out.
 
     A YAML file has `source`, a list of `encodings`, and the flags' names as keys. Flags override it.]],
   examples = {
@@ -133,11 +135,13 @@ return {
     "qdp compare digits.csv --label label -e angle -e qiskit.zz -q 8 --rows 400 --plot scores.svg",
     "qdp compare study.yaml --json",
   },
-  arguments = { { "input", help = "a file, a directory, a quoted glob, a URI, - for standard input, or a YAML study" } },
+  arguments = {
+    { "input", help = "a file, a directory, a quoted glob, a URI, - for standard input, or a YAML study" },
+  },
   flags = FLAGS,
   run = function(args)
     local given, source_options = settings_of(args), option_flags.check("source", job_flags.source_options(args))
-    local function open(chosen) return require("qdp.files").open(args.input, chosen) end
+    local function open(chosen) return require("qdp.files").open(args.input, chosen), chosen end
     if require("qdp.script").is_job(args.input) then
       local study
       study, open = require "qdp.yaml.study"(args.input)
@@ -146,7 +150,8 @@ return {
     check_plot(given.plot, args.json)
     local entries = entries_of(args, given.encodings)
     native.device() -- a missing GPU fails the command, and not each encoding
-    local source = open(source_options)
+    local source, chosen = open(source_options)
+    given.skips_missing = chosen.missing ~= chosen.missing
     if not source.labelled then
       parse.usage_error("%s: a study needs labels; name their column with --label, or their file with --label-file",
         source.path)

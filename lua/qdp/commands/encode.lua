@@ -19,7 +19,7 @@ return {
   },
   arguments = { { "input", help = "a file, a directory, a quoted glob, a URI, or - for standard input" } },
   flags = job_flags.with("run", {
-    { "label-file", value = "FILE", help = "read the labels from this file; --label is then its column or key" },
+    job_flags.LABEL_FILE,
     { "dry-run", help = "print the rows, the output's size and the memory needed, and write nothing" },
   }),
   run = function(args)

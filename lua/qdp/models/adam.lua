@@ -10,8 +10,7 @@ local RULES = {
   epsilon = { "number", min = 0, default = 1e-8 },
 }
 
----@class qdp.Adam
----@field package state qdp.Buffer
+-- lua/types/models.lua describes this class.
 local Adam = {}
 Adam.__index = Adam
 

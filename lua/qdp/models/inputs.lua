@@ -42,6 +42,14 @@ local function real_matrix(gram)
   return matrix
 end
 
+---@param matrix qdp.Buffer
+---@param labels integer
+local function check_rows(matrix, labels)
+  if #matrix == labels then return end
+  options.fail("the Gram matrix has %s, but there %s %s", options.counted(#matrix, "row"),
+    labels == 1 and "is" or "are", options.counted(labels, "label"))
+end
+
 ---The Gram matrix of the training rows.
 ---@param gram any
 ---@param rows integer how many labels there are
@@ -52,9 +60,11 @@ function inputs.training_gram(gram, rows)
     options.fail("training takes the square Gram matrix of the training rows, not %s; encoder:gram(x) makes it",
       shape_of(matrix))
   end
-  if #matrix ~= rows then
-    options.fail("the Gram matrix has %s, but there %s %s", options.counted(#matrix, "row"), rows == 1 and "is" or "are",
-      options.counted(rows, "label"))
+  check_rows(matrix, rows)
+  local size = math.min(rows, 64) -- a corner is enough to show that two different sets were compared
+  local corner = matrix:rows(1, size):columns(1, size):to("cpu", { dtype = "float64" })
+  if not native.allclose(corner, corner:transpose(), { atol = 1e-3 * native.math("abs", corner):max():item() }) then
+    native.warn("the Gram matrix is not symmetric; training takes encoder:gram(train), of one set with itself")
   end
   return matrix
 end
@@ -70,10 +80,7 @@ function inputs.test_gram(gram, trained, labels)
     options.fail("the Gram matrix is %s, but needs a column for each of the %d training rows; "
       .. "encoder:gram(test, train) makes it", shape_of(matrix), trained)
   end
-  if labels and #matrix ~= labels then
-    options.fail("the Gram matrix has %s, but there %s %s", options.counted(#matrix, "row"),
-      labels == 1 and "is" or "are", options.counted(labels, "label"))
-  end
+  if labels then check_rows(matrix, labels) end
   return matrix
 end
 
@@ -94,8 +101,8 @@ function inputs.labels(labels)
     if not (kind == "string" or kind == "number" or kind == "boolean") or label ~= label then
       options.fail("label %d must be a number or a text, not %s", i, options.describe(label))
     elseif type(label) ~= kind then
-      options.fail("the labels must be of one type, but label 1 is %s and label %d is %s", options.describe(labels[1]), i,
-        options.describe(label))
+      options.fail("the labels must be of one type, but label 1 is %s and label %d is %s",
+        options.describe(labels[1]), i, options.describe(label))
     end
   end
   return labels
@@ -107,7 +114,8 @@ end
 function inputs.targets(targets)
   options.value(targets, "list|Buffer", "the targets")
   if type(targets) == "table" and type(targets[1]) == "string" then
-    options.fail("ridge regression needs numbers, and target 1 is %s; an svm takes classes", options.describe(targets[1]))
+    options.fail("ridge regression needs numbers, and target 1 is %s; an svm takes classes",
+      options.describe(targets[1]))
   end
   local buffer = type(targets) == "table" and native.buffer(targets) or targets
   if #buffer.shape > 2 or buffer.nbytes == 0 or buffer.dtype:find "^complex" then

@@ -3,10 +3,11 @@
 local inputs = require "qdp.models.inputs"
 local native = require "qdp.native"
 local options = require "qdp.options"
+local split = require "qdp.models.split"
 
 local ridge = {}
 
----@class qdp.Ridge
+-- lua/types/models.lua describes this class.
 local Ridge = {}
 Ridge.__index = Ridge
 
@@ -25,7 +26,7 @@ local function coefficients_of(gram, targets, alpha)
   local solved, result = pcall(native.solve, matrix, targets)
   for _, view in ipairs { memory, matrix, diagonal } do view:free() end
   if solved then return result end
-  if not tostring(result):find("singular") then error(result, 0) end
+  if not native.data_fault(result) then error(result, 0) end -- the values are known to be finite
   return native.fail_data(("the Gram matrix is singular with alpha = %g; use a larger alpha"):format(alpha))
 end
 
@@ -70,7 +71,7 @@ end
 ---@param targets? integer how many targets came with the matrix
 ---@return qdp.Buffer
 local function predict(model, gram, targets)
-  if getmetatable(model) ~= Ridge then options.fail("call a model's methods with a colon, as in model:predict(gram)") end
+  if getmetatable(model) ~= Ridge then options.fail("call a model's methods with a colon: model:predict(gram)") end
   return (native.matmul(inputs.test_gram(gram, #model.coefficients, targets), model.coefficients))
 end
 
@@ -85,16 +86,6 @@ function Ridge:__tostring()
   return ("Ridge(%s, alpha %g)"):format(options.counted(#self.coefficients, "row"), self.alpha)
 end
 
----@param count integer
----@param held_out integer[]
----@return integer[]
-local function other_rows(count, held_out)
-  local is_held, others = {}, {}
-  for _, row in ipairs(held_out) do is_held[row] = true end
-  for row = 1, count do others[#others + 1] = not is_held[row] and row or nil end
-  return others
-end
-
 ---Cross-validates several values of alpha at once, which share each fold's part of the matrix.
 ---@param gram qdp.Buffer|table
 ---@param targets qdp.Buffer|table
@@ -107,7 +98,7 @@ function ridge.validate(gram, targets, folds, values)
   for i, alpha in ipairs(values) do scores[i] = checked_alpha(alpha) and {} end
   for fold, test in ipairs(folds) do
     if #test < 2 then options.fail("R squared needs two rows or more in each fold; use fewer folds") end
-    local train = other_rows(#y, test)
+    local train = split.others(#y, test)
     local columns = matrix:transpose():take(train):transpose()
     local train_gram, test_gram, train_y, test_y = columns:take(train), columns:take(test), y:take(train), y:take(test)
     for i, alpha in ipairs(values) do

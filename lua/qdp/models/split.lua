@@ -68,9 +68,12 @@ end
 ---@return integer[] train
 ---@return integer[] test
 function split.train_and_test(labels, given)
+  if options.type(given) == "Buffer" or options.is_list(given) and next(given --[[@as table]]) ~= nil then
+    options.fail("qdp.split takes the labels alone, and gives row numbers for x:take(rows)")
+  end
   local o, list = options.check(given, RULES, "qdp.split"), inputs.labels(labels)
   if o.test <= 0 or o.test >= 1 then
-    options.fail('"test" is the share of the rows to hold out, such as 0.25, and must be between 0 and 1, not %s', o.test)
+    options.fail('"test" is a share of the rows such as 0.25, and must be between 0 and 1, not %s', o.test)
   end
   local count = math.ceil(o.test * #list * (1 - 1e-12)) -- 0.07 * 100 is just above 7
   if count >= #list then
@@ -89,6 +92,17 @@ function split.folds(labels, count, seed)
   local fold_of = {}
   for place, row in ipairs((shuffled_by_class(labels, seed))) do fold_of[row] = (place - 1) % count + 1 end
   return rows_of_parts(fold_of, count)
+end
+
+---The rows that a fold trains on.
+---@param count integer
+---@param held_out integer[]
+---@return integer[]
+function split.others(count, held_out)
+  local is_held, others = {}, {}
+  for _, row in ipairs(held_out) do is_held[row] = true end
+  for row = 1, count do others[#others + 1] = not is_held[row] and row or nil end
+  return others
 end
 
 ---The items of a list at some positions.

@@ -8,10 +8,9 @@ local svm = {}
 
 ---Each pair of classes has a machine, so the time grows with the square of this.
 local MOST_CLASSES = 1000
+svm.MOST_CLASSES = MOST_CLASSES
 
----@class qdp.Svm
----@field package machines userdata
----@field package rows integer
+-- lua/types/models.lua describes this class.
 local Svm = {}
 Svm.__index = Svm
 
@@ -70,7 +69,7 @@ end
 ---@param labels? integer how many labels came with the matrix
 ---@return qdp.Label[]
 local function predict(model, gram, labels)
-  if getmetatable(model) ~= Svm then options.fail("call a model's methods with a colon, as in model:predict(gram)") end
+  if getmetatable(model) ~= Svm then options.fail("call a model's methods with a colon: model:predict(gram)") end
   local predicted = native.svm_predict(model.machines, on_host(inputs.test_gram(gram, model.rows, labels)))
   for i, class in ipairs(predicted) do predicted[i] = model.classes[class] end
   return predicted

@@ -41,6 +41,16 @@ function Axis.new(low, high, log, whole)
   return setmetatable({ low = low, high = high, log = log or false, whole = whole or false }, Axis)
 end
 
+---Moves each end of a linear axis out to a round value that it nearly reaches, which then gets a tick.
+---@return qdp.Axis
+function Axis:rounded()
+  local step = Axis.step(self.high / 5 - self.low / 5, 1)
+  local low, high = math.floor(self.low / step) * step, math.ceil(self.high / step) * step
+  if not self.log and self.low - low < step / 8 then self.low = low end
+  if not self.log and high - self.high < step / 8 then self.high = high end
+  return self
+end
+
 ---Where a value lies, from 0 at the low end to 1 at the high end.
 ---@param value number
 ---@return number

@@ -71,8 +71,8 @@ local function fit_points(chart, o)
     end
   end
   chart.note = note_on(chart.series, up.count, o.log_x or o.log_y)
-  chart.x = Axis.new(across.low, across.high, o.log_x, across.whole)
-  chart.y = Axis.new(up.low, up.high, o.log_y, up.whole)
+  chart.x = Axis.new(across.low, across.high, o.log_x, across.whole):rounded()
+  chart.y = Axis.new(up.low, up.high, o.log_y, up.whole):rounded()
 end
 
 ---Whole numbers get bins of a whole width, since bins that hold unequal counts of them would show false peaks.
@@ -120,10 +120,10 @@ local function count_values(chart, o)
 end
 
 ---The dots of a series on a grid. They count from 0 at the bottom left, and a line is broken between two runs.
----@alias qdp.Run { x: integer[], y: integer[] }
+---@alias qdp.Dots { x: integer[], y: integer[] }
 
 ---Adds a dot to a line. Of the dots that follow one another in one column, only the ends and the extremes show.
----@param run qdp.Run
+---@param run qdp.Dots
 ---@param x integer
 ---@param y integer
 local function add_to_line(run, x, y)
@@ -148,7 +148,7 @@ end
 ---@param counts integer[]
 ---@param width integer
 ---@param height integer
----@return qdp.Run
+---@return qdp.Dots
 function Chart:outline(counts, width, height)
   local run = { x = { 0 }, y = { 0 } }
   for bin, count in ipairs(counts) do
@@ -163,7 +163,7 @@ end
 ---@param points qdp.Points
 ---@param width integer the last dot's x
 ---@param height integer
----@return qdp.Run[]
+---@return qdp.Dots[]
 function Chart:runs(points, width, height)
   if self.kind == "histogram" then return { self:outline(points.y, width, height) } end
   local runs, taken, is_line, run = {}, {}, self.kind == "line", nil

@@ -93,7 +93,10 @@ end
 ---@return any[]? x
 ---@return any[]? y
 local function as_pairs(value, least)
-  if is_matrix(value) and #value.shape == 2 and value.shape[2] == 2 then return unpack(columns_of(value)) end
+  if is_matrix(value) and #value.shape == 2 and value.shape[2] == 2 then
+    local columns = columns_of(value)
+    return columns[1], columns[2]
+  end
   if type(value) ~= "table" or #value < least then return nil end
   local x, y = {}, {}
   for i, pair in ipairs(value) do
@@ -101,6 +104,17 @@ local function as_pairs(value, least)
     x[i], y[i] = pair[1], pair[2]
   end
   return x, y
+end
+
+---Whether a table has numbers as keys and is no list, as when a loss is kept for every tenth step.
+---@param value any
+---@return boolean
+local function is_sparse(value)
+  if type(value) ~= "table" or options.is_list(value) then return false end
+  for key in pairs(value) do
+    if type(key) ~= "number" then return false end
+  end
+  return true
 end
 
 ---@param value any values, pairs, or `{ name = ..., x = ..., y = ... }`
@@ -113,6 +127,11 @@ local function one_series(value, name, kind)
     local rules = { name = "string|number", x = "list|Buffer", y = { "list|Buffer", required = true } }
     local given = options.check(value, rules, "qdp.plot: a series")
     name, x, y = given.name or name, given.x, given.y
+  elseif is_sparse(value) then
+    x, y = {}, {}
+    for key in pairs(value) do x[#x + 1] = key end
+    table.sort(x)
+    for i, key in ipairs(x) do y[i] = value[key] end
   elseif kind ~= "histogram" then
     x, y = as_pairs(value, 1)
   end
@@ -142,7 +161,8 @@ local function separate(value, kind, has_x)
     for i, name in ipairs(names) do values[i] = value[name] end
     return values, names
   end
-  options.value(value, "list", "qdp.plot: a table without names")
+  if is_sparse(value) then return { value }, {} end
+  if not options.is_list(value) then options.fail("qdp.plot: a table of series has either names or numbers as keys") end
   if #value == 0 or is_single(value[1]) or type(value[1]) == "string" then return { value }, {} end
   if may_be_points and as_pairs(value, 3) then return { value }, {} end
   if may_be_points and kind == "scatter" and #value == 2 and not series.has_names(value) then

@@ -18,7 +18,7 @@ local BRAILLE = { [0] = { [0] = 0x40, 0x04, 0x02, 0x01 }, { [0] = 0x80, 0x20, 0x
 ---@field owner table<integer, integer> the series that drew last
 
 ---Calls a function for each dot of a run, and with `joined` for the dots between them.
----@param run qdp.Run
+---@param run qdp.Dots
 ---@param joined boolean
 ---@param visit fun(x: integer, y: integer)
 local function each_dot(run, joined, visit)
@@ -143,7 +143,7 @@ return function(chart, colour)
   end
   lines[#lines + 1], lines[#lines + 2] = bottom_lines(chart.x, columns, margin)
   if chart.x_label then
-    lines[#lines + 1] = indent .. terminal.pad(chart.x_label, math.floor((columns + terminal.length(chart.x_label)) / 2))
+    lines[#lines + 1] = indent .. (" "):rep((columns - terminal.length(chart.x_label)) / 2) .. chart.x_label
   end
   local entries, widths = {}, {}
   for number, points in ipairs(chart.series[1].name and chart.series or {}) do

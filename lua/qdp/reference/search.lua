@@ -52,13 +52,20 @@ local function has_all(text, words)
   return true
 end
 
+---A word without its ending, so that "kernels" finds "kernel" and "validation" finds "validate".
+---@param word string
+---@return string
+local function stem_of(word)
+  return #word >= 9 and word:sub(1, 6) or (word:gsub("(%w%w%w[^s])s$", "%1"))
+end
+
 ---A list of what matches, or nil. Matches in a name come first, and then those in a summary.
 ---@param query string each of its words must start a word of the text
 ---@param title string
 ---@return string?
 return function(query, title)
   local words, ranks, rows, count = {}, { {}, {}, {} }, {}, 0
-  for word in query:lower():gmatch("%w+") do words[#words + 1] = word:gsub("(%w%w%w[^s])s$", "%1") end
+  for word in query:lower():gmatch("%w+") do words[#words + 1] = stem_of(word) end
   for _, item in ipairs(words[1] and everything() or {}) do
     local heading = item.name .. " " .. item.summary
     local rank = has_all(item.name, words) and 1 or has_all(heading, words) and 2

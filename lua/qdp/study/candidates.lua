@@ -39,21 +39,17 @@ function candidates.takes_bandwidth(encoding)
   return encoding.kind == "circuit" and not encoding.bits
 end
 
----Chooses the qubits, and how many of the features they take.
+---The fewest qubits that take rows of a width. Where none do, those that take the most of such a row.
 ---@param recipe qdp.Recipe
----@param qubits integer? if the user chose them
+---@param qubits integer? the only count to try
 ---@param width integer
----@param is_fixed boolean whether the user chose the width
 ---@return integer? qubits nil leaves them to the encoder
 ---@return integer width
-local function fit(recipe, qubits, width, is_fixed)
-  local encoding = recipe.encoding
-  if encoding.needs_qubits then qubits = qubits or is_fixed and width or math.min(width, settings.USUAL_QUBITS) end
-  if is_fixed then return qubits, width end
+local function fit(recipe, qubits, width)
   local best, best_width = qubits, width
   for count = qubits or 1, qubits or settings.USUAL_QUBITS do
     local least, most = recipe:widths(count)
-    if most == math.huge and encoding.anonymous then most = count end -- a bare function gets a feature for each qubit
+    if most == math.huge and recipe.encoding.anonymous then most = count end -- a feature for each qubit
     if least <= math.min(width, most) then best, best_width = count, math.min(width, most) end
     if least <= width and width <= most then break end
   end
@@ -66,9 +62,13 @@ end
 ---@return qdp.Candidate
 function candidates.of_encoding(entry, data, s)
   local spec, encoding = options.joined({ dtype = s.dtype, qubits = s.qubits }, entry.spec), entry.encoding
-  local unsized = Recipe.new(options.joined({ qubits = 1 }, spec), encoding)
-  local width
-  spec.qubits, width = fit(unsized, spec.qubits, s.components or data.width, s.components ~= nil)
+  local width = s.components or data.width
+  if encoding.needs_qubits then spec.qubits = spec.qubits or s.components or math.min(width, settings.USUAL_QUBITS) end
+  if not (s.components or encoding.bits or encoding.kind == "basis") then -- PCA would make no bits and no indices
+    local unsized, chosen = Recipe.new(options.joined({ qubits = 1 }, spec), encoding), spec.qubits
+    spec.qubits, width = fit(unsized, chosen, width)
+    if width < data.width then spec.qubits, width = fit(unsized, chosen, math.min(width, data.most_components)) end
+  end
   local recipe = Recipe.new(spec, encoding)
   spec.qubits = recipe:config(width).qubits
   local described = options.joined(recipe:described(spec.qubits))
@@ -108,12 +108,14 @@ end
 ---@param data qdp.StudyData
 ---@return qdp.Candidate
 function candidates.baseline(like, data)
-  local x, bandwidths = data:features(like.components).train, {}
+  local x, bandwidths = (data:features(like.components)), {}
   local variance = ((x - x:mean(1)) ^ 2):sum():item() / #x
   for i, factor in ipairs(settings.USUAL_BANDWIDTHS) do
     bandwidths[i] = tonumber(("%.2g"):format(math.sqrt(factor / (variance > 0 and variance or 1))))
   end
-  return { name = "rbf", width = like.width, components = like.components, bandwidths = bandwidths, gram = rbf_gram }
+  local device = data.classes and "cpu" or native.device() -- the matrix is made where its model runs
+  local function gram(bandwidth, a, b) return rbf_gram(bandwidth, a:to(device), b and b:to(device)) end
+  return { name = "rbf", width = like.width, components = like.components, bandwidths = bandwidths, gram = gram }
 end
 
 return candidates

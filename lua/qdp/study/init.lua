@@ -60,31 +60,74 @@ end
 ---Calls a function, and notes its failure in the outcome, so that the rest of the study is not lost.
 ---@param outcome qdp.Outcome
 ---@param bandwidth number|false|nil
----@param rows integer[]? the numbers in the file of the rows that a message may name
 ---@param work function
 ---@return boolean done
-local function attempt(outcome, bandwidth, rows, work)
+local function attempt(outcome, bandwidth, work)
   local done, problem = pcall(work)
   if done then return true end
   if native.interrupted() then error(problem, 0) end
-  local message = tostring(problem):gsub("%f[%a]row (%d+)", function(row)
-    return rows and rows[tonumber(row)] and "row " .. rows[tonumber(row)] or nil
-  end)
-  table.insert(outcome.failures, { bandwidth = bandwidth, message = message })
+  table.insert(outcome.failures, { bandwidth = bandwidth, message = tostring(problem) })
   return false
 end
 
+---A Gram matrix of some rows against the training rows. An error names a bad row by its number in the file.
+---@param self qdp.Study
+---@param candidate qdp.Candidate
+---@param bandwidth number|false
+---@param x qdp.Buffer
+---@param train? qdp.Buffer makes `x` the test rows
+---@return qdp.Buffer
+local function gram_of(self, candidate, bandwidth, x, train)
+  local done, result = pcall(candidate.gram, bandwidth, x, train)
+  if done then return result end
+  local _, row = native.data_fault(result)
+  if not row then error(result, 0) end
+  local in_file = (train and self.data.test or self.data.train).rows[row] or row
+  local advice = not bandwidth and self.settings.scale ~= "none"
+    and " (after scaling; --scale none keeps the file's values)"
+  error(result:gsub("row " .. row .. "%f[%D]", "row " .. in_file, 1) .. (advice or ""), 0)
+end
+
+---Adds the scores on some folds to the trials. A penalty whose model fails is dropped, and the others go on.
+---@param self qdp.Study
+---@param outcome qdp.Outcome
+---@param trials qdp.Trial[]
+---@param gram qdp.Buffer
+---@param folds integer[][]
+---@return qdp.Trial[] left
+local function add_scores(self, outcome, trials, gram, folds)
+  local model, penalties = self.data.classes and svm or ridge, {}
+  for i, trial in ipairs(trials) do penalties[i] = trial.penalty end
+  local function run()
+    for i, scores in ipairs(model.validate(gram, targets_of(self, self.data.train), folds, penalties)) do
+      for _, value in ipairs(scores) do table.insert(trials[i].scores, value) end
+    end
+  end
+  if attempt(outcome, trials[1].bandwidth, run) then return trials end
+  if #trials == 1 then return {} end
+  table.remove(outcome.failures)
+  local left = {}
+  for _, trial in ipairs(trials) do left[#left + 1] = add_scores(self, outcome, { trial }, gram, folds)[1] end
+  return left
+end
+
+---Components that were fitted on a fold's own rows would flatter its score, so with PCA each fold has its own
+---features and Gram matrix. Otherwise one matrix serves them all.
 ---@param self qdp.Study
 ---@param outcome qdp.Outcome
 ---@param bandwidth number|false
 local function validate(self, outcome, bandwidth)
-  local data, candidate = self.data, assert(outcome.candidate)
-  local gram = candidate.gram(bandwidth, data:features(candidate.components).train)
-  local scores = (data.classes and svm or ridge).validate(gram, targets_of(self, data.train), data.folds, self.penalties)
-  gram:free()
-  for i, penalty in ipairs(self.penalties) do
-    local trial = { bandwidth = bandwidth, penalty = penalty, scores = scores[i] }
-    trial.mean, trial.error = mean_and_error(scores[i])
+  local data, candidate, trials = self.data, assert(outcome.candidate), {}
+  local components = candidate.components
+  for i, penalty in ipairs(self.penalties) do trials[i] = { bandwidth = bandwidth, penalty = penalty, scores = {} } end
+  for fold = 1, components and #data.folds or 1 do
+    local gram = gram_of(self, candidate, bandwidth, (data:features(components, components and fold)))
+    trials = add_scores(self, outcome, trials, gram, components and { data.folds[fold] } or data.folds)
+    gram:free()
+    if #trials == 0 then return end
+  end
+  for _, trial in ipairs(trials) do
+    trial.mean, trial.error = mean_and_error(trial.scores)
     table.insert(outcome.trials, trial)
     if not outcome.best or trial.mean > outcome.best.mean + 1e-12 then outcome.best = trial end
   end
@@ -96,12 +139,13 @@ end
 ---@param outcome qdp.Outcome
 local function score(self, outcome)
   local data, candidate, best = self.data, assert(outcome.candidate), assert(outcome.best)
-  local features, wanted, row_scores = data:features(candidate.components), targets_of(self, data.test), {}
-  local gram = candidate.gram(best.bandwidth, features.train)
+  local train, test = data:features(candidate.components)
+  local wanted, row_scores = targets_of(self, data.test), {}
+  local gram = gram_of(self, candidate, best.bandwidth, train)
   local fit = data.classes and svm.fit or ridge.fit
   local model = fit(gram, targets_of(self, data.train), { [self.penalty_name] = best.penalty })
   gram:free()
-  gram = candidate.gram(best.bandwidth, features.test, features.train)
+  gram = gram_of(self, candidate, best.bandwidth, test, train)
   local predicted = model:predict(gram)
   if data.classes then
     for i, label in ipairs(wanted) do row_scores[i] = predicted[i] == label and 1 or 0 end
@@ -121,7 +165,7 @@ end
 ---@return qdp.Outcome
 local function new_outcome(self, entry, baselines)
   local outcome = { name = entry.name, trials = {}, failures = {} }
-  attempt(outcome, nil, nil, function()
+  attempt(outcome, nil, function()
     local candidate = candidates.of_encoding(entry, self.data, self.settings)
     local key = candidate.components or 0
     baselines[key] = baselines[key] or candidates.baseline(candidate, self.data)
@@ -134,8 +178,8 @@ end
 ---@param self qdp.Study
 ---@param advance fun() is called after each kernel
 local function search(self, advance)
-  local function step(outcome, bandwidth, rows, work)
-    local ok = attempt(outcome, bandwidth, rows, function() work(self, outcome, bandwidth) end)
+  local function step(outcome, bandwidth, work)
+    local ok = attempt(outcome, bandwidth, function() work(self, outcome, bandwidth) end)
     collectgarbage()
     advance()
     return ok
@@ -143,9 +187,9 @@ local function search(self, advance)
   local is_listed = {}
   for _, outcome in ipairs(self.outcomes) do -- the list grows meanwhile
     for _, bandwidth in ipairs(outcome.candidate and outcome.candidate.bandwidths or {}) do
-      step(outcome, bandwidth, self.data.train.rows, validate)
+      step(outcome, bandwidth, validate)
     end
-    if outcome.best and not step(outcome, outcome.best.bandwidth, self.data.test.rows, score) then outcome.best = nil end
+    if outcome.best and not step(outcome, outcome.best.bandwidth, score) then outcome.best = nil end
     local baseline = outcome.best and outcome.candidate.baseline
     if baseline and not is_listed[baseline] then
       is_listed[baseline] = true
@@ -202,9 +246,10 @@ function study.run(source, entries, given)
   local data = Data.new(source, s)
   local name, other = "C", "alpha"
   if not data.classes then name, other = other, name end
-  if s[other] then options.fail("the model %s takes %s, not %s", data.model, name, other) end
+  if s[other] then options.fail("the model %s takes %s, not %s", data.classes and "svm" or "ridge", name, other) end
   local self = {
-    data = data, settings = s, outcomes = {}, penalty_name = name, penalties = s[name] or settings.USUAL_PENALTIES[name],
+    data = data, settings = s, outcomes = {},
+    penalty_name = name, penalties = s[name] or settings.USUAL_PENALTIES[name],
     offset = data.classes and 0 or mean_and_error(data.train.labels --[[@as number[] ]]),
   }
   search_with_progress(self, entries)

@@ -14,14 +14,31 @@ local function score_name(study)
   return study.data.classes and "accuracy" or "R squared"
 end
 
+local MOST_NAMED_CLASSES = 6
+
+---The classes, and the accuracy that needs no features.
+---@param classes qdp.StudyClass[]
+---@param rows integer
+---@return string
+local function class_line(classes, rows)
+  local parts, largest = {}, 0
+  for i, class in ipairs(classes) do
+    parts[i] = #classes <= MOST_NAMED_CLASSES and ("%s (%d)"):format(terminal.printable(class.label), class.rows) or nil
+    largest = math.max(largest, class.rows)
+  end
+  return ("%d classes%s; always guessing the largest scores %.3f"):format(#classes,
+    parts[1] and ": " .. table.concat(parts, ", ") or "", largest / rows)
+end
+
 ---@param study qdp.Study
 ---@return string
 local function heading(study)
   local data, counted = study.data, options.counted
   local used = #data.train.rows + #data.test.rows
-  return ("%s: %s%s of %s, %s\n%s of %s: %d folds of %d training rows, and %s"):format(
+  return ("%s: %s%s of %s\n%s\n%s of %s: %d folds of %d training rows, and %s"):format(
     terminal.printable(data.path), used < data.count and used .. " of " or "", counted(data.count, "row"),
-    counted(data.width, "column"), data.classes and counted(#data.classes, "class", "classes") or "real targets",
+    counted(data.width, "column"),
+    data.classes and class_line(data.classes, used) or "real targets; always guessing their mean scores 0",
     score_name(study), data.classes and "an svm" or "ridge regression", #data.folds, #data.train.rows,
     counted(#data.test.rows, "test row"))
 end
@@ -30,7 +47,7 @@ end
 ---@return string[]
 local function cells_of(outcome)
   local candidate, best, lead = outcome.candidate or {}, outcome.best, outcome.lead
-  local cells = {
+  return {
     terminal.printable(outcome.name),
     tostring(candidate.qubits or ""),
     (candidate.components and "PCA " or "") .. (candidate.width or ""),
@@ -40,14 +57,15 @@ local function cells_of(outcome)
     best and ("%.3f"):format(outcome.test) or "",
     lead and ("%+.3f ± %.3f"):format(lead.mean, lead.error):gsub("^%-0%.000", "+0.000") or "",
   }
-  return cells
 end
 
----The table, under two lines that say what was done.
+---The table, under three lines that say what was done.
 ---@param study qdp.Study
 ---@return string
 function report.text(study)
-  local rows = { { "encoding", "qubits", "features", "bandwidth", study.penalty_name, "validation", "test", "over rbf" } }
+  local rows = {
+    { "encoding", "qubits", "features", "bandwidth", study.penalty_name, "validation", "test", "over rbf" },
+  }
   for i, outcome in ipairs(study.outcomes) do rows[i + 1] = cells_of(outcome) end
   local widths, lines = {}, { heading(study), "" }
   for _, cells in ipairs(rows) do
@@ -102,7 +120,8 @@ function report.advice(study)
     local best, bandwidths, scores = outcome.best, curve(outcome)
     local is_first = best and best.bandwidth == bandwidths[1]
     local inner = best and (is_first and 2 or best.bandwidth == bandwidths[#bandwidths] and #bandwidths - 1)
-    if best and outcome.candidate.qubits and scores[inner] and best.mean - scores[inner] > best.error then
+    local tried_all = best and outcome.candidate.qubits and #bandwidths == #outcome.candidate.bandwidths
+    if best and tried_all and scores[inner] and best.mean - scores[inner] > best.error then
       lines[#lines + 1] = ("%s did best at its %s bandwidth, %g; --bandwidths can try %s ones"):format(outcome.name,
         is_first and "smallest" or "largest", best.bandwidth, is_first and "smaller" or "larger")
     end
@@ -153,16 +172,20 @@ end
 ---@param study qdp.Study
 ---@return string
 function report.json(study)
-  local data, folds, results = study.data, {}, {}
+  local data, classes, folds, results = study.data, {}, {}, {}
+  for i, class in ipairs(data.classes or {}) do
+    local label = class.label
+    classes[i] = { label = type(label) == "string" and native.to_utf8(label) or label, rows = class.rows }
+  end
   for i, positions in ipairs(data.folds) do folds[i] = split.take(data.train.rows, positions) end
   for i, outcome in ipairs(study.outcomes) do results[i] = described_outcome(study, outcome) end
   return json.encode {
     source = native.to_utf8(data.path),
     rows = data.count,
     columns = data.width,
-    model = data.model,
+    model = data.classes and "svm" or "ridge",
     score = data.classes and "accuracy" or "r2",
-    classes = data.classes and #data.classes,
+    classes = classes[1] and classes,
     offset = not data.classes and study.offset or nil,
     scale = study.settings.scale,
     seed = study.settings.seed,

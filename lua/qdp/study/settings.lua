@@ -18,6 +18,7 @@ local settings = {}
 ---@field folds integer
 ---@field seed integer
 ---@field rows? integer
+---@field skips_missing? boolean the source reads a missing value as NaN, and such rows are left out
 
 ---@class qdp.StudySetting
 ---@field [1] string its name

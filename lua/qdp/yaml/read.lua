@@ -86,7 +86,8 @@ end
 ---@return any
 function read.encoding_in(path)
   definitions.latest = nil
-  return read.run_lua(path) or definitions.latest or error(path .. " must call qdp.define, or return a circuit function", 0)
+  return read.run_lua(path) or definitions.latest
+    or error(path .. " must call qdp.define, or return a circuit function", 0)
 end
 
 ---A column, or a file with a key, which is a list or a mapping.

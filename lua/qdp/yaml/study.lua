@@ -58,16 +58,19 @@ end
 
 ---@param path string
 ---@return table<string, any> study its settings, `encodings` and `plot`
----@return fun(given: table<string, any>): qdp.Source open opens its source, with these options over the file's
+---@return function open opens its source with some options over the file's, and also gives all the options
 return function(path)
   local document = read.document(path, "the study")
   for _, key in ipairs(document.keys) do
     local misplaced = not READERS[key.text] and pipeline.misplaced(key.text)
-    if key.text == "encoder" then yaml.fail(key, 'a study lists "encodings"; a job with an "encoder" is for `qdp run`') end
+    if key.text == "encoder" then yaml.fail(key, 'a study lists "encodings"; an "encoder" is for `qdp run`') end
     if misplaced and misplaced:find('"source"$') then yaml.fail(key, "%s", misplaced) end
   end
   local study = values.mapping(document, READERS, "the study", { "source" })
   local described = study.source
   study.source = nil
-  return study, function(given) return read.open_source(document.values.source, options.joined(described, given)) end
+  return study, function(given)
+    local all = options.joined(described, given)
+    return read.open_source(document.values.source, all), all
+  end
 end

@@ -106,7 +106,7 @@ static qdp_status encoder_for_gram(qdp_recipe *recipe, qdp_device *device, const
 QDP_PY_FUNCTION(gram) {
     qdp_recipe *recipe;
     qdp_device *device;
-    qdp_encoder *encoder;
+    qdp_encoder *encoder = NULL;
     qdp_buffer *weights, *x, *y, *matrix;
     const qdp_gram_job *options;
     const char *x_name, *y_name;

@@ -24,7 +24,9 @@ support.each_device("arithmetic", function(device)
   it("does not wrap whole numbers around", function()
     local pixels = new({ 200, 255 }, "uint8")
     assert.same({ { 400, 510 }, "float64" }, { (pixels + pixels):totable(), (pixels + pixels).dtype })
-    assert.same({ { 3, 5 }, "float32" }, { (new({ 1.5, 2.5 }, "bfloat16") * 2):totable(), (new({ 1 }, "bfloat16") * 2).dtype })
+    local short = new({ 1.5, 2.5 }, "bfloat16")
+    local doubled = short * 2
+    assert.same({ { 3, 5 }, "float32", 4 }, { doubled:totable(), doubled.dtype, short:sum():item() })
   end)
 
   it("follows IEEE at zero, the infinities and NaN", function()
@@ -124,13 +126,14 @@ support.each_device("arithmetic", function(device)
 
   it("says what is wrong with a call", function()
     local x = new { { 1, 2, 3 }, { 4, 5, 6 } }
-    fails(function() return x - x:mean(2) end, "cannot broadcast shapes [2, 3] and [2]", "reshape the vector to {-1, 1}")
+    fails(function() return x - x:mean(2) end, "broadcast shapes [2, 3] and [2]", "reshape the vector to {-1, 1}")
     fails(function() return x + "a" end, '"a"')
     fails(function() return x + nil end, "nil")
     fails(function() qdp.add(x, 1, { out = new { 1 } }) end, "[2, 3]")
     fails(function() return x < x end, ":item()")
     fails(function() return x[2] end, "x:get(2, 1)", "x:rows(2, 2)")
     fails(function() x[1] = 0 end, "x:rows(1, 1):copy_from(values)")
+    fails(function() x:reshape(3, 2) end, "reshape { 3, 2 }")
     fails(function() x:item() end, "one value")
   end)
 
@@ -143,6 +146,13 @@ support.each_device("arithmetic", function(device)
     assert.allclose(qdp.normal(100, { seed = 3, device = "cpu" }), x:rows(1, 100), { atol = 1e-14, rtol = 1e-14 })
     assert.is_not.allclose(qdp.normal(100, { seed = 4 }), x:rows(1, 100))
   end)
+end)
+
+it("a script that takes a buffer for a number is told of :item()", function()
+  for _, line in ipairs { "return x > 1", 'return "loss " .. x', 'return ("%f"):format(x)', "return math.sqrt(x)" } do
+    local script = support.write(support.folder() .. "/a.lua", 'local x = require("qdp").zeros(1); ' .. line)
+    assert.matches(":item() gives the number", support.qdp({ "run", "--device", "cpu", script }).stderr, 1, true)
+  end
 end)
 
 support.on_gpu("arithmetic #large", function(device)

@@ -17,7 +17,8 @@ support.each_device("assert.allclose", function(device)
 
   it("names the worst entry, not the first", function()
     fails(function() assert.allclose({ { 1, 2, 3 }, { 4, 5, 6 } }, new { { 1.1, 2, 3 }, { 4, 5.5, 6 } }) end,
-      "assertion_spec.lua:", "the worst entry is [2, 2] of [2, 3]: expected 5, got 5.5, which is off by 0.5 where 5e-05")
+      "assertion_spec.lua:",
+      "the worst entry is [2, 2] of [2, 3]: expected 5, got 5.5, which is off by 0.5 where 5e-05")
   end)
 
   it("sees an imaginary part and a NaN", function()

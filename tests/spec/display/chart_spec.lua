@@ -31,6 +31,11 @@ describe("an axis", function()
     assert.equal("0.5 1 2 5", labels(0.4, 9, true))
     assert.equal("0.9 0.91 0.92 0.93 0.94 0.95", labels(0.9, 0.95, true))
   end)
+
+  it("reaches a round value that the data nearly does", function()
+    local axis = Axis.new(-0.999, 0.7):rounded()
+    assert.same({ -1, 0.7 }, { axis.low, axis.high })
+  end)
 end)
 
 support.each_device("a chart", function(device)
@@ -46,6 +51,7 @@ support.each_device("a chart", function(device)
     for _, value in ipairs { pairs_of, new(pairs_of), { { 1, 2, 4 }, new(y) }, points, points[1] } do
       assert.same(points, read("scatter", value))
     end
+    assert.same(points, read("line", { [1] = 5, [2] = 6, [4] = 7 }))
     assert.same(points, read("line", y, { x = new { 1, 2, 4 } }))
     local two = { { name = "1", y = { 1, 2, 4 } }, { name = "2", y = y } }
     assert.same(two, read("line", new(pairs_of)))

@@ -36,7 +36,8 @@ describe("qdp compare", function()
     local words, folder = "IRIS --label species -e amplitude -e angle", support.folder()
     local lines, results = compare(words .. " --plot a.svg", folder).stdout, results_of(words)
     local angle = results.angle
-    assert.matches("150 rows of 4 columns, 3 classes\naccuracy of an svm: 5 folds of 112 training rows, and 38", lines)
+    assert.matches("150 rows of 4 columns\n3 classes: setosa (50), versicolor (50), virginica (50); always guessing "
+      .. "the largest scores 0.333\naccuracy of an svm: 5 folds of 112 training rows, and 38", lines, 1, true)
     assert.matches(("\nangle +4 +4 +%g +%g +%.3f ± %.3f +%.3f .*\namplitude +2 +4 "):format(angle.bandwidth, angle.C,
       angle.validation, angle.validation_error, angle.test), lines)
     assert.is_true(angle.test > 0.9 and results.amplitude.over_rbf < -0.1)
@@ -106,13 +107,50 @@ describe("qdp compare", function()
     assert.matches("qdp: amplitude: row 33 ", done.stderr)
   end)
 
+  it("keeps the penalties that work beside one that does not", function()
+    local folder = folder_with { ["a.csv"] = table_of(40, function(row) return row % 2, 1, row + 0.5 end) }
+    local angle = results_of("a.csv --label y -e angle --bandwidths 1 --alpha 1e-300,1", folder).angle
+    assert.same({ 1, 1, 1 }, { #angle.trials, angle.alpha, #angle.failures })
+    assert.matches("singular with alpha = 1e-300", angle.failures[1].message, 1, true)
+  end)
+
+  it("leaves out incomplete rows, but only when it is asked to", function()
+    local rows = table_of(40, function(row) return row, row == 5 and "nan" or 1, row == 8 and "nan" or row % 2 end)
+    local folder = folder_with { ["a.csv"] = rows }
+    assert.matches("row 5 holds a NaN; --missing nan", compare("a.csv --label y -e angle", folder).stderr, 1, true)
+    local _, study = results_of("a.csv --label y -e angle --missing nan", folder)
+    local used = " " .. table.concat(study.split.train, " ") .. " " .. table.concat(study.split.test, " ") .. " "
+    assert.equal(38, #study.split.train + #study.split.test)
+    assert.is_nil(used:find(" [58] "))
+  end)
+
+  it("takes labels from another file, and no more components than the rows have", function()
+    local qdp, folder, labels = require "qdp", support.folder(), {}
+    for row = 1, 28 do labels[row] = row % 2 end
+    qdp.save(folder .. "/x.npy", qdp.random({ 28, 5000 }, { seed = 1 }))
+    qdp.save(folder .. "/y.npy", labels)
+    assert.equal(15, results_of("x.npy --label-file y.npy -e amplitude", folder).amplitude.components)
+  end)
+
+  it("warns of a feature that is the label", function()
+    local folder = folder_with { ["a.csv"] = table_of(40, function(row) return row, 1, row % 2 end) }
+    assert.matches('feature "y" equals the label', compare("a.csv --label y --columns a,y -e angle", folder).stderr)
+  end)
+
+  it("warns of a class that looks like a slip", function()
+    local rows = table_of(40, function(row) return row, 1, row == 9 and "Yes" or row % 2 == 0 and "yes" or "no" end)
+    assert.matches('a.csv: 1 class has too few rows for 5 folds: "Yes" (1 row, from row 9)',
+      compare("a.csv --label y -e angle", folder_with { ["a.csv"] = rows }).stderr, 1, true)
+  end)
+
   it("says when the best bandwidth is at an end of those tried", function()
     assert.matches("angle did best at its largest bandwidth, 1; ",
       compare("IRIS --label species -e angle --bandwidths 0.01,1").stderr)
   end)
 
   it("keeps a name from the terminal's controls", function()
-    local study = ('source: { path: %s, label: species }\nencodings: [{ encoding: amplitude, name: "a\\e[2J" }]'):format(IRIS)
+    local study = ('source: { path: %s, label: species }\nencodings: [{ encoding: amplitude, name: "a\\e[2J" }]')
+      :format(IRIS)
     local done = compare("s.yaml --plot -", folder_with { ["s.yaml"] = study })
     assert.matches("\na %[2J ", done.stdout)
     assert.is_nil(done.stdout:find("\27"))
@@ -122,6 +160,7 @@ describe("qdp compare", function()
   local files = {
     ["nan.csv"] = table_of(20, function(row) return row, row == 7 and "inf" or 1, row % 2 end),
     ["same.csv"] = table_of(20, function(row) return row, 1, "x" end),
+    ["ids.csv"] = table_of(30, function(row) return row, 1, "id" .. row end),
     ["few.csv"] = table_of(5, function(row) return row, 1, row % 2 end),
     ["many.csv"] = table_of(43000, function(row) return row, 1, row % 2 end),
     ["key.yaml"] = source .. "encodings: [angle]\nfold: 3",
@@ -141,7 +180,9 @@ describe("qdp compare", function()
     { "IRIS --label species -e angle --components 5", 1, "at most 4 principal components" },
     { "IRIS --label species -e angle --model ridge", 1, "needs numbers" },
     { "IRIS --label species -e angle --model svm --alpha 1", 1, "takes C, not alpha" },
-    { "nan.csv --label y -e angle", 1, "nan.csv: row 7, column 2 is infinite" },
+    { "nan.csv --label y -e angle", 1, "nan.csv: row 7 holds an infinity" },
+    { "ids.csv --label y -e angle", 1, "30 different labels in 30 rows are too many for classes" },
+    { "IRIS --label petal_width --columns 1,2 -e angle --model svm", 1, "row 1 is 0.2, which is no class" },
     { "same.csv --label y -e angle", 1, "nothing to learn" },
     { "few.csv --label y -e angle", 1, "5 rows are too few for 5 folds" },
     { "many.csv --label y -e angle", 1, "at most 32000 rows, not 32250; take a sample, as with --rows" },

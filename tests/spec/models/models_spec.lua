@@ -32,6 +32,7 @@ describe("qdp.split", function()
 
   it("refuses what leaves a part empty, and labels of no use", function()
     fails(function() qdp.split(labels, { test = 25 }) end, "such as 0.25")
+    fails(function() qdp.split(qdp.zeros { 2, 2 }, { 1, 2 }) end, "the labels alone")
     fails(function() qdp.split { 1 } end, "none to train on")
     fails(function() qdp.split { 1, "a" } end, "one type")
     fails(function() qdp.split { 1, 0 / 0 } end, "label 2")
@@ -48,7 +49,8 @@ support.each_device("a model", function(device)
     assert.same({ "c", "a", "b" }, model:predict(new_gram))
     assert.equal(2 / 3, model:score(new_gram, { "c", "a", "unseen" }))
     assert.equal("Svm(3 classes, 6 rows, C 10)", tostring(model))
-    assert.same({ true, false, false }, qdp.svm(gram, { false, false, false, false, true, true }, { C = 99 }):predict(new_gram))
+    local is_c = qdp.svm(gram, { false, false, false, false, true, true }, { C = 99 })
+    assert.same({ true, false, false }, is_c:predict(new_gram))
     assert.same({ 1, 1 }, qdp.cross_validate(gram, labels, { folds = 2, C = 10 }))
   end)
 
@@ -85,6 +87,15 @@ support.each_device("a model", function(device)
     fails(function() qdp.cross_validate(gram, labels, { folds = 7 }) end, "6 rows cannot be split into 7 folds")
     fails(function() qdp.cross_validate(gram, labels, { folds = { { 1 }, { 1 } } }) end, "held out twice")
   end)
+end)
+
+it("a model warns of a matrix of two different sets", function()
+  local function warning(matrix)
+    local script = support.write(support.folder() .. "/fit.lua", ('require("qdp").svm(%s, { 1, 2 })'):format(matrix))
+    return support.qdp({ "run", "--device", "cpu", script }).stderr
+  end
+  assert.matches("not symmetric", warning "{ { 1, 0.3 }, { 0.2, 1 } }")
+  assert.equal("", warning "{ { 1, 0.3 }, { 0.3, 1 } }")
 end)
 
 it("an svm that does not converge is an error", function()
