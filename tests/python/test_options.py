@@ -78,6 +78,8 @@ OPTIONS = [
 @pytest.fixture(autouse=True)
 def files(folder):
     Path("x.csv").write_text("a,b,c\n" + "".join(f"{i % 3},{i * i},{9 - i}\n" for i in range(7)))
+    # NumPy may bring another LAPACK into this process, so PCA gets columns that need no rounding.
+    Path("x.tsv").write_text("a\tb\n" + "4\t1\n4\t-1\n-4\t1\n-4\t-1\n")
     np.savez("x.npz", p=rows(7, 3), q=rows(7, 3, seed=1))
 
 
@@ -99,7 +101,7 @@ def job_with(table, name, value):
         job["scale"] = {name: value} | ({"method": "pca"} if name == "components" else {})
     elif value is not None:
         (source if table == "source" else job)[name] = value
-    return "x.npz" if name == "key" else "x.csv", source, job
+    return {"key": "x.npz", "components": "x.tsv"}.get(name, "x.csv"), source, job
 
 
 def in_python(gram, path, source, job):

@@ -222,7 +222,7 @@ def test_wrong_jobs_are_refused():
             qdp.batches(rows(2, 2), "angle", shard=shard)
     with pytest.raises(TypeError, match=r"qdp\.open\(path, label="):
         qdp.run(DIGITS, "amplitude", label="label")
-    with pytest.raises(ValueError, match="'standard', not 'zscore'"):
+    with pytest.raises(ValueError, match="'pca', not 'zscore'"):
         qdp.run(rows(2, 2), "angle", scale="zscore")
     with pytest.raises(TypeError, match="encoder"):
         qdp.run(DIGITS)

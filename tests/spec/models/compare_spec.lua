@@ -116,8 +116,8 @@ describe("qdp compare", function()
 
   it("leaves out incomplete rows, but only when it is asked to", function()
     local rows = table_of(40, function(row) return row, row == 5 and "nan" or 1, row == 8 and "nan" or row % 2 end)
-    local folder = folder_with { ["a.csv"] = rows }
-    assert.matches("row 5 holds a NaN; --missing nan", compare("a.csv --label y -e angle", folder).stderr, 1, true)
+    local folder = folder_with { ["a.csv"] = rows, ["b.csv"] = rows:gsub(",nan\n", ",0\n") }
+    assert.matches("row 5 holds a NaN; --missing nan", compare("b.csv --label y -e angle", folder).stderr, 1, true)
     local _, study = results_of("a.csv --label y -e angle --missing nan", folder)
     local used = " " .. table.concat(study.split.train, " ") .. " " .. table.concat(study.split.test, " ") .. " "
     assert.equal(38, #study.split.train + #study.split.test)

@@ -97,8 +97,8 @@ support.each_device("qdp.scaler", function(device)
         ["column 1 cannot be scaled"] = { source = { { -1e308 }, { 1e308 } } },
         ["no values to fit"] = { source = qdp.empty { 0, 3 } },
         ["the range must rise"] = { scale = { range = { 1, 1 } } },
-        ["takes a range"] = { scale = { method = "standard", range = { 0, 1 } } },
-        ['"standard", not "zscore"'] = { scale = "zscore" },
+        ["take a range"] = { scale = { method = "standard", range = { 0, 1 } } },
+        ['"pca", not "zscore"'] = { scale = "zscore" },
         ['"minmax" or "standard"'] = { scale = { method = "robust" } },
       }
       for message, change in pairs(wrong) do
