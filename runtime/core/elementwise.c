@@ -54,7 +54,7 @@ static qdp_status launch_tiled(qdp_loop loop, int across, launches *all, qdp_err
     /* A GPU's tile is the 8 KiB that one block takes. Short rows fill such a block as they are. */
     const int64_t width = (gpu ? 128 : 2048) / (int64_t)qdp_dtype_size(all->job->dtype);
     const int64_t height = 64;
-    if (gpu && across == 1 && loop.axis[0].length <= 256)
+    if (gpu && across == 1 && loop.axis[0].length <= 384)
         return qdp_loop_pieces(&loop, launch, all, err);
     qdp_loop_insert(&loop, 1, qdp_loop_remove(&loop, across));
     qdp_loop bands[2] = {loop};

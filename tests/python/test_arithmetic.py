@@ -109,7 +109,7 @@ def test_functions_and_parts(tmp_path, device):
     check(tmp_path, device, cases, 16)
 
 
-@pytest.mark.parametrize("shape", [(300, 301), (70_000, 3), (2, 50_001), (65, 33, 67)])
+@pytest.mark.parametrize("shape", [(300, 515), (70_000, 3), (2, 50_001), (65, 33, 67)])
 def test_large_transposes_are_tiled_without_gaps(tmp_path, device, shape):
     random, cases = np.random.default_rng(4), []
     for dtype in FLOATS:
