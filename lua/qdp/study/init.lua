@@ -85,7 +85,7 @@ local function gram_of(self, candidate, bandwidth, x, train)
   local in_file = (train and self.data.test or self.data.train).rows[row] or row
   local advice = not bandwidth and self.settings.scale ~= "none"
     and " (after scaling; --scale none keeps the file's values)"
-  error(result:gsub("row " .. row .. "%f[%D]", "row " .. in_file, 1) .. (advice or ""), 0)
+  error(tostring(result):gsub("row " .. row .. "%f[%D]", "row " .. in_file, 1) .. (advice or ""), 0)
 end
 
 ---Adds the scores on some folds to the trials. A penalty whose model fails is dropped, and the others go on.

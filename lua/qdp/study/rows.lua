@@ -12,7 +12,7 @@ local split = require "qdp.models.split"
 local function warn_of_label_as_feature(source, values, labels)
   if type(labels[1]) ~= "number" then return end
   local wanted = native.buffer(labels):reshape { -1, 1 }
-  local closeness = -native.math("abs", values - wanted):max(1)
+  local closeness = native.mul(native.math("abs", values - wanted):max(1), -1)
   if closeness:max():item() < 0 or wanted:max():item() == wanted:min():item() then return end
   local column = closeness:argmax():item()
   native.warn(("%s: feature %s equals the label; --columns names the features to keep"):format(source.path,
