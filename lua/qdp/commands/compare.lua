@@ -126,7 +126,7 @@ return {
     accuracy. Real targets get ridge regression and R squared.
 
     The scaler and PCA are fitted on the training rows alone. The table is sorted by the validation
-    score, and each ± is a standard error. The status is 1 if any encoding has no score. With
+    score, and gives standard errors. The status is 1 if any encoding has no score. With
     `--missing nan`, rows that lack a value or a label are left out.
 
     A YAML file has `source`, a list of `encodings`, and the flags' names as keys. Flags override it.]],
