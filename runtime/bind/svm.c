@@ -7,7 +7,8 @@
 static void release(void *svm) { qdp_svm_free(svm); }
 static const bind_type machines_type = {"Machines", "freed", release};
 
-/* Pushes a list's numbers less one, and gives the largest as it was. */
+/* Copies a list of numbers that count from 1 into scratch, where they count from 0. `largest` gets
+ * the list's greatest number. */
 static const int32_t *read_numbers(lua_State *L, int list, int32_t *largest) {
     const int count = (int)lua_objlen(L, list);
     int32_t *values = bind_scratch(L, (size_t)count, sizeof *values);

@@ -1,6 +1,5 @@
 /* Computes a job's identity, and saves, loads and compares checkpoints. */
 #include "job/checkpoint.h"
-#include "job/scaler.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -20,6 +19,7 @@
 #include "io/metadata.h"
 #include "io/outfile.h"
 #include "io/shard_names.h"
+#include "job/scaler.h"
 
 static const struct {
     const char *key, *phrase;

@@ -15,10 +15,9 @@ typedef struct {
     double *axes; /* [components, width] */
     double *variance, *variance_ratio;
 
-    /* The rest is private. Rows have the first row subtracted, so a constant column is exactly 0.
-     */
-    double *origin;
-    double *held; /* the rows that are not in `scatter` yet, with room for one more */
+    /* The rest is private. */
+    double *origin; /* the first row, which is taken from all so that a constant column is 0 */
+    double *held;   /* the rows that are not in `scatter` yet, with room for one more */
     int64_t held_rows, room;
     double *scatter; /* of the other rows about their mean, in its lower triangle; or NULL */
     int64_t scattered_rows;

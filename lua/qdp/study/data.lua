@@ -71,39 +71,36 @@ function Data.new(source, settings)
   return self
 end
 
----Fits the scaling and the PCA on some rows, and applies them to other sets.
----@private
----@param fitting qdp.Buffer
----@param sets qdp.Buffer[]
+---The scalers to fit, each on what the one before it gives.
+---@param method string
 ---@param components integer?
----@return qdp.Buffer[]
-function Data:transform(fitting, sets, components)
-  local method, steps = self.settings.scale, {}
+---@return qdp.ScaleOptions[]
+local function steps_for(method, components)
   local scale = method ~= "none" and { method = method, clip = method == "minmax" or nil } or nil
-  steps[1] = scale
+  local steps = { scale }
   if components then
     steps[#steps + 1] = { method = "pca", components = components }
     steps[#steps + 1] = scale
   end
-  for _, step in ipairs(steps) do
-    local scaler = native.scaler_fit(fitting, step)
-    fitting = scaler:apply(fitting)
-    for i, set in ipairs(sets) do sets[i] = scaler:apply(set) end
-  end
-  for i, set in ipairs(sets) do sets[i] = set:astype("float64") end
-  return sets
+  return steps
 end
 
----The features of the training rows and of the test rows, on the host.
+---The features of the training rows and of the test rows, as float64 on the host.
 ---@param components? integer how many principal components they are reduced to
 ---@param fold? integer leaves this fold's rows out of the fit, and gives no test rows
 ---@return qdp.Buffer train
 ---@return qdp.Buffer test
 function Data:features(components, fold)
-  local key, all = ("%s %s"):format(components, fold), self.train.values
+  local key = ("%s %s"):format(components, fold)
   if not self.fitted[key] then
-    local fitting = fold and all:take(split.others(#all, self.folds[fold])) or all
-    self.fitted[key] = self:transform(fitting, { all, not fold and self.test.values or nil }, components)
+    local sets = { self.train.values, not fold and self.test.values or nil }
+    local fitting_rows = fold and split.others(#self.train.rows, self.folds[fold])
+    for _, step in ipairs(steps_for(self.settings.scale, components)) do
+      local scaler = native.scaler_fit(fitting_rows and sets[1]:take(fitting_rows) or sets[1], step)
+      for i, set in ipairs(sets) do sets[i] = scaler:apply(set) end
+    end
+    for i, set in ipairs(sets) do sets[i] = set.dtype == "float64" and set or set:astype("float64") end
+    self.fitted[key] = sets
   end
   return self.fitted[key][1], self.fitted[key][2]
 end

@@ -176,7 +176,7 @@ end
 
 ---Searches each encoding, and then the baseline of each one that has a score.
 ---@param self qdp.Study
----@param advance fun() is called after each kernel
+---@param advance fun() is called after each bandwidth, and after each test score
 local function search(self, advance)
   local function step(outcome, bandwidth, work)
     local ok = attempt(outcome, bandwidth, function() work(self, outcome, bandwidth) end)
@@ -185,7 +185,7 @@ local function search(self, advance)
     return ok
   end
   local is_listed = {}
-  for _, outcome in ipairs(self.outcomes) do -- the list grows meanwhile
+  for _, outcome in ipairs(self.outcomes) do -- this loop also reaches the baselines that it appends
     for _, bandwidth in ipairs(outcome.candidate and outcome.candidate.bandwidths or {}) do
       step(outcome, bandwidth, validate)
     end

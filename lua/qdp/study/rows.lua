@@ -19,23 +19,23 @@ local function warn_of_label_as_feature(source, values, labels)
     options.describe(source.columns and source.columns[column] or column)))
 end
 
----The rows that have a label and no NaN. Any other is an error, unless the user has asked for NaN as `missing`.
+---The rows that have a label and no NaN. Any other row is an error, or with `skips` is left out.
 ---@param path string
 ---@param values qdp.Buffer
 ---@param labels qdp.Label[]
 ---@param skips? boolean
 ---@return integer[]
 local function complete_rows(path, values, labels, skips)
-  local rows, first = {}, nil
-  for row, size in ipairs(native.math("abs", values):max(2):totable()) do
+  local rows, least, first = {}, values:min(2):totable(), nil
+  for row, greatest in ipairs(values:max(2):totable()) do -- it is NaN if any of the row's values is
     local label = labels[row]
-    if size == math.huge or label == math.huge or label == -math.huge then
+    if greatest == math.huge or least[row] == -math.huge or label == math.huge or label == -math.huge then
       native.fail_data(("%s: row %d holds an infinity"):format(path, row))
-    elseif size == size and label == label and label ~= "" then
+    elseif greatest == greatest and label == label and label ~= "" then
       rows[#rows + 1] = row
     elseif not skips then
       native.fail_data(("%s: row %d %s; --missing nan leaves such rows out"):format(path, row,
-        size == size and "has no label" or "holds a NaN"))
+        greatest == greatest and "has no label" or "holds a NaN"))
     else
       first = first or row
     end

@@ -159,6 +159,7 @@ describe("qdp compare", function()
   local source = "source: { path: " .. IRIS .. ", label: species }\n"
   local files = {
     ["nan.csv"] = table_of(20, function(row) return row, row == 7 and "inf" or 1, row % 2 end),
+    ["low.csv"] = table_of(20, function(row) return row, row == 4 and "-inf" or 1, row % 2 end),
     ["same.csv"] = table_of(20, function(row) return row, 1, "x" end),
     ["ids.csv"] = table_of(30, function(row) return row, 1, "id" .. row end),
     ["few.csv"] = table_of(5, function(row) return row, 1, row % 2 end),
@@ -181,6 +182,7 @@ describe("qdp compare", function()
     { "IRIS --label species -e angle --model ridge", 1, "needs numbers" },
     { "IRIS --label species -e angle --model svm --alpha 1", 1, "takes C, not alpha" },
     { "nan.csv --label y -e angle", 1, "nan.csv: row 7 holds an infinity" },
+    { "low.csv --label y -e angle", 1, "low.csv: row 4 holds an infinity" },
     { "ids.csv --label y -e angle", 1, "30 different labels in 30 rows are too many for classes" },
     { "IRIS --label petal_width --columns 1,2 -e angle --model svm", 1, "row 1 is 0.2, which is no class" },
     { "same.csv --label y -e angle", 1, "nothing to learn" },
