@@ -14,11 +14,11 @@ endif()
 
 set(qdp_package_dir "${PROJECT_BINARY_DIR}/python/qdp")
 
-file(GLOB qdp_python_files CONFIGURE_DEPENDS
+file(GLOB_RECURSE qdp_python_files CONFIGURE_DEPENDS
   runtime/python/qdp/*.py runtime/python/qdp/*.pyi runtime/python/qdp/py.typed)
 set(qdp_python_copies "")
 foreach(file IN LISTS qdp_python_files)
-  get_filename_component(name "${file}" NAME)
+  file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}/runtime/python/qdp" "${file}")
   add_custom_command(OUTPUT "${qdp_package_dir}/${name}"
     COMMAND ${CMAKE_COMMAND} -E copy "${file}" "${qdp_package_dir}/${name}"
     DEPENDS "${file}"
@@ -44,4 +44,10 @@ if(SKBUILD)
 else()
   # libqdp lies in the build folder, or in a bundle's lib/.
   set_target_properties(qdp_python PROPERTIES INSTALL_RPATH "$ORIGIN/../..;$ORIGIN/../../lib")
+  # PennyLane finds a device by its entry point, which pip takes from pyproject.toml.
+  set(qdp_metadata_dir "${PROJECT_BINARY_DIR}/python/qdp.dist-info")
+  file(WRITE "${qdp_metadata_dir}/METADATA"
+    "Metadata-Version: 2.1\nName: qdp\nVersion: ${PROJECT_VERSION}\n")
+  file(WRITE "${qdp_metadata_dir}/entry_points.txt"
+    "[pennylane.plugins]\nqdp.qubit = qdp.pennylane:QubitDevice\n")
 endif()

@@ -7,7 +7,7 @@ set_target_properties(libqdp PROPERTIES INSTALL_RPATH "$ORIGIN")
 set_property(TARGET libqdp PROPERTY VERSION)
 set_property(TARGET libqdp PROPERTY SOVERSION)
 
-install(FILES ${qdp_python_files} DESTINATION qdp COMPONENT python)
+install(DIRECTORY runtime/python/qdp DESTINATION . COMPONENT python PATTERN __pycache__ EXCLUDE)
 install(TARGETS qdp_python LIBRARY DESTINATION qdp COMPONENT python)
 install(TARGETS qdp_cli RUNTIME DESTINATION qdp/bin COMPONENT python)
 install(TARGETS libqdp LIBRARY DESTINATION qdp.libs COMPONENT python)

@@ -64,7 +64,7 @@ typedef struct {
     void *features; /* NULL, or [in.rows, pitch] */
     qdp_dtype dtype;
     int64_t pitch;
-    bool adds; /* to what is there */
+    int64_t first_loaded, end_loaded; /* these columns already hold a gradient as amplitudes */
 } qdp_chain_rule_rows_args;
 
 QDP_DECLARE_KERNEL(chain_rule_rows);
@@ -212,7 +212,8 @@ QDP_SHARED void qdp_chain_rule_feature(const qdp_chain_rule_rows_args *args, int
                                        int32_t column) {
     const qdp_chain_rule *c = &args->weights.chain;
     const int64_t at = row * args->pitch + column;
-    const double earlier = args->adds ? qdp_load_real(args->features, args->dtype, at) : 0;
+    const bool adds = column >= args->first_loaded && column < args->end_loaded;
+    const double earlier = adds ? qdp_load_real(args->features, args->dtype, at) : 0;
     qdp_store(args->features, args->dtype, at,
               earlier + qdp_gather(c, row, (int64_t)c->plan.angle_count + column), 0);
 }

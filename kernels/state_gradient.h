@@ -51,7 +51,8 @@ typedef struct {
     qdp_rows in;
     double pad;
     double *sums; /* `project` writes [rows, runs of a row, 2], and `unnormalise` reads [rows, 2] */
-    void *out;    /* [rows, in.width] */
+    void *out;    /* [rows, pitch] */
+    int64_t pitch;
     qdp_dtype out_dtype;
 } qdp_project_args, qdp_unnormalise_args;
 
@@ -231,8 +232,7 @@ QDP_SHARED void qdp_unnormalise_item(const qdp_unnormalise_args *args, int64_t i
             g.re -= along * z.re, g.im -= along * z.im;
             if (divides) g.re /= norm, g.im /= norm;
             else g.re *= inverse, g.im *= inverse;
-            qdp_store(args->out, args->out_dtype, row * args->in.width + (int64_t)column, g.re,
-                      g.im);
+            qdp_store(args->out, args->out_dtype, row * args->pitch + (int64_t)column, g.re, g.im);
         }
         if (i >> both->runs.bits) return;
         const int bit = both->runs.low + qdp_gray_bit(i);

@@ -196,7 +196,8 @@ function options.value_problem(value, rule, what, a_table)
     return ("%s must have %d items, not %d"):format(what, rule.length, #value)
   end
   for i = 1, rule.of and #value or 0 do
-    local problem = options.value_problem(value[i], rule.of, ("item %d of %s"):format(i, what))
+    -- A table that need not be a list may have gaps.
+    local problem = value[i] ~= nil and options.value_problem(value[i], rule.of, ("item %d of %s"):format(i, what))
     if problem then return problem end
   end
   return nil

@@ -191,8 +191,10 @@ function Recipe:qubits_for(width)
   end
   local takes = too_few and too_many and self:takes(too_few) .. " and " .. self:takes(too_many)
     or self:takes(too_few or too_many --[[@as integer]])
-  local message = ("the rows have %s, but %s takes %s"):format(counted(width, "value"), self.encoding.name, takes)
-  return native.fail_data(message)
+  local holds = self.encoding.name == "gates" and self.spec.row_holds
+  local message = ("the rows have %s, but %s takes %s"):format(counted(width, "value"),
+    holds and "the circuit" or self.encoding.name, takes)
+  return native.fail_data(holds and message .. ": " .. holds or message)
 end
 
 ---The width for a caller that names none: the latest one, else the widest that the qubits take.
@@ -278,12 +280,14 @@ end
 function Recipe:build(width)
   local qubits = self:qubits_for(width)
   local values, shape, count = self:checked_weights(qubits)
+  local meta = self:described(qubits)
+  if self.encoding.name == "gates" then meta.row_holds = nil end -- it changes no state
   local config = {
     width = width,
     qubits = qubits,
     keep_bad_rows = self.spec.bad_rows == "nan",
     pad = self.kind == "amplitude" and self.spec.pad or 0,
-    meta = json.encode(self:described(qubits)),
+    meta = json.encode(meta),
     weights = values and weights.flattened(values),
     weight_shape = values and shape,
   }

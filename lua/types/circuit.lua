@@ -72,9 +72,9 @@ function qdp.define(name, definition) end
 function qdp.option(rule) end
 
 ---The blocks of `size` qubits (2) that an entangling layer acts on, in Qiskit's order. The pattern is
----"full", "linear", "reverse_linear", "circular", "sca", "pairwise" or a list of blocks. Only "sca"
----depends on the `repetition`, which counts from 0.
----@param pattern string|integer[][]
+---"full", "linear", "reverse_linear", "circular", "sca", "pairwise" or a list of blocks, or a table
+---from sizes to such lists. Only "sca" depends on the `repetition`, which counts from 0.
+---@param pattern string|integer[][]|table<integer, integer[][]>
 ---@param qubits integer
 ---@param size? integer
 ---@param repetition? integer
@@ -104,10 +104,12 @@ function qdp.entanglement(pattern, qubits, size, repetition) end
 local Circuit = {}
 
 ---Starts from the row, padded with zeros and divided by its norm, in place of |0...0>. It must be the first call.
----The row may be complex if no angle reads it.
+---The row may be complex if all of it is amplitudes, and no angle reads it.
 ---@param x qdp.Row The circuit's own row, unchanged.
+---@param first? integer With `last`: only the features from `x[first]` to `x[last]` are amplitudes.
+---@param last? integer
 ---@return qdp.Circuit
-function Circuit:amplitudes(x) end
+function Circuit:amplitudes(x, first, last) end
 
 ---The Hadamard gate.
 ---@param qubit? integer|integer[]

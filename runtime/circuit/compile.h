@@ -21,6 +21,14 @@ static inline int32_t qdp_plan_row_width(const qdp_plan *plan) {
     return plan->amplitudes ? plan->amplitudes : plan->width;
 }
 
+/* The columns of the rows that the state starts from. */
+static inline qdp_rows qdp_plan_loaded_columns(const qdp_plan *plan, qdp_rows in) {
+    in.data = (const char *)in.data +
+              plan->others_before * in.column_stride * (int64_t)qdp_dtype_size(in.dtype);
+    in.width -= plan->others_before + plan->others_after;
+    return in;
+}
+
 /* Whether some angle depends on the row. */
 bool qdp_plan_reads_features(const qdp_plan *plan);
 

@@ -141,9 +141,13 @@ static const char *check_outline(const qdp_plan *plan) {
         return "it does not start with a matrix layer";
     if ((plan->layer_count > 1 || plan->amplitudes) && plan->qubits > QDP_MAX_ENTANGLED_QUBITS)
         return "it entangles more qubits than a mask has bits";
-    if (plan->amplitudes &&
-        (plan->amplitudes < plan->width || plan->amplitudes > ldexp(1, plan->qubits)))
+    const int64_t loaded = (int64_t)plan->amplitudes - plan->others_before - plan->others_after;
+    if (plan->amplitudes && (plan->amplitudes < plan->width || loaded > ldexp(1, plan->qubits)))
         return "its amplitudes are fewer than its features, or more than its state has";
+    if ((plan->others_before || plan->others_after) &&
+        (plan->others_before < 0 || plan->others_after < 0 || loaded < 1 ||
+         plan->width < (plan->others_after ? plan->amplitudes : plan->others_before)))
+        return "the values beside its amplitudes are not among its features";
     return NULL;
 }
 
@@ -234,5 +238,8 @@ uint64_t qdp_plan_hash(const qdp_plan *plan) {
     if (plan->weight_count || plan->amplitudes)
         hash =
             qdp_hash_number(hash, (uint64_t)plan->weight_count << 32 | (uint64_t)plan->amplitudes);
+    if (plan->others_before || plan->others_after)
+        hash = qdp_hash_number(hash,
+                               (uint64_t)plan->others_before << 32 | (uint64_t)plan->others_after);
     return hash;
 }

@@ -123,6 +123,8 @@ qdp_plan bind_read_plan(lua_State *L, int table) {
         .bits = bind_boolean_option(L, table, "bits", false),
         .weight_count = (int32_t)bind_integer_option(L, table, "weight_count", 0, INT32_MAX, 0),
         .amplitudes = (int32_t)bind_integer_option(L, table, "amplitudes", 0, INT32_MAX, 0),
+        .others_before = (int32_t)bind_integer_option(L, table, "others_before", 0, INT32_MAX, 0),
+        .others_after = (int32_t)bind_integer_option(L, table, "others_after", 0, INT32_MAX, 0),
     };
 #define READ(array, item)                                                                          \
     plan.array = read_array(L, table, #array, sizeof *plan.array, read_##item, &plan.item##_count)

@@ -26,9 +26,11 @@ static qdp_status check_input(const qdp_encoder *encoder, const qdp_layout *layo
     const qdp_engine *engine = encoder->engine;
     if (qdp_dtype_is_complex(layout->dtype) &&
         !(engine->takes_complex && engine->takes_complex(&encoder->config)))
-        return qdp_fail(err, QDP_EINVAL, "the data is %s, and %s", qdp_dtype_name(layout->dtype),
-                        engine->takes_complex ? "an angle of this circuit reads it"
-                                              : "only amplitude takes complex values");
+        return qdp_fail(
+            err, QDP_EINVAL, "the data is %s, and %s", qdp_dtype_name(layout->dtype),
+            engine->takes_complex
+                ? "an angle of this circuit reads it, or only a part of it is amplitudes"
+                : "only amplitude takes complex values");
     int64_t rows, width;
     qdp_rows_of(encoder->config.kind, layout->shape, &rows, &width);
     if (rows == 0 && width == 0) return QDP_OK; /* an empty table has no width to be wrong */

@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/errors.h"
 #include "core/device.h"
 
 static const char *name_of(qdp_qubit_order order) {
@@ -46,11 +47,12 @@ qdp_status qdp_states_describe(qdp_buffer *buffer, qdp_qubit_order order, qdp_st
 }
 
 qdp_status qdp_states_bit(const qdp_states *states, int64_t qubit, int *bit, qdp_error *err) {
-    if (!states->order)
-        return qdp_fail(
-            err, QDP_EINVAL,
-            "the states do not say their qubit order: give the option order, \"little\" "
-            "(Qiskit's) or \"big\" (PennyLane's)");
+    if (!states->order) {
+        qdp_fail(err, QDP_EINVAL,
+                 "the states do not say their qubit order: give the option order, \"little\" "
+                 "(Qiskit's) or \"big\" (PennyLane's)");
+        return qdp_with_cause(err, QDP_EINVAL, QDP_CAUSE_NO_ORDER);
+    }
     if (qubit < 0 || qubit >= states->qubits)
         return qdp_fail(err, QDP_EINVAL,
                         "there is no qubit %" PRId64 ": the states have qubits 0 to %d", qubit,

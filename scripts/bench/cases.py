@@ -20,10 +20,16 @@ from numpy.typing import NDArray
 #   gram          a Gram matrix from data on the device
 #   fidelity      the same matrix from states on the device
 #   step          a training step: a loss and all its gradients
+#   svc, qsvc     fitting a classifier of scikit-learn or of Qiskit Machine Learning
+#   features      a transformer's Bloch vectors
+#   qnode*        a training step through PennyLane
 #   the others    a measurement of states on the device
 MEASUREMENTS = ("z", "bloch", "words", "probabilities", "sample")
 MATRICES = ("gram", "fidelity")
-RESULTS = (*MATRICES, *MEASUREMENTS, "step")
+FITS = ("svc", "qsvc")
+STEPS = ("qnode", "qnode-templates")
+SWITCHES = (*FITS, "features", *STEPS)
+RESULTS = (*MATRICES, *MEASUREMENTS, "step", *SWITCHES)
 
 PRODUCTS = ("angle", "phase", "dense-angle", "iqp-z")
 CIRCUITS = ("qiskit.zz", "pennylane.iqp", "ry-ring")

@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 import results
+import switches
 import training
 from cases import RESULTS, Case, Inputs, all_cases
 from chart import draw
@@ -42,13 +43,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--list", action="store_true", help="list the cases")
     add("--results", action="store_true", help="sweep Gram matrices and measurements instead")
     add("--training", action="store_true", help="sweep training steps instead")
-    add(
-        "--dtype", nargs="+", choices=("complex64", "complex128"), help="of the states of those two"
-    )
+    add("--switches", action="store_true", help="sweep scikit-learn, Qiskit and PennyLane instead")
+    add("--dtype", nargs="+", choices=("complex64", "complex128"), help="of those three's states")
     add("--device", choices=("cpu", "cuda"), help="the GPU if there is one")
     add("--peers", nargs="+", choices=PEERS, metavar="PEER", help=f"of {', '.join(PEERS)}")
     add("--qubits", nargs="+", type=int, choices=range(1, 31), metavar="N")
-    add("--rows", nargs="+", type=int, metavar="N", help="of a training step")
+    add("--rows", nargs="+", type=int, metavar="N", help="of a training step or a switch")
     add("--size", type=int, choices=range(1, 33), metavar="N", help="2^N amplitudes a large batch")
     add("--repeats", type=int, choices=range(1, 101), metavar="N", default=5)
     add("--turns", type=int, choices=range(1, 101), metavar="N", default=1, help="of a close case")
@@ -69,16 +69,20 @@ def parse_arguments() -> argparse.Namespace:
     except qdp.DeviceError as error:
         parser.error(str(error))
     arguments.gpu = arguments.device.index is not None
-    if arguments.dtype and not (arguments.results or arguments.training):
-        parser.error("--dtype goes with --results or --training")
-    if arguments.rows and not (arguments.training and min(arguments.rows) > 0):
-        parser.error("--rows goes with --training, and takes numbers from 1 on")
+    takes_rows = arguments.training or arguments.switches
+    if arguments.dtype and not (arguments.results or takes_rows):
+        parser.error("--dtype goes with --results, --training or --switches")
+    if arguments.rows and not (takes_rows and min(arguments.rows) > 0):
+        parser.error("--rows goes with --training or --switches, and takes numbers from 1 on")
     sizes = arguments.gpu, arguments.size or (28 if arguments.gpu else 24), arguments.qubits
     dtypes = arguments.dtype or ["complex64"]
     cases = list(results.sweep(*sizes, dtypes)) if arguments.results else []
     if arguments.training:
         cases += training.sweep(arguments.gpu, arguments.qubits, dtypes, arguments.rows)
-    cases = cases or all_cases(*sizes)
+    if arguments.switches:
+        cases += switches.sweep(arguments.qubits, arguments.dtype or ["complex128"], arguments.rows)
+    elif not cases:
+        cases = all_cases(*sizes)
     arguments.cases = []
     for pattern in arguments.filters or ["*"]:
         matches = [case for case in cases if fnmatch.fnmatch(case.name, pattern)]
@@ -145,7 +149,7 @@ def run_case(case: Case, workers: dict[str, Worker], gpu: bool, turns: int) -> d
 
 
 def print_line(*cells: str) -> None:
-    print("{:<30} {:<15} {:>11} {:>9} {:>9}  {}".format(*cells).rstrip(), flush=True)
+    print("{:<36} {:<15} {:>12} {:>9} {:>9}  {}".format(*cells).rstrip(), flush=True)
 
 
 def print_case(result: dict[str, Any]) -> None:
@@ -160,6 +164,8 @@ def print_case(result: dict[str, Any]) -> None:
         print_line("", "qdp from Lua", cell(lua, ".4f"), times_floor, "", first)
     for name, entry in result["peers"].items():
         notes = [entry["reason"]] if "reason" in entry else []
+        if name == "qdp" and "first_ms" in result and not lua:
+            notes.append(f"the first took {result['first_ms']:.1f} ms")
         if "agrees" in entry:
             verdict = "agrees" if entry["agrees"] else "DIFFERS"
             notes.append(f"{verdict}: {cell(entry['distance'], '.0e') or 'not finite'}")
@@ -181,7 +187,7 @@ def print_summary(cases: list[dict[str, Any]]) -> None:
             worst = max(ratios, key=ratios.__getitem__)
             print(
                 f"{kind}: qdp over the fastest peer in {len(ratios)} shapes: median "
-                f"{statistics.median(ratios.values()):.2f}, worst {ratios[worst]:.2f} ({worst})"
+                f"{statistics.median(ratios.values()):#.3g}, worst {ratios[worst]:#.3g} ({worst})"
             )
 
 

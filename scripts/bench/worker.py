@@ -16,8 +16,9 @@ import numpy as np
 import peers
 import results
 import simulators
+import switches
 import training
-from cases import RESULTS, Case, Inputs
+from cases import RESULTS, SWITCHES, Case, Inputs
 from numpy.typing import NDArray
 
 PEERS: dict[str, type[peers.Peer]] = {
@@ -30,6 +31,10 @@ PEERS: dict[str, type[peers.Peer]] = {
     "numpy": peers.NumPy,
     "lightning": simulators.Lightning,
     "aer": simulators.Aer,
+    "qiskit": switches.Qiskit,
+    "default.qubit": switches.DefaultQubit,
+    "lightning.qubit": switches.LightningQubit,
+    "lightning.gpu": switches.LightningGpu,
 }
 
 SKETCH_SIZE = 1 << 16
@@ -53,6 +58,10 @@ class Measurement:
 def takes(name: str, case: Case, gpu: bool) -> bool:
     """Whether the peer has an entry in this case at all."""
     peer = PEERS[name]
+    if peer in switches.PEERS:
+        return peer.takes(case, gpu)
+    if case.kind in SWITCHES:
+        return peer is peers.Qdp
     if case.kind == "step":
         return peer in training.PEERS
     return results.takes(peer, case, gpu) if case.kind in RESULTS else peer.takes(case, gpu)
@@ -144,7 +153,25 @@ def _measure_step(peer: peers.Peer, case: Case, inputs: Inputs, repeats: int) ->
     return min(measured, key=lambda measurement: measurement.ms)
 
 
+def _measure_switch(peer: peers.Peer, case: Case, inputs: Inputs, repeats: int) -> Measurement:
+    """A peer warms up on two rows, since all of them may take minutes. For qdp, the first call
+    counts apart: it includes making the plan, and in a new process starting the device."""
+    rows = peer.most_rows(case)
+    job = switches.job(peer, case, inputs, rows)
+    if not isinstance(peer, peers.Qdp):
+        switches.job(peer, case, inputs, 2)()
+    start = time.perf_counter()
+    vector = job().ravel()
+    seconds = first = time.perf_counter() - start
+    if isinstance(peer, peers.Qdp) or first < 5:
+        seconds = _median_seconds(peer, job, True, repeats)
+    sketches = {0: vector / np.linalg.norm(vector)}
+    return Measurement(seconds * 1e3 * case.rows / rows, rows, sketches, {"first_ms": first * 1e3})
+
+
 def _measure(peer: peers.Peer, case: Case, inputs: Inputs, repeats: int) -> Measurement:
+    if case.kind in SWITCHES:
+        return _measure_switch(peer, case, inputs, repeats)
     if case.kind == "step":
         return _measure_step(peer, case, inputs, repeats)
     if case.kind in RESULTS:

@@ -20,7 +20,7 @@ test_packages=(git file dpkg-dev patchelf groff-base openmpi-bin)
 pyarrow="pyarrow==25.0.1"
 python_packages=(
     "$pyarrow" numpy pandas polars pytest safetensors scikit-learn qiskit h5py openpyxl jax
-    build scikit-build-core
+    qiskit-machine-learning pennylane flaky pytest-mock build scikit-build-core
     'mypy==2.5.*' 'ruff==0.17.*' # a later release would bring new findings
 )
 # PyPI's torch brings gigabytes of CUDA libraries with it.

@@ -125,6 +125,21 @@ def test_the_peers_training_step_agrees_with_qdps(modules, torch, jax, tmp_path,
     assert training.from_lua(ours, case, 1).keys() == {"lua_ms", "first_ms"}
 
 
+def test_each_switch_gives_the_frameworks_own_result(modules, torch, tmp_path):
+    pytest.importorskip("pennylane")
+    pytest.importorskip("qiskit_machine_learning")
+    cases, switches, worker = map(modules, ["cases", "switches", "worker"])
+    inputs, ours, compared = cases.Inputs(tmp_path), worker.PEERS["qdp"](gpu=False), 0
+    for case in switches.sweep([2], ["complex128"], [10]):
+        inputs.prepare(case)
+        expected = switches.job(ours, case, inputs, case.rows)()
+        for peer in (kind(False) for kind in switches.PEERS if kind.takes(case, False)):
+            found = switches.job(peer, case, inputs, peer.most_rows(case))()
+            assert np.allclose(found, expected, atol=1e-6) and expected.any(), case.name
+            compared += 1
+    assert compared == 7
+
+
 def test_the_summary_names_the_shape_where_qdp_is_furthest_behind(modules, capsys):
     def case(name, **times):
         return {"kind": "gram", "name": name, "peers": {k: {"ms": v} for k, v in times.items()}}

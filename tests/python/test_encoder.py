@@ -203,3 +203,15 @@ def test_lua_source_may_start_with_a_byte_order_mark():
 def test_a_listed_gate_has_an_angle_if_and_only_if_it_takes_one(gate, message):
     with pytest.raises(ValueError, match=message):
         qdp.Encoder(qubits=2, gates=[gate])
+
+
+def test_its_repr_shows_its_options():
+    encoder = qdp.Encoder("qiskit.zz", 3, reps=1, entanglement=[[0, 2]], bandwidth=0.5)
+    assert repr(encoder) == (
+        "<qdp.Encoder qiskit.zz, 3 qubits, complex64, bad_rows='error', bandwidth=0.5, "
+        "entanglement=[[0, 2]], order='little', reps=1>"
+    )
+    listed = qdp.Encoder(
+        qubits=1, gates=[{"gate": "h", "qubits": [0]}] * 900, weights=[[1, 2]] * 50
+    )
+    assert "900 gates, 100 weights" in repr(listed) and len(repr(listed)) < 120

@@ -34,7 +34,9 @@ LEARNERS = {
     "align_kernel.py": (0.3, 0.93),
     "train_iris.lua": (0.02, 0.9),
 }
-LACKING = re.compile(r"No module named '(torch|jax|cupy|sklearn|qiskit|pandas)'|need Apache Arrow")
+LACKING = re.compile(
+    r"No module named '(torch|jax|cupy|sklearn|qiskit\w*|pennylane|pandas)'|need Apache Arrow"
+)
 
 
 @dataclass

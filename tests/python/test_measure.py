@@ -107,3 +107,12 @@ def test_gram_follows_a_launcher_only_when_asked(folder, monkeypatch):
     report = encoder.gram(X, output="k.npy", shard=True)
     assert (report.output, report.first, report.rows) == ("k-00001-of-00003.npy", 5, 5)
     close(np.load(report.output), np.load("k.npy")[5:10])
+
+
+def test_the_advice_for_states_without_an_order_works():
+    encoder, x = qdp.Encoder("pennylane.angle"), rows(2, 3)
+    with pytest.raises(ValueError, match="do not say their qubit order") as refusal:
+        qdp.bloch(encoder(x))
+    for call in ("qdp.bloch(encoder(x), order=encoder.order)", "encoder.bloch(x)"):
+        assert call in str(refusal.value)
+        assert np.allclose(eval(call)[:, :, 2], np.cos(x), atol=1e-6)

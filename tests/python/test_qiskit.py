@@ -1,6 +1,5 @@
 """Encoder.from_qiskit against Qiskit's own simulator."""
 
-import ast
 import math
 import pickle
 import random
@@ -16,13 +15,15 @@ import qdp
 pytest.importorskip("qiskit")
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Gate, Parameter, ParameterExpression, ParameterVector
+from qiskit.circuit.classical import expr
 from qiskit.circuit.library import (
     efficient_su2,
     get_standard_gate_name_mapping,
     pauli_feature_map,
+    z_feature_map,
     zz_feature_map,
 )
-from qiskit.quantum_info import Statevector
+from qiskit.quantum_info import Kraus, Statevector
 from qiskit.transpiler import CouplingMap
 
 GATES = """h x y z s sdg t tdg sx sxdg id rx ry rz p r u u1 u2 u3
@@ -93,16 +94,18 @@ def test_a_circuit_that_was_made_a_gate_is_opened():
 @pytest.mark.parametrize(
     ("add", "message"),
     [
-        (lambda c, t: c.ccz(0, 1, 2), "'ccz'"),
-        (lambda c, t: c.ccx(0, 1, 2, ctrl_state=1), "'ccx_o1'"),
-        (lambda c, t: c.cu(t, 0, 0, 0, 0, 1), "'cu'.* transpile the original circuit"),
-        (lambda c, t: c.cx(0, 1, ctrl_state=0), "'cx_o0'"),
         (lambda c, t: c.measure_all(), "'measure'.*remove_final_measurements"),
         (lambda c, t: c.reset(0), "'reset'.* is not a gate"),
+        (lambda c, t: c.initialize("1", 0), "`initialize` must come before the gates"),
         (
-            lambda c, t: c.for_loop(range(2), None, c.copy(), c.qubits, []),
-            "'for_loop'.* not a gate",
+            lambda c, t: c.append(Kraus([np.diag([1, 0]), np.diag([0, 1])]), [1]),
+            "'kraus'.* is not a gate",
         ),
+        (
+            lambda c, t: c.if_test((expr.lift(True)), c.copy(), c.qubits, []),
+            "'if_else'.* classical condition",
+        ),
+        (lambda c, t: c.for_loop(range(10**9), None, c.copy(), c.qubits, []), "at most 200000"),
         (lambda c, t: c.append(Gate("id", 1, []), [0]), "'id'.* has no definition"),
         (lambda c, t: c.append(Gate("global_phase", 1, [t]), [0]), "has no definition"),
         (lambda c, t: c.rx(1j * t, 0), "cannot compute the angle"),
@@ -124,7 +127,7 @@ def test_what_the_circuit_decides_is_no_option():
         qdp.Encoder.from_qiskit(circuit, qubits=4)
 
 
-def test_the_advice_to_transpile_keeps_the_qubits():
+def test_a_swap_that_the_transpiler_took_out_is_put_back():
     circuit = QuantumCircuit(2)
     circuit.u(Parameter("t"), 0, 0, 0)
     circuit.swap(0, 1)
@@ -132,15 +135,37 @@ def test_the_advice_to_transpile_keeps_the_qubits():
     assert_states(abs(encoder(np.array([[np.pi]]))), [[0, 0, 1, 0]])
 
 
-def test_the_basis_that_the_advice_names_works():
-    circuit, t = QuantumCircuit(3), Parameter("t")
-    circuit.h(range(3))
-    circuit.cu(t, 0.1, 0.2, 0.3, 0, 1)
-    circuit.ccz(0, 1, 2)
-    with pytest.raises(ValueError, match="basis_gates=") as refusal:
-        qdp.Encoder.from_qiskit(circuit)
-    basis = ast.literal_eval(str(refusal.value).partition("basis_gates=")[2])
-    assert_equals_qiskit(circuit, transpiled=transpile(circuit, basis_gates=basis))
+def test_an_error_about_the_width_names_the_parameters():
+    circuit = zz_feature_map(3).compose(efficient_su2(3, reps=1))
+    circuit.rz(Parameter("a\x1b[2J"), 0)
+    encoder = pickle.loads(pickle.dumps(qdp.Encoder.from_qiskit(circuit)))
+    names = "a?[2J, x[0] to x[2], θ[0] to θ[11]"
+    with pytest.raises(qdp.DataError) as refusal:
+        encoder.gram(np.ones((2, 3)))
+    assert f"have 3 values, but the circuit takes 16 values on 3 qubits: {names}" in str(
+        refusal.value
+    )
+    assert "row_holds" not in encoder.encode(np.ones(16)).meta
+
+
+@pytest.mark.parametrize(("name", "make"), [("zz", zz_feature_map), ("z", z_feature_map)])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"alpha": 0.7},
+        {"entanglement": {1: [(0,), (2,)], 2: [(2, 1), (0, 1)]}, "alpha": -1},
+        {"entanglement": {2: [(0, 2)]}},
+        {"entanglement": {1: [(1,), (1,)], 2: [], 3: [(0, 1, 2)]}},
+    ],
+)
+def test_the_built_in_maps_take_qiskits_options(name, make, options):
+    x, circuit = rows(2, 3, dtype="float64"), make(3, **options)
+    expected = [
+        Statevector(circuit.assign_parameters({p: row[p.index] for p in circuit.parameters})).data
+        for row in x
+    ]
+    encoder = qdp.Encoder(f"qiskit.{name}", dtype="complex128", **options)
+    assert_states(pickle.loads(pickle.dumps(encoder))(x), expected, 1e-12)
 
 
 def trainable():

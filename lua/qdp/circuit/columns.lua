@@ -25,11 +25,12 @@ local function each_column(plan, change)
   end
 end
 
----A row of amplitudes may be long, so there the plan's width shrinks to the features that angles read.
+---A row of amplitudes may be long, so there the plan's width shrinks to the features that angles read,
+---and those that are no amplitudes.
 ---@param plan qdp.Plan
 function columns.number(plan)
   if plan.amplitudes > 0 then
-    plan.width = 1
+    plan.width = plan.others_after > 0 and plan.width or math.max(1, plan.others_before)
     each_column(plan, function(column)
       if column < FIRST_WEIGHT then plan.width = math.max(plan.width, column + 1) end
       return column

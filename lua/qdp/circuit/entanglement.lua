@@ -5,6 +5,7 @@ local options = require "qdp.options"
 
 local entanglement = {}
 
+---@alias qdp.Pattern string|integer[][]|table<integer, integer[][]>
 ---@alias qdp.BlockMaker fun(qubits: integer, size: integer, repetition: integer): integer[][]
 
 ---@param first integer
@@ -80,27 +81,70 @@ function PATTERNS.pairwise(qubits, size, repetition)
   return blocks
 end
 
----The rule for an option that names a pattern or lists the blocks.
+local QUBIT = { "integer", min = 0 }
+local BLOCKS = { "list", of = { "list", of = QUBIT } }
+
+---The rule for an option that names a pattern, lists the blocks, or maps each size to its blocks.
 ---@type qdp.FullRule
 entanglement.RULE = {
-  "string|list",
+  "string|table",
   choices = options.names(PATTERNS),
-  of = { "list", of = { "integer", min = 0 } },
+  of = { "list", of = { "integer|list", min = 0, of = QUBIT } },
   default = "full",
 }
+
+---Whether a pattern is a list of blocks. In Lua, a table from the sizes 1, 2, ... is a list too, but its items
+---are lists of blocks.
+---@param pattern qdp.Pattern
+---@return boolean
+function entanglement.is_list(pattern)
+  if not options.is_list(pattern) then return false end
+  for _, item in ipairs(pattern --[[@as table]]) do
+    if type(item[1]) == "table" then return false end
+  end
+  return true
+end
+
+---@param list integer[][]
+---@param qubits integer
+---@param what string names the list in a message
+local function check_blocks(list, qubits, what)
+  for i, block in ipairs(options.value(list, BLOCKS, what)) do
+    for _, qubit in ipairs(block) do
+      if qubit >= qubits then
+        options.fail("block %d of %s has qubit %d, but the qubits are 0 to %d", i, what, qubit, qubits - 1)
+      end
+    end
+  end
+end
+
+---As in Qiskit, a size that is left out has no blocks. JSON gives the sizes as texts.
+---@param by_size table<integer|string, integer[][]>
+---@param qubits integer
+---@param size integer
+---@return integer[][]
+local function mapped_blocks(by_size, qubits, size)
+  local blocks = {}
+  for key, list in pairs(by_size) do
+    local own_size = options.value(tonumber(key) or key, { "integer", min = 1 }, "a key of the entanglement")
+    local what = ("the entanglement's list for size %d"):format(own_size)
+    check_blocks(list, qubits, what)
+    for i, block in ipairs(list) do
+      if #block ~= own_size then options.fail("block %d of %s has %s", i, what, options.counted(#block, "qubit")) end
+    end
+    if own_size == size then blocks = list end
+  end
+  return blocks
+end
 
 ---@param list integer[][]
 ---@param qubits integer
 ---@param size integer
 ---@return integer[][]
 local function listed_blocks(list, qubits, size)
+  check_blocks(list, qubits, "the list")
   local blocks = {}
-  for i, block in ipairs(list) do
-    for _, qubit in ipairs(block) do
-      if qubit >= qubits then
-        options.fail("block %d of the list has qubit %d, but the qubits are 0 to %d", i, qubit, qubits - 1)
-      end
-    end
+  for _, block in ipairs(list) do
     if #block == size then blocks[#blocks + 1] = block end
   end
   if #blocks == 0 and size == 1 then return PATTERNS.linear(qubits, 1, 0) end
@@ -129,7 +173,7 @@ local function check_size(pattern, qubits, size)
 end
 
 ---`qdp.entanglement`.
----@param pattern string|integer[][]
+---@param pattern qdp.Pattern
 ---@param qubits integer
 ---@param size? integer
 ---@param repetition? integer
@@ -139,7 +183,9 @@ function entanglement.blocks(pattern, qubits, size, repetition)
   options.value(qubits, { "integer", min = 1 }, "the number of qubits")
   size = options.value(size or 2, { "integer", min = 1 }, "the size of a block")
   repetition = options.value(repetition or 0, { "integer", min = 0 }, "the repetition")
-  if type(pattern) == "table" then return listed_blocks(pattern, qubits, size) end
+  if type(pattern) == "table" then
+    return (entanglement.is_list(pattern) and listed_blocks or mapped_blocks)(pattern, qubits, size)
+  end
   if size > qubits then return {} end
   check_size(pattern, qubits, size)
   return PATTERNS[pattern](qubits, size, repetition)

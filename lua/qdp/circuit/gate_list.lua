@@ -11,6 +11,7 @@ local GATE = {
   qubits = { "list", of = "integer", default = {} },
   word = "string",
   feature = { "integer", min = 0 },
+  features = { "list", of = { "integer", min = 0 }, length = 2 }, -- the first and the last of `amplitudes`
   angle = "number|list",
   angles = { "list", of = "number|list", length = 3 },
 }
@@ -77,6 +78,7 @@ return {
   needs_qubits = true,
   rules = {
     gates = { "list", of = "table", required = true }, width = { "integer", min = 1 }, weights = weights.RULE,
+    row_holds = "string", -- what an error about the width says of the features
   },
   weights = weights.as_given,
 
@@ -84,6 +86,9 @@ return {
     if settings.width then return settings.width end
     local least = 1
     for _, gate in ipairs(settings.gates) do
+      if gate.features then
+        least = math.max(least, options.value(gate.features, GATE.features, 'a gate\'s "features"')[2] + 1)
+      end
       for _, formula in ipairs(formulas_of(gate)) do least = math.max(least, width_needed(formula)) end
     end
     return least, math.huge
@@ -109,7 +114,12 @@ return {
       end
       local arguments = gate.word and { gate.word, gate.qubits } or { unpack(gate.qubits) }
       for _, formula in ipairs(formulas) do arguments[#arguments + 1] = evaluate(formula, x, w) end
-      if gate.gate == "amplitudes" then arguments[#arguments + 1] = x end
+      if gate.gate == "amplitudes" then
+        arguments[#arguments + 1] = x
+        for _, feature in ipairs(gate.features or {}) do arguments[#arguments + 1] = feature + 1 end
+      elseif gate.features then
+        options.fail('gate %d: %s takes no "features"', i, gate.gate)
+      end
       record(c, unpack(arguments))
     end
   end,

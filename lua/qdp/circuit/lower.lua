@@ -17,6 +17,8 @@ local lower = {}
 ---@field bits boolean
 ---@field weight_count integer
 ---@field amplitudes integer
+---@field others_before integer
+---@field others_after integer
 ---@field layers { kind: "matrix"|"diagonal"|"permutation", first: integer, count: integer }[]
 ---@field folds { bit: integer, form: "hadamard"|"real"|"general", first_gate: integer, gate_count: integer }[]
 ---@field gates { kind: string, operand: integer }[]
@@ -148,6 +150,7 @@ function lower.empty_plan(recording, bits)
   return {
     qubits = recording.qubits, width = recording.width, bits = bits, angles = {}, ops = {}, derived = {},
     weight_count = recording.weight_count, amplitudes = recording.start == "loaded" and recording.width or 0,
+    others_before = recording.others_before or 0, others_after = recording.others_after or 0,
     layers = {}, folds = {}, gates = {}, matrices = {}, terms = {}, addends = {}, parities = {},
   }
 end

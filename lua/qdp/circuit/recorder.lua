@@ -20,6 +20,8 @@ local recorder = {}
 ---@field qubits integer
 ---@field width integer
 ---@field start "zero"|"loaded" whether the gates act on |0...0>, or on any amplitudes
+---@field others_before? integer the features before those amplitudes
+---@field others_after? integer and after them
 ---@field gates qdp.RecordedGate[]
 ---@field letters integer of its Pauli words
 ---@field weight_count integer
@@ -213,8 +215,8 @@ local function global_phase(recording, name, count, angle)
 end
 
 ---@type qdp.GateRecorder
-local function amplitudes(recording, name, count, row)
-  if count ~= 1 then wrong_arguments(name, "the row, x", count) end
+local function amplitudes(recording, name, count, row, first, last)
+  if count ~= 1 and count ~= 3 then wrong_arguments(name, "the row, x, and perhaps its first and last feature", count) end
   if not rawequal(row, recording.row) then
     options.fail("%s takes the row itself, as in c:amplitudes(x); change its values beforehand", name)
   end
@@ -223,11 +225,14 @@ local function amplitudes(recording, name, count, row)
     options.fail("%s: a state that starts from its amplitudes may have at most %d qubits; one of %d would need %s or "
       .. "more", name, mask.BITS, recording.qubits, sizes.of_state(recording.qubits, 8))
   end
-  if recording.width > 2 ^ recording.qubits then
-    options.fail("%s: the rows have %d values, but a state of %s holds %.0f", name, recording.width,
-      options.counted(recording.qubits, "qubit"), 2 ^ recording.qubits)
+  if count == 1 then first, last = 1, recording.width end
+  options.value(first, { "integer", min = 1, max = recording.width }, name .. ": the first feature")
+  options.value(last, { "integer", min = first, max = recording.width }, name .. ": the last feature")
+  if last - first >= 2 ^ recording.qubits then
+    options.fail("%s: %s %d values, but a state of %s holds %.0f", name, count == 1 and "the rows have" or "those are",
+      last - first + 1, options.counted(recording.qubits, "qubit"), 2 ^ recording.qubits)
   end
-  recording.start = "loaded"
+  recording.start, recording.others_before, recording.others_after = "loaded", first - 1, recording.width - last
 end
 
 ---@type table<string, function>

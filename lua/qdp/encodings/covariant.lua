@@ -7,7 +7,7 @@ return {
   summary = "a covariant kernel: a trainable graph state, then RZ and RX by two values a qubit",
   options = {
     entanglement = qdp.option(joined(entanglement.RULE, {
-      default = "linear", of = { "list", length = 2, of = { "integer", min = 0 } },
+      "string|list", default = "linear", of = { "list", length = 2, of = { "integer", min = 0 } },
     })),
     shared_weight = qdp.option { "boolean", default = false },
   },

@@ -7,7 +7,8 @@
 enum { STAGED_BYTES = 16 << 20, ALIGNMENT = 256 }; /* states that are still in the cache */
 
 static bool takes_complex(const qdp_encoder_config *config) {
-    return !qdp_plan_reads_features(config->plan);
+    const qdp_plan *plan = config->plan;
+    return !qdp_plan_reads_features(plan) && !plan->others_before && !plan->others_after;
 }
 
 static qdp_status compile(const qdp_encoder_config *config, qdp_program *out, qdp_error *err) {
@@ -46,8 +47,8 @@ static size_t scratch_bytes(const qdp_encode_args *args, const qdp_traits *trait
     return for_start > for_circuit ? for_start : for_circuit;
 }
 
-static qdp_status start(qdp_work *work, const qdp_encoder *encoder, const qdp_encode_args *args,
-                        qdp_error *err) {
+static qdp_status load(qdp_work *work, const qdp_encoder *encoder, const qdp_encode_args *args,
+                       qdp_error *err) {
     static const qdp_kernel kernel = QDP_KERNEL(permute, qdp_permute_args);
     if (!permutes(args)) return qdp_work_launch(work, &qdp_amplitude_engine.encode, args, err);
     const bool gpu = qdp_is_gpu(encoder->config.device);
@@ -68,6 +69,13 @@ static qdp_status start(qdp_work *work, const qdp_encoder *encoder, const qdp_en
         QDP_TRY(qdp_work_launch(work, &kernel, &permute, err));
     }
     return QDP_OK;
+}
+
+static qdp_status start(qdp_work *work, const qdp_encoder *encoder, const qdp_encode_args *args,
+                        qdp_error *err) {
+    qdp_encode_args loaded = *args;
+    loaded.in = qdp_plan_loaded_columns(encoder->plan, args->in);
+    return load(work, encoder, &loaded, err);
 }
 
 static qdp_status plan_overlaps(qdp_overlaps *overlaps, qdp_error *err) {

@@ -24,6 +24,7 @@ static qdp_status run_chain(qdp_work *work, const qdp_backward *b, const qdp_par
                             int64_t first_row, qdp_error *err) {
     static const qdp_kernel rows = QDP_KERNEL(chain_rule_rows, qdp_chain_rule_rows_args);
     static const qdp_kernel weights = QDP_KERNEL(chain_rule_weights, qdp_chain_rule_weights_args);
+    const qdp_plan *plan = b->encoder->plan;
     const qdp_chain_rule_weights_args of_weights = {part->chain, first_row, b->lanes,
                                                     b->weights.data, b->weights.dtype};
     qdp_chain_rule_rows_args args = {*part->last_sums,
@@ -32,7 +33,8 @@ static qdp_status run_chain(qdp_work *work, const qdp_backward *b, const qdp_par
                                                                           : part->gradient.data,
                                      part->gradient.dtype,
                                      part->in.width,
-                                     .adds = b->encoder->plan->amplitudes > 0};
+                                     plan->others_before,
+                                     plan->amplitudes - plan->others_after};
     const bool shares_lanes = b->weights.data && part->in.rows > b->lanes;
     if (shares_lanes) args.weights.out = NULL;
     QDP_TRY(qdp_work_launch(work, &rows, &args, err));

@@ -76,7 +76,13 @@ static qdp_status unnormalise(qdp_work *work, const run *r, const qdp_part *part
                              .pad = r->header ? 0 : r->b->encoder->config.pad,
                              .sums = totals + 2 * both.rows,
                              .out = part->gradient.data,
+                             .pitch = part->in.width,
                              .out_dtype = part->gradient.dtype};
+    const qdp_plan *plan = r->b->encoder->plan;
+    if (plan) {
+        args.in = qdp_plan_loaded_columns(plan, part->in);
+        args.out = (char *)args.out + (size_t)plan->others_before * qdp_dtype_size(args.out_dtype);
+    }
     for (int k = 0; k < both.qubits; k++)
         args.place.of_bit[k] = r->header ? r->header->start_place.of_bit[k] : qdp_bit(k);
     QDP_TRY(qdp_work_launch(work, &project, &args, err));

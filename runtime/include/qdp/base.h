@@ -42,6 +42,7 @@ typedef enum {
     QDP_CAUSE_HOOK,        /* one of the caller's own functions failed */
     QDP_CAUSE_WRONG_TYPE,  /* `option` was given a value of a type that it does not take */
     QDP_CAUSE_DRIVER,      /* an NVIDIA driver is installed, but it is too old or has failed */
+    QDP_CAUSE_NO_ORDER,    /* qubits are named, but neither the states nor the call give an order */
 } qdp_cause;
 
 /* A message for people, and fields for programs. It lives on the caller's stack, so a language

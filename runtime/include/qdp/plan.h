@@ -127,6 +127,9 @@ typedef struct {
     /* If above 0, a row has this many values, of which the angles read the first `width`. The state
      * starts as the row, padded with zeros and divided by its norm. */
     int32_t amplitudes;
+    /* So many values at the start and at the end of such a row are left out of the state. They
+     * must lie within the first `width`. */
+    int32_t others_before, others_after;
 } qdp_plan;
 
 /* Checks every index, mask and permutation, so that no kernel has to. */

@@ -108,8 +108,13 @@ static PyObject *type_for(qdp_status status, const qdp_error *err) {
     }
 }
 
-/* A message counts columns from 1, but `label` counts them from 0 in Python. */
+/* Adds the advice that holds for Python alone. */
 static PyObject *message_for(const qdp_error *err) {
+    if (err->cause == QDP_CAUSE_NO_ORDER)
+        return PyUnicode_FromFormat("%s. Write order=encoder.order, as in "
+                                    "qdp.bloch(encoder(x), order=encoder.order), or measure the "
+                                    "data with the encoder's own method, as in encoder.bloch(x)",
+                                    err->text);
     if (err->cause != QDP_CAUSE_TEXT_COLUMN || err->column < 0) return qdp_py_from_text(err->text);
     return PyUnicode_FromFormat("%s (label=%lld, since Python counts columns from 0)", err->text,
                                 (long long)err->column);

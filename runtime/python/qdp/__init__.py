@@ -26,6 +26,9 @@ from qdp._pullback import Gradients, Pullback
 from qdp._scaler import Scaler, scaler
 
 if TYPE_CHECKING:
+    from qdp import pennylane as pennylane
+    from qdp import qiskit as qiskit
+    from qdp import sklearn as sklearn
     from qdp import torch as torch
 
 __all__ = [
@@ -79,8 +82,8 @@ __all__ = [
 
 
 def _import_on_first_use(name: str) -> ModuleType:
-    if name == "torch":
-        return importlib.import_module("qdp.torch")
+    if name in ("pennylane", "qiskit", "sklearn", "torch"):
+        return importlib.import_module(f"qdp.{name}")
     raise AttributeError(f"module 'qdp' has no attribute {name!r}")
 
 

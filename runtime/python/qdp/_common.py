@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
 import reprlib
 import sys
 import warnings
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 
 Path: TypeAlias = "str | os.PathLike[str]"
 H = TypeVar("H")
+
+_PACKAGES = "qdp", "qdp.pennylane"
 
 
 class Resource(Generic[H]):
@@ -53,9 +57,19 @@ class GuessWarning(UserWarning):
 def callers_level() -> int:
     """The `stacklevel` at which a warning names the user's own line."""
     level, frame = 1, sys._getframe(1)
-    while frame.f_back is not None and frame.f_globals.get("__package__") == "qdp":
+    while frame.f_back is not None and frame.f_globals.get("__package__") in _PACKAGES:
         level, frame = level + 1, frame.f_back
     return level
+
+
+@contextlib.contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Wraps the imports of an adapter, and says how to install its framework if that is missing."""
+    try:
+        yield
+    except ImportError as error:
+        advice = f"qdp.{name} needs its framework, which `pip install 'qdp[{name}]'` installs"
+        raise type(error)(f"{error}: {advice}", name=error.name) from error
 
 
 def printable(text: str) -> str:
@@ -72,13 +86,11 @@ def warn_of_guess(text: str) -> None:
     warnings.warn(printable(text), GuessWarning, stacklevel=callers_level())
 
 
-_BRIEF = reprlib.Repr()
-_BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 1, 66, 66
-
-
-def brief(value: object) -> str:
-    """A value for a message: its repr on one line, cut short if it is long."""
-    return " ".join(line.strip() for line in _BRIEF.repr(value).splitlines())[:120]
+def brief(value: object, levels: int = 1) -> str:
+    """A value for a message: its repr on one line, cut short if it is long or deeply nested."""
+    short = reprlib.Repr()
+    short.maxlevel, short.maxstring, short.maxother = levels, 66, 66
+    return " ".join(line.strip() for line in short.repr(value).splitlines())[:120]
 
 
 def dtype_name(dtype: object) -> str:

@@ -38,6 +38,9 @@ _HUGE_BYTES = 2.0**38
 
 _TO_TRAIN = {"weights": "give `weights` to each call", "bandwidth": "scale the data itself"}
 
+_LONG_OPTIONS = "gates", "weights"  # `repr` gives only their sizes
+_NOT_SHOWN = {"encoding", "qubits", "dtype", "row_holds", *_LONG_OPTIONS}
+
 # torch.compile can guard on an encoder's name, and not on the object.
 _named: weakref.WeakValueDictionary[str, Encoder] = weakref.WeakValueDictionary()
 _numbers = itertools.count()
@@ -141,7 +144,7 @@ class Encoder:
         The parameters that `weights` lists are left out of the row. They become the encoder's
         weights, in the order given, and their values start at 0. A mapping gives other values.
         """
-        spec = spec_of_circuit(circuit, weights)
+        spec = spec_of_circuit(circuit, weights, options.get("order"))
         for name, value in spec.items():
             if options.get(name, value) != value:
                 raise TypeError(f"the circuit decides `{name}`; leave it out")
@@ -198,7 +201,10 @@ class Encoder:
 
     def __repr__(self) -> str:
         qubits = "" if self.qubits is None else f", {self.qubits} qubits"
-        return f"<qdp.Encoder {self.encoding}{qubits}, {self.dtype}>"
+        spec = self.spec
+        sizes = [f"{_count(spec[name])} {name}" for name in _LONG_OPTIONS if name in spec]
+        options = [f"{k}={brief(value, 3)}" for k, value in spec.items() if k not in _NOT_SHOWN]
+        return f"<qdp.Encoder {self.encoding}{qubits}, {', '.join([self.dtype, *sizes, *options])}>"
 
     def explain(self, width: int | None = None) -> str:
         """The circuit's layers, the engine that runs it and why, and its passes over memory."""
@@ -364,6 +370,10 @@ class Encoder:
         if qubits > 62:  # a row's length would overflow, even in an empty array
             raise MemoryError(f"no array holds states of {qubits} qubits")
         return (rows, 1 << qubits), int(scratch)
+
+
+def _count(values: object) -> int:
+    return sum(map(_count, values)) if isinstance(values, list) else 1
 
 
 def _current_stream(array: Data, place: Device) -> Stream | None:

@@ -45,7 +45,8 @@ _encode.register_autograd(_encode_backward, setup_context=_keep_input)
 
 def _shown(description: str) -> str:
     spec = json.loads(description)[0]
-    return ", ".join(f"{k}={value!r}" for k, value in spec.items() if k not in ("gates", "weights"))
+    hidden = "gates", "weights", "row_holds"
+    return ", ".join(f"{name}={value!r}" for name, value in spec.items() if name not in hidden)
 
 
 class Encode(torch.nn.Module):

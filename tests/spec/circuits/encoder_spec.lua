@@ -195,6 +195,9 @@ describe("a spec", function()
     ['"ZZ" needs 2 qubits, not 1'] = { encoding = "qiskit.zz", qubits = 1 },
     ["has qubit 3, but the qubits are 0 to 2"] = { encoding = "qiskit.zz", qubits = 3, entanglement = { { 0, 3 } } },
     ["blocks of two qubits"] = { encoding = "qiskit.pauli", qubits = 3, paulis = { "ZZZ" }, entanglement = "pairwise" },
+    ["list for size 1 has 2 qubits"] = { encoding = "qiskit.z", qubits = 3, entanglement = { { { 0, 1 } } } },
+    ["size 2 has qubit 3"] = { encoding = "qiskit.zz", qubits = 3, entanglement = { [2] = { { 0, 3 } } } },
+    ["a key of the entanglement must be"] = { encoding = "qiskit.zz", qubits = 3, entanglement = { ZZ = {} } },
     ["lists no block of 2 qubits"] = { encoding = "qiskit.zz", qubits = 3, entanglement = { { 0 } } },
     ["but no Pauli word has"] = { encoding = "qiskit.zz", qubits = 3, entanglement = { { 0, 1 }, { 0, 1, 2 } } },
     ['unknown gate "ccz"'] = { qubits = 3, gates = { { gate = "ccz", qubits = { 0, 1, 2 } } } },
@@ -287,11 +290,23 @@ describe("qdp.define", function()
   end)
 end)
 
+describe("qdp.entanglement", function()
+  it("takes a table from sizes to blocks, in which a missing size has none", function()
+    local singles, pairs = { { 2 } }, { { 1, 0 }, { 0, 2 } }
+    for _, by_size in ipairs { { singles, pairs }, { ["1"] = singles, ["2"] = pairs } } do
+      assert.same(singles, qdp.entanglement(by_size, 3, 1))
+      assert.same(pairs, qdp.entanglement(by_size, 3))
+    end
+    assert.same({}, qdp.entanglement({ [2] = pairs }, 3, 1))
+    assert.same({}, qdp.entanglement({ {}, pairs }, 3, 1))
+  end)
+end)
+
 describe("qdp encodings", function()
   it("lists each encoding with its options", function()
     local result = support.qdp { "encodings" }
     assert.equal(0, result.status)
-    assert.matches("qiskit%.zz +little +Qiskit's zz_feature_map\n +options: entanglement=full, reps=2\n", result.stdout)
+    assert.matches("qiskit%.zz +little +Qiskit's zz_feature_map\n +options: alpha, entanglement=full, reps=2\n", result.stdout)
     local list = json.decode(support.qdp { "encodings", "--json" }.stdout)
     assert.equal(22, #list)
     assert.same({ "amplitude", { pad = 0 } }, { list[1].name, list[1].options })

@@ -173,6 +173,33 @@ support.each_device("c:amplitudes", function(device)
     end
   end)
 
+  it("may take only some of the row's features", function()
+    for _, qubits in ipairs { 1, 4, 15 } do
+      local count = 2 ^ qubits
+      local x = qdp.random({ 3, count + 3 }, { seed = 1 })
+      local function turned(c, row) c:amplitudes(row, 2, count + 1):ry(0, row[1]):rz(0, row[#row]) end
+      local states = qdp.encode(x, { encoding = turned, qubits = qubits, device = device })
+      local angles = x:columns(1, 1):totable()
+      for row, last in ipairs(x:columns(count + 3, count + 3):totable()) do
+        local alone = loading(function(c) c:ry(0, angles[row][1]):rz(0, last[1]) end, qubits)
+        close(alone:encode(x:rows(row, row):columns(2, count + 1)), states:rows(row, row), 2e-6)
+      end
+    end
+  end)
+
+  it("checks the features that it is given, and those beside them", function()
+    local function listed(features, data)
+      local gates = { { gate = "amplitudes", features = features } }
+      return function() qdp.encode(data, { gates = gates, qubits = 1, device = device }):wait() end
+    end
+    fails(listed({ 1, 2 }, { 1, 0, 0, 1 }), "row 1 is all zero")
+    fails(listed({ 1, 2 }, { 1, 1, 1, 0 / 0 }), "row 1 holds a NaN")
+    fails(listed({ 1, 2 }, { 1, 1 }), "takes at least 3 values")
+    fails(listed({ 0, 2 }, { 1, 1, 1 }), "those are 3 values, but a state of 1 qubit holds 2")
+    fails(listed({ 1, 0 }, { 1, 1 }), "the last feature must be")
+    fails(listed({ 0, 1 }, qdp.zeros({ 1, 3 }, { dtype = "complex64" })), "the data is complex64")
+  end)
+
   it("alone gives the states of amplitude", function()
     local x = qdp.random({ 4, 11 }, { seed = 1, high = 1e200, dtype = "float64" })
     close(qdp.encode(x, { encoding = "amplitude", device = device }), loading(function() end, 4):encode(x), 1e-7)

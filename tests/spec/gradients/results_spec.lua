@@ -36,6 +36,12 @@ local function loaded(c, x, options, w)
   layers(c, { 1 }, options, w)
 end
 
+-- Of the features beside the amplitudes, the first and the last are read by no angle.
+local function partly_loaded(c, x, options, w)
+  c:amplitudes(x, 3, 13)
+  layers(c, { x[2], x[5], x[14] }, options, w)
+end
+
 local ENCODINGS = {
   dense = { { encoding = layers, qubits = 5 }, width = 4, weights = { 2, 5 } },
   ["dense with a bandwidth"] = { { encoding = "qiskit.zz", qubits = 4, bandwidth = 0.4 }, width = 4 },
@@ -43,6 +49,7 @@ local ENCODINGS = {
   ["derived features"] = { { encoding = formulas, qubits = 4 }, width = 60, weights = { 2 } },
   amplitude = { { encoding = "amplitude", qubits = 8, pad = 0.1 }, width = 150 },
   ["loaded amplitudes"] = { { encoding = loaded, qubits = 4 }, width = 11, weights = { 2, 4 } },
+  ["amplitudes beside angles"] = { { encoding = partly_loaded, qubits = 4 }, width = 15, weights = { 2, 4 } },
   qaoa = { { encoding = "pennylane.qaoa", qubits = 4 }, width = 3, weights = { 2, 8 } },
 }
 

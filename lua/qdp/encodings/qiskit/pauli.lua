@@ -16,7 +16,7 @@ end
 
 ---@param words string[]
 ---@param qubits integer
----@param pattern string|integer[][]
+---@param pattern qdp.Pattern
 local function check_words(words, qubits, pattern)
   local lengths = {}
   for _, word in ipairs(words) do
@@ -24,7 +24,7 @@ local function check_words(words, qubits, pattern)
     if #word > qubits then fail("the Pauli word %s needs %d qubits, not %d", describe(word), #word, qubits) end
     lengths[#word] = true
   end
-  for i, block in ipairs(type(pattern) == "table" and pattern or {}) do
+  for i, block in ipairs(entanglement.is_list(pattern) and pattern --[[@as table]] or {}) do
     if not lengths[#block] then fail("block %d has %d qubits, but no Pauli word has as many letters", i, #block) end
   end
 end

@@ -1,0 +1,54 @@
+"""Joins the arrays of NumPy, autograd, torch or JAX, such that their gradients are kept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import autograd.numpy
+import numpy as np
+import pennylane as qml
+from pennylane.exceptions import DeviceError
+
+Array: TypeAlias = Any
+
+
+def is_plain(value: Array) -> bool:
+    """Whether it is a number or a NumPy array, which no framework follows."""
+    return isinstance(value, float | int | complex | np.ndarray | np.generic)
+
+
+def stacked(values: Sequence[Array]) -> Array:
+    """Numbers as a vector, or vectors as the columns of a matrix."""
+    if qml.math.get_interface(*values) in ("numpy", "autograd"):
+        # The gradient of autograd's own `stack` takes quadratic time.
+        return autograd.numpy.array(list(values)).T
+    return qml.math.stack(values, axis=-1)
+
+
+def joined(parts: Iterable[Array | None], axis: int) -> Array | None:
+    present = [part for part in parts if part is not None]
+    return (
+        qml.math.concatenate(present, axis=axis) if len(present) > 1 else next(iter(present), None)
+    )
+
+
+def is_complex(value: Array) -> bool:
+    return "complex" in str(getattr(value, "dtype", type(value)))
+
+
+def values_of(array: Array) -> Array | None:
+    """The array in NumPy, or None where JAX is tracing and its values are not known."""
+    if qml.math.get_interface(array) == "jax" and qml.math.requires_grad(array):
+        return None
+    return np.asarray(qml.math.unwrap([array])[0])
+
+
+def real_angles(angles: Array | None) -> Array | None:
+    """PennyLane's decompositions give some real angles a complex dtype."""
+    if not is_complex(angles):
+        return angles
+    values = values_of(angles)
+    if values is not None and not np.allclose(values.imag, 0):
+        raise DeviceError("an angle is complex, so its gate is not unitary, and is not supported")
+    return qml.math.real(angles)

@@ -1,0 +1,132 @@
+"""Decomposes an operation that qdp lacks. PennyLane does that, except where it would be inexact.
+
+Its ways for matrices and for controlled rotations depend on the values. They round some, take no
+batch, and have wrong gradients at others, such as an angle of 0.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pennylane as qml
+from numpy.typing import NDArray
+from pennylane.exceptions import DeviceError
+
+from qdp import _unitary
+from qdp.pennylane._arrays import Array
+from qdp.pennylane._gates import NAME
+
+_CONTROLLED = qml.ops.Controlled, qml.ops.ControlledOp, qml.ControlledQubitUnitary
+_AXIS_OF = {qml.RX: "X", qml.RY: "Y", qml.RZ: "Z"}
+_MOST_TRAINED_WIRES = 5  # a gradient takes the matrices of all 4^n Pauli words
+
+
+def decomposition_of(op: Any) -> Sequence[Any]:
+    if isinstance(op, qml.operation.Channel):
+        raise DeviceError(
+            f"noise such as {op.name} is not supported on {NAME}, which holds pure states: "
+            "use default.mixed"
+        )
+    if type(op) in _CONTROLLED and op.base.data and not isinstance(op.base, qml.GlobalPhase):
+        return _controlled(op)
+    if isinstance(op, qml.ops.Evolution) and len(op.base.pauli_rep or ()) == 1:
+        return [_evolution(op)]
+    try:
+        if op.has_decomposition and not isinstance(op, qml.QubitUnitary):
+            return list(op.decomposition())
+    except (ImportError, RuntimeError, TypeError, ValueError):  # some take no batch, or no tensor
+        if not op.has_matrix or len(op.wires) > _unitary.MOST_QUBITS:
+            raise
+    return _from_matrix(op)
+
+
+def _evolution(op: Any) -> Any:
+    ((word, weight),) = op.base.pauli_rep.items()
+    letters = "".join(word[wire] for wire in op.wires)
+    return qml.PauliRot(2 * qml.math.real(weight * op.param), letters, op.wires)
+
+
+def _controlled(op: Any) -> list[Any]:
+    base = op.base
+    controlled = functools.partial(
+        qml.ctrl, control=op.control_wires, control_values=op.control_values
+    )
+    word = base.hyperparameters.get("pauli_word") if type(base) is qml.PauliRot else None
+    word = word or _AXIS_OF.get(type(base), "")
+    turned = [
+        (letter, wire) for letter, wire in zip(word, base.wires, strict=False) if letter != "I"
+    ]
+    if not turned:
+        return list(map(controlled, decomposition_of(base)))
+    # A Pauli that does not commute with the word reverses the second half of the rotation, which
+    # otherwise undoes the first.
+    letter, wire = turned[0]
+    flip = [controlled(qml.X(wire))]
+    if letter == "X":
+        flip = [qml.Hadamard(wire), *flip, qml.Hadamard(wire)]
+    first, second = (qml.PauliRot(base.data[0] * half, word, base.wires) for half in (0.5, -0.5))
+    return [first, *flip, second, *flip]
+
+
+def _from_matrix(op: Any) -> list[Any]:
+    what, count = f"{op.name} on wires {op.wires.tolist()}", len(op.wires)
+    if not (op.has_matrix or op.has_sparse_matrix):
+        raise DeviceError(f"{what} is not supported on {NAME}: it has no decomposition or matrix")
+    if count > _unitary.MOST_QUBITS:
+        raise DeviceError(
+            f"{what} is not supported on {NAME}, which takes a matrix of at most "
+            f"{_unitary.MOST_QUBITS} wires"
+        )
+    matrix = op.matrix() if op.has_matrix else op.sparse_matrix().toarray()
+    words, fixed = _unitary.words_for(count), qml.math.detach(matrix)
+    if qml.math.get_interface(fixed) == "jax":  # its values may not be known yet
+        jax = sys.modules["jax"]
+        shape = jax.ShapeDtypeStruct((len(words), *fixed.shape[:-2]), fixed.real.dtype)
+        angles = jax.pure_callback(
+            lambda values: _angles(what, values).astype(shape.dtype),
+            shape,
+            fixed,
+            vmap_method="sequential",
+        )
+    else:
+        angles = _angles(what, qml.math.toarray(1 * fixed))
+    rotations = [qml.PauliRot(a, word, op.wires) for word, a in zip(words, angles, strict=True)]
+    if not qml.math.requires_grad(matrix) or isinstance(matrix, np.ndarray):
+        return rotations
+    if count > _MOST_TRAINED_WIRES:
+        raise DeviceError(
+            f"a gradient by the matrix of {what} is not supported on {NAME}, which has one for at "
+            f"most {_MOST_TRAINED_WIRES} wires"
+        )
+    return [*_tangents(matrix, fixed, op.wires), *rotations]
+
+
+def _angles(what: str, matrices: Array) -> NDArray[np.float64]:
+    """The angles for one matrix, or with a second axis those for a batch of them."""
+    matrices = np.asarray(matrices)
+    size = matrices.shape[-1]
+    if not np.allclose(matrices @ matrices.conj().swapaxes(-1, -2), np.eye(size), atol=1e-5):
+        raise DeviceError(f"{what} is not unitary, and so is not supported on {NAME}")
+    angles = np.array([_unitary.angles_for(each) for each in matrices.reshape(-1, size, size)])
+    return angles.T if matrices.ndim == 3 else angles[0]
+
+
+def _tangents(matrix: Array, fixed: Array, wires: Any) -> list[Any]:
+    """Rotations by 0, whose angles carry the matrix's gradient.
+
+    To first order, a unitary U near V is V times a rotation about each word P, by the angle
+    -2 Im tr(P V^H U) / size.
+    """
+    words = ["".join(letters) for letters in itertools.product("IXYZ", repeat=len(wires))]
+    letters = {op.name[-1]: op.matrix() for op in (qml.X(0), qml.Y(0), qml.Z(0))} | {"I": np.eye(2)}
+    paulis = np.array([functools.reduce(np.kron, map(letters.get, word), 1) for word in words])
+    change = qml.math.swapaxes(qml.math.conj(fixed), -1, -2) @ (matrix - fixed) + 0j
+    last = change.ndim - 1
+    traces = qml.math.tensordot(paulis, change, axes=[[1, 2], [last, last - 1]])
+    angles = -2 / paulis.shape[-1] * qml.math.imag(traces)
+    return [qml.PauliRot(angles[k], word, wires) for k, word in enumerate(words)]

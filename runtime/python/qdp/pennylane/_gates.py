@@ -1,0 +1,117 @@
+"""The PennyLane operations that qdp takes as they are, and the gate list that they make."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pennylane as qml
+
+NAME = "qdp.qubit"
+Gate = dict[str, Any]
+
+_GATES: dict[type, str] = {
+    qml.Hadamard: "h",
+    qml.PauliX: "x",
+    qml.PauliY: "y",
+    qml.PauliZ: "z",
+    qml.S: "s",
+    qml.T: "t",
+    qml.SX: "sx",
+    qml.RX: "rx",
+    qml.RY: "ry",
+    qml.RZ: "rz",
+    qml.PhaseShift: "p",
+    qml.U1: "p",
+    qml.U3: "u",
+    qml.Rot: "rot",
+    qml.CNOT: "cx",
+    qml.CY: "cy",
+    qml.CZ: "cz",
+    qml.SWAP: "swap",
+    qml.Toffoli: "ccx",
+    qml.CSWAP: "cswap",
+    qml.CRX: "crx",
+    qml.CRY: "cry",
+    qml.CRZ: "crz",
+    qml.ControlledPhaseShift: "cp",
+    qml.IsingXX: "rxx",
+    qml.IsingYY: "ryy",
+    qml.IsingZZ: "rzz",
+    qml.MultiRZ: "pauli_rot",
+    qml.PauliRot: "pauli_rot",
+    qml.GlobalPhase: "global_phase",
+    qml.Identity: "identity",
+}
+
+# These templates only hand their parameters' entries to the gates above. So each is decomposed
+# once, with the entries' numbers as its values, and not again for each call.
+_TEMPLATES: dict[type, tuple[int, ...]] = {
+    qml.AngleEmbedding: (1,),
+    qml.BasicEntanglerLayers: (2,),
+    qml.QAOAEmbedding: (1, 2),
+    qml.SimplifiedTwoDesign: (1, 3),
+    qml.StronglyEntanglingLayers: (3,),
+}
+_BITS = qml.BasisState, qml.BasisEmbedding
+AMPLITUDES = qml.StatePrep, qml.AmplitudeEmbedding
+# The axes of each parameter, without that of a batch. A gate's angles have none.
+AXES = _TEMPLATES | dict.fromkeys((*_BITS, *AMPLITUDES), (1,))
+
+
+class Step(NamedTuple):
+    """An operation, less its parameters' values."""
+
+    kind: Any
+    qubits: tuple[int, ...]
+    settings: tuple[tuple[str, Any], ...]
+
+
+def is_native(op: Any) -> bool:
+    """A subclass may act in another way than its base, so only the class itself counts."""
+    kind = type(op)
+    if kind not in _TEMPLATES:
+        return kind in _GATES or kind in _BITS
+    gates = [value for value in op.hyperparameters.values() if callable(value)]
+    # Some templates learn of a batch only when they are decomposed.
+    hides_batch = op.batch_size is None and tuple(map(qml.math.ndim, op.data)) != AXES[kind]
+    return all(gate in _GATES for gate in gates) and not hides_batch
+
+
+def step_of(op: Any, qubit_of: dict[Any, int]) -> Step:
+    kind = type(op)
+    settings = (
+        tuple(op.hyperparameters.items()) if kind in _TEMPLATES or kind is qml.PauliRot else ()
+    )
+    return Step(kind, tuple([qubit_of[wire] for wire in op.wires.labels]), settings)
+
+
+def gates_of(step: Step, numbers: Sequence[Any], angles: Sequence[object]) -> Iterator[Gate]:
+    """`numbers` has the shapes of the step's parameters, and gives each entry's place in `angles`."""
+    kind, qubits, settings = step.kind, list(step.qubits), dict(step.settings)
+    if kind in _TEMPLATES:
+        with qml.QueuingManager.stop_recording():
+            parts = kind.compute_decomposition(*numbers, wires=qml.wires.Wires(qubits), **settings)
+        for part in parts:
+            yield from gates_of(step_of(part, {q: q for q in qubits}), part.data, angles)
+    elif kind in AMPLITUDES:
+        yield {"gate": "amplitudes", "qubits": qubits[::-1], "features": [0, 2 ** len(qubits) - 1]}
+    elif kind in _BITS:  # X to the power of each bit, so that other bits need no other plan
+        for qubit, number in zip(qubits, numbers[0], strict=True):
+            yield {"gate": "rx", "qubits": [qubit], "angle": ["mul", math.pi, angles[number]]}
+            yield {"gate": "global_phase", "angle": ["mul", math.pi / 2, angles[number]]}
+    elif kind is not qml.Identity:
+        yield _gate(_GATES[kind], qubits, [angles[np.intp(n)] for n in numbers], settings)
+
+
+def _gate(name: str, qubits: list[int], angles: list[object], settings: dict[str, Any]) -> Gate:
+    if name == "global_phase":
+        return {"gate": name, "angle": ["neg", *angles]}
+    gate: Gate = {"gate": name, "qubits": qubits}
+    if name == "pauli_rot":
+        gate["word"] = settings.get("pauli_word", "Z" * len(qubits))
+    if angles:
+        gate |= {"angle": angles[0]} if len(angles) == 1 else {"angles": angles}
+    return gate
