@@ -122,7 +122,13 @@ def _qnode(peer: peers.Peer, case: Case, circuit: Callable[..., Any]) -> Any:
     if isinstance(peer, LightningQubit):
         lightning = qml.device(peer.name, wires=case.qubits, c_dtype=np.dtype(case.dtype).type)
         return qml.QNode(circuit, lightning, diff_method="adjoint", device_vjp=True)
-    return qml.QNode(circuit, qml.device(peer.name, wires=case.qubits))
+    zero = peer.put(np.array([1, 0], case.dtype))
+
+    def on_device(*arguments: Array) -> Any:
+        qml.StatePrep(zero, 0)  # or its state stays on the host, and a batch on a GPU fails
+        return circuit(*arguments)
+
+    return qml.QNode(on_device, qml.device(peer.name, wires=case.qubits))
 
 
 def _features(peer: Any, case: Case, x: NDArray[Any]) -> Job:

@@ -71,11 +71,9 @@ def small(x, weights):
 
 
 def test_jax_maps_over_rows(jax):
-    found = [
-        jax.jit(jax.vmap(jax.value_and_grad(node, 1), (0, None)))(X, LAYERS)
-        for node in on_both(small)
-    ]
-    assert_same(*found, 1e-5)
+    with jax.enable_x64():
+        mapped = (jax.vmap(jax.value_and_grad(node, 1), (0, None)) for node in on_both(small))
+        assert_same(*(jax.jit(function)(X, LAYERS) for function in mapped))
 
 
 def test_the_result_is_of_the_interface_and_beside_the_tensors(torch, torch_device):
@@ -159,14 +157,13 @@ def test_a_variational_classifier_takes_the_same_steps(device):
 
 
 def test_a_torch_layer_takes_the_same_steps(torch, torch_device):
-    x, y = (torch.tensor(part, device=torch_device) for part in iris())
-
     def model(inputs, weights):
         qml.AngleEmbedding(inputs, range(3))
         qml.BasicEntanglerLayers(weights, range(3))
         return [qml.expval(qml.Z(wire)) for wire in range(3)]
 
-    def train(node):
+    def train(node, place):
+        x, y = (torch.tensor(part, device=place) for part in iris())
         torch.manual_seed(0)
         layers = torch.nn.Linear(4, 3), qml.qnn.TorchLayer(node, {"weights": (2, 3)})
         network = torch.nn.Sequential(*layers, torch.nn.Linear(3, 1)).to(x)
@@ -178,6 +175,6 @@ def test_a_torch_layer_takes_the_same_steps(torch, torch_device):
             optimizer.step()
         return losses
 
-    ours, theirs = map(train, on_both(model, 3))
+    ours, theirs = map(train, on_both(model, 3), [torch_device, "cpu"])
     assert_same(ours, theirs, 1e-9)
     assert ours[-1] < 0.8 * ours[0]

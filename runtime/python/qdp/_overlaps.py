@@ -190,7 +190,7 @@ def gram(
     pullback: bool = False,
     method: Method = "auto",
 ) -> Any:
-    """The [len(x), len(y)] squared overlaps of the rows' states: a kernel for scikit-learn.
+    """The [len(x), len(y)] squared overlaps of the rows' states.
 
     The states need not all fit in memory. A Source or a path is read whole, and gives a NumPy
     array. Columns are matched by name where both sets have names. `scale` is as in a job, and is

@@ -33,6 +33,13 @@ def joined(parts: Iterable[Array | None], axis: int) -> Array | None:
     )
 
 
+def dot(a: Array, b: Array) -> Array:
+    """Sums products along the last axis. A GPU's matrix product might round them to 10 bits."""
+    if is_plain(a) and not is_plain(b):
+        a = qml.math.convert_like(a, b)
+    return (a * qml.math.convert_like(b, a)).sum(-1)
+
+
 def is_complex(value: Array) -> bool:
     return "complex" in str(getattr(value, "dtype", type(value)))
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from pennylane.exceptions import DeviceError
 
 from qdp import _unitary
-from qdp.pennylane._arrays import Array
+from qdp.pennylane._arrays import Array, dot
 from qdp.pennylane._gates import NAME
 
 _CONTROLLED = qml.ops.Controlled, qml.ops.ControlledOp, qml.ControlledQubitUnitary
@@ -125,8 +125,8 @@ def _tangents(matrix: Array, fixed: Array, wires: Any) -> list[Any]:
     words = ["".join(letters) for letters in itertools.product("IXYZ", repeat=len(wires))]
     letters = {op.name[-1]: op.matrix() for op in (qml.X(0), qml.Y(0), qml.Z(0))} | {"I": np.eye(2)}
     paulis = np.array([functools.reduce(np.kron, map(letters.get, word), 1) for word in words])
-    change = qml.math.swapaxes(qml.math.conj(fixed), -1, -2) @ (matrix - fixed) + 0j
-    last = change.ndim - 1
-    traces = qml.math.tensordot(paulis, change, axes=[[1, 2], [last, last - 1]])
+    columns, changes = (qml.math.swapaxes(each + 0j, -1, -2) for each in (fixed, matrix - fixed))
+    transposed = dot(qml.math.conj(columns)[..., None, :, :], changes[..., None, :])
+    traces = dot(transposed.reshape((*matrix.shape[:-2], 1, -1)), paulis.reshape(len(words), -1))
     angles = -2 / paulis.shape[-1] * qml.math.imag(traces)
-    return [qml.PauliRot(angles[k], word, wires) for k, word in enumerate(words)]
+    return [qml.PauliRot(angles[..., k], word, wires) for k, word in enumerate(words)]

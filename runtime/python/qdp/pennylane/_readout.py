@@ -17,7 +17,7 @@ from pennylane.measurements import (
     VarianceMP,
 )
 
-from qdp.pennylane._arrays import Array, is_plain, stacked
+from qdp.pennylane._arrays import Array, dot, is_plain, stacked
 from qdp.pennylane._calls import STATES, Request
 
 # An encoder's answers for one tape. They have an axis of rows only if the tape is broadcast.
@@ -82,18 +82,14 @@ class ExactReadout:
         if type(mp) is ExpectationMP and _is_sparse(mp.obs):  # PennyLane's way has no gradient
             matrix = mp.obs.sparse_matrix(wire_order=range(qubits)).tocoo()
             bras, kets = states[..., matrix.row], states[..., matrix.col]
-            return qml.math.real(_dot(qml.math.conj(bras) * kets, matrix.data))
+            return qml.math.real(dot(qml.math.conj(bras) * kets, matrix.data))
         rows = tuple(states.shape[:-1])
         return measure(mp, qml.math.reshape(states, (*rows, *[2] * qubits)), bool(rows))
 
 
 def _weighted_sum(values: Array, columns: list[int], weights: list[Array]) -> Array:
     factors = np.array(weights) if all(map(is_plain, weights)) else stacked(weights)
-    return _dot(values[..., np.array(columns)], qml.math.real(factors))
-
-
-def _dot(values: Array, factors: Array) -> Array:
-    return qml.math.tensordot(values, factors, axes=[[values.ndim - 1], [0]])[()]
+    return dot(values[..., np.array(columns)], qml.math.real(factors))
 
 
 def _is_sparse(observable: Any) -> bool:
