@@ -12,7 +12,8 @@ from support import ROOT, rows
 
 import qdp
 
-qml = pytest.importorskip("pennylane")
+pytest.importorskip("pennylane")
+import pennylane as qml
 from pennylane.exceptions import DeviceError, WireError
 from pennylane_support import RANDOM, assert_agree, assert_same, on_both, prepare
 

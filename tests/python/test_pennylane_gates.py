@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-qml = pytest.importorskip("pennylane")
+pytest.importorskip("pennylane")
+import pennylane as qml
 from pennylane_support import RANDOM, assert_agree, assert_same, on_both, prepare
 from scipy.stats import unitary_group
 

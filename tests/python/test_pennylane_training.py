@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from support import rows
 
-qml = pytest.importorskip("pennylane")
+pytest.importorskip("pennylane")
 import jax_for_pennylane  # noqa: F401
+import pennylane as qml
 from pennylane import numpy as pnp
 from pennylane.exceptions import DeviceError
 from pennylane_support import LAYERS, assert_same, on_both

@@ -78,7 +78,7 @@ return {
   needs_qubits = true,
   rules = {
     gates = { "list", of = "table", required = true }, width = { "integer", min = 1 }, weights = weights.RULE,
-    row_holds = "string", -- what an error about the width says of the features
+    row_holds = { "string" }, -- what an error about the width says of the features
   },
   weights = weights.as_given,
 

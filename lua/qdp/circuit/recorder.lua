@@ -216,7 +216,7 @@ end
 
 ---@type qdp.GateRecorder
 local function amplitudes(recording, name, count, row, first, last)
-  if count ~= 1 and count ~= 3 then wrong_arguments(name, "the row, x, and perhaps its first and last feature", count) end
+  if count ~= 1 and count ~= 3 then wrong_arguments(name, "the row, x, or x and a range of its features", count) end
   if not rawequal(row, recording.row) then
     options.fail("%s takes the row itself, as in c:amplitudes(x); change its values beforehand", name)
   end

@@ -42,7 +42,8 @@ def _circuit_for(operation: Any) -> Any:
         return operation.body
     if isinstance(operation, AnnotatedOperation):
         return _holding(_without_modifiers(operation))
-    if isinstance(operation, PauliEvolutionGate):
+    # An early Qiskit 2 gives it no matrix, and then its Statevector takes the definition too.
+    if isinstance(operation, PauliEvolutionGate) and "to_matrix" in vars(PauliEvolutionGate):
         return _pauli_evolution(operation)
     if isinstance(operation, UnitaryGate | HamiltonianGate):
         if operation.num_qubits > _unitary.MOST_QUBITS:
@@ -99,9 +100,9 @@ def _pauli_evolution(gate: Any) -> Any:
     active = np.flatnonzero((paulis.x | paulis.z).any(axis=0)).tolist()
     if len(active) > _MOST_EXACT_QUBITS:
         warn(
-            f"the terms of a PauliEvolutionGate on {len(active)} qubits do not commute, so qdp runs "
-            "its product formula, where Qiskit's Statevector takes the exact exponential; pass "
-            "circuit.decompose() to choose the formula without this warning"
+            f"the terms of a PauliEvolutionGate on {len(active)} qubits do not commute, so qdp "
+            "runs its product formula, where Qiskit's Statevector takes the exact exponential; "
+            "pass circuit.decompose() to choose the formula without this warning"
         )
         return gate.definition
     terms = [

@@ -40,6 +40,7 @@ class Kernel(TrainableKernel):  # type: ignore[misc]
         device: DeviceLike = None,
     ) -> None:
         self._shots = shots
+        self._feature_map: Any
         if isinstance(feature_map, Encoder):
             if not (training_parameters is dtype is device is None):
                 raise TypeError(

@@ -51,7 +51,7 @@ class _Encoding:
     def _encoder(self, width: int, factor: float = 1, **overrides: Any) -> Encoder:
         given, source, device = self.encoding, None, None
         if isinstance(given, Encoder):
-            given, source, device = given.spec, given._source, given._named_device
+            source, device, given = given._source, given._named_device, given.spec
         elif isinstance(given, str):
             given = {"encoding": given}
         elif not isinstance(given, Mapping):
@@ -202,15 +202,16 @@ class Features(_Encoding, TransformerMixin, BaseEstimator):  # type: ignore[misc
 
     def _measure(self, encoder: Encoder, x: NDArray[Any]) -> NDArray[Any]:
         if self.words is not None:
-            return np.asarray(encoder.expectation(x, self.words, shots=self.shots, seed=self.seed))
-        vectors = np.asarray(encoder.bloch(x, shots=self.shots, seed=self.seed))
+            values = encoder.expectation(x, self.words, shots=self.shots, seed=self.seed)
+            return np.asarray(values, np.float64)
+        vectors = np.asarray(encoder.bloch(x, shots=self.shots, seed=self.seed), np.float64)
         return vectors.reshape(len(x), 3 * vectors.shape[1])
 
     def get_feature_names_out(self, input_features: Data = None) -> NDArray[np.object_]:
         """Each column's word, such as "X0". A weighted sum in column 2 is "sum2"."""
         check_is_fitted(self, "encoder_")
         if input_features is not None:
-            known = getattr(self, "feature_names_in_", input_features)
+            known: Any = getattr(self, "feature_names_in_", input_features)
             if not np.array_equal(known, input_features):
                 raise ValueError("input_features is not equal to feature_names_in_")
             if len(input_features) != self.n_features_in_:
@@ -228,6 +229,4 @@ class Features(_Encoding, TransformerMixin, BaseEstimator):  # type: ignore[misc
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.non_deterministic = self.shots is not None
-        if isinstance(self.encoding, Encoder) or self.options and "dtype" in self.options:
-            tags.transformer_tags.preserves_dtype = []
         return tags

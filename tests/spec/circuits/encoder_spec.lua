@@ -306,7 +306,8 @@ describe("qdp encodings", function()
   it("lists each encoding with its options", function()
     local result = support.qdp { "encodings" }
     assert.equal(0, result.status)
-    assert.matches("qiskit%.zz +little +Qiskit's zz_feature_map\n +options: alpha, entanglement=full, reps=2\n", result.stdout)
+    assert.matches("qiskit%.zz +little +Qiskit's zz_feature_map\n +options: alpha, entanglement=full, reps=2\n",
+      result.stdout)
     local list = json.decode(support.qdp { "encodings", "--json" }.stdout)
     assert.equal(22, #list)
     assert.same({ "amplitude", { pad = 0 } }, { list[1].name, list[1].options })

@@ -20,7 +20,9 @@ from qdp._encoder import Encoder
 from qdp.pennylane._arrays import Array, is_plain, joined, real_angles, stacked
 from qdp.pennylane._gates import AMPLITUDES, AXES, Step, gates_of, step_of
 
-# A call's values come in these blocks, so that each block takes one operation to put together.
+# A call's values come in these blocks, so that each takes few operations to put together: the
+# loaded amplitudes, and then for features and for weights the values that no framework follows,
+# a framework's single angles, and its arrays of them.
 START, PLAIN_FEATURES, FEATURES, FEATURE_ARRAYS, PLAIN_WEIGHTS, WEIGHTS, WEIGHT_ARRAYS = range(7)
 _SCALARS = (0, 0, 0)  # a gate has at most three angles
 
@@ -82,16 +84,17 @@ class Circuit:
             start = qml.math.reshape(start, (-1, qml.math.shape(start)[-1]))
             if len(start) != self.rows:
                 start = start[np.zeros(self.rows, int)]
-        features = _side_by_side(*blocks[PLAIN_FEATURES:PLAIN_WEIGHTS], (self.rows,))
-        return Inputs(start, features, _side_by_side(*blocks[PLAIN_WEIGHTS:], ()))
+        features = _side_by_side(blocks[PLAIN_FEATURES:PLAIN_WEIGHTS], (self.rows,))
+        return Inputs(start, features, _side_by_side(blocks[PLAIN_WEIGHTS:], ()))
 
 
-def _side_by_side(
-    plain: list[Array], scalars: list[Array], arrays: list[Array], rows: tuple[int, ...]
-) -> Array | None:
+def _side_by_side(blocks: list[list[Array]], rows: tuple[int, ...]) -> Array | None:
+    """Joins the three blocks of features or of weights. `rows` is the shape of their batch."""
+
     def flat(value: Array) -> Array:
         return value.reshape((*rows, math.prod(value.shape[len(rows) :])))
 
+    plain, scalars, arrays = blocks
     parts = [np.concatenate([flat(np.asarray(value)) for value in plain], -1)] if plain else []
     parts += [stacked(scalars)] if scalars else []
     return real_angles(joined([*parts, *map(flat, arrays)], -1))

@@ -23,6 +23,7 @@ from qdp.pennylane._gates import NAME
 
 _CONTROLLED = qml.ops.Controlled, qml.ops.ControlledOp, qml.ControlledQubitUnitary
 _AXIS_OF = {qml.RX: "X", qml.RY: "Y", qml.RZ: "Z"}
+_PAULIS = {letter: getattr(qml, letter).compute_matrix() for letter in "IXYZ"}
 _MOST_TRAINED_WIRES = 5  # a gradient takes the matrices of all 4^n Pauli words
 
 
@@ -123,8 +124,7 @@ def _tangents(matrix: Array, fixed: Array, wires: Any) -> list[Any]:
     -2 Im tr(P V^H U) / size.
     """
     words = ["".join(letters) for letters in itertools.product("IXYZ", repeat=len(wires))]
-    letters = {op.name[-1]: op.matrix() for op in (qml.X(0), qml.Y(0), qml.Z(0))} | {"I": np.eye(2)}
-    paulis = np.array([functools.reduce(np.kron, map(letters.get, word), 1) for word in words])
+    paulis = np.array([functools.reduce(np.kron, [_PAULIS[p] for p in word]) for word in words])
     columns, changes = (qml.math.swapaxes(each + 0j, -1, -2) for each in (fixed, matrix - fixed))
     transposed = dot(qml.math.conj(columns)[..., None, :, :], changes[..., None, :])
     traces = dot(transposed.reshape((*matrix.shape[:-2], 1, -1)), paulis.reshape(len(words), -1))

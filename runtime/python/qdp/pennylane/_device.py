@@ -68,9 +68,9 @@ class QubitDevice(qml.devices.Device):  # type: ignore[misc]
         self, config: ExecutionConfig | None = None, circuit: Any = None
     ) -> ExecutionConfig:
         config = config or ExecutionConfig()
-        if config.mcm_config.mcm_method not in (None, "deferred"):
+        if (method := config.mcm_config.mcm_method) not in (None, "deferred"):
             raise DeviceError(
-                f"mcm_method={str(config.mcm_config.mcm_method)!r} is not supported on {self.name}, "
+                f"mcm_method={str(method)!r} is not supported on {self.name}, "
                 "which defers mid-circuit measurements: leave it out"
             )
         mcm_config = dataclasses.replace(config.mcm_config, mcm_method="deferred")

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import pennylane as qml
 
 NAME = "qdp.qubit"
@@ -89,7 +88,7 @@ def step_of(op: Any, qubit_of: dict[Any, int]) -> Step:
 
 
 def gates_of(step: Step, numbers: Sequence[Any], angles: Sequence[object]) -> Iterator[Gate]:
-    """`numbers` has the shapes of the step's parameters, and gives each entry's place in `angles`."""
+    """`numbers` stands for the step's parameters, and gives each entry's place in `angles`."""
     kind, qubits, settings = step.kind, list(step.qubits), dict(step.settings)
     if kind in _TEMPLATES:
         with qml.QueuingManager.stop_recording():
@@ -103,7 +102,7 @@ def gates_of(step: Step, numbers: Sequence[Any], angles: Sequence[object]) -> It
             yield {"gate": "rx", "qubits": [qubit], "angle": ["mul", math.pi, angles[number]]}
             yield {"gate": "global_phase", "angle": ["mul", math.pi / 2, angles[number]]}
     elif kind is not qml.Identity:
-        yield _gate(_GATES[kind], qubits, [angles[np.intp(n)] for n in numbers], settings)
+        yield _gate(_GATES[kind], qubits, [angles[int(n)] for n in numbers], settings)
 
 
 def _gate(name: str, qubits: list[int], angles: list[object], settings: dict[str, Any]) -> Gate:

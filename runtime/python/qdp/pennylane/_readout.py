@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +22,7 @@ from qdp.pennylane._calls import STATES, Request
 
 # An encoder's answers for one tape. They have an axis of rows only if the tape is broadcast.
 Answers: TypeAlias = Mapping[Request, Array]
+Reader: TypeAlias = Callable[[Answers], Array]
 
 
 def has_shadows(tape: Any) -> bool:
@@ -29,67 +30,68 @@ def has_shadows(tape: Any) -> bool:
 
 
 class ExactReadout:
-    """Pauli words and probabilities are measured by qdp, and all else by PennyLane on the states."""
+    """qdp measures Pauli words and probabilities, and PennyLane all else from the states."""
 
     def __init__(self, tape: Any, qubit_of: dict[Any, int]) -> None:
         self._qubit_of = qubit_of
-        self._words: dict[str, int] = {}
-        self.requests: list[Request] = []
+        self._words: dict[str, int] = {}  # all that the tape measures, each with its column
+        self._others: dict[Request, None] = {}
         self._readers = [self._reader(mp) for mp in tape.measurements]
         self._of_words = Request("expectation", (tuple(self._words),))
-        self.requests += [self._of_words] if self._words else []
-        self.requests = list(dict.fromkeys(self.requests))
-        whole = any(request.method != "expectation" for request in self.requests)
-        self.values_per_row = len(self._words) + (2 ** len(qubit_of) if whole else 0)
+        self.requests = [*self._others, *([self._of_words] if self._words else [])]
+        self.values_per_row = len(self._words) + len(self._others) * 2 ** len(qubit_of)
 
     def results(self, answers: Answers) -> Any:
-        self._answers, self._columns = answers, None
-        results = tuple(read() for read in self._readers)
-        return results[0] if len(results) == 1 else results
+        # The reader of a lone word is its column's number, so that one operation takes out all.
+        has_words = any(isinstance(reader, int) for reader in self._readers)
+        columns = qml.math.unstack(qml.math.T(answers[self._of_words])) if has_words else ()
+        return _one_or_all(columns[r] if isinstance(r, int) else r(answers) for r in self._readers)
 
-    def _reader(self, mp: Any) -> Callable[[], Array]:
+    def _reader(self, mp: Any) -> int | Reader:
         terms = None if mp.obs is None else mp.obs.pauli_rep
         if type(mp) is ExpectationMP and terms:
-            return self._sum_reader(terms)
+            first, *others = terms.values()
+            is_word = not others and type(first) in (float, int) and first == 1
+            return self._columns(terms)[0] if is_word else self._sum_reader(terms)
         if type(mp) is VarianceMP and terms and len(terms) == 1:
             mean, mean_square = self._sum_reader(terms), self._sum_reader(terms @ terms)
-            return lambda: mean_square() - mean() ** 2
+            return lambda answers: mean_square(answers) - mean(answers) ** 2
         if type(mp) is ProbabilityMP and mp.obs is None:
             qubits = [self._qubit_of[wire] for wire in mp.wires or self._qubit_of]
-            self.requests.append(request := Request("probabilities", (tuple(qubits[::-1]),)))
-            return lambda: self._answers[request]
-        self.requests.append(STATES)
-        return functools.partial(self._from_states, mp.map_wires(self._qubit_of))
+            request = Request("probabilities", (tuple(qubits[::-1]),))  # the lowest bit first
+            self._others[request] = None
+            return operator.itemgetter(request)
+        self._others[STATES] = None
+        mapped = mp.map_wires(self._qubit_of)
+        return lambda answers: _from_states(mapped, answers[STATES])
 
-    def _sum_reader(self, terms: Mapping[Any, Array]) -> Callable[[], Array]:
+    def _columns(self, terms: Mapping[Any, Array]) -> list[int]:
         words = (
             " ".join([f"{letter}{self._qubit_of[wire]}" for wire, letter in word.items()]) or "I"
             for word in terms
         )
-        columns = [self._words.setdefault(word, len(self._words)) for word in words]
-        weights = list(terms.values())
-        if len(weights) == 1 and type(weights[0]) in (float, int) and weights[0] == 1:
-            return lambda: self._column(columns[0])
-        return lambda: _weighted_sum(self._answers[self._of_words], columns, weights)
+        return [self._words.setdefault(word, len(self._words)) for word in words]
 
-    def _column(self, column: int) -> Array:
-        if self._columns is None:  # one operation, where indexing would take one for each word
-            self._columns = qml.math.unstack(qml.math.T(self._answers[self._of_words]))
-        return self._columns[column]
-
-    def _from_states(self, mp: Any) -> Array:
-        states, qubits = self._answers[STATES], max(1, len(self._qubit_of))
-        if type(mp) is ExpectationMP and _is_sparse(mp.obs):  # PennyLane's way has no gradient
-            matrix = mp.obs.sparse_matrix(wire_order=range(qubits)).tocoo()
-            bras, kets = states[..., matrix.row], states[..., matrix.col]
-            return qml.math.real(dot(qml.math.conj(bras) * kets, matrix.data))
-        rows = tuple(states.shape[:-1])
-        return measure(mp, qml.math.reshape(states, (*rows, *[2] * qubits)), bool(rows))
+    def _sum_reader(self, terms: Mapping[Any, Array]) -> Reader:
+        columns, weights = np.array(self._columns(terms)), list(terms.values())
+        factors = qml.math.real(
+            np.array(weights) if all(map(is_plain, weights)) else stacked(weights)
+        )
+        return lambda answers: dot(answers[self._of_words][..., columns], factors)
 
 
-def _weighted_sum(values: Array, columns: list[int], weights: list[Array]) -> Array:
-    factors = np.array(weights) if all(map(is_plain, weights)) else stacked(weights)
-    return dot(values[..., np.array(columns)], qml.math.real(factors))
+def _one_or_all(results: Iterable[Any]) -> Any:
+    every = tuple(results)
+    return every[0] if len(every) == 1 else every
+
+
+def _from_states(mp: Any, states: Array) -> Array:
+    rows, qubits = tuple(states.shape[:-1]), states.shape[-1].bit_length() - 1
+    if type(mp) is ExpectationMP and _is_sparse(mp.obs):  # PennyLane's way has no gradient
+        matrix = mp.obs.sparse_matrix(wire_order=range(qubits)).tocoo()
+        bras, kets = states[..., matrix.row], states[..., matrix.col]
+        return qml.math.real(dot(qml.math.conj(bras) * kets, matrix.data))
+    return measure(mp, qml.math.reshape(states, (*rows, *[2] * qubits)), bool(rows))
 
 
 def _is_sparse(observable: Any) -> bool:
@@ -109,13 +111,10 @@ class SampledReadout:
 
     def results(self, answers: Answers) -> Any:
         (indices,) = answers.values()
-        by_shots = []
-        for first, end in self._tape.shots.bins():
-            results = tuple(
-                self._read(mp, indices[..., first:end]) for mp in self._tape.measurements
-            )
-            by_shots.append(results[0] if len(results) == 1 else results)
-        return tuple(by_shots) if self._tape.shots.has_partitioned_shots else by_shots[0]
+        return _one_or_all(
+            _one_or_all(self._read(mp, indices[..., first:end]) for mp in self._tape.measurements)
+            for first, end in self._tape.shots.bins()
+        )
 
     def _read(self, mp: Any, indices: Array) -> Any:
         wires = mp.wires or qml.wires.Wires(list(self._qubit_of))
@@ -132,8 +131,7 @@ class ShadowReadout:
 
     def results(self, answers: Answers) -> Any:
         (mp,), state = self._tape.measurements, answers[STATES].reshape([2] * len(self._wires))
-        by_shots = tuple(
+        return _one_or_all(
             mp.process_state_with_shots(state, self._wires, shots, rng=self._random)
             for shots in self._tape.shots
         )
-        return by_shots if self._tape.shots.has_partitioned_shots else by_shots[0]
