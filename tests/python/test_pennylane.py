@@ -18,13 +18,14 @@ from pennylane.exceptions import DeviceError, WireError
 from pennylane_support import RANDOM, assert_agree, assert_same, on_both, prepare
 
 from qdp.pennylane import _execution
-from qdp.pennylane._circuit import encoder_for
+from qdp.pennylane._circuit import plan_for
 
 HERMITIAN = (lambda m: m + m.conj().T)(RANDOM.random((4, 4)) + 1j * RANDOM.random((4, 4)))
 SUM = 0.5 * qml.X(0) @ qml.Z(2) - qml.Y(3) + 0.2 * qml.I(1)
 MEASUREMENTS = {
     "words": lambda: [qml.expval(qml.Z(0)), qml.expval(qml.X(3) @ qml.Y(1)), qml.expval(qml.Z(0))],
     "sums": lambda: (qml.expval(SUM), qml.expval(qml.H(2)), qml.expval(0 * qml.Z(1))),
+    "not hermitian": lambda: qml.expval(qml.X(0) @ qml.Y(0)),
     "variances": lambda: (qml.var(-2 * qml.Y(1) @ qml.Z(0)), qml.var(SUM)),
     "probabilities": lambda: (qml.probs([3, 0]), qml.probs(), qml.probs(op=qml.X(1) @ qml.Y(0))),
     "matrices": lambda: (
@@ -143,10 +144,10 @@ def test_a_shared_call_has_a_bounded_size(calls, monkeypatch):
 def test_new_values_need_no_new_plan():
     dev = qml.device("qdp.qubit")
     dev.execute(tape_for(np.ones(3)))
-    made = encoder_for.cache_info().misses
+    made = plan_for.cache_info().misses
     for twin in (dev, copy.deepcopy(dev), pickle.loads(pickle.dumps(dev))):
         twin.execute(tape_for(np.zeros(5), (0, 0)))
-    assert encoder_for.cache_info().misses == made
+    assert plan_for.cache_info().misses == made
 
 
 def test_single_precision_is_an_option():
@@ -194,6 +195,44 @@ def test_measurements_share_their_shots_and_follow_the_seed(device):
     assert not np.array_equal(node()[0], signs) and not np.array_equal(sampler(6)()[0], signs)
 
 
+def test_shots_of_constants_and_of_whole_sums():
+    def node(*measure):
+        def circuit():
+            qml.X(0)
+            return tuple(each() for each in measure)
+
+        return qml.QNode(circuit, qml.device("qdp.qubit", seed=1), shots=[3, 4])
+
+    constant, both = lambda: qml.expval(2 * qml.X(0) @ qml.X(0)), qml.Z(0) + 3 * qml.Z(1)
+    assert node(constant)() == ((2,), (2,))
+    mixed = node(
+        lambda: qml.counts(both), constant, lambda: qml.var(both), lambda: qml.expval(both)
+    )
+    assert mixed() == (({2: 3}, 2, 0, 2), ({2: 4}, 2, 0, 2))
+
+
+def test_a_wire_that_is_measured_and_used_again_needs_no_spare_one(jax):
+    @qml.qnode(qml.device("qdp.qubit", 2, seed=jax.random.key(0)), shots=100)
+    def circuit():
+        qml.H(0)
+        qml.cond(qml.measure(0, reset=True), qml.X)(1)
+        return qml.counts()
+
+    assert circuit().keys() == {"00", "01"}
+
+
+@pytest.mark.filterwarnings("ignore:Snapshots are not supported")
+def test_an_exact_snapshot_beside_shots():
+    @qml.qnode(qml.device("qdp.qubit", 1), shots=5)
+    def circuit():
+        qml.Snapshot()
+        qml.X(0)
+        return qml.counts()
+
+    found = qml.snapshots(circuit)()
+    assert found[0].tolist() == [1, 0] and found["execution_results"] == {"1": 5}
+
+
 def test_classical_shadows():
     @qml.qnode(qml.device("qdp.qubit", ["b", "a"], seed=1), shots=3000)
     def circuit(x):
@@ -214,7 +253,7 @@ def test_classical_shadows():
         (lambda: qml.QubitUnitary(np.ones((2, 2)), 0), DeviceError, r"wires \[0\] is not unitary"),
         (lambda: qml.ctrl(qml.exp(qml.X(0), 0.3), 1), DeviceError, "is not unitary"),
         (lambda: qml.RX(0.1j, 0), DeviceError, "an angle is complex"),
-        (lambda: qml.RX(np.array([0, np.nan]), 0), qdp.DataError, "row 2 holds a NaN"),
+        (lambda: qml.RX(np.array([0, np.nan]), 0), qdp.DataError, r"RX on wires \[0\] holds a NaN"),
         (lambda: qml.QubitUnitary(np.eye(512), range(9)), DeviceError, "at most 8 wires"),
         (lambda: qml.StatePrep([1], range(21), pad_with=0), DeviceError, "at most 20"),
         (lambda: qml.Displacement(1, 0, 0), DeviceError, "no decomposition or matrix"),

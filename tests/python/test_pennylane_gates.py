@@ -111,6 +111,8 @@ def test_bits_may_be_set_after_other_gates():
         qml.BasisEmbedding([1, 0, 1], WIRES)
         qml.Barrier(WIRES)
         qml.MultiControlledX([3, *WIRES], control_values=[0, 1, 1])
+        qml.ctrl(qml.Z(3), WIRES, control_values=[1, 0, 0])
+        qml.GroverOperator(range(4))
         return qml.state()
 
     assert_agree(circuit)

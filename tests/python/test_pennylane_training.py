@@ -102,9 +102,22 @@ def test_a_sparse_hamiltonian_has_a_gradient():
 def test_a_second_derivative_needs_max_diff():
     ours, theirs = on_both(lambda x: small(x, LAYERS))
     x = pnp.array(X[0])
-    with pytest.raises(DeviceError, match="no second ones: give the QNode max_diff=2"):
+    with pytest.raises(
+        DeviceError, match="no second ones; in PennyLane, give the QNode max_diff=2"
+    ):
         qml.jacobian(qml.grad(ours))(x)
     assert_same(*(qml.jacobian(qml.grad(node.update(max_diff=2)))(x) for node in (ours, theirs)))
+
+
+def test_second_derivatives_by_a_batch(torch):
+    def turn(angles):
+        qml.RY(angles, 0)
+        return qml.expval(qml.Z(0))
+
+    x = torch.tensor(X[0], requires_grad=True)
+    node = qml.QNode(turn, qml.device("qdp.qubit"), max_diff=2)
+    (slopes,) = torch.autograd.grad(node(x).sum(), x, create_graph=True)
+    assert_same(torch.autograd.grad(slopes.sum(), x)[0], -np.cos(X[0]))
 
 
 def test_the_devices_own_methods_take_numpy_tapes():

@@ -14,6 +14,7 @@ from qiskit.circuit import ParameterVector
 from qiskit.circuit.library import ZZFeatureMap, z_feature_map, zz_feature_map
 from qiskit_machine_learning import QiskitMachineLearningError
 from qiskit_machine_learning.algorithms import QSVC, QSVR, PegasosQSVC
+from qiskit_machine_learning.circuit.library import raw_feature_vector
 from qiskit_machine_learning.datasets import ad_hoc_data
 from qiskit_machine_learning.kernels import (
     FidelityStatevectorKernel,
@@ -147,6 +148,15 @@ def test_it_follows_changes_to_the_circuit():
     assert np.allclose(
         Kernel(ZZFeatureMap(2)).evaluate(wider), Kernel(zz_feature_map(3)).evaluate(wider)
     )
+
+
+def test_raw_feature_vector_is_a_feature_map_that_may_change():
+    circuit, x = raw_feature_vector(4), rows(3, 4, dtype="float64")
+    kernel = Kernel(circuit)
+    for _ in range(2):
+        expected = FidelityStatevectorKernel(feature_map=circuit).evaluate(x)
+        assert np.allclose(kernel.evaluate(x), expected) and kernel.encoder is kernel.encoder
+        circuit.ry(circuit.parameters[0], 0)
 
 
 def test_data_of_the_wrong_shape_is_named():

@@ -86,7 +86,7 @@ def test_a_search_in_other_processes_varies_the_bandwidth_the_options_and_the_wi
 def test_an_encoder_or_a_dict_is_the_encoding_and_is_left_as_it_was():
     source = "return function(c, x) c:ry(0, x[1]):cx(0, 1):rx(1, x[#x]) end"
     encoder = qdp.Encoder.from_lua(source, qubits=2, bandwidth=0.5)
-    expected = qdp.Encoder.from_lua(source, qubits=2, bandwidth=0.1).gram(X)
+    expected = qdp.Encoder.from_lua(source, qubits=2, bandwidth=0.1, dtype="complex128").gram(X)
     assert np.array_equal(clone(Kernel(encoder, 0.2))(X), expected)
     open_width = qdp.Encoder("angle")
     for width in (2, 3):
@@ -97,11 +97,27 @@ def test_an_encoder_or_a_dict_is_the_encoding_and_is_left_as_it_was():
 
 def test_the_options_of_gram_are_parameters():
     encoder = qdp.Encoder("qiskit.zz", dtype="complex128")
-    options = {"kernel": "projected", "gamma": 0.3, "shots": 50, "seed": 1}
+    options = {"kernel": "projected", "gamma": 0.3}
     kernel = Kernel("qiskit.zz", **options)
     assert np.array_equal(kernel(X[:5], X), encoder.gram(X[:5], X, **options))
     assert np.array_equal(kernel.diag(X), kernel(X, X).diagonal())
-    assert repr(kernel) == "Kernel('qiskit.zz', kernel='projected', gamma=0.3, shots=50, seed=1)"
+    assert repr(kernel) == "Kernel('qiskit.zz', kernel='projected', gamma=0.3)"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **noise: Features("angle", **noise).fit(X).transform,
+        lambda **noise: lambda x: Kernel("angle", 0.3, **noise)(x, X),
+    ],
+    ids=["features", "kernel"],
+)
+def test_seeded_noise_repeats_for_the_same_rows_alone(make):
+    exact, noisy = make(), make(shots=100, seed=1)
+    first, second = (noisy(x) - exact(x) for x in (X, X + 0.01))
+    assert abs(np.corrcoef(first.ravel(), second.ravel())[0, 1]) < 0.15 and first.std() > 0.02
+    assert np.array_equal(noisy(X), noisy(X))
+    assert not np.array_equal(noisy(X), make(shots=100, seed=2)(X))
 
 
 def test_the_columns_of_frames_are_matched_by_name():
@@ -134,7 +150,11 @@ def test_a_mistake_is_named(call, error, message):
 
 
 @estimator_checks.parametrize_with_checks(
-    [Features("angle"), Features("qiskit.zz", ["Z0", "X0 Y1"], bandwidth=0.3)]
+    [
+        Features("angle"),
+        Features("angle", shots=10, seed=1),
+        Features("qiskit.zz", ["Z0", "X0 Y1"], bandwidth=0.3),
+    ]
 )
 def test_features_pass_the_estimator_checks(estimator, check):
     check(estimator)

@@ -153,6 +153,10 @@ class Encoder:
     def __reduce__(self) -> tuple[Callable[..., Encoder], tuple[object, ...]]:
         return self._build, (self.spec, self._source, self._named_device)
 
+    def __sklearn_clone__(self) -> Encoder:
+        """An estimator's clone shares it, where a copy would record the circuit again."""
+        return self
+
     @property
     def device(self) -> Device:
         if self._device is None:

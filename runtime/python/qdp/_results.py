@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from qdp._core import Request, Shape
     from qdp._encoder import Encoder
 
-SECOND_DERIVATIVE = "qdp has exact first derivatives, but no second ones"
+SECOND_DERIVATIVE = (
+    "qdp has exact first derivatives, but no second ones; in PennyLane, give the QNode max_diff=2"
+)
 _MOST_INDEX_BITS = 56
 
 

@@ -6,6 +6,7 @@ Qiskit and PennyLane round a matrix that is near a simpler gate to that gate, wh
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -17,15 +18,21 @@ from scipy.linalg import cossin, hadamard, schur
 MOST_QUBITS = 8  # 97,921 rotations; one more qubit would pass the limit on gates
 
 
-def words_for(qubits: int) -> list[str]:
+@functools.cache
+def words_for(qubits: int) -> tuple[str, ...]:
     """The rotations' words, in order. A word's first letter is that of an index's highest bit."""
-    return [*_words(qubits), "I" * qubits]
+    return *_words(qubits), "I" * qubits
 
 
 def angles_for(matrix: NDArray[Any]) -> NDArray[np.float64]:
     """An angle for each of those words. The last one, of the identity, is the global phase."""
+    return _angles_of_bytes(np.asarray(matrix, np.complex128).tobytes(), len(matrix))
+
+
+@functools.lru_cache(maxsize=64)  # a QNode brings the same matrices for each call
+def _angles_of_bytes(entries: bytes, size: int) -> NDArray[np.float64]:
     phases: list[float] = []
-    angles = list(_angles(np.asarray(matrix, np.complex128), phases))
+    angles = list(_angles(np.frombuffer(entries, np.complex128).reshape(size, size), phases))
     return np.concatenate([*angles, [-2 * np.angle(np.exp(1j * np.array(phases)).prod())]])
 
 

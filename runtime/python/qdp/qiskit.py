@@ -13,7 +13,7 @@ from qdp._device import DeviceLike
 from qdp._encoder import Encoder
 
 with extra("qiskit"):
-    from qiskit import QuantumCircuit
+    from qiskit import QiskitError, QuantumCircuit
     from qiskit_machine_learning.kernels import TrainableKernel
     from qiskit_machine_learning.utils import algorithm_globals
 
@@ -105,7 +105,14 @@ def _rows(name: str, data: ArrayLike) -> NDArray[Any]:
 
 def _same_gates(a: QuantumCircuit, b: QuantumCircuit) -> bool:
     """Much quicker than `a == b`, which builds a graph of each."""
-    return bool(a.num_qubits == b.num_qubits and a.data == b.data)
+    try:
+        return bool(a.num_qubits == b.num_qubits and a.data == b.data)
+    except QiskitError:  # it compares definitions, and raw_feature_vector has none while unbound
+        return list(map(_outline, a.data)) == list(map(_outline, b.data))
+
+
+def _outline(instruction: Any) -> tuple[object, ...]:
+    return instruction.name, instruction.qubits, list(map(str, instruction.params))
 
 
 def _is_resizable(circuit: QuantumCircuit) -> bool:

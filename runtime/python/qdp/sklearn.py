@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
@@ -49,24 +50,20 @@ class _Encoding:
         return self
 
     def _encoder(self, width: int, factor: float = 1, **overrides: Any) -> Encoder:
-        given, source, device = self.encoding, None, None
-        if isinstance(given, Encoder):
-            source, device, given = given._source, given._named_device, given.spec
-        elif isinstance(given, str):
-            given = {"encoding": given}
-        elif not isinstance(given, Mapping):
+        if not isinstance(self.encoding, Encoder | str | Mapping):
             raise TypeError(
-                f"`encoding` is a name, a dict or an Encoder, not {brief(given)}; "
+                f"`encoding` is a name, a dict or an Encoder, not {brief(self.encoding)}; "
                 "for a Qiskit circuit pass qdp.Encoder.from_qiskit(circuit)"
             )
         if not isinstance(self.options, Mapping | None):
             raise TypeError(f"`options` must be a dict or None, not {brief(self.options)}")
-        spec = {"dtype": "complex128", **given, **(self.options or {}), **overrides}
-        device = spec.pop("device", device)
-        if (scale := self._checked_bandwidth() * factor) != 1:
-            spec["bandwidth"] = spec.get("bandwidth", 1) * scale
-        spec["dtype"] = dtype_name(spec["dtype"])
-        return _shared_encoder(to_json(spec), source, self.device or device, width)
+        given = self.encoding
+        base = given if isinstance(given, Encoder) else None
+        own = {"encoding": given} if isinstance(given, str) else {} if base else given
+        spec = {"dtype": "complex128", **own, **(self.options or {}), **overrides}  # type: ignore[dict-item]
+        spec["dtype"], device = dtype_name(spec["dtype"]), spec.pop("device", None)
+        scale = self._checked_bandwidth() * factor
+        return _shared_encoder(base, to_json(spec), scale, self.device or device, width)
 
     def _checked_bandwidth(self) -> float:
         if isinstance(self.bandwidth, str | bool) or np.ndim(self.bandwidth) != 0:
@@ -75,16 +72,30 @@ class _Encoding:
 
 
 @functools.lru_cache(maxsize=32)
-def _shared_encoder(spec: str, source: str | None, device: DeviceLike, width: int) -> Encoder:
+def _shared_encoder(
+    base: Encoder | None, changes: str, scale: float, device: DeviceLike, width: int
+) -> Encoder:
     """Clones share it. Each width has its own, since an encoder's first data fixes its qubits."""
-    return Encoder._build(json.loads(spec), source, device)
+    spec = {**(base.spec if base else {}), **json.loads(changes)}
+    if scale != 1:
+        spec["bandwidth"] = spec.get("bandwidth", 1) * scale
+    if base is None:
+        return Encoder._build(spec, None, device)
+    return Encoder._build(spec, base._source, device or base._named_device)
+
+
+def _number_for(*parts: Data) -> int:
+    """qdp draws shot noise by a row's place, so with a seed each call would repeat the same noise.
+    A number that is made of the values gives other rows other noise."""
+    values = b"".join(np.asarray(part, np.complex128).tobytes() for part in parts)
+    return int.from_bytes(hashlib.blake2b(values, digest_size=6).digest(), "little")
 
 
 class Kernel(_Encoding, kernels.Kernel):  # type: ignore[misc]
     """`Encoder.gram` as a kernel for any estimator that takes one. Its matrices are float64.
 
     `encoding` is a name, a dict of an Encoder's arguments, or an Encoder, and `options` holds more
-    such arguments. States are complex128 unless one of these gives a dtype. `bandwidth` multiplies
+    such arguments. States are complex128 unless a dict gives a dtype. `bandwidth` multiplies
     every feature, on top of the encoding's own. A Gaussian process fits it if `bandwidth_bounds`
     is a pair of numbers. The other parameters are those of `Encoder.gram`.
     """
@@ -116,21 +127,20 @@ class Kernel(_Encoding, kernels.Kernel):  # type: ignore[misc]
         if eval_gradient and Y is not None:
             raise ValueError("`eval_gradient` gives the gradient of X with itself, so Y is None")
         x, y = _table(X), None if Y is None or Y is X else _table(Y)
-        matrix = self._encoder(x.shape[1]).gram(
-            x,
-            y,
-            kernel=self.kernel,
-            gamma=self.gamma,
-            tolerance=self.tolerance,
-            shots=self.shots,
-            seed=self.seed,
-        )
-        matrix = np.asarray(matrix, dtype=np.float64)
+        matrix = self._matrix(x, y)
         if not eval_gradient:
             return matrix
         if self.hyperparameter_bandwidth.fixed:
             return matrix, np.empty((*matrix.shape, 0))
         return matrix, self._slope(x)[:, :, None]
+
+    def _matrix(self, x: Data, y: Data) -> NDArray[np.float64]:
+        seed = self.seed
+        if self.shots is not None and seed is not None:
+            seed = _number_for(seed, x, () if y is None else y)
+        options = {"gamma": self.gamma, "tolerance": self.tolerance, "shots": self.shots}
+        matrix = self._encoder(x.shape[1]).gram(x, y, kernel=self.kernel, seed=seed, **options)
+        return np.asarray(matrix, dtype=np.float64)
 
     def _slope(self, x: Data) -> NDArray[np.float64]:
         """A pullback gives only sums over the entries, so this is a central difference."""
@@ -201,10 +211,12 @@ class Features(_Encoding, TransformerMixin, BaseEstimator):  # type: ignore[misc
         return self._measure(self.encoder_, validate_data(self, X, reset=False))
 
     def _measure(self, encoder: Encoder, x: NDArray[Any]) -> NDArray[Any]:
+        noise: dict[str, Any] = {"shots": self.shots, "seed": self.seed}
+        if None not in noise.values():
+            noise["indices"] = list(map(_number_for, x))
         if self.words is not None:
-            values = encoder.expectation(x, self.words, shots=self.shots, seed=self.seed)
-            return np.asarray(values, np.float64)
-        vectors = np.asarray(encoder.bloch(x, shots=self.shots, seed=self.seed), np.float64)
+            return np.asarray(encoder.expectation(x, self.words, **noise), np.float64)
+        vectors = np.asarray(encoder.bloch(x, **noise), np.float64)
         return vectors.reshape(len(x), 3 * vectors.shape[1])
 
     def get_feature_names_out(self, input_features: Data = None) -> NDArray[np.object_]:
@@ -228,5 +240,5 @@ class Features(_Encoding, TransformerMixin, BaseEstimator):  # type: ignore[misc
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.non_deterministic = self.shots is not None
+        tags.non_deterministic = self.shots is not None and self.seed is None
         return tags

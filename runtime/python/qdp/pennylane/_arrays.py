@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import autograd.numpy
 import numpy as np
 import pennylane as qml
-from pennylane.exceptions import DeviceError
 
 Array: TypeAlias = Any
 
@@ -51,11 +50,9 @@ def values_of(array: Array) -> Array | None:
     return np.asarray(qml.math.unwrap([array])[0])
 
 
-def real_angles(angles: Array | None) -> Array | None:
-    """PennyLane's decompositions give some real angles a complex dtype."""
-    if not is_complex(angles):
-        return angles
-    values = values_of(angles)
-    if values is not None and not np.allclose(values.imag, 0):
-        raise DeviceError("an angle is complex, so its gate is not unitary, and is not supported")
-    return qml.math.real(angles)
+def real_if_close(array: Array) -> Array:
+    """PennyLane's arithmetic gives some real numbers a complex dtype."""
+    if not is_complex(array):
+        return array
+    values = values_of(array)
+    return qml.math.real(array) if values is None or np.allclose(values.imag, 0) else array

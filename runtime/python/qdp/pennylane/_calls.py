@@ -32,6 +32,8 @@ def results_of(encoder: Encoder, request: Request, inputs: Inputs, rows: int, se
     x, weights = joined([inputs.start, inputs.features], 1), inputs.weights
     x = np.zeros((rows, 1)) if x is None else x
     if request.method == "sample":
+        if any(qml.math.requires_grad(each) for each in (x, weights) if each is not None):
+            raise DeviceError('a circuit with shots needs diff_method="parameter-shift" or None')
         return encoder.sample(qml.math.toarray(x), *request.arguments, weights=weights, seed=seed)
     if isbox(x) or isbox(weights):
         call = getattr(encoder, request.method)
@@ -66,7 +68,7 @@ def _vjp(
 ) -> Callable[[Array], list[Array]]:
     def vjp(cotangent: Array) -> list[Array]:
         if any(map(isbox, (cotangent, *arguments))):
-            raise DeviceError(f"{SECOND_DERIVATIVE}: give the QNode max_diff=2")
+            raise DeviceError(SECOND_DERIVATIVE)
         # autograd's gradient of a complex value is the conjugate of qdp's.
         cotangent = np.conj(np.asarray(cotangent, dtype=result.dtype))
         found = arguments[3](cotangent, x=0 in wanted, weights=1 in wanted)

@@ -6,19 +6,21 @@ share a call, their weights differ from row to row, and so are features too.
 
 from __future__ import annotations
 
-import functools
 import math
+import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pennylane as qml
+from cachetools import LRUCache, cached
+from pennylane.exceptions import DeviceError
 
 from qdp._amplitudes import with_amplitudes_first
 from qdp._device import Device
 from qdp._encoder import Encoder
-from qdp.pennylane._arrays import Array, is_plain, joined, real_angles, stacked
-from qdp.pennylane._gates import AMPLITUDES, AXES, Step, gates_of, step_of
+from qdp.pennylane._arrays import Array, is_complex, is_plain, joined, real_if_close, stacked
+from qdp.pennylane._gates import AMPLITUDES, AXES, NAME, Step, gates_of, step_of
 
 # A call's values come in these blocks, so that each takes few operations to put together: the
 # loaded amplitudes, and then for features and for weights the values that no framework follows,
@@ -97,7 +99,10 @@ def _side_by_side(blocks: list[list[Array]], rows: tuple[int, ...]) -> Array | N
     plain, scalars, arrays = blocks
     parts = [np.concatenate([flat(np.asarray(value)) for value in plain], -1)] if plain else []
     parts += [stacked(scalars)] if scalars else []
-    return real_angles(joined([*parts, *map(flat, arrays)], -1))
+    angles = real_if_close(joined([*parts, *map(flat, arrays)], -1))
+    if is_complex(angles):
+        raise DeviceError(f"an angle is complex, so its gate is not unitary or supported on {NAME}")
+    return angles
 
 
 def inputs_of(circuits: Sequence[Circuit]) -> Inputs:
@@ -112,8 +117,17 @@ def inputs_of(circuits: Sequence[Circuit]) -> Inputs:
     return Inputs(joined(starts, 0), joined([joined(features, 0), by_row], 1), None)
 
 
-@functools.lru_cache(maxsize=64)
-def encoder_for(structure: Structure, shared: bool, dtype: str, device: Device) -> Encoder:
+class Plan(NamedTuple):
+    encoder: Encoder
+    gates: int
+
+
+# A plan takes up to 5 KiB for each gate. This is room for the largest one, or for 500 small ones.
+_PLANS: LRUCache[Any, Plan] = LRUCache(210_000, lambda plan: plan.gates + 400)
+
+
+@cached(_PLANS, lock=threading.Lock(), info=True)
+def plan_for(structure: Structure, shared: bool, dtype: str, device: Device) -> Plan:
     """With `shared`, it is for a call that several circuits share, and so has no weights."""
     sizes = [0] * (WEIGHT_ARRAYS + 1)
     for block, shape in (parameter for each in structure.parameters for parameter in each):
@@ -130,7 +144,7 @@ def encoder_for(structure: Structure, shared: bool, dtype: str, device: Device) 
             numbers.append(following[block] + np.arange(math.prod(shape)).reshape(shape))
             following[block] += math.prod(shape)
         gates += gates_of(step, numbers, angles)
-    return Encoder(
+    encoder = Encoder(
         qubits=structure.qubits,
         gates=with_amplitudes_first(gates, structure.qubits, "big"),
         width=max(1, width),
@@ -139,3 +153,4 @@ def encoder_for(structure: Structure, shared: bool, dtype: str, device: Device) 
         dtype=dtype,
         device=device,
     )
+    return Plan(encoder, len(gates))

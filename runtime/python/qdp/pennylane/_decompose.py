@@ -19,7 +19,7 @@ from pennylane.exceptions import DeviceError
 
 from qdp import _unitary
 from qdp.pennylane._arrays import Array, dot
-from qdp.pennylane._gates import NAME
+from qdp.pennylane._gates import NAME, PauliRotations
 
 _CONTROLLED = qml.ops.Controlled, qml.ops.ControlledOp, qml.ControlledQubitUnitary
 _AXIS_OF = {qml.RX: "X", qml.RY: "Y", qml.RZ: "Z"}
@@ -35,6 +35,9 @@ def decomposition_of(op: Any) -> Sequence[Any]:
         )
     if type(op) in _CONTROLLED and op.base.data and not isinstance(op.base, qml.GlobalPhase):
         return _controlled(op)
+    if type(op) in _CONTROLLED and type(op.base) is qml.PauliZ:
+        turn, flip = qml.Hadamard(op.base.wires), qml.X(op.base.wires)
+        return [turn, qml.ctrl(flip, op.control_wires, op.control_values), turn]
     if isinstance(op, qml.ops.Evolution) and len(op.base.pauli_rep or ()) == 1:
         return [_evolution(op)]
     try:
@@ -87,7 +90,7 @@ def _from_matrix(op: Any) -> list[Any]:
     words, fixed = _unitary.words_for(count), qml.math.detach(matrix)
     if qml.math.get_interface(fixed) == "jax":  # its values may not be known yet
         jax = sys.modules["jax"]
-        shape = jax.ShapeDtypeStruct((len(words), *fixed.shape[:-2]), fixed.real.dtype)
+        shape = jax.ShapeDtypeStruct((*fixed.shape[:-2], len(words)), fixed.real.dtype)
         angles = jax.pure_callback(
             lambda values: _angles(what, values).astype(shape.dtype),
             shape,
@@ -96,7 +99,7 @@ def _from_matrix(op: Any) -> list[Any]:
         )
     else:
         angles = _angles(what, qml.math.toarray(1 * fixed))
-    rotations = [qml.PauliRot(a, word, op.wires) for word, a in zip(words, angles, strict=True)]
+    rotations = [PauliRotations(angles, op.wires, words)]
     if not qml.math.requires_grad(matrix) or isinstance(matrix, np.ndarray):
         return rotations
     if count > _MOST_TRAINED_WIRES:
@@ -104,20 +107,20 @@ def _from_matrix(op: Any) -> list[Any]:
             f"a gradient by the matrix of {what} is not supported on {NAME}, which has one for at "
             f"most {_MOST_TRAINED_WIRES} wires"
         )
-    return [*_tangents(matrix, fixed, op.wires), *rotations]
+    return [_tangents(matrix, fixed, op.wires), *rotations]
 
 
 def _angles(what: str, matrices: Array) -> NDArray[np.float64]:
-    """The angles for one matrix, or with a second axis those for a batch of them."""
+    """The angles for one matrix, or for each of a batch."""
     matrices = np.asarray(matrices)
     size = matrices.shape[-1]
     if not np.allclose(matrices @ matrices.conj().swapaxes(-1, -2), np.eye(size), atol=1e-5):
         raise DeviceError(f"{what} is not unitary, and so is not supported on {NAME}")
     angles = np.array([_unitary.angles_for(each) for each in matrices.reshape(-1, size, size)])
-    return angles.T if matrices.ndim == 3 else angles[0]
+    return angles if matrices.ndim == 3 else angles[0]
 
 
-def _tangents(matrix: Array, fixed: Array, wires: Any) -> list[Any]:
+def _tangents(matrix: Array, fixed: Array, wires: Any) -> PauliRotations:
     """Rotations by 0, whose angles carry the matrix's gradient.
 
     To first order, a unitary U near V is V times a rotation about each word P, by the angle
@@ -129,4 +132,4 @@ def _tangents(matrix: Array, fixed: Array, wires: Any) -> list[Any]:
     transposed = dot(qml.math.conj(columns)[..., None, :, :], changes[..., None, :])
     traces = dot(transposed.reshape((*matrix.shape[:-2], 1, -1)), paulis.reshape(len(words), -1))
     angles = -2 / paulis.shape[-1] * qml.math.imag(traces)
-    return [qml.PauliRot(angles[..., k], word, wires) for k, word in enumerate(words)]
+    return PauliRotations(angles, wires, tuple(words))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,16 +12,18 @@ import pennylane as qml
 from pennylane.devices import ExecutionConfig, preprocess
 from pennylane.devices.modifiers import simulator_tracking, single_tape_support
 from pennylane.exceptions import DeviceError
-from pennylane.measurements import ClassicalShadowMP, SampleMeasurement, ShadowExpvalMP
+from pennylane.measurements import SampleMeasurement
 
 from qdp._common import brief, dtype_name
 from qdp._device import DeviceLike
 from qdp._device import device as as_device
 from qdp.pennylane import _transforms as transforms
 from qdp.pennylane._arrays import is_plain
+from qdp.pennylane._bases import split_by_basis
 from qdp.pennylane._derivatives import jacobian_of, pullback_of
 from qdp.pennylane._execution import Settings, run
 from qdp.pennylane._gates import NAME
+from qdp.pennylane._readout import is_shadow
 
 # All of these mean qdp's own vector-Jacobian products, which use the adjoint method.
 _OWN_METHODS = "best", "adjoint", "backprop", "device"
@@ -49,8 +52,11 @@ class QubitDevice(qml.devices.Device):  # type: ignore[misc]
         if self._dtype not in (None, "complex64", "complex128"):
             raise ValueError(f"`dtype` must be 'complex64' or 'complex128', not {brief(dtype)}")
         self._device = None if device is None else as_device(device)
-        is_global = isinstance(seed, str) and seed == "global"
-        self._random = np.random.default_rng(np.random.randint(2**31) if is_global else seed)
+        if isinstance(seed, str) and seed == "global":
+            seed = np.random.randint(2**31)
+        elif qml.math.get_interface(seed) == "jax":
+            seed = np.asarray(sys.modules["jax"].random.key_data(seed))
+        self._random = np.random.default_rng(seed)
 
     @property
     def name(self) -> str:
@@ -82,7 +88,7 @@ class QubitDevice(qml.devices.Device):  # type: ignore[misc]
         first_order = config.derivative_order == 1
         return dataclasses.replace(
             config,
-            gradient_method="backprop" if first_order else qml.gradients.param_shift,
+            gradient_method="backprop" if first_order else transforms.parameter_shift,
             use_device_gradient=first_order,
             use_device_jacobian_product=first_order,
             grad_on_execution=False,
@@ -90,15 +96,13 @@ class QubitDevice(qml.devices.Device):  # type: ignore[misc]
 
     def preprocess_transforms(self, execution_config: ExecutionConfig | None = None) -> Any:
         program = qml.CompilePipeline()
-        if execution_config is not None and execution_config.gradient_method == "backprop":
-            program.add_transform(preprocess.no_sampling, name=f"the gradients of {self.name}")
-        program.add_transform(qml.defer_measurements, allow_postselect=False)
+        program.add_transform(preprocess.device_resolve_dynamic_wires, self.wires, False)
         if self.wires is None:
             program.add_transform(transforms.name_measured_wires)
+        program.add_transform(preprocess.validate_device_wires, self.wires, name=self.name)
+        program.add_transform(qml.defer_measurements, allow_postselect=False)
         program.add_transform(transforms.decompose)
         program.add_transform(transforms.split_batch_if_needed)
-        program.add_transform(preprocess.device_resolve_dynamic_wires, self.wires, False)
-        program.add_transform(preprocess.validate_device_wires, self.wires, name=self.name)
         program.add_transform(
             preprocess.validate_measurements, sample_measurements=_is_sampled, name=self.name
         )
@@ -108,7 +112,7 @@ class QubitDevice(qml.devices.Device):  # type: ignore[misc]
         self, circuits: Sequence[Any], execution_config: ExecutionConfig | None = None
     ) -> tuple[Any, ...]:
         with qml.QueuingManager.stop_recording():
-            tapes, combine = transforms.split_by_basis(tuple(circuits))
+            tapes, combine = split_by_basis(tuple(circuits))
             results = tuple(combine(self._run(tapes)))
         if execution_config is None or execution_config.gradient_method != "backprop":
             return results
@@ -135,13 +139,12 @@ class QubitDevice(qml.devices.Device):  # type: ignore[misc]
 
     def _run_raw(self, tapes: Sequence[Any]) -> tuple[Any, ...]:
         """Preprocesses the tapes first, and lets autograd follow that too."""
-        config = ExecutionConfig(gradient_method="backprop")
-        ready, combine = self.preprocess_transforms(config)(tuple(tapes))
+        ready, combine = self.preprocess_transforms()(tuple(tapes))
         return tuple(combine(self._run(ready)))
 
 
 def _is_sampled(mp: Any) -> bool:
-    return isinstance(mp, SampleMeasurement | ClassicalShadowMP | ShadowExpvalMP)
+    return isinstance(mp, SampleMeasurement) or is_shadow(mp)
 
 
 def _in_interface(result: Any, like: str) -> Any:

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pennylane as qml
 
+from qdp._core import DataError
 from qdp._device import Device
+from qdp.pennylane._arrays import values_of
 from qdp.pennylane._calls import results_of
-from qdp.pennylane._circuit import Circuit, encoder_for, inputs_of
+from qdp.pennylane._circuit import Circuit, inputs_of, plan_for
 from qdp.pennylane._readout import ExactReadout, SampledReadout, ShadowReadout, has_shadows
 from qdp.pennylane._transforms import decomposed, start_fills_row
 
@@ -32,14 +34,8 @@ class Job:
 
     def __init__(self, tape: Any, settings: Settings) -> None:
         tape = decomposed(tape)
-        # Wires that the tape does not use are left out of the state.
-        used = tape.wires.toset()
-        wires = (
-            [w for w in settings.wires if w in used] if settings.wires else _in_order(tape.wires)
-        )
-        qubit_of = {wire: qubit for qubit, wire in enumerate(wires)}
-        if len(qubit_of) < len(used):
-            qml.devices.preprocess.validate_device_wires(tape, settings.wires)
+        self.tape = tape
+        qubit_of = {wire: qubit for qubit, wire in enumerate(_in_order(tape, settings.wires))}
         self.circuit = Circuit(tape, qubit_of)
         self.readout: ExactReadout | SampledReadout | ShadowReadout
         if not tape.shots:
@@ -52,15 +48,32 @@ class Job:
         self.result: Any = None
 
 
-def _in_order(wires: Any) -> list[Any]:
-    return sorted(wires) if all(isinstance(wire, int) for wire in wires) else list(wires)
+def _in_order(tape: Any, device_wires: Any) -> list[Any]:
+    """The wires that the tape uses. Deferred measurements may add some that the device lacks."""
+    used = tape.wires.toset()
+    if device_wires is None:
+        return sorted(used) if all(isinstance(wire, int) for wire in used) else list(tape.wires)
+    return [wire for wire in dict.fromkeys([*device_wires, *tape.wires]) if wire in used]
 
 
 def run(tapes: Sequence[Any], settings: Settings) -> tuple[Any, ...]:
     jobs = [Job(tape, settings) for tape in tapes]
     for group in _groups(jobs):
-        _run_together(group, settings)
+        try:
+            _run_together(group, settings)
+        except ValueError:
+            _name_values_that_are_not_finite(group)
+            raise
     return tuple(job.result for job in jobs)
+
+
+def _name_values_that_are_not_finite(jobs: list[Job]) -> None:
+    """qdp's own error counts rows and weights, which a tape does not show."""
+    for op in (op for job in jobs for op in job.tape.operations):
+        for values in map(values_of, op.data):
+            if values is not None and values.dtype != object and not np.isfinite(values).all():
+                where = f"{op.name} on wires {op.wires.tolist()}"
+                raise DataError(f"a parameter of {where} holds a NaN or an infinity")
 
 
 def _groups(jobs: list[Job]) -> Iterator[list[Job]]:
@@ -82,7 +95,7 @@ def _run_together(jobs: list[Job], settings: Settings) -> None:
     circuits = [job.circuit for job in jobs]
     inputs, rows = inputs_of(circuits), sum(circuit.rows for circuit in circuits)
     dtype = settings.dtype or _widest_dtype(inputs)
-    encoder = encoder_for(circuits[0].structure, len(jobs) > 1, dtype, settings.device)
+    encoder = plan_for(circuits[0].structure, len(jobs) > 1, dtype, settings.device).encoder
     seed = int(settings.random.integers(2**53))
     answers = {
         request: results_of(encoder, request, inputs, rows, seed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -45,15 +46,32 @@ _GATES: dict[type, str] = {
     qml.Identity: "identity",
 }
 
+
+class PauliRotations(qml.operation.Operation):  # type: ignore[misc]
+    """A rotation about each of `words`. It is one operation, where a matrix takes thousands."""
+
+    num_params, ndim_params = 1, (1,)
+
+    def __init__(self, angles: Any, wires: Any, words: tuple[str, ...], id: Any = None) -> None:
+        self._hyperparameters = {"words": words}
+        super().__init__(angles, wires=wires, id=id)
+
+    @staticmethod
+    def compute_decomposition(angles: Any, wires: Any, words: tuple[str, ...]) -> list[Any]:
+        return [qml.PauliRot(angles[..., k], word, wires) for k, word in enumerate(words)]
+
+
 # These templates only hand their parameters' entries to the gates above. So each is decomposed
 # once, with the entries' numbers as its values, and not again for each call.
 _TEMPLATES: dict[type, tuple[int, ...]] = {
+    PauliRotations: (1,),
     qml.AngleEmbedding: (1,),
     qml.BasicEntanglerLayers: (2,),
     qml.QAOAEmbedding: (1, 2),
     qml.SimplifiedTwoDesign: (1, 3),
     qml.StronglyEntanglingLayers: (3,),
 }
+_MOST_FLIP_WIRES = 10  # a MultiControlledX on n wires is a diagonal of 2^n terms
 _BITS = qml.BasisState, qml.BasisEmbedding
 AMPLITUDES = qml.StatePrep, qml.AmplitudeEmbedding
 # The axes of each parameter, without that of a batch. A gate's angles have none.
@@ -71,6 +89,8 @@ class Step(NamedTuple):
 def is_native(op: Any) -> bool:
     """A subclass may act in another way than its base, so only the class itself counts."""
     kind = type(op)
+    if kind is qml.MultiControlledX:
+        return len(op.wires) <= _MOST_FLIP_WIRES
     if kind not in _TEMPLATES:
         return kind in _GATES or kind in _BITS
     gates = [value for value in op.hyperparameters.values() if callable(value)]
@@ -81,9 +101,11 @@ def is_native(op: Any) -> bool:
 
 def step_of(op: Any, qubit_of: dict[Any, int]) -> Step:
     kind = type(op)
-    settings = (
-        tuple(op.hyperparameters.items()) if kind in _TEMPLATES or kind is qml.PauliRot else ()
-    )
+    settings: tuple[tuple[str, Any], ...] = ()
+    if kind in _TEMPLATES or kind is qml.PauliRot:
+        settings = tuple(op.hyperparameters.items())
+    elif kind is qml.MultiControlledX:
+        settings = (("control_values", tuple(map(bool, op.control_values))),)
     return Step(kind, tuple([qubit_of[wire] for wire in op.wires.labels]), settings)
 
 
@@ -95,6 +117,8 @@ def gates_of(step: Step, numbers: Sequence[Any], angles: Sequence[object]) -> It
             parts = kind.compute_decomposition(*numbers, wires=qml.wires.Wires(qubits), **settings)
         for part in parts:
             yield from gates_of(step_of(part, {q: q for q in qubits}), part.data, angles)
+    elif kind is qml.MultiControlledX:
+        yield from _controlled_flip(qubits, settings["control_values"])
     elif kind in AMPLITUDES:
         yield {"gate": "amplitudes", "qubits": qubits[::-1], "features": [0, 2 ** len(qubits) - 1]}
     elif kind in _BITS:  # X to the power of each bit, so that other bits need no other plan
@@ -103,6 +127,17 @@ def gates_of(step: Step, numbers: Sequence[Any], angles: Sequence[object]) -> It
             yield {"gate": "global_phase", "angle": ["mul", math.pi / 2, angles[number]]}
     elif kind is not qml.Identity:
         yield _gate(_GATES[kind], qubits, [angles[int(n)] for n in numbers], settings)
+
+
+def _controlled_flip(qubits: list[int], values: Sequence[bool]) -> Iterator[Gate]:
+    """Between Hadamard gates it is a phase of pi times a product of projectors (1 +- Z) / 2."""
+    turn = {"gate": "h", "qubits": qubits[-1:]}
+    yield turn
+    for letters in itertools.product("IZ", repeat=len(qubits)):
+        ones = sum(value for value, p in zip((*values, 1), letters, strict=True) if p == "Z")
+        angle = (-1) ** ones * -2 * math.pi / 2 ** len(qubits)
+        yield {"gate": "pauli_rot", "word": "".join(letters), "qubits": qubits, "angle": angle}
+    yield turn
 
 
 def _gate(name: str, qubits: list[int], angles: list[object], settings: dict[str, Any]) -> Gate:

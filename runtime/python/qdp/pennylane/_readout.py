@@ -17,7 +17,7 @@ from pennylane.measurements import (
     VarianceMP,
 )
 
-from qdp.pennylane._arrays import Array, dot, is_plain, stacked
+from qdp.pennylane._arrays import Array, dot, is_plain, real_if_close, stacked
 from qdp.pennylane._calls import STATES, Request
 
 # An encoder's answers for one tape. They have an axis of rows only if the tape is broadcast.
@@ -25,8 +25,12 @@ Answers: TypeAlias = Mapping[Request, Array]
 Reader: TypeAlias = Callable[[Answers], Array]
 
 
+def is_shadow(mp: Any) -> bool:
+    return isinstance(mp, ClassicalShadowMP | ShadowExpvalMP)
+
+
 def has_shadows(tape: Any) -> bool:
-    return any(isinstance(mp, ClassicalShadowMP | ShadowExpvalMP) for mp in tape.measurements)
+    return any(map(is_shadow, tape.measurements))
 
 
 class ExactReadout:
@@ -45,7 +49,7 @@ class ExactReadout:
         # The reader of a lone word is its column's number, so that one operation takes out all.
         has_words = any(isinstance(reader, int) for reader in self._readers)
         columns = qml.math.unstack(qml.math.T(answers[self._of_words])) if has_words else ()
-        return _one_or_all(columns[r] if isinstance(r, int) else r(answers) for r in self._readers)
+        return one_or_all(columns[r] if isinstance(r, int) else r(answers) for r in self._readers)
 
     def _reader(self, mp: Any) -> int | Reader:
         terms = None if mp.obs is None else mp.obs.pauli_rep
@@ -74,13 +78,14 @@ class ExactReadout:
 
     def _sum_reader(self, terms: Mapping[Any, Array]) -> Reader:
         columns, weights = np.array(self._columns(terms)), list(terms.values())
-        factors = qml.math.real(
+        factors = real_if_close(
             np.array(weights) if all(map(is_plain, weights)) else stacked(weights)
         )
         return lambda answers: dot(answers[self._of_words][..., columns], factors)
 
 
-def _one_or_all(results: Iterable[Any]) -> Any:
+def one_or_all(results: Iterable[Any]) -> Any:
+    """PennyLane leaves out the tuple around a single result."""
     every = tuple(results)
     return every[0] if len(every) == 1 else every
 
@@ -111,8 +116,8 @@ class SampledReadout:
 
     def results(self, answers: Answers) -> Any:
         (indices,) = answers.values()
-        return _one_or_all(
-            _one_or_all(self._read(mp, indices[..., first:end]) for mp in self._tape.measurements)
+        return one_or_all(
+            one_or_all(self._read(mp, indices[..., first:end]) for mp in self._tape.measurements)
             for first, end in self._tape.shots.bins()
         )
 
@@ -131,7 +136,7 @@ class ShadowReadout:
 
     def results(self, answers: Answers) -> Any:
         (mp,), state = self._tape.measurements, answers[STATES].reshape([2] * len(self._wires))
-        return _one_or_all(
+        return one_or_all(
             mp.process_state_with_shots(state, self._wires, shots, rng=self._random)
             for shots in self._tape.shots
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -52,6 +51,7 @@ def decomposed(tape: Any) -> Any:
         decomposer=decomposition_of,
         name=NAME,
     )
+    (tape,), _ = preprocess.device_resolve_dynamic_wires(tape, None, allow_resets=False)
     return tape
 
 
@@ -83,31 +83,15 @@ def start_fills_row(tape: Any) -> bool:
     )
 
 
-@qml.transform  # type: ignore[untyped-decorator]
-def split_by_basis(tape: Any) -> Transformed:
-    """With shots, gives a tape for each basis that is measured, whose last gates turn it into Z."""
-    if not tape.shots:
-        return _only(tape)
-    tape = tape.copy(measurements=list(map(_simplified, tape.measurements)))
-    grouping = None if has_shadows(tape) else "default"  # a shadow shares its shots with nothing
-    tapes, combine = qml.transforms.split_non_commuting(tape, grouping)
-    return list(map(_rotated, tapes)), combine
+def _shiftable(tape: Any) -> Transformed:
+    """The parameter-shift rule takes no gradient by a batch, so each row becomes a tape."""
+    program = qml.CompilePipeline()
+    program.add_transform(qml.transforms.broadcast_expand)
+    program.add_transform(qml.transform(qml.gradients.param_shift.expand_transform))
+    tapes, combine = program((tape,))
+    return tapes, lambda results: combine(results)[0]
 
 
-def _simplified(mp: Any) -> Any:
-    """A product may have several factors on one wire."""
-    if not isinstance(mp.obs, qml.ops.Prod | qml.ops.SProd):
-        return mp
-    mp = copy.copy(mp)
-    mp.obs = qml.simplify(mp.obs)
-    return mp
-
-
-def _rotated(tape: Any) -> Any:
-    """Measurements that share a wire need the same gates there, which are applied once."""
-    gates, rotated = [], set[Any]()
-    for mp in tape.measurements:
-        new = [gate for gate in mp.diagonalizing_gates() if rotated.isdisjoint(gate.wires)]
-        gates += new
-        rotated.update(wire for gate in new for wire in gate.wires)
-    return tape.copy(operations=[*tape.operations, *gates])
+parameter_shift = qml.transform(
+    qml.gradients.param_shift.tape_transform, expand_transform=_shiftable, final_transform=True
+)
