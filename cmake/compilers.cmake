@@ -17,6 +17,11 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
   # LuaJIT raises errors by unwinding through C frames.
   "$<$<COMPILE_LANGUAGE:C,CXX>:-funwind-tables>")
+# Without this, GCC 14 and 15 crash where __builtin_parity is inlined into a function for AVX2.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 14
+   AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-mpopcnt>")
+endif()
 if(QDP_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"
                       "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")

@@ -1,10 +1,12 @@
-# Run with -P: writes OUTPUT, a C table of the FILES under ROOT. See bind_files in embed/state.h.
+# Run with -P: writes OUTPUT, a C table of the FILES, which lie under ROOT or ../scripts. See
+# bind_files in embed/state.h.
 
 set(arrays "")
 set(entries "")
 set(number 0)
 foreach(file IN LISTS FILES)
   file(RELATIVE_PATH path "${ROOT}" "${file}")
+  string(REPLACE "../scripts/" "" path "${path}")
   file(READ "${file}" hex HEX)
   string(REGEX REPLACE "(..)" "\\\\x\\1" text "${hex}")
   string(APPEND arrays "static const unsigned char file${number}[] = \"${text}\";\n")

@@ -1,6 +1,11 @@
-# Embeds the Lua library in libqdp, and builds the qdp program.
+# Embeds the Lua library and the examples in libqdp, and builds the qdp program.
 
 file(GLOB_RECURSE qdp_lua_files CONFIGURE_DEPENDS lua/*.lua)
+# By kind, since running an example may leave its output beside it.
+foreach(kind c csv lua md py sbatch yaml)
+  file(GLOB examples CONFIGURE_DEPENDS scripts/examples/*.${kind})
+  list(APPEND qdp_lua_files ${examples})
+endforeach()
 add_custom_command(OUTPUT lua_files.c
   COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}/lua" "-DFILES=${qdp_lua_files}"
           -DOUTPUT=lua_files.c -P "${CMAKE_CURRENT_LIST_DIR}/embed.cmake"

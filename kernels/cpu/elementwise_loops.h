@@ -5,13 +5,21 @@
 #include "kernels/cpu/elementwise_block.h"
 
 /* glibc has vector versions of these, but its header declares them only under -ffast-math. */
-#if defined(__x86_64__) && !defined(__clang__) && __GLIBC_PREREQ(2, 35)
+#if defined(__x86_64__) && !defined(__clang__)
 #define QDP_HAS_VECTOR_VERSION(NAME, function)                                                     \
     __attribute__((simd("notinbranch"))) __typeof__(function)(function);                           \
     __attribute__((simd("notinbranch"))) __typeof__(function##f) function##f;
-QDP_EACH_FUNCTION(QDP_HAS_VECTOR_VERSION)
 QDP_HAS_VECTOR_VERSION(POW, pow)
+/* The others came with glibc 2.35, so a wheel that used them would not run on RHEL 9. */
+#if __GLIBC_PREREQ(2, 35) && !defined(QDP_MANYLINUX)
+QDP_EACH_FUNCTION(QDP_HAS_VECTOR_VERSION)
 QDP_HAS_VECTOR_VERSION(HYPOT, hypot)
+#else
+QDP_HAS_VECTOR_VERSION(SIN, sin)
+QDP_HAS_VECTOR_VERSION(COS, cos)
+QDP_HAS_VECTOR_VERSION(EXP, exp)
+QDP_HAS_VECTOR_VERSION(LOG, log)
+#endif
 #endif
 
 #include <tgmath.h>

@@ -3,8 +3,8 @@
 
 #include <dlfcn.h>
 
-#include "base/library.h"
 #include "base/threads.h"
+#include "kernels/libraries.h"
 
 qdp_lapack_routines qdp_lapack;
 
@@ -15,7 +15,7 @@ static void limit_threads(void *handle) {
         set_threads(qdp_thread_count());
 }
 
-qdp_status qdp_lapack_load(qdp_error *err) {
+qdp_library *qdp_lapack_library(void) {
     static const char *const files[] = {"libopenblas.so.0", "liblapack.so.3", NULL};
     static const char *const symbols[] = {"sgemm_",  "dgemm_",  "cgemm_", "zgemm_",
                                           "dgesv_",  "zgesv_",  "dsyrk_", "dsyevd_",
@@ -25,5 +25,7 @@ qdp_status qdp_lapack_load(qdp_error *err) {
         "matrices on the CPU and PCA need OpenBLAS or another LAPACK: install Debian's "
         "libopenblas0-pthread or conda-forge's libopenblas",
         .prepare = limit_threads};
-    return qdp_load_library(&library, err);
+    return &library;
 }
+
+qdp_status qdp_lapack_load(qdp_error *err) { return qdp_load_library(qdp_lapack_library(), err); }

@@ -3,15 +3,25 @@
 
 #include <mutex>
 
-#include "base/library.h"
 #include "kernels/cuda/launch.cuh"
+#include "kernels/libraries.h"
 
 #define QDP_QUOTED(text) #text
-#define QDP_SONAME(name, major) "lib" name ".so." QDP_QUOTED(major)
-// The loader's own search comes first, then the usual toolkit, then the one that built qdp.
-#define QDP_CUDA_LIBRARY_FILES(name, major)                                                        \
-    {QDP_SONAME(name, major), "/usr/local/cuda/lib64/" QDP_SONAME(name, major),                    \
-     QDP_CUDA_LIBRARY_DIR "/" QDP_SONAME(name, major), nullptr}
+#define QDP_TEXT_OF(macro) QDP_QUOTED(macro)
+
+// From CUDA 13 on, NVIDIA's pip packages share one folder, and their names have no suffix.
+#if __CUDACC_VER_MAJOR__ >= 13
+#define QDP_PIP_FOLDER(name) "cu" QDP_TEXT_OF(__CUDACC_VER_MAJOR__) "/lib"
+#define QDP_PIP_PACKAGE(name, major) "'nvidia-" name "==" QDP_TEXT_OF(major) ".*'"
+#else
+#define QDP_PIP_FOLDER(name) name "/lib"
+#define QDP_PIP_PACKAGE(name, major) "nvidia-" name "-cu12"
+#endif
+
+#define QDP_CUDA_LIBRARY_FILES(name, major) {"lib" name ".so." QDP_TEXT_OF(major), nullptr}
+#define QDP_CUDA_LIBRARY_ADVICE(name, major)                                                       \
+    "run `pip install " QDP_PIP_PACKAGE(                                                           \
+        name, major) "`, or set CUDA_HOME to a toolkit of CUDA " QDP_TEXT_OF(__CUDACC_VER_MAJOR__)
 
 namespace qdp {
 

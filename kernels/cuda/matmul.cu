@@ -19,22 +19,6 @@ struct {
     Gemm *gemm[4]; // for float32, float64, complex64 and complex128
 } cublas;
 
-qdp_status load(qdp_error *err) {
-    static const char *const files[] = QDP_CUDA_LIBRARY_FILES("cublas", CUBLAS_VER_MAJOR);
-    static const char *const symbols[] = {
-        "cublasCreate_v2",       "cublasSetStream_v2", "cublasSetWorkspace_v2",
-        "cublasGetStatusString", "cublasSgemm_v2",     "cublasDgemm_v2",
-        "cublasCgemm_v2",        "cublasZgemm_v2",     nullptr};
-    static qdp_library library{files,
-                               symbols,
-                               &cublas,
-                               "a matrix product on a GPU needs cuBLAS: install the CUDA toolkit, "
-                               "or add the library's folder to LD_LIBRARY_PATH",
-                               nullptr,
-                               false};
-    return qdp_load_library(&library, err);
-}
-
 qdp_status check(cublasStatus_t result, qdp_error *err) {
     if (result == CUBLAS_STATUS_SUCCESS) return QDP_OK;
     return qdp_fail(err, result == CUBLAS_STATUS_ALLOC_FAILED ? QDP_ENOMEM : QDP_EDEVICE,
@@ -49,7 +33,7 @@ qdp_status multiply(const qdp_matmul_args &args, qdp_gpu_queue queue, qdp_error 
     alignas(16) static const float narrow_one[2] = {1, 0};
     alignas(16) static const double wide_one[2] = {1, 0};
     alignas(16) static const double zero[2] = {0, 0};
-    QDP_TRY(load(err));
+    QDP_TRY(qdp_load_library(qdp_cublas_library(), err));
     auto &shared = LibraryHandle<cublasHandle_t>::of(queue);
     const std::scoped_lock held(shared.lock);
     if (!shared.handle) QDP_TRY(check(cublas.create(&shared.handle), err));
@@ -70,4 +54,22 @@ qdp_status multiply(const qdp_matmul_args &args, qdp_gpu_queue queue, qdp_error 
 
 qdp_status qdp_cuda_matmul(const void *packed, qdp_gpu_queue queue, qdp_error *err) {
     return qdp::multiply(*static_cast<const qdp_matmul_args *>(packed), queue, err);
+}
+
+qdp_library *qdp_cublas_library(void) {
+    static const char *const files[] = QDP_CUDA_LIBRARY_FILES("cublas", CUBLAS_VER_MAJOR);
+    static const char *const symbols[] = {
+        "cublasCreate_v2",       "cublasSetStream_v2", "cublasSetWorkspace_v2",
+        "cublasGetStatusString", "cublasSgemm_v2",     "cublasDgemm_v2",
+        "cublasCgemm_v2",        "cublasZgemm_v2",     nullptr};
+    static qdp_library library{files,
+                               symbols,
+                               &qdp::cublas,
+                               "a matrix product on a GPU needs cuBLAS: " QDP_CUDA_LIBRARY_ADVICE(
+                                   "cublas", CUBLAS_VER_MAJOR),
+                               nullptr,
+                               QDP_PIP_FOLDER("cublas"),
+                               QDP_CUDA_LIBRARY_DIR,
+                               nullptr};
+    return &library;
 }

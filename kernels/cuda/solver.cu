@@ -28,31 +28,6 @@ struct {
     Routines routines[2];
 } cusolver;
 
-qdp_status load(qdp_error *err) {
-    static const char *const files[] = QDP_CUDA_LIBRARY_FILES("cusolver", CUSOLVER_VER_MAJOR);
-    static const char *const symbols[] = {"cusolverDnCreate",
-                                          "cusolverDnSetStream",
-                                          "cusolverDnDgetrf_bufferSize",
-                                          "cusolverDnDgetrf",
-                                          "cusolverDnDgetrs",
-                                          "cusolverDnDsyevd_bufferSize",
-                                          "cusolverDnDsyevd",
-                                          "cusolverDnZgetrf_bufferSize",
-                                          "cusolverDnZgetrf",
-                                          "cusolverDnZgetrs",
-                                          "cusolverDnZheevd_bufferSize",
-                                          "cusolverDnZheevd",
-                                          nullptr};
-    static qdp_library library{files,
-                               symbols,
-                               &cusolver,
-                               "solving on a GPU needs cuSOLVER: install the CUDA toolkit, or add "
-                               "the library's folder to LD_LIBRARY_PATH",
-                               nullptr,
-                               false};
-    return qdp_load_library(&library, err);
-}
-
 qdp_status check(cusolverStatus_t result, qdp_error *err) {
     if (result == CUSOLVER_STATUS_SUCCESS) return QDP_OK;
     return qdp_fail(err, result == CUSOLVER_STATUS_ALLOC_FAILED ? QDP_ENOMEM : QDP_EDEVICE,
@@ -64,7 +39,7 @@ qdp_status check(cusolverStatus_t result, qdp_error *err) {
 template <typename Body>
 qdp_status with_handle(qdp_gpu_queue queue, qdp_error *err, Body body) {
     static cudaEvent_t last_uses[QDP_MAX_GPUS];
-    QDP_TRY(load(err));
+    QDP_TRY(qdp_load_library(qdp_cusolver_library(), err));
     auto &shared = LibraryHandle<Handle>::of(queue);
     const std::scoped_lock held(shared.lock);
     auto *stream = static_cast<cudaStream_t>(queue.stream);
@@ -119,4 +94,31 @@ qdp_status qdp_cuda_solver(const void *packed, qdp_gpu_queue queue, qdp_error *e
         return call.getrs(handle, CUBLAS_OP_N, n, args.columns, args.a, n, args.pivots, args.b, n,
                           args.info + 1);
     });
+}
+
+qdp_library *qdp_cusolver_library(void) {
+    static const char *const files[] = QDP_CUDA_LIBRARY_FILES("cusolver", CUSOLVER_VER_MAJOR);
+    static const char *const symbols[] = {"cusolverDnCreate",
+                                          "cusolverDnSetStream",
+                                          "cusolverDnDgetrf_bufferSize",
+                                          "cusolverDnDgetrf",
+                                          "cusolverDnDgetrs",
+                                          "cusolverDnDsyevd_bufferSize",
+                                          "cusolverDnDsyevd",
+                                          "cusolverDnZgetrf_bufferSize",
+                                          "cusolverDnZgetrf",
+                                          "cusolverDnZgetrs",
+                                          "cusolverDnZheevd_bufferSize",
+                                          "cusolverDnZheevd",
+                                          nullptr};
+    static qdp_library library{
+        files,
+        symbols,
+        &qdp::cusolver,
+        "solving on a GPU needs cuSOLVER: " QDP_CUDA_LIBRARY_ADVICE("cusolver", CUSOLVER_VER_MAJOR),
+        nullptr,
+        QDP_PIP_FOLDER("cusolver"),
+        QDP_CUDA_LIBRARY_DIR,
+        nullptr};
+    return &library;
 }

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/library.h"
-
 /* LIBSVM gives up after this many steps, for any problem of up to 100,000 rows. */
 enum { MOST_STEPS = 10000000 };
 
@@ -31,7 +29,7 @@ static void capture_log(void *handle) {
     libsvm.set_printer(read_log);
 }
 
-qdp_status qdp_libsvm_load(qdp_error *err) {
+qdp_library *qdp_libsvm_library(void) {
     static const char *const files[] = {"libsvm.so.3", "libsvm.so.4", NULL};
     static const char *const symbols[] = {"svm_train", "svm_free_and_destroy_model",
                                           "svm_set_print_string_function", NULL};
@@ -39,8 +37,10 @@ qdp_status qdp_libsvm_load(qdp_error *err) {
         files, symbols, &libsvm,
         "a support vector machine needs LIBSVM: install Debian's libsvm3 or conda-forge's libsvm",
         .prepare = capture_log};
-    return qdp_load_library(&library, err);
+    return &library;
 }
+
+qdp_status qdp_libsvm_load(qdp_error *err) { return qdp_load_library(qdp_libsvm_library(), err); }
 
 qdp_status qdp_libsvm_solve(const qdp_binary_problem *problem, double *weights, double *intercept,
                             qdp_error *err) {

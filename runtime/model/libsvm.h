@@ -3,7 +3,7 @@
 
 #include <svm.h>
 
-#include "base/common.h"
+#include "base/library.h"
 
 /* A row is in LIBSVM's form for a precomputed kernel. Its first node holds the row's own number,
  * counted from 1, and node k holds the kernel's value with the row whose number is k. */
@@ -13,6 +13,7 @@ typedef struct {
     double C;
 } qdp_binary_problem;
 
+qdp_library *qdp_libsvm_library(void);
 qdp_status qdp_libsvm_load(qdp_error *err);
 
 /* Gives a weight for each row and an intercept. The weighted sum of a new row's kernel values, plus

@@ -4,6 +4,7 @@
 #   QDP_BUILD    the build folder (build/)
 #   QDP_PYTHON   a Python that has the tests' packages, in place of the one made here
 #   QDP_CMAKE    more arguments for cmake
+#   QDP_CONDA    1 takes the libraries and the compilers from conda-forge, even with root
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=$(realpath -m "${QDP_BUILD:-$root/build}")
@@ -20,7 +21,7 @@ test_packages=(git file dpkg-dev patchelf groff-base openmpi-bin)
 pyarrow="pyarrow==25.0.1"
 python_packages=(
     "$pyarrow" numpy pandas polars pytest safetensors scikit-learn qiskit h5py openpyxl jax
-    qiskit-machine-learning pennylane flaky pytest-mock build scikit-build-core
+    qiskit-machine-learning pennylane flaky pytest-mock matplotlib build scikit-build-core
     'mypy==2.5.*' 'ruff==0.17.*' # a later release would bring new findings
 )
 # PyPI's torch brings gigabytes of CUDA libraries with it.
@@ -38,8 +39,18 @@ quietly() {
 
 is_installed() { dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -x installed >/dev/null; }
 
-# Installs the Debian packages that are missing, or prints the command where it may not.
+# shellcheck source=scripts/lib/conda.sh
+source "$root/scripts/lib/conda.sh"
+
+may_install() { ((EUID == 0)) || sudo -n true 2>/dev/null; }
+
+# Installs the Debian packages that are missing, or prints the command where it may not. Without
+# root, a conda environment takes their place if it can.
 need_packages() {
+    if uses_conda; then
+        enter_conda_environment
+        return
+    fi
     if ! command -v dpkg-query >/dev/null; then
         say "this is not Debian or Ubuntu; assuming that it has the equivalents of: $*"
         return
@@ -53,6 +64,7 @@ need_packages() {
         else
             say "some packages are missing. Install them, and run this again:"
             echo "    sudo apt-get update && sudo apt-get install -y ${missing[*]}" >&2
+            say "without root, put micromamba, mamba or conda on the path, and qdp takes them from conda-forge"
             return 1
         fi
     fi
@@ -62,12 +74,14 @@ need_packages() {
     quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
 }
 
+checksum() { cksum | cut -d ' ' -f 1; }
+
 # Prints the folder of a cached environment, which `maker FOLDER PACKAGES...` fills the first time.
 cached_environment() {
     local name=$1 maker=$2
     shift 2
     local folder
-    folder=$cache/$name-$(cksum <<<"$maker $* ${conda_packages[*]}" | cut -d ' ' -f 1)
+    folder=$cache/$name-$(checksum <<<"$maker $* ${conda_packages[*]}")
     mkdir -p "$cache"
     (
         flock 9
@@ -78,7 +92,7 @@ cached_environment() {
     ) 9>"$folder.lock" && echo "$folder"
 }
 
-make_conda() { quietly micromamba create -y -q -p "$1" -c conda-forge "${@:2}"; }
+make_conda() { quietly "$(conda_program)" create -y -q -p "$1" --override-channels -c conda-forge "${@:2}"; }
 pip_install() { quietly "$1/bin/python" -m pip install -q "${@:2}"; }
 make_venv() { quietly python3 -m venv --system-site-packages "$1" && pip_install "$@"; }
 make_conda_python() { make_conda "$1" "${conda_packages[@]}" && pip_install "$@"; }
@@ -90,8 +104,16 @@ test_python() {
         command -v "$QDP_PYTHON"
         return
     fi
-    if command -v micromamba >/dev/null; then maker=make_conda_python; fi
+    if conda_program >/dev/null; then maker=make_conda_python; fi
     folder=$(cached_environment python "$maker" "${python_packages[@]}") && echo "$folder/bin/python"
+}
+
+make_oldest_python() { make_conda "$1" python=3.10 pip && pip_install "$@"; }
+
+# Prints the path of the oldest Python that pyproject.toml declares, with its oldest NumPy.
+oldest_python() {
+    local folder
+    folder=$(cached_environment oldest make_oldest_python numpy==1.23.0 pytest) && echo "$folder/bin/python"
 }
 
 # Prints the folder of a pyarrow, whose libraries serve where the system has no Arrow.
@@ -107,6 +129,7 @@ find_pyarrow() {
 configure() {
     local folder=$1 more=() generator=()
     shift
+    if [[ -n $in_conda ]]; then set -- "$@" -DQDP_FROM_CONDA=ON; fi
     read -r -a more <<<"${QDP_CMAKE:-}"
     if [[ ! -e $folder/CMakeCache.txt ]]; then generator=(-G Ninja); fi
     quietly cmake -S "$root" -B "$folder" "${generator[@]}" --no-warn-unused-cli "$@" "${more[@]}"

@@ -1,12 +1,13 @@
 """Runs every example in the README, the docs and scripts/examples.
 
-A page runs in a new folder that holds digits.csv and iris.csv:
+A page runs in a new folder outside the checkout, with the data that `qdp examples` writes:
   - its lua blocks as one script, and its python blocks as another;
   - each yaml block as a job, and each qdp command of its sh blocks;
   - each console block's prompted lines in the REPL, which must give as many errors as it shows;
   - all these in the order in which they start.
 A block whose first line is a comment with a file's name is saved under that name beforehand. If
-another block names the file, it is left to that one to run it. Other kinds of block are not run.
+another block names the file, it is left to that one to run it. The C blocks run as one
+program. Blocks of plain text hold output, or commands that install, need a cluster or take minutes.
 """
 
 import os
@@ -35,7 +36,7 @@ LEARNERS = {
     "train_iris.lua": (0.02, 0.9),
 }
 LACKING = re.compile(
-    r"No module named '(torch|jax|cupy|sklearn|qiskit\w*|pennylane|pandas)'|need Apache Arrow"
+    r"No module named '(torch|jax|cupy|sklearn|qiskit\w*|pennylane|pandas|matplotlib)'|need Apache Arrow"
 )
 
 
@@ -126,8 +127,8 @@ def run(command, **env):
 
 
 def run_page(text, folder):
-    for data in EXAMPLES.glob("*.csv"):
-        shutil.copy(data, folder)
+    if "qdp examples" not in text:
+        run("qdp examples iris.csv digits.csv")
     for command in prepare(blocks_of(text), folder):
         run(command)
 
@@ -139,6 +140,43 @@ def name_of(path):
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_a_page(page, folder):
     run_page(page.read_text(), folder)
+
+
+AROUND_C_BLOCKS = """
+#include <qdp.h>
+#include <stdio.h>
+
+static qdp_status page(qdp_error *err) {
+    qdp_device *device;
+    qdp_recipe *recipe;
+    qdp_encoder *encoder, *weighted;
+    qdp_stream *stream = NULL;
+    qdp_buffer *rows, *states, *weights = NULL, *vectors;
+    double values[] = {1, 2, 3, 4};
+    const int64_t width = 4;
+    QDP_TRY(qdp_device_open("cpu", &device, err));
+    const qdp_layout layout = {
+        .device = device, .data = values, .dtype = QDP_FLOAT64, .shape = {2, {1, 4}}, .strides = {4, 1}};
+    QDP_TRY(qdp_buffer_wrap(&layout, NULL, NULL, NULL, &rows, err));
+#define cotangent vectors
+    BLOCKS
+    return QDP_OK;
+}
+
+int main(void) {
+    qdp_error err;
+    return page(&err) != QDP_OK && fputs(err.text, stderr) >= 0;
+}
+"""
+
+
+@pytest.mark.skipif(not (ROOT / "runtime").exists(), reason="needs the headers")
+def test_the_c_blocks(folder):
+    blocks = [b.code for page in PAGES for b in blocks_of(page.read_text()) if b.language == "c"]
+    (folder / "page.c").write_text(AROUND_C_BLOCKS.replace("BLOCKS", "".join(blocks)))
+    include, built = shlex.quote(str(ROOT / "runtime/include")), shlex.quote(str(PROGRAM.parent))
+    run(f"${{CC:-cc}} page.c -I{include} -L{built} -Wl,-rpath,{built} -lqdp -o page && ./page")
+    assert (folder / "states.dlpack").exists()
 
 
 @pytest.mark.parametrize(
@@ -204,7 +242,10 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose):
         target = page.parent / path if path else page
-        if path.startswith(("../runtime/", "../lua/")) and not (ROOT / "runtime").exists():
+        if (
+            path.startswith(("../runtime/", "../lua/", "../environment"))
+            and not (ROOT / "runtime").exists()
+        ):
             continue  # a bundle holds no source
         assert target.exists(), path
         assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"

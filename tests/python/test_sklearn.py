@@ -196,5 +196,5 @@ def test_a_framework_is_imported_only_with_its_adapter():
             except ImportError as error:
                 print(error)
     """)
-    for name in ("sklearn", "qiskit", "pennylane"):
-        assert f"pip install 'qdp[{name}]'" in printed
+    for packages in ("scikit-learn", "qiskit qiskit-machine-learning", "pennylane"):
+        assert f"`pip install -U {packages}`" in printed

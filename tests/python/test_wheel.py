@@ -79,6 +79,25 @@ def test_the_wheel_carries_its_libraries(installed):
             )
 
 
+def test_the_wheel_runs_its_specs_and_a_study_with_what_it_carries(installed, folder):
+    program = installed / "bin/qdp"
+    hidden = "env", "LUA_PATH=none", "LUA_CPATH=none"
+    assert " passed, 0 failed" in run(*hidden, program, "test", "-p", "view_spec")
+    found = dict(
+        line.split(None, 1) for line in run(*hidden, program, "devices").splitlines() if line
+    )
+    assert all("/qdp.libs/" in found[name] for name in ("LAPACK", "LIBSVM", "busted"))
+    run(program, "examples", "iris.csv")
+    study = "compare iris.csv --label species -e angle --components 2 --bandwidths 1 -C 1"
+    assert "\nangle " in run(program, *study.split())
+
+
+def test_pennylane_finds_the_device_by_the_wheels_entry_point(installed):
+    code = "from importlib.metadata import entry_points as e; print(*e(group='pennylane.plugins'))"
+    found = run_python(code, python=installed / "bin/python", env=ENVIRONMENT)
+    assert "name='qdp.qubit', value='qdp.pennylane:QubitDevice'" in found
+
+
 def test_the_version_is_the_librarys(installed):
     code = "from importlib.metadata import version; print(version('qdp'))"
     found = run_python(code, python=installed / "bin/python", env=ENVIRONMENT)

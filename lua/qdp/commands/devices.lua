@@ -1,5 +1,6 @@
--- qdp devices: lists the CPU and the GPUs.
+-- qdp devices: lists the CPU, the GPUs and the optional libraries.
 
+local busted = require "qdp.cli.busted"
 local json = require "qdp.json"
 local native = require "qdp.native"
 
@@ -19,11 +20,22 @@ local function survey()
   return found
 end
 
+---@return { name: string, found?: string, problem?: string }[]
+local function libraries()
+  local list, runner, problem = native.libraries(), busted.find()
+  list[#list + 1] = { name = "busted", found = runner and runner:match("^(.*)/"), problem = problem }
+  for _, library in ipairs(list) do
+    library.found = library.found and library.found:find("/") and native.real_path(library.found) or library.found
+  end
+  return list
+end
+
 ---@type qdp.Command
 return {
-  summary = "list the CPU and the GPUs",
-  description = "Lists the devices with their memory, and marks the default one. With no GPU it says why.",
-  flags = { { "json", help = "print the list as JSON" } },
+  summary = "list the CPU, the GPUs and the optional libraries",
+  description = "Lists the devices with their memory, and marks the default one. With no GPU it says why. "
+    .. "It then loads each library that only some calls need, and says where it is, or how to get it.",
+  flags = { { "json", help = "print the devices alone, as JSON" } },
   run = function(args)
     local devices = survey()
     if args.json then return print(json.encode(devices, { indent = true })) end
@@ -33,5 +45,9 @@ return {
     end
     local why = native.why_no_gpu()
     if why then print("no GPU: " .. why) end
+    print()
+    for _, library in ipairs(libraries()) do
+      print(("%-9s %s"):format(library.name, library.found or "missing: " .. library.problem))
+    end
   end,
 }

@@ -1,21 +1,22 @@
 -- qdp test: runs busted specs.
 
+local busted = require "qdp.cli.busted"
 local native = require "qdp.native"
 local parse = require "qdp.cli.parse"
 local settings = require "qdp.settings"
 
----Adds the Lua modules of a bundle, and the specs' support, to the search paths.
----@return string? specs the folder of qdp's own, which a build and a bundle have
+---Finds qdp's own specs, in a build, a bundle or a wheel, and adds their support to the search path.
+---@return string? specs
 local function find_specs()
   local folder = native.library_path():match("^(.*)/")
-  local specs = native.real_path(folder .. "/tests/spec") or native.real_path(folder .. "/../tests/spec")
-  local bundled = native.real_path(folder .. "/qdp/lua")
-  if bundled then
-    package.path = ("%s/?.lua;%s/?/init.lua;%s"):format(bundled, bundled, package.path)
-    package.cpath = ("%s/?.so;%s"):format(bundled, package.cpath)
+  for _, root in ipairs { "", "/..", "/../qdp/share" } do
+    local specs = native.real_path(folder .. root .. "/tests/spec")
+    if specs then
+      package.path = ("%s;%s/?.lua;%s/?/init.lua"):format(package.path, specs, specs)
+      return specs
+    end
   end
-  if specs then package.path = ("%s;%s/?.lua;%s/?/init.lua"):format(package.path, specs, specs) end
-  return specs
+  return nil
 end
 
 ---busted unloads the modules that a spec file loads. The library keeps state, so it is loaded first.
@@ -54,9 +55,9 @@ return {
   arguments = { { "args", rest = true, help = "spec files, folders and busted's flags" } },
   run = function(args)
     native.device() -- a GPU that is asked for and missing must not pass as skipped specs
-    local specs = find_specs()
-    local found, runner = pcall(require, "busted.runner")
-    if not found then error("cannot load busted, which Debian calls lua-busted: " .. runner:match("[^\n]*"), 0) end
+    local found, missing = busted.find()
+    if not found then error(missing, 0) end
+    local specs, runner = find_specs(), require "busted.runner"
     native.setenv("QDP_PROGRAM", settings.program)
     load_library()
     require("qdp.cli.spec_assertions").register()

@@ -12,26 +12,23 @@ qdp_status qdp_arrow_load(const qdp_arrow_plugin **out, qdp_error *err) {
         "without: run `pip install pyarrow`, and build again");
 }
 
+const char *qdp_arrow_version(void) { return NULL; }
+
 #else
 
+#include <dirent.h>
 #include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/library.h"
 
 static const char arrow_library[] = "libarrow.so." QDP_ARROW_ABI;
 static const char parquet_library[] = "libparquet.so." QDP_ARROW_ABI;
 
-static void *load_in(const char *folder, const char *subfolder, const char *library) {
-    char path[PATH_MAX];
-    const int size = snprintf(path, sizeof path, "%s/%s/%s", folder, subfolder, library);
-    return size < (int)sizeof path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
-}
-
 static bool load_arrow_in(const char *folder, const char *subfolder) {
-    return folder && *folder && load_in(folder, subfolder, arrow_library) &&
-           load_in(folder, subfolder, parquet_library);
+    return qdp_load_in(folder, subfolder, arrow_library) &&
+           qdp_load_in(folder, subfolder, parquet_library);
 }
 
 /* A process that has imported pyarrow keeps to that copy. */
@@ -42,21 +39,22 @@ static bool load_beside_present_arrow(void) {
 }
 
 static bool load_from_python(void) {
-    /* The working folder is taken off Python's path, so no data file can be imported. */
-    static const char command[] =
-        "python3 -c 'import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u;"
-        " print(u.find_spec(\"pyarrow\").submodule_search_locations[0])' 2>/dev/null </dev/null";
-    FILE *python = popen(command, "re"); /* NOLINT(bugprone-command-processor) */
-    if (!python) return false;
     char folder[PATH_MAX];
-    if (!fgets(folder, sizeof folder, python)) folder[0] = '\0';
-    (void)pclose(python);
-    folder[strcspn(folder, "\n")] = '\0';
-    return load_arrow_in(folder, ".");
+    return qdp_python_package_folder("pyarrow", folder) && load_arrow_in(folder, ".");
+}
+
+/* A manylinux wheel has an Arrow of its own, under a name that no other copy has. */
+static bool carries_arrow(const char *own_folder) {
+    DIR *folder = opendir(own_folder);
+    bool found = false;
+    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));)
+        found = strncmp(entry->d_name, "libarrow-", strlen("libarrow-")) == 0;
+    if (folder) closedir(folder);
+    return found;
 }
 
 static bool load_arrow(const char *own_folder) {
-    if (load_beside_present_arrow()) return true;
+    if (carries_arrow(own_folder) || load_beside_present_arrow()) return true;
     const char *chosen = getenv("QDP_ARROW_DIR");
     if (chosen && *chosen) return load_arrow_in(chosen, ".");
     return load_arrow_in(own_folder, "qdp") ||        /* an installed tree */
@@ -66,11 +64,9 @@ static bool load_arrow(const char *own_folder) {
 }
 
 static qdp_status load_plugin(const qdp_arrow_plugin **out, qdp_error *err) {
-    Dl_info self;
     char folder[PATH_MAX];
-    if (!dladdr(arrow_library, &self) || !realpath(self.dli_fname, folder))
+    if (!qdp_own_folder(folder))
         return qdp_fail(err, QDP_EIO, "cannot tell where libqdp lies, to load its Arrow plug-in");
-    *strrchr(folder, '/') = '\0';
     if (!load_arrow(folder))
         return qdp_fail(
             err, QDP_EINVAL,
@@ -78,7 +74,7 @@ static qdp_status load_plugin(const qdp_arrow_plugin **out, qdp_error *err) {
             "pyarrow==" QDP_ARROW_VERSION "`, or set QDP_ARROW_DIR to the folder that "
             "holds %s and %s",
             arrow_library, parquet_library);
-    void *plugin = load_in(folder, ".", "libqdp_arrow.so");
+    void *plugin = qdp_load_in(folder, ".", "libqdp_arrow.so");
     *out = plugin ? dlsym(plugin, "qdp_arrow_plugin_1") : NULL;
     return *out ? QDP_OK : qdp_fail(err, QDP_EIO, "cannot load the Arrow plug-in: %s", dlerror());
 }
@@ -91,5 +87,7 @@ qdp_status qdp_arrow_load(const qdp_arrow_plugin **out, qdp_error *err) {
     *out = loaded = plugin;
     return QDP_OK;
 }
+
+const char *qdp_arrow_version(void) { return QDP_ARROW_VERSION; }
 
 #endif

@@ -108,5 +108,7 @@ __attribute__((visibility("default"))) extern const qdp_arrow_plugin qdp_arrow_p
 
 /* In libqdp: finds and loads the plug-in on first use, or says what to install. */
 qdp_status qdp_arrow_load(const qdp_arrow_plugin **out, qdp_error *err);
+/* The version that the plug-in was built with, or NULL where there is none. */
+const char *qdp_arrow_version(void);
 
 QDP_END_C

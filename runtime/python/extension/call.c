@@ -2,6 +2,7 @@
 #include "glue.h"
 
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static PyObject *data_error, *device_error;
@@ -77,7 +78,8 @@ void qdp_py_acquire_gil(void) {
     }
 }
 
-bool qdp_py_on_main_thread(void) { return gettid() == getpid(); }
+/* glibc has gettid only from 2.30 on. */
+bool qdp_py_on_main_thread(void) { return syscall(SYS_gettid) == getpid(); }
 
 /* Runs Python's signal handlers during a wait. */
 static bool should_stop(void) {

@@ -63,13 +63,12 @@ def callers_level() -> int:
 
 
 @contextlib.contextmanager
-def extra(name: str) -> Iterator[None]:
+def needing(packages: str) -> Iterator[None]:
     """Wraps the imports of an adapter, and says how to install its framework if that is missing."""
     try:
         yield
     except ImportError as error:
-        advice = f"qdp.{name} needs its framework, which `pip install 'qdp[{name}]'` installs"
-        raise type(error)(f"{error}: {advice}", name=error.name) from error
+        raise type(error)(f"{error}: run `pip install -U {packages}`", name=error.name) from error
 
 
 def printable(text: str) -> str:

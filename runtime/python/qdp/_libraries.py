@@ -156,10 +156,12 @@ class NumPy(Library):
     def capsule(self, array: Any, stream: int | None) -> object:
         try:
             return super().capsule(array, stream)
-        except BufferError:
-            if array.flags.writeable:
+        except (BufferError, TypeError):
+            if not array.flags.writeable:  # before 2.1, NumPy exports nothing read-only
+                return self.capsule(array.copy(), stream)
+            if array.dtype != bool:  # and before 1.25, no booleans
                 raise
-            return array.copy().__dlpack__()  # before 2.1, NumPy exports nothing read-only
+            return array.view("uint8").__dlpack__()
 
     def empty(self, like: Any, shape: Shape, dtype: str) -> Any:
         return self.numpy.empty(shape, dtype)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qdp._common import extra
+from qdp._common import needing
 from qdp._device import DeviceLike
 from qdp._encoder import Encoder
 
-with extra("qiskit"):
+with needing("qiskit qiskit-machine-learning"):
     from qiskit import QiskitError, QuantumCircuit
     from qiskit_machine_learning.kernels import TrainableKernel
     from qiskit_machine_learning.utils import algorithm_globals

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qdp._buffer import Data
-from qdp._common import brief, dtype_name, extra, to_json
+from qdp._common import brief, dtype_name, needing, to_json
 from qdp._device import DeviceLike
 from qdp._encoder import Encoder, EncoderLike
 from qdp._words import Words
 
-with extra("sklearn"):
+with needing("scikit-learn"):
     from sklearn.base import BaseEstimator, TransformerMixin
     from sklearn.gaussian_process import kernels
     from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -138,7 +138,11 @@ class Kernel(_Encoding, kernels.Kernel):  # type: ignore[misc]
         seed = self.seed
         if self.shots is not None and seed is not None:
             seed = _number_for(seed, x, () if y is None else y)
-        options = {"gamma": self.gamma, "tolerance": self.tolerance, "shots": self.shots}
+        options: dict[str, Any] = {
+            "gamma": self.gamma,
+            "tolerance": self.tolerance,
+            "shots": self.shots,
+        }
         matrix = self._encoder(x.shape[1]).gram(x, y, kernel=self.kernel, seed=seed, **options)
         return np.asarray(matrix, dtype=np.float64)
 

@@ -79,6 +79,28 @@ describe("the command line", function()
     assert.matches("^cpu .* free of .* %(default%)\nno GPU: %S", text)
   end)
 
+  it("lists the optional libraries, each with its place or with how to get it", function()
+    local text = command({ "devices" }).stdout
+    for _, name in ipairs { "LAPACK", "LIBSVM" } do
+      assert.is_true(support.exists(text:match("\n" .. name .. " +([^\n]*)")))
+    end
+    text = command({ "devices" }, { env = { LUA_PATH = "none", QDP_ARROW_DIR = "none" } }).stdout
+    assert(text:find("\nArrow +missing: [^\n]*pip install") or support.root:find("/share$"))
+    assert(text:find("\nbusted +missing: [^\n]*lua%-busted") or text:find("/qdp/lua/busted\n"))
+  end)
+
+  it("copies an example with its data, and replaces no file", function()
+    local how = { cwd = support.folder() }
+    assert.equal("iris.csv\ntrain_iris.lua\n", command({ "examples", "train_iris.lua" }, how).stdout)
+    assert.equal(support.read(support.root .. "/scripts/examples/iris.csv"), support.read(how.cwd .. "/iris.csv"))
+    assert.equal(0, command({ "examples", "iris.csv" }, how).status)
+    support.write(how.cwd .. "/iris.csv", "mine")
+    assert_ends(command({ "examples", "digits.csv", "iris.yaml" }, how), 1, "iris.csv is here already")
+    assert.same({ "mine", false }, { support.read(how.cwd .. "/iris.csv"), support.exists(how.cwd .. "/digits.csv") })
+    assert_ends(command({ "examples", "irs.csv" }, how), 2, 'did you mean "iris.csv"')
+    assert.matches("Fisher", command({ "examples" }).stdout)
+  end)
+
   it("fails when its output cannot be written", function()
     assert_ends(support.shell(support.quote(support.program) .. " --version >/dev/full"), 1, "standard output")
   end)

@@ -1,8 +1,8 @@
 """The PennyLane device `qdp.qubit`, which `pennylane.device` finds by that name."""
 
-from qdp._common import extra
+from qdp._common import needing
 
-with extra("pennylane"):
+with needing("pennylane"):
     from qdp.pennylane._device import QubitDevice
 
 __all__ = ["QubitDevice"]

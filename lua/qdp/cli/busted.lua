@@ -1,0 +1,22 @@
+-- Finds busted, which `qdp test` runs and `qdp devices` reports.
+
+local native = require "qdp.native"
+
+local busted = {}
+
+---Adds the Lua modules that a bundle or a wheel carries to the search paths.
+---@return string? path of busted's runner
+---@return string? problem
+function busted.find()
+  local carried = native.real_path(native.library_path():match("^(.*)/") .. "/qdp/lua")
+  if carried then
+    package.path = ("%s/?.lua;%s/?/init.lua;%s"):format(carried, carried, package.path)
+    package.cpath = ("%s/?.so;%s"):format(carried, package.cpath)
+  end
+  local path = package.searchpath("busted.runner", package.path)
+  if path then return path end
+  return nil, "`qdp test` needs busted: install Debian's lua-busted, or without root run `scripts/test specs` in a "
+    .. "clone, which adds it to the conda environment"
+end
+
+return busted
