@@ -26,8 +26,8 @@ install(DIRECTORY scripts/examples DESTINATION qdp/share/scripts
   PATTERN __pycache__ EXCLUDE PATTERN *.dlpack EXCLUDE)
 
 if(QDP_MANYLINUX)
-  set_property(SOURCE kernels/cpu/elementwise_float.c kernels/cpu/elementwise_double.c
-    APPEND PROPERTY COMPILE_DEFINITIONS QDP_MANYLINUX)
+  target_compile_options(qdp_objects PRIVATE
+    "$<$<COMPILE_LANGUAGE:C>:-include${CMAKE_CURRENT_LIST_DIR}/manylinux.h>")
   # This drops the parts of the static libstdc++ that need the newest glibc.
   target_link_options(libqdp PRIVATE LINKER:--gc-sections)
 

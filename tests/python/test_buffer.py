@@ -121,6 +121,7 @@ def test_running_out_of_memory_leaves_the_device_usable(device):
         device.set_memory_limit(None)
 
 
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 imports every tensor as read-only")
 def test_a_write_through_another_import_leaves_no_stale_order():
     little, big = (qdp.Encoder("angle", order=order, device="cpu") for order in ("little", "big"))
     x, lent = np.ones((2, 2)), np.empty((2, 4), "complex64")

@@ -181,11 +181,22 @@ def test_a_producer_from_before_version_1_is_read():
     "dtype", ["bool", "int8", "uint16", "int64", "float16", "float32", "complex64", "complex128"]
 )
 def test_a_round_trip_with_numpy_keeps_the_pointer(dtype):
+    if dtype == "bool" and np.lib.NumpyVersion(np.__version__) < "1.25.0":
+        pytest.skip("this NumPy has no booleans in DLPack")
     array = rows(3, 4, dtype=dtype)[::-1, ::2]
     buffer = qdp.from_dlpack(array)
     back = np.from_dlpack(buffer)
     assert (buffer.dtype, buffer.pointer, back.ctypes.data) == (dtype, *[array.ctypes.data] * 2)
     assert np.array_equal(back, array)
+
+
+@pytest.mark.parametrize("writeable", [True, False])
+def test_booleans_go_in_and_come_out(writeable):
+    bits = np.array([[True, False, True]])
+    bits.flags.writeable = writeable
+    assert qdp.Encoder("pennylane.basis")(bits).argmax() == 0b101
+    back = qdp.from_dlpack(bits).astype("bool").numpy()
+    assert back.dtype == bool and np.array_equal(back, bits)
 
 
 def test_an_export_outlives_its_buffer():
