@@ -67,6 +67,9 @@ static qdp_status load_plugin(const qdp_arrow_plugin **out, qdp_error *err) {
     char folder[PATH_MAX];
     if (!qdp_own_folder(folder))
         return qdp_fail(err, QDP_EIO, "cannot tell where libqdp lies, to load its Arrow plug-in");
+    /* A build from conda-forge needs its own libstdc++, which libqdp's run path leads to. pyarrow's
+     * libraries would load the system's older one, and a process has only one. */
+    (void)dlopen("libstdc++.so.6", RTLD_NOW | RTLD_LOCAL);
     if (!load_arrow(folder))
         return qdp_fail(
             err, QDP_EINVAL,
