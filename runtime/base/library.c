@@ -66,7 +66,7 @@ static void *load_elsewhere(const qdp_library *library, const char *file) {
     return qdp_load_in(nvidia, library->pip_folder, file);
 }
 
-static qdp_status load(qdp_library *library, qdp_error *err) {
+static void *find(const qdp_library *library, qdp_error *err) {
     void *handle = NULL;
     for (const char *const *file = library->files; *file && !handle; file++) {
         handle = dlopen(*file, RTLD_NOW | RTLD_LOCAL);
@@ -74,7 +74,10 @@ static qdp_status load(qdp_library *library, qdp_error *err) {
             qdp_fail(err, QDP_EINVAL, "%s (%s)", library->advice, dlerror());
         if (!handle) handle = load_elsewhere(library, *file);
     }
-    if (!handle) return QDP_EINVAL;
+    return handle;
+}
+
+static qdp_status take_functions(qdp_library *library, void *handle, qdp_error *err) {
     for (size_t i = 0; library->symbols[i]; i++) {
         void *function = dlsym(handle, library->symbols[i]);
         if (!function) return qdp_fail(err, QDP_EINVAL, "%s (%s)", library->advice, dlerror());
@@ -82,14 +85,18 @@ static qdp_status load(qdp_library *library, qdp_error *err) {
                sizeof function);
     }
     if (library->prepare) library->prepare(handle);
-    library->path = qdp_path_of_library(handle);
+    __atomic_store_n(&library->path, qdp_path_of_library(handle), __ATOMIC_RELEASE);
     return QDP_OK;
 }
 
+/* The search may wait for Python, so it holds no lock. Two threads find the same library. */
 qdp_status qdp_load_library(qdp_library *library, qdp_error *err) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (__atomic_load_n(&library->path, __ATOMIC_ACQUIRE)) return QDP_OK;
+    void *handle = find(library, err);
+    if (!handle) return QDP_EINVAL;
     pthread_mutex_lock(&lock);
-    const qdp_status status = library->path ? QDP_OK : load(library, err);
+    const qdp_status status = library->path ? QDP_OK : take_functions(library, handle, err);
     pthread_mutex_unlock(&lock);
     return status;
 }

@@ -3,7 +3,7 @@
 The model is a learned measurement: a complex linear map, then the squared size of each output,
 summed for each class.
 
-    python scripts/examples/train_digits.py
+    python train_digits.py
 """
 
 from pathlib import Path

@@ -16,20 +16,22 @@ conda_program() {
     return 1
 }
 
-has_dependencies() { [[ -e $1/lib/pkgconfig/luajit.pc && -e $1/include/fast_float ]]; }
+has_dependencies() { [[ -e $1/lib/pkgconfig/luajit.pc && -e $1/include/fast_float && -x $1/bin/cmake ]]; }
 
+# uses_conda DEBIAN_PACKAGES...: whether conda-forge is to take the place of those.
 uses_conda() {
     local package
-    if [[ -n $in_conda || ${QDP_CONDA:-} == 1 ]]; then return; fi
-    # A build folder keeps the compilers that it started with.
-    if is_configured "$build"; then
-        grep -q '^QDP_FROM_CONDA:' "$build/CMakeCache.txt"
-        return
+    if [[ -n $in_conda ]]; then return; fi
+    if is_configured "$build"; then # a build folder keeps the compilers that it started with
+        if [[ -n $(cached_value QDP_CONDA_PREFIX) ]]; then return; fi
+        if [[ ${QDP_CONDA:-} != 1 ]]; then return 1; fi
+        say "$build was built with the system's packages; remove it, or name another folder in QDP_BUILD"
+        exit 1
     fi
-    if has_dependencies "${CONDA_PREFIX:-/nonexistent}"; then return; fi
+    if [[ ${QDP_CONDA:-} == 1 ]] || has_dependencies "${CONDA_PREFIX:-/nonexistent}"; then return; fi
     conda_program >/dev/null || return
     if ! command -v dpkg-query >/dev/null; then return; fi
-    for package in "${build_packages[@]}"; do
+    for package in "$@"; do
         if ! is_installed "$package"; then ! may_install && return; fi
     done
     return 1
@@ -41,17 +43,34 @@ make_from_list() {
         say "conda-forge's packages need micromamba, mamba or conda on the path"
         return 1
     fi
-    say "that is about 1.5 GB, most of it CUDA; it happens once"
+    if [[ $1 == *[[:space:]]* ]]; then
+        say "conda-forge's compilers cannot work in a path with a space; name another in XDG_CACHE_HOME"
+        return 1
+    fi
+    say "that takes 3 GB, most of it CUDA"
+    if [[ -z ${CONDA_OVERRIDE_CUDA:-} ]] && ! command -v nvidia-smi >/dev/null; then
+        say "there is no driver here, so it gets the newest CUDA; for an older driver set CONDA_OVERRIDE_CUDA=12.4"
+    fi
     CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true quietly "$program" env create -q -p "$1" -f "$root/environment.yml"
 }
 
-# Uses the active environment if it has what qdp needs, and else activates one of qdp's own.
+# Prints the environment to build in: that of the build folder, the active one, or one of qdp's own.
+conda_environment() {
+    local folder list
+    for folder in "$(cached_value QDP_CONDA_PREFIX)" "${CONDA_PREFIX:-}"; do
+        if [[ -n $folder ]] && has_dependencies "$folder"; then echo "$folder" && return; fi
+    done
+    list=$(sed -e 's/ *#.*//' -e '/^$/d' "$root/environment.yml" | checksum)
+    cached_environment "build-$list${CONDA_OVERRIDE_CUDA:+-$CONDA_OVERRIDE_CUDA}" make_from_list environment.yml
+}
+
 enter_conda_environment() {
     local folder script
     if [[ -n $in_conda ]]; then return; fi
+    folder=$(conda_environment)
     in_conda=1
-    if has_dependencies "${CONDA_PREFIX:-/nonexistent}"; then return; fi
-    folder=$(cached_environment "build-$(checksum <"$root/environment.yml")" make_from_list environment.yml)
+    if [[ $folder == "${CONDA_PREFIX:-}" ]]; then return; fi
+    if [[ -n ${CONDA_PREFIX:-} ]]; then unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_PREFIX_PATH; fi
     export CONDA_PREFIX=$folder PATH=$folder/bin:$PATH
     set +eu # the packages' scripts expect an interactive shell's leniency
     for script in "$folder"/etc/conda/activate.d/*.sh; do

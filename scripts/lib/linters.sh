@@ -39,8 +39,8 @@ lint_python() {
 lint_lua_types() {
     local server=lua-language-server folder logs
     if ! command -v "$server" >/dev/null; then
-        if ! command -v micromamba >/dev/null; then
-            say "skipped: install lua-language-server, or micromamba to have it fetched"
+        if ! conda_program >/dev/null; then
+            say "skipped: install lua-language-server, or micromamba, mamba or conda to have it fetched"
             return
         fi
         folder=$(cached_environment luals make_conda "$server=3.17.1") || return

@@ -47,7 +47,7 @@ may_install() { ((EUID == 0)) || sudo -n true 2>/dev/null; }
 # Installs the Debian packages that are missing, or prints the command where it may not. Without
 # root, a conda environment takes their place if it can.
 need_packages() {
-    if uses_conda; then
+    if uses_conda "$@"; then
         enter_conda_environment
         return
     fi
@@ -64,7 +64,8 @@ need_packages() {
         else
             say "some packages are missing. Install them, and run this again:"
             echo "    sudo apt-get update && sudo apt-get install -y ${missing[*]}" >&2
-            say "without root, put micromamba, mamba or conda on the path, and qdp takes them from conda-forge"
+            say "without root, qdp takes them from conda-forge if micromamba, mamba or conda is on the path"
+            if is_configured "$build"; then say "for that, remove $build, or name another folder in QDP_BUILD"; fi
             return 1
         fi
     fi
@@ -129,7 +130,7 @@ find_pyarrow() {
 configure() {
     local folder=$1 more=() generator=()
     shift
-    if [[ -n $in_conda ]]; then set -- "$@" -DQDP_FROM_CONDA=ON; fi
+    if [[ -n $in_conda ]]; then set -- "$@" "-DQDP_CONDA_PREFIX=$CONDA_PREFIX"; fi
     read -r -a more <<<"${QDP_CMAKE:-}"
     if [[ ! -e $folder/CMakeCache.txt ]]; then generator=(-G Ninja); fi
     quietly cmake -S "$root" -B "$folder" "${generator[@]}" --no-warn-unused-cli "$@" "${more[@]}"
@@ -143,16 +144,27 @@ local_architectures() {
 
 is_configured() { [[ -e $1/build.ninja || -e $1/Makefile ]]; }
 
+# Prints a variable of the build folder's CMake cache, or nothing.
+cached_value() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt" 2>/dev/null || true; }
+
 first_configure() {
     local architectures=${CUDAARCHS:-$(local_architectures || true)}
     say "building in $build; the first time takes a few minutes"
-    configure "$build" "-DCMAKE_CUDA_ARCHITECTURES=${architectures:-90}" "$@" || return
-    if [[ -z $architectures ]] && grep -q '^CMAKE_CUDA_COMPILER:' "$build/CMakeCache.txt"; then
+    if ! configure "$build" "-DCMAKE_CUDA_ARCHITECTURES=${architectures:-90}" "$@"; then
+        rm -f "$build/CMakeCache.txt" # or the next try would keep these compilers
+        return 1
+    fi
+    if [[ -z $(cached_value CMAKE_CUDA_COMPILER) ]]; then
+        say "there is no CUDA toolkit here, so this build runs on the CPU alone"
+    elif [[ -z $architectures ]]; then
         say "there is no GPU here, so the kernels are for an H100 or later; CUDAARCHS chooses others"
     fi
 }
 
+wants_other_cards() { [[ -n ${CUDAARCHS:-} && $CUDAARCHS != "$(cached_value CMAKE_CUDA_ARCHITECTURES)" ]]; }
+
 ensure_configured() {
+    if wants_other_cards; then set -- "$@" "-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS"; fi
     if is_configured "$build"; then configure "$build" "$@"; else first_configure "$@"; fi
 }
 

@@ -36,7 +36,8 @@ LEARNERS = {
     "train_iris.lua": (0.02, 0.9),
 }
 LACKING = re.compile(
-    r"No module named '(torch|jax|cupy|sklearn|qiskit\w*|pennylane|pandas|matplotlib)'|need Apache Arrow"
+    r"No module named '(torch|jax|cupy|sklearn|qiskit\w*|pennylane|pandas|matplotlib)'"
+    "|need Apache Arrow"
 )
 
 
@@ -156,7 +157,8 @@ static qdp_status page(qdp_error *err) {
     const int64_t width = 4;
     QDP_TRY(qdp_device_open("cpu", &device, err));
     const qdp_layout layout = {
-        .device = device, .data = values, .dtype = QDP_FLOAT64, .shape = {2, {1, 4}}, .strides = {4, 1}};
+        .device = device, .data = values, .dtype = QDP_FLOAT64, .shape = {2, {1, 4}},
+        .strides = {4, 1}};
     QDP_TRY(qdp_buffer_wrap(&layout, NULL, NULL, NULL, &rows, err));
 #define cotangent vectors
     BLOCKS

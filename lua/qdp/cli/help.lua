@@ -5,7 +5,7 @@ local layout = require "qdp.cli.layout"
 
 local help = {}
 
-help.ABOUT = "turn classical data into quantum state vectors, on a GPU or the CPU"
+help.ABOUT = "quantum states, kernels and scores from classical data, on a GPU or the CPU"
 
 ---@param flags? qdp.CommandFlag[]
 ---@return qdp.HelpRow[]

@@ -1,6 +1,6 @@
 -- qdp devices: lists the CPU, the GPUs and the optional libraries.
 
-local busted = require "qdp.cli.busted"
+local find_busted = require "qdp.cli.find_busted"
 local json = require "qdp.json"
 local native = require "qdp.native"
 
@@ -22,7 +22,7 @@ end
 
 ---@return { name: string, found?: string, problem?: string }[]
 local function libraries()
-  local list, runner, problem = native.libraries(), busted.find()
+  local list, runner, problem = native.libraries(), find_busted()
   list[#list + 1] = { name = "busted", found = runner and runner:match("^(.*)/"), problem = problem }
   for _, library in ipairs(list) do
     library.found = library.found and library.found:find("/") and native.real_path(library.found) or library.found
@@ -47,7 +47,7 @@ return {
     if why then print("no GPU: " .. why) end
     print()
     for _, library in ipairs(libraries()) do
-      print(("%-9s %s"):format(library.name, library.found or "missing: " .. library.problem))
+      print(("%-9s %s"):format(library.name, library.found or ("missing: " .. library.problem)))
     end
   end,
 }

@@ -18,8 +18,11 @@ end
 local function with_data(wanted)
   local texts = {}
   for _, name in ipairs(wanted) do
+    if name:find("^%-") then parse.usage_error("unknown flag %s", name) end
     texts[name] = native.file("examples/" .. name) or parse.usage_error(options.unknown("example", name, names()))
-    for data in texts[name]:gmatch("%w+%.csv") do texts[data] = native.file("examples/" .. data) end
+    for data in (name == "README.md" and "" or texts[name]):gmatch("%w+%.csv") do
+      texts[data] = native.file("examples/" .. data)
+    end
   end
   return texts
 end
@@ -36,7 +39,7 @@ end
 ---@param name string
 ---@param text string
 local function write(name, text)
-  local file, problem = io.open(name, "wb")
+  local file, problem = io.open(name, "wbx" --[[@as "wb"]]) -- with x, it fails if the name is taken
   if not file then error("cannot write " .. problem, 0) end
   local _, failed = file:write(text)
   failed = select(2, file:close()) or failed
@@ -56,7 +59,7 @@ return {
     if not args.names[1] then return print((native.file("examples/README.md"):gsub("\n$", ""))) end
     local texts = with_data(args.names)
     for name, text in pairs(texts) do
-      if (read(name) or text) ~= text then error(name .. " is here already, and differs; move it away first", 0) end
+      if (read(name) or text) ~= text then error(name .. " is here already, and differs; move it first", 0) end
     end
     for _, name in ipairs(options.names(texts)) do
       if not read(name) then write(name, texts[name]) end

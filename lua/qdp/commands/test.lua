@@ -1,6 +1,6 @@
 -- qdp test: runs busted specs.
 
-local busted = require "qdp.cli.busted"
+local find_busted = require "qdp.cli.find_busted"
 local native = require "qdp.native"
 local parse = require "qdp.cli.parse"
 local settings = require "qdp.settings"
@@ -55,7 +55,7 @@ return {
   arguments = { { "args", rest = true, help = "spec files, folders and busted's flags" } },
   run = function(args)
     native.device() -- a GPU that is asked for and missing must not pass as skipped specs
-    local found, missing = busted.find()
+    local found, missing = find_busted()
     if not found then error(missing, 0) end
     local specs, runner = find_specs(), require "busted.runner"
     native.setenv("QDP_PROGRAM", settings.program)

@@ -2,12 +2,10 @@
 
 local native = require "qdp.native"
 
-local busted = {}
-
 ---Adds the Lua modules that a bundle or a wheel carries to the search paths.
 ---@return string? path of busted's runner
 ---@return string? problem
-function busted.find()
+local function find_busted()
   local carried = native.real_path(native.library_path():match("^(.*)/") .. "/qdp/lua")
   if carried then
     package.path = ("%s/?.lua;%s/?/init.lua;%s"):format(carried, carried, package.path)
@@ -19,4 +17,4 @@ function busted.find()
     .. "clone, which adds it to the conda environment"
 end
 
-return busted
+return find_busted
