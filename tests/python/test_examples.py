@@ -128,7 +128,7 @@ def run(command, **env):
 
 
 def run_page(text, folder):
-    if "qdp examples" not in text:
+    if "\nqdp examples " not in text:
         run("qdp examples iris.csv digits.csv")
     for command in prepare(blocks_of(text), folder):
         run(command)
@@ -176,7 +176,8 @@ int main(void) {
 def test_the_c_blocks(folder):
     blocks = [b.code for page in PAGES for b in blocks_of(page.read_text()) if b.language == "c"]
     (folder / "page.c").write_text(AROUND_C_BLOCKS.replace("BLOCKS", "".join(blocks)))
-    include, built = shlex.quote(str(ROOT / "runtime/include")), shlex.quote(str(PROGRAM.parent))
+    libraries = PROGRAM.parent.with_name("lib") if PROGRAM.parent.name == "bin" else PROGRAM.parent
+    include, built = shlex.quote(str(ROOT / "runtime/include")), shlex.quote(str(libraries))
     run(f"${{CC:-cc}} page.c -I{include} -L{built} -Wl,-rpath,{built} -lqdp -o page && ./page")
     assert (folder / "states.dlpack").exists()
 

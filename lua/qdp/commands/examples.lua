@@ -39,7 +39,8 @@ end
 ---@param name string
 ---@param text string
 local function write(name, text)
-  local file, problem = io.open(name, "wbx" --[[@as "wb"]]) -- with x, it fails if the name is taken
+  ---@diagnostic disable-next-line: param-type-mismatch
+  local file, problem = io.open(name, "wbx") -- with C's "x", it fails if the name is taken
   if not file then error("cannot write " .. problem, 0) end
   local _, failed = file:write(text)
   failed = select(2, file:close()) or failed
