@@ -83,6 +83,13 @@ def test_random_expressions_of_oddly_named_parameters():
         assert_equals_qiskit(circuit)
 
 
+def test_the_conjugate_of_an_angle_is_the_angle():
+    a, b = Parameter("re"), Parameter("conj")
+    circuit = QuantumCircuit(1)
+    circuit.ry((a - b.sin()).conjugate() * b.exp().abs(), 0)
+    assert_equals_qiskit(circuit)
+
+
 def test_a_circuit_that_was_made_a_gate_is_opened():
     inner = zz_feature_map(2)
     inner.name, inner.global_phase = "h", 0.4

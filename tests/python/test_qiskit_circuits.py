@@ -9,7 +9,7 @@ from support import assert_states, rows
 import qdp
 
 pytest.importorskip("qiskit")
-from qiskit import QuantumCircuit, qasm2
+from qiskit import QuantumCircuit, qasm2, qasm3
 from qiskit.circuit import AnnotatedOperation, Gate, Parameter, ParameterVector, PowerModifier
 from qiskit.circuit import library as lib
 from qiskit.quantum_info import SparsePauliOp, Statevector, random_clifford, random_unitary
@@ -94,6 +94,19 @@ def test_loops_and_boxes_are_unrolled():
     assert_equals_qiskit(looped, reference=unrolled)
 
 
+def test_the_inputs_of_openqasm_3_are_features():
+    pytest.importorskip("qiskit_qasm3_import")
+    circuit = qasm3.loads("""
+        OPENQASM 3.0; include "stdgates.inc";
+        input float a; input float b; qubit[3] q;
+        gate mix(t) c, d { h c; cry(t) c, d; gphase(0.3); }
+        mix(a) q[0], q[2]; negctrl @ rx(2 * b - a) q[2], q[1]; inv @ mix(b) q[1], q[0];
+        pow(0.5) @ x q[2]; ctrl @ mix(a * b) q[2], q[0], q[1];
+    """)
+    assert circuit.num_parameters == 2
+    assert_equals_qiskit(circuit)
+
+
 def test_qubits_that_are_still_zero_may_be_initialised():
     circuit = QuantumCircuit(3)
     circuit.ry(T, 0)
@@ -103,6 +116,9 @@ def test_qubits_that_are_still_zero_may_be_initialised():
     assert_equals_qiskit(circuit)
 
 
+@pytest.mark.skipif(
+    "to_matrix" not in vars(lib.PauliEvolutionGate), reason="this Qiskit takes the formula too"
+)
 def test_a_wide_evolution_warns_of_its_product_formula():
     terms = SparsePauliOp(["X" * 7, "IIIIIIZ"])
     circuit = QuantumCircuit(7).compose(lib.PauliEvolutionGate(terms, T))

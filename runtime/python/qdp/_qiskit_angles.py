@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 _FUNCTIONS = {"sin", "cos", "tan", "asin", "acos", "atan", "tanh", "exp", "log", "sqrt", "abs"}
+_IDENTITIES = {"re", "conj", "conjugate"}  # of a real value
 _CONSTANTS = {"pi": repr(math.pi), "E": repr(math.e)}
 # What a formula calls each parameter: ("x", k) for a feature, and ("w", k) for a weight.
 Roles: TypeAlias = Mapping[Any, tuple[str, int]]
@@ -18,19 +19,8 @@ _PREFIX = "qdp_feature_"
 _WORD = re.compile(r"(?<![^-+*/(),\s])[^-+*/(),\s\d.][^-+*/(),\s]*")
 # A sign that follows a number, a feature or a bracket joins two terms.
 _SIGN = re.compile(r"(?<=[\d.)]) ?([+-])")
-_RESERVED = {
-    *_FUNCTIONS,
-    *_CONSTANTS,
-    "Abs",
-    "sign",
-    "conj",
-    "conjugate",
-    "I",
-    "i",
-    "inf",
-    "nan",
-    "NaN",
-}
+_RESERVED = {*_FUNCTIONS, *_IDENTITIES, *_CONSTANTS, "Abs", "sign", "I", "i", "inf", "nan", "NaN"}
+_IMAGINARY_PART = re.compile(r"\bim\(")
 # A longer sum or product is split into halves, since a formula may be nested only so deeply.
 _LONGEST_CHAIN = 32
 
@@ -46,8 +36,11 @@ def formula_of(value: Any, roles: Roles) -> object:
         return float(value)
     try:
         value_with_words, names = _with_plain_names(value, parameters, roles)
+        text = str(value_with_words)
+        if _IMAGINARY_PART.search(text):  # Qiskit 2.0 prints through SymPy
+            text = _text_with_real_symbols(value_with_words.sympify())
         try:
-            return _read(str(value_with_words), names)
+            return _read(text, names)
         except _AmbiguousError:
             return _read(_text_by_sympy(value_with_words), names)
     except (RecursionError, MemoryError):  # Python's parser raises either one for deep nesting
@@ -102,7 +95,14 @@ def _text_by_sympy(value: Any) -> str:
         same = False
     if not same:
         raise ValueError(f"{unclear}; {advice}")
-    # SymPy takes a symbol to be complex, and so would write abs(exp(x)) as exp(re(x)).
+    return _text_with_real_symbols(symbolic)
+
+
+def _text_with_real_symbols(symbolic: Any) -> str:
+    """SymPy takes a symbol to be complex, and so would write abs(exp(sin(x))) with im(x)."""
+    import sympy
+
+    symbolic = sympy.sympify(symbolic)
     real = {symbol: sympy.Symbol(symbol.name, real=True) for symbol in symbolic.free_symbols}
     return str(symbolic.xreplace(real))
 
@@ -136,6 +136,8 @@ def _formula(node: ast.expr) -> object:
         case ast.BinOp(left=left, op=ast.Pow(), right=right):
             return ["pow", _formula(left), _formula(right)]
         case ast.Call(func=ast.Name(id=name), args=[_, *_] as terms):
+            if name in _IDENTITIES:
+                return _sum(terms)
             if name.lower() not in _FUNCTIONS:  # Qiskit 1 writes Abs
                 raise ValueError(f"it has no function {name!r}")
             return [name.lower(), _sum(terms)]
