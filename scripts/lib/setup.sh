@@ -21,7 +21,7 @@ test_packages=(git file dpkg-dev patchelf groff-base openmpi-bin)
 pyarrow="pyarrow==25.0.1"
 python_packages=(
     "$pyarrow" numpy pandas polars pytest safetensors scikit-learn qiskit h5py openpyxl jax
-    qiskit-machine-learning pennylane flaky pytest-mock matplotlib build scikit-build-core
+    qiskit-machine-learning qiskit-qasm3-import pennylane flaky pytest-mock matplotlib build scikit-build-core
     'mypy==2.5.*' 'ruff==0.17.*' # a later release would bring new findings
 )
 # PyPI's torch brings gigabytes of CUDA libraries with it.
@@ -109,12 +109,27 @@ test_python() {
     folder=$(cached_environment python "$maker" "${python_packages[@]}") && echo "$folder/bin/python"
 }
 
+# oldest_of NAMES...: prints the oldest release of each package that pyproject.toml admits.
+oldest_of() {
+    local name
+    for name in "$@"; do
+        echo "$name==$(grep -m 1 -oP "\"$name(>=\K[\d.]+|==\K[\d.]+(?=\.\*))" "$root/pyproject.toml")"
+    done
+}
+
 make_oldest_python() { make_conda "$1" python=3.10 pip && pip_install "$@"; }
 
 # Prints the path of the oldest Python that pyproject.toml declares, with its oldest NumPy.
 oldest_python() {
     local folder
-    folder=$(cached_environment oldest make_oldest_python numpy==1.23.0 pytest) && echo "$folder/bin/python"
+    folder=$(cached_environment oldest make_oldest_python "$(oldest_of numpy)" pytest) && echo "$folder/bin/python"
+}
+
+# Prints the path of a Python with the oldest release of each extra, and of the build backend.
+extras_python() {
+    local folder packages
+    mapfile -t packages < <(oldest_of pennylane pyarrow qiskit qiskit-machine-learning scikit-learn scikit-build-core)
+    folder=$(cached_environment extras make_venv "${packages[@]}" pandas pytest pytest-mock flaky) && echo "$folder/bin/python"
 }
 
 # Prints the folder of a pyarrow, whose libraries serve where the system has no Arrow.

@@ -88,7 +88,7 @@ end
 
 ---@type qdp.Command
 return {
-  summary = "time each encoding against the hardware's floor",
+  summary = "time encodings, measurements and arithmetic against the hardware's floor",
   description = "Prints each case's time, its floor and the ratio of the two. An encoding's floor is a kernel that "
     .. "only reads the same input and writes the same output. Times are medians after a warm-up, on random data.",
   examples = {
