@@ -69,6 +69,16 @@ def test_a_device_without_wires_orders_them_as_default_qubit_does(wires):
     assert_agree(circuit, wires=None)
 
 
+def test_a_batch_of_one_is_broadcast(torch):
+    def circuit(x, weight):
+        qml.RX(x, 0)
+        qml.RY(weight, 0)
+        qml.RX(np.array([0.4]), 0)
+        return qml.probs([0])
+
+    assert_agree(circuit, torch.tensor([0.1, 0.2, 0.3]).double(), torch.ones(1).double())
+
+
 def test_a_circuit_may_be_empty():
     assert_agree(lambda: (qml.expval(qml.Z(1)), qml.probs([0])))
 
@@ -211,6 +221,20 @@ def test_shots_of_constants_and_of_whole_sums():
     assert mixed() == (({2: 3}, 2, 0, 2), ({2: 4}, 2, 0, 2))
 
 
+def test_shots_keep_the_wires_of_a_product_and_the_meaning_of_an_identity():
+    def circuit():
+        prepare()
+        products = qml.H(1) @ qml.Z(0), qml.Z(2) @ qml.I(3), qml.X(3) @ qml.Y(0)
+        constants = qml.I(0), 2 * qml.Y(1) @ qml.Y(1)
+        measured = *(qml.probs(op=op) for op in products), *map(qml.var, constants)
+        return *measured, qml.expval(qml.X(3))
+
+    ours, theirs = on_both(circuit, seed=1)
+    assert_same(qml.set_shots(ours, 100_000)(), theirs(), 0.015)
+    counted = qml.QNode(lambda: (qml.counts(qml.I(0)), qml.counts(qml.Z(1))), ours.device, shots=4)
+    assert counted() == ({1: 4}, {1: 4})
+
+
 def test_a_wire_that_is_measured_and_used_again_needs_no_spare_one(jax):
     @qml.qnode(qml.device("qdp.qubit", 2, seed=jax.random.key(0)), shots=100)
     def circuit():
@@ -252,6 +276,9 @@ def test_classical_shadows():
         (lambda: qml.BitFlip(0.1, 0), DeviceError, "noise such as BitFlip .* use default.mixed"),
         (lambda: qml.QubitUnitary(np.ones((2, 2)), 0), DeviceError, r"wires \[0\] is not unitary"),
         (lambda: qml.ctrl(qml.exp(qml.X(0), 0.3), 1), DeviceError, "is not unitary"),
+        (lambda: qml.exp(qml.X(0) + qml.Z(0), 0.3), DeviceError, "is not unitary"),
+        (lambda: qml.evolve(qml.X(0) + 1j * qml.Z(0)), DeviceError, "is not unitary"),
+        (lambda: qml.DiagonalQubitUnitary([1, 2], 0), DeviceError, "is not unitary"),
         (lambda: qml.RX(0.1j, 0), DeviceError, "an angle is complex"),
         (lambda: qml.RX(np.array([0, np.nan]), 0), qdp.DataError, r"RX on wires \[0\] holds a NaN"),
         (lambda: qml.QubitUnitary(np.eye(512), range(9)), DeviceError, "at most 8 wires"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import rows
+from support import rows, run_python
 
 pytest.importorskip("pennylane")
 import jax_for_pennylane  # noqa: F401
@@ -99,6 +99,23 @@ def test_a_sparse_hamiltonian_has_a_gradient():
     assert_same(energy(qml.SparseHamiltonian(dense.sparse_matrix(), dense.wires)), energy(dense))
 
 
+def test_the_variance_of_a_sum_has_a_gradient_in_every_call(torch):
+    words = [qml.X(0), qml.Z(0) @ qml.Z(1), qml.Y(1)]
+
+    def function(coefficients):
+        qml.StronglyEntanglingLayers(LAYERS, range(4))
+        return qml.var(qml.dot(coefficients, words))
+
+    node, at = on_both(function)[0], np.array([0, 0.8, 0.3])
+    state = on_both(lambda: [qml.StronglyEntanglingLayers(LAYERS, range(4)), qml.state()][1])[1]()
+    images = np.array([word.matrix(range(4)) @ state for word in words])
+    means = (images @ state.conj()).real
+    covariance = (images.conj() @ images.T).real - np.outer(means, means)
+    for _ in range(2):
+        tensor = torch.tensor(at, requires_grad=True)
+        assert_same(torch.autograd.grad(node(tensor), tensor)[0], 2 * covariance @ at)
+
+
 def test_a_second_derivative_needs_max_diff():
     ours, theirs = on_both(lambda x: small(x, LAYERS))
     x = pnp.array(X[0])
@@ -118,6 +135,98 @@ def test_second_derivatives_by_a_batch(torch):
     node = qml.QNode(turn, qml.device("qdp.qubit"), max_diff=2)
     (slopes,) = torch.autograd.grad(node(x).sum(), x, create_graph=True)
     assert_same(torch.autograd.grad(slopes.sum(), x)[0], -np.cos(X[0]))
+
+
+def test_second_derivatives_of_decomposed_operations(torch):
+    def function(p):
+        qml.AmplitudeEmbedding(p + 1, [0, 1], normalize=True)
+        qml.evolve(qml.X(0) + 0.4 * qml.Z(0) @ qml.Z(1), p[0])
+        qml.exp(qml.X(0) @ qml.Y(1) + qml.I(0), 1j * p[1])
+        qml.ctrl(qml.RX(p[2], 2), [0, 1])
+        qml.H(3)
+        qml.cond(qml.measure(3), qml.RX, qml.RY)(p[0], 2)
+        return qml.expval(p[3] * qml.Z(0) @ qml.Y(2) + qml.X(1))
+
+    at = torch.tensor([0.3, 0, 0, 0.7], dtype=torch.float64)
+    nodes = (node.update(max_diff=2) for node in on_both(function))
+    assert_same(*(torch.autograd.functional.hessian(node, at) for node in nodes), 1e-9)
+
+
+def test_the_cache_tells_close_angles_apart():
+    def function(angle):
+        qml.AngleEmbedding(np.ones(4), range(4))
+        qml.ctrl(qml.RY(angle, 0), [1, 2, 3])
+        return qml.expval(qml.Z(0) @ qml.Z(1))
+
+    ours, theirs = on_both(function)
+    differences = ours.update(diff_method="finite-diff", cache=True, gradient_kwargs={"h": 1e-9})
+    assert_same(*(qml.grad(node)(pnp.array(0.8)) for node in (differences, theirs)), 1e-6)
+
+
+def turned(p):
+    return qml.QubitUnitary(qml.RX.compute_matrix(p[0]), 0)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda p: [turned(p), qml.probs(0)][1], "by the matrix of QubitUnitary"),
+        (lambda p: [qml.adjoint(turned(p)), qml.probs(0)][1], "by the matrix"),
+        (lambda p: [qml.ctrl(turned(p), 1), qml.probs(0)][1], "by the matrix"),
+        (lambda p: [qml.StatePrep(p, 0), qml.probs(0)][1], "of which some are 0"),
+        (lambda p: [qml.RY(p[0], 0), qml.purity(0)][1], "of the measurement purity"),
+        (lambda p: qml.expval(qml.Hermitian(p.diag(), 0)), "parameters of Hermitian"),
+    ],
+)
+def test_max_diff_refuses_what_the_shift_rule_gets_wrong(torch, function, message):
+    node, at = on_both(function)[0], torch.tensor([1.0, 0]).double()
+    with pytest.raises(DeviceError, match=f"with max_diff=2, .*{message}.* leave max_diff out"):
+        torch.autograd.functional.jacobian(node.update(max_diff=2), at)
+    assert torch.autograd.functional.jacobian(node, at).isfinite().all()
+
+
+def test_a_list_of_autograds_values():
+    def function(p):
+        qml.AngleEmbedding([p[0], 2 * p[1]], [0, 1])
+        qml.CNOT([0, 1])
+        return qml.expval(qml.Z(1))
+
+    assert_same(*(qml.grad(node)(pnp.array([0.5, 0.2])) for node in on_both(function)))
+
+
+def test_a_special_unitary_under_jit(jax):
+    def function(angles):
+        qml.SpecialUnitary(angles, 0)
+        return qml.expval(qml.Z(0))
+
+    assert_same(*(jax.jit(jax.grad(node))(X[0, :3]) for node in on_both(function)), 2e-5)
+
+
+def test_under_jit_a_gate_that_is_not_unitary_gives_nan(jax):
+    def function(scale):
+        qml.exp(qml.X(0), scale)
+        return qml.expval(qml.Z(0))
+
+    found = jax.jit(on_both(function)[0])(np.array([0.3j, 0.1 + 0.3j]))
+    np.testing.assert_allclose(found, [np.cos(0.6), np.nan], 1e-5)
+
+
+def test_jax_needs_no_help_outside_jit(jax):
+    """The new interpreter lacks jax_for_pennylane."""
+    code = """
+        import jax, pennylane as qml
+
+        @qml.qnode(qml.device("qdp.qubit"))
+        def node(time):
+            qml.evolve(qml.X(0), time)
+            return qml.expval(qml.Z(0))
+
+        time = jax.numpy.array(0.3)
+        print(node(time), jax.grad(node)(time))
+    """
+    assert_same(
+        np.array(run_python(code).split(), float), np.r_[np.cos(0.6), -2 * np.sin(0.6)], 1e-5
+    )
 
 
 def test_the_devices_own_methods_take_numpy_tapes():

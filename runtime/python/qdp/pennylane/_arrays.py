@@ -17,6 +17,11 @@ def is_plain(value: Array) -> bool:
     return isinstance(value, float | int | complex | np.ndarray | np.generic)
 
 
+def is_trained(value: Array) -> bool:
+    """Whether a framework is recording its use for a gradient."""
+    return not is_plain(value) and bool(qml.math.requires_grad(value))
+
+
 def stacked(values: Sequence[Array]) -> Array:
     """Numbers as a vector, or vectors as the columns of a matrix."""
     if qml.math.get_interface(*values) in ("numpy", "autograd"):
@@ -39,14 +44,21 @@ def dot(a: Array, b: Array) -> Array:
     return (a * qml.math.convert_like(b, a)).sum(-1)
 
 
+def outer(values: Array, factors: Array) -> Array:
+    """A number, or each of a batch, times a NumPy vector."""
+    if is_plain(values):
+        return np.multiply.outer(np.asarray(values), factors)
+    return qml.math.expand_dims(values, -1) * qml.math.convert_like(factors, values)
+
+
 def is_complex(value: Array) -> bool:
     return "complex" in str(getattr(value, "dtype", type(value)))
 
 
 def values_of(array: Array) -> Array | None:
     """The array in NumPy, or None where JAX is tracing and its values are not known."""
-    if qml.math.get_interface(array) == "jax" and qml.math.requires_grad(array):
-        return None
+    if qml.math.get_interface(array) == "jax":
+        return None if qml.math.requires_grad(array) else np.asarray(array)
     return np.asarray(qml.math.unwrap([array])[0])
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pennylane as qml
 from pennylane.devices.preprocess import null_postprocessing
-from pennylane.measurements import ExpectationMP
+from pennylane.measurements import ExpectationMP, ProbabilityMP
 
 from qdp.pennylane._readout import is_shadow, one_or_all
 from qdp.pennylane._transforms import Transformed
@@ -48,13 +48,19 @@ def _listed(result: Any, count: int) -> Sequence[Any]:
 
 
 def _needs_own_shots(mp: Any) -> bool:
-    """Only an expectation can be put together from the terms of a sum."""
-    return is_shadow(mp) or (isinstance(mp.obs, qml.ops.Sum) and type(mp) is not ExpectationMP)
+    """PennyLane splits sums into terms and leaves out identities, which suits only expectations."""
+    if mp.obs is None or type(mp) is ExpectationMP:
+        return is_shadow(mp)
+    terms = mp.obs.pauli_rep
+    is_constant = terms is not None and not any(terms)
+    is_whole = type(mp) is ProbabilityMP and mp.obs.arithmetic_depth > 0
+    return is_constant or is_whole or isinstance(mp.obs, qml.ops.Sum)
 
 
 def _simplified(mp: Any) -> Any:
-    """A product may have several factors on one wire, or hide a sum."""
-    if not isinstance(mp.obs, qml.ops.Prod | qml.ops.SProd):
+    """A product may have several factors on one wire, or hide a sum. Probabilities need its wires
+    as they were written."""
+    if not isinstance(mp.obs, qml.ops.Prod | qml.ops.SProd) or type(mp) is ProbabilityMP:
         return mp
     mp = copy.copy(mp)
     mp.obs = qml.simplify(mp.obs)

@@ -11,16 +11,16 @@ import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import autograd.numpy
 import numpy as np
 import pennylane as qml
 from cachetools import LRUCache, cached
-from pennylane.exceptions import DeviceError
 
 from qdp._amplitudes import with_amplitudes_first
 from qdp._device import Device
 from qdp._encoder import Encoder
-from qdp.pennylane._arrays import Array, is_complex, is_plain, joined, real_if_close, stacked
-from qdp.pennylane._gates import AMPLITUDES, AXES, NAME, Step, gates_of, step_of
+from qdp.pennylane._arrays import Array, is_plain, joined, stacked
+from qdp.pennylane._gates import AMPLITUDES, AXES, Step, as_angles, gates_of, step_of
 
 # A call's values come in these blocks, so that each takes few operations to put together: the
 # loaded amplitudes, and then for features and for weights the values that no framework follows,
@@ -57,6 +57,8 @@ class Circuit:
         self.structure = Structure(max(1, len(qubit_of)), tuple(steps), tuple(parameters))
         # `tape.batch_size` would take a fifth of a training step.
         self._batches.discard(())
+        if len(self._batches) > 1:
+            self._batches.discard((1,))  # it is broadcast against the others
         if len(self._batches) > 1 or any(len(shape) > 1 for shape in self._batches):
             shapes = " and ".join(map(str, sorted(self._batches)))
             raise ValueError(f"a batch has one axis and one size, but the parameters add {shapes}")
@@ -68,6 +70,8 @@ class Circuit:
         loads = type(op) in AMPLITUDES
         if loads and op.is_sparse:
             value = value.toarray().ravel()
+        if isinstance(value, np.ndarray) and value.dtype == object:  # a list of autograd's values
+            value = autograd.numpy.array(value.tolist())
         shape = tuple(getattr(value, "shape", ()))
         self._batches.add(batch := shape[: len(shape) - axes])
         kind = 0 if is_plain(value) else 2 if axes else 1
@@ -83,11 +87,13 @@ class Circuit:
         blocks, start = self._blocks, None
         if blocks[START]:
             (start,) = blocks[START]
-            start = qml.math.reshape(start, (-1, qml.math.shape(start)[-1]))
-            if len(start) != self.rows:
-                start = start[np.zeros(self.rows, int)]
-        features = _side_by_side(blocks[PLAIN_FEATURES:PLAIN_WEIGHTS], (self.rows,))
+            start = self._for_each_row(qml.math.reshape(start, (-1, qml.math.shape(start)[-1])))
+        by_row = [list(map(self._for_each_row, b)) for b in blocks[PLAIN_FEATURES:PLAIN_WEIGHTS]]
+        features = _side_by_side(by_row, (self.rows,))
         return Inputs(start, features, _side_by_side(blocks[PLAIN_WEIGHTS:], ()))
+
+    def _for_each_row(self, value: Array) -> Array:
+        return value if value.shape[0] == self.rows else value[np.zeros(self.rows, int)]
 
 
 def _side_by_side(blocks: list[list[Array]], rows: tuple[int, ...]) -> Array | None:
@@ -99,10 +105,7 @@ def _side_by_side(blocks: list[list[Array]], rows: tuple[int, ...]) -> Array | N
     plain, scalars, arrays = blocks
     parts = [np.concatenate([flat(np.asarray(value)) for value in plain], -1)] if plain else []
     parts += [stacked(scalars)] if scalars else []
-    angles = real_if_close(joined([*parts, *map(flat, arrays)], -1))
-    if is_complex(angles):
-        raise DeviceError(f"an angle is complex, so its gate is not unitary or supported on {NAME}")
-    return angles
+    return as_angles(joined([*parts, *map(flat, arrays)], -1))
 
 
 def inputs_of(circuits: Sequence[Circuit]) -> Inputs:

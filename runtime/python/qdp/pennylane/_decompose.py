@@ -1,30 +1,27 @@
 """Decomposes an operation that qdp lacks. PennyLane does that, except where it would be inexact.
 
-Its ways for matrices and for controlled rotations depend on the values. They round some, take no
-batch, and have wrong gradients at others, such as an angle of 0.
+Its ways for matrices, exponentials and controlled rotations depend on the values. They round some,
+take no batch, and have wrong gradients at others, such as an angle or a coefficient of 0.
 """
 
 from __future__ import annotations
 
 import functools
 import itertools
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pennylane as qml
-from numpy.typing import NDArray
 from pennylane.exceptions import DeviceError
 
 from qdp import _unitary
-from qdp.pennylane._arrays import Array, dot
-from qdp.pennylane._gates import NAME, PauliRotations
+from qdp.pennylane._arrays import Array, is_plain, outer, values_of
+from qdp.pennylane._gates import MOST_FLIP_WIRES, NAME, PauliRotations, as_angles, describe
+from qdp.pennylane._matrices import from_matrix
 
 _CONTROLLED = qml.ops.Controlled, qml.ops.ControlledOp, qml.ControlledQubitUnitary
 _AXIS_OF = {qml.RX: "X", qml.RY: "Y", qml.RZ: "Z"}
-_PAULIS = {letter: getattr(qml, letter).compute_matrix() for letter in "IXYZ"}
-_MOST_TRAINED_WIRES = 5  # a gradient takes the matrices of all 4^n Pauli words
 
 
 def decomposition_of(op: Any) -> Sequence[Any]:
@@ -38,21 +35,75 @@ def decomposition_of(op: Any) -> Sequence[Any]:
     if type(op) in _CONTROLLED and type(op.base) is qml.PauliZ:
         turn, flip = qml.Hadamard(op.base.wires), qml.X(op.base.wires)
         return [turn, qml.ctrl(flip, op.control_wires, op.control_values), turn]
-    if isinstance(op, qml.ops.Evolution) and len(op.base.pauli_rep or ()) == 1:
-        return [_evolution(op)]
+    if isinstance(op, qml.ops.Adjoint) and _has_own_way(op.base):
+        return [qml.adjoint(part) for part in reversed(decomposition_of(op.base))]
+    if _has_own_way(op):
+        return _own_decomposition(op)
     try:
-        if op.has_decomposition and not isinstance(op, qml.QubitUnitary):
+        if op.has_decomposition:
             return list(op.decomposition())
     except (ImportError, RuntimeError, TypeError, ValueError):  # some take no batch, or no tensor
         if not op.has_matrix or len(op.wires) > _unitary.MOST_QUBITS:
             raise
-    return _from_matrix(op)
+    return from_matrix(op)
 
 
-def _evolution(op: Any) -> Any:
-    ((word, weight),) = op.base.pauli_rep.items()
-    letters = "".join(word[wire] for wire in op.wires)
-    return qml.PauliRot(2 * qml.math.real(weight * op.param), letters, op.wires)
+def _has_own_way(op: Any) -> bool:
+    if isinstance(op, qml.ops.Exp):
+        return bool(op.base.has_matrix)
+    return isinstance(op, qml.QubitUnitary | qml.SpecialUnitary | qml.DiagonalQubitUnitary)
+
+
+def _own_decomposition(op: Any) -> list[Any]:
+    if isinstance(op, qml.ops.Exp):
+        return _exponential(op)
+    if not isinstance(op, qml.DiagonalQubitUnitary):
+        return from_matrix(op)
+    entries, known = op.data[0] + 0j, values_of(op.data[0])
+    if known is not None and not np.allclose(abs(known), 1, atol=1e-5):
+        raise DeviceError(f"{describe(op)} is not unitary, and so is not supported on {NAME}")
+    return [_diagonal(qml.math.arctan2(qml.math.imag(entries), qml.math.real(entries)), op.wires)]
+
+
+def _exponential(op: Any) -> list[Any]:
+    """A rotation for each term where they commute, and else phases between changes of basis."""
+    terms = op.base.pauli_rep
+    if terms is not None and _commute(terms, op.wires):
+        return [_rotation(word, as_angles(2j * op.coeff * terms[word])) for word in terms]
+    is_fixed = all(map(is_plain, op.base.data)) and op.base.batch_size is None
+    if is_fixed and len(op.wires) <= _unitary.MOST_QUBITS:
+        matrix = np.asarray(op.base.matrix(op.wires))
+        if np.allclose(matrix, matrix.conj().T, rtol=0, atol=1e-12 * abs(matrix).max()):
+            energies, vectors = np.linalg.eigh(matrix)
+            phases = _diagonal(outer(as_angles(-1j * op.coeff), energies), op.wires)
+            before, after = (qml.QubitUnitary(u, op.wires) for u in (vectors.conj().T, vectors))
+            return [before, phases, after]
+    return from_matrix(op)
+
+
+def _commute(words: Any, wires: Any) -> bool:
+    letters = np.array([[word[wire] for wire in wires] for word in words], str, ndmin=2)
+    flips, signs = (1.0 * np.isin(letters, ["Y", letter]) for letter in "XZ")
+    return not ((flips @ signs.T + signs @ flips.T) % 2).any()
+
+
+def _rotation(word: Any, angle: Array) -> Any:
+    if not word:
+        return qml.GlobalPhase(angle / 2)
+    return qml.PauliRot(angle, "".join(word.values()), list(word))
+
+
+def _diagonal(phases: Array, wires: Any) -> PauliRotations:
+    """Multiplies each amplitude by exp(i phase). The angles are the phases' Walsh transform."""
+    for _ in wires:
+        even, odd = phases[..., ::2], phases[..., 1::2]
+        phases = qml.math.concatenate([even + odd, even - odd], axis=-1) / 2
+    return PauliRotations(-2 * phases, wires, _words_of_z(len(wires)))
+
+
+@functools.lru_cache(maxsize=64)
+def _words_of_z(count: int, tail: str = "") -> tuple[str, ...]:
+    return tuple("".join(letters) + tail for letters in itertools.product("IZ", repeat=count))
 
 
 def _controlled(op: Any) -> list[Any]:
@@ -65,6 +116,12 @@ def _controlled(op: Any) -> list[Any]:
     turned = [
         (letter, wire) for letter, wire in zip(word, base.wires, strict=False) if letter != "I"
     ]
+    if word and len(op.control_wires) < MOST_FLIP_WIRES:
+        # The controls are a product of projectors (1 +- Z) / 2, and each term gives a rotation.
+        halves = [[0.5, -0.5 if value else 0.5] for value in op.control_values]
+        angles = outer(base.data[0], np.prod(list(itertools.product(*halves)), axis=1))
+        words = _words_of_z(len(halves), word)
+        return [PauliRotations(angles, op.control_wires + base.wires, words)]
     if not turned:
         return list(map(controlled, decomposition_of(base)))
     # A Pauli that does not commute with the word reverses the second half of the rotation, which
@@ -75,61 +132,3 @@ def _controlled(op: Any) -> list[Any]:
         flip = [qml.Hadamard(wire), *flip, qml.Hadamard(wire)]
     first, second = (qml.PauliRot(base.data[0] * half, word, base.wires) for half in (0.5, -0.5))
     return [first, *flip, second, *flip]
-
-
-def _from_matrix(op: Any) -> list[Any]:
-    what, count = f"{op.name} on wires {op.wires.tolist()}", len(op.wires)
-    if not (op.has_matrix or op.has_sparse_matrix):
-        raise DeviceError(f"{what} is not supported on {NAME}: it has no decomposition or matrix")
-    if count > _unitary.MOST_QUBITS:
-        raise DeviceError(
-            f"{what} is not supported on {NAME}, which takes a matrix of at most "
-            f"{_unitary.MOST_QUBITS} wires"
-        )
-    matrix = op.matrix() if op.has_matrix else op.sparse_matrix().toarray()
-    words, fixed = _unitary.words_for(count), qml.math.detach(matrix)
-    if qml.math.get_interface(fixed) == "jax":  # its values may not be known yet
-        jax = sys.modules["jax"]
-        shape = jax.ShapeDtypeStruct((*fixed.shape[:-2], len(words)), fixed.real.dtype)
-        angles = jax.pure_callback(
-            lambda values: _angles(what, values).astype(shape.dtype),
-            shape,
-            fixed,
-            vmap_method="sequential",
-        )
-    else:
-        angles = _angles(what, qml.math.toarray(1 * fixed))
-    rotations = [PauliRotations(angles, op.wires, words)]
-    if not qml.math.requires_grad(matrix) or isinstance(matrix, np.ndarray):
-        return rotations
-    if count > _MOST_TRAINED_WIRES:
-        raise DeviceError(
-            f"a gradient by the matrix of {what} is not supported on {NAME}, which has one for at "
-            f"most {_MOST_TRAINED_WIRES} wires"
-        )
-    return [_tangents(matrix, fixed, op.wires), *rotations]
-
-
-def _angles(what: str, matrices: Array) -> NDArray[np.float64]:
-    """The angles for one matrix, or for each of a batch."""
-    matrices = np.asarray(matrices)
-    size = matrices.shape[-1]
-    if not np.allclose(matrices @ matrices.conj().swapaxes(-1, -2), np.eye(size), atol=1e-5):
-        raise DeviceError(f"{what} is not unitary, and so is not supported on {NAME}")
-    angles = np.array([_unitary.angles_for(each) for each in matrices.reshape(-1, size, size)])
-    return angles if matrices.ndim == 3 else angles[0]
-
-
-def _tangents(matrix: Array, fixed: Array, wires: Any) -> PauliRotations:
-    """Rotations by 0, whose angles carry the matrix's gradient.
-
-    To first order, a unitary U near V is V times a rotation about each word P, by the angle
-    -2 Im tr(P V^H U) / size.
-    """
-    words = ["".join(letters) for letters in itertools.product("IXYZ", repeat=len(wires))]
-    paulis = np.array([functools.reduce(np.kron, [_PAULIS[p] for p in word]) for word in words])
-    columns, changes = (qml.math.swapaxes(each + 0j, -1, -2) for each in (fixed, matrix - fixed))
-    transposed = dot(qml.math.conj(columns)[..., None, :, :], changes[..., None, :])
-    traces = dot(transposed.reshape((*matrix.shape[:-2], 1, -1)), paulis.reshape(len(words), -1))
-    angles = -2 / paulis.shape[-1] * qml.math.imag(traces)
-    return PauliRotations(angles, wires, tuple(words))

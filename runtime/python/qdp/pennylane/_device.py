@@ -24,6 +24,7 @@ from qdp.pennylane._derivatives import jacobian_of, pullback_of
 from qdp.pennylane._execution import Settings, run
 from qdp.pennylane._gates import NAME
 from qdp.pennylane._readout import is_shadow
+from qdp.pennylane._second_order import parameter_shift
 
 # All of these mean qdp's own vector-Jacobian products, which use the adjoint method.
 _OWN_METHODS = "best", "adjoint", "backprop", "device"
@@ -88,7 +89,7 @@ class QubitDevice(qml.devices.Device):  # type: ignore[misc]
         first_order = config.derivative_order == 1
         return dataclasses.replace(
             config,
-            gradient_method="backprop" if first_order else transforms.parameter_shift,
+            gradient_method="backprop" if first_order else parameter_shift,
             use_device_gradient=first_order,
             use_device_jacobian_product=first_order,
             grad_on_execution=False,

@@ -15,6 +15,7 @@ from qdp._device import Device
 from qdp.pennylane._arrays import values_of
 from qdp.pennylane._calls import results_of
 from qdp.pennylane._circuit import Circuit, inputs_of, plan_for
+from qdp.pennylane._gates import describe
 from qdp.pennylane._readout import ExactReadout, SampledReadout, ShadowReadout, has_shadows
 from qdp.pennylane._transforms import decomposed, start_fills_row
 
@@ -72,8 +73,7 @@ def _name_values_that_are_not_finite(jobs: list[Job]) -> None:
     for op in (op for job in jobs for op in job.tape.operations):
         for values in map(values_of, op.data):
             if values is not None and values.dtype != object and not np.isfinite(values).all():
-                where = f"{op.name} on wires {op.wires.tolist()}"
-                raise DataError(f"a parameter of {where} holds a NaN or an infinity")
+                raise DataError(f"a parameter of {describe(op)} holds a NaN or an infinity")
 
 
 def _groups(jobs: list[Job]) -> Iterator[list[Job]]:

@@ -7,7 +7,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pennylane as qml
+from pennylane.exceptions import DeviceError
+
+from qdp.pennylane._arrays import Array, is_complex, real_if_close, values_of
 
 NAME = "qdp.qubit"
 Gate = dict[str, Any]
@@ -50,28 +54,40 @@ _GATES: dict[type, str] = {
 class PauliRotations(qml.operation.Operation):  # type: ignore[misc]
     """A rotation about each of `words`. It is one operation, where a matrix takes thousands."""
 
-    num_params, ndim_params = 1, (1,)
+    num_params, ndim_params, grad_method = 1, (1,), None
 
     def __init__(self, angles: Any, wires: Any, words: tuple[str, ...], id: Any = None) -> None:
         self._hyperparameters = {"words": words}
         super().__init__(angles, wires=wires, id=id)
+
+    @property
+    def hash(self) -> int:
+        """PennyLane's cache would take the angles as they print, which is rounded and abridged."""
+        known = values_of(self.data[0])
+        exact = id(self.data[0]) if known is None else known.tobytes()
+        return hash((self.wires, self.hyperparameters["words"], exact))
 
     @staticmethod
     def compute_decomposition(angles: Any, wires: Any, words: tuple[str, ...]) -> list[Any]:
         return [qml.PauliRot(angles[..., k], word, wires) for k, word in enumerate(words)]
 
 
+class Tangents(PauliRotations):
+    """Rotations by 0, whose angles carry the first derivatives of a matrix, and no higher ones."""
+
+
 # These templates only hand their parameters' entries to the gates above. So each is decomposed
 # once, with the entries' numbers as its values, and not again for each call.
 _TEMPLATES: dict[type, tuple[int, ...]] = {
     PauliRotations: (1,),
+    Tangents: (1,),
     qml.AngleEmbedding: (1,),
     qml.BasicEntanglerLayers: (2,),
     qml.QAOAEmbedding: (1, 2),
     qml.SimplifiedTwoDesign: (1, 3),
     qml.StronglyEntanglingLayers: (3,),
 }
-_MOST_FLIP_WIRES = 10  # a MultiControlledX on n wires is a diagonal of 2^n terms
+MOST_FLIP_WIRES = 10  # a MultiControlledX on n wires is a diagonal of 2^n terms
 _BITS = qml.BasisState, qml.BasisEmbedding
 AMPLITUDES = qml.StatePrep, qml.AmplitudeEmbedding
 # The axes of each parameter, without that of a batch. A gate's angles have none.
@@ -86,11 +102,25 @@ class Step(NamedTuple):
     settings: tuple[tuple[str, Any], ...]
 
 
+def describe(op: Any) -> str:
+    return f"{op.name} on wires {op.wires.tolist()}"
+
+
+def as_angles(array: Array) -> Array:
+    """Its real part. An imaginary part is an error, or gives NaN where JAX is tracing."""
+    if is_complex(array) and values_of(array) is None:
+        return qml.math.where(abs(array.imag) <= 1e-8, array.real, np.nan)
+    angles = real_if_close(array)
+    if is_complex(angles):
+        raise DeviceError(f"an angle is complex, so its gate is not unitary or supported on {NAME}")
+    return angles
+
+
 def is_native(op: Any) -> bool:
     """A subclass may act in another way than its base, so only the class itself counts."""
     kind = type(op)
     if kind is qml.MultiControlledX:
-        return len(op.wires) <= _MOST_FLIP_WIRES
+        return len(op.wires) <= MOST_FLIP_WIRES
     if kind not in _TEMPLATES:
         return kind in _GATES or kind in _BITS
     gates = [value for value in op.hyperparameters.values() if callable(value)]

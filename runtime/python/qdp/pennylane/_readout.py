@@ -57,7 +57,7 @@ class ExactReadout:
             first, *others = terms.values()
             is_word = not others and type(first) in (float, int) and first == 1
             return self._columns(terms)[0] if is_word else self._sum_reader(terms)
-        if type(mp) is VarianceMP and terms and len(terms) == 1:
+        if type(mp) is VarianceMP and terms:
             mean, mean_square = self._sum_reader(terms), self._sum_reader(terms @ terms)
             return lambda answers: mean_square(answers) - mean(answers) ** 2
         if type(mp) is ProbabilityMP and mp.obs is None:
@@ -96,6 +96,9 @@ def _from_states(mp: Any, states: Array) -> Array:
         matrix = mp.obs.sparse_matrix(wire_order=range(qubits)).tocoo()
         bras, kets = states[..., matrix.row], states[..., matrix.col]
         return qml.math.real(dot(qml.math.conj(bras) * kets, matrix.data))
+    tensors = [value for value in getattr(mp.obs, "data", ()) if not is_plain(value)]
+    if tensors and is_plain(states):
+        states = qml.math.convert_like(states, tensors[0])
     return measure(mp, qml.math.reshape(states, (*rows, *[2] * qubits)), bool(rows))
 
 

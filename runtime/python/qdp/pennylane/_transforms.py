@@ -81,17 +81,3 @@ def start_fills_row(tape: Any) -> bool:
     return start is not None and (
         is_complex(start.data[0]) or len(start.wires) == MOST_AMPLITUDE_WIRES
     )
-
-
-def _shiftable(tape: Any) -> Transformed:
-    """The parameter-shift rule takes no gradient by a batch, so each row becomes a tape."""
-    program = qml.CompilePipeline()
-    program.add_transform(qml.transforms.broadcast_expand)
-    program.add_transform(qml.transform(qml.gradients.param_shift.expand_transform))
-    tapes, combine = program((tape,))
-    return tapes, lambda results: combine(results)[0]
-
-
-parameter_shift = qml.transform(
-    qml.gradients.param_shift.tape_transform, expand_transform=_shiftable, final_transform=True
-)
