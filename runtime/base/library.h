@@ -13,14 +13,12 @@ typedef struct {
     void *functions;               /* a struct with a pointer for each symbol, in the same order */
     const char *advice;            /* says what needs the library, and how to get it */
     void (*prepare)(void *handle); /* if set, runs once after the loading */
-    /* For one of NVIDIA's: its folder in their pip packages, and that of the toolkit that built
-     * qdp. */
+    /* Only NVIDIA's libraries have these: their folders in pip's packages and in the toolkit. */
     const char *pip_folder, *toolkit_folder;
     const char *path; /* where it was found, or NULL while it is not loaded */
 } qdp_library;
 
-/* Fills in the library's functions. It is never unloaded. docs/installing.md says where it looks.
- */
+/* Fills in the library's functions, and never unloads it. See docs/installing.md for the paths. */
 qdp_status qdp_load_library(qdp_library *library, qdp_error *err);
 
 /* Loads folder/subfolder/file. NULL if that fails, or if the folder is NULL or empty. */

@@ -25,8 +25,8 @@ local function each_column(plan, change)
   end
 end
 
----A row of amplitudes may be long, so there the plan's width shrinks to the features that angles read,
----and those that are no amplitudes.
+---A row of amplitudes may be long. So such a plan's width ends at the last feature that an angle reads or
+---that is not loaded as an amplitude.
 ---@param plan qdp.Plan
 function columns.number(plan)
   if plan.amplitudes > 0 then

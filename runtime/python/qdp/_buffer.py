@@ -230,7 +230,7 @@ class Buffer(Resource["_core.Buffer"]):
         if self.dtype == "bfloat16":  # which NumPy lacks
             return self.astype("float32").numpy()
         if self.dtype == "bool" and numpy.lib.NumpyVersion(numpy.__version__) < "1.25.0":
-            return self.astype("uint8").numpy().view(bool)  # it imports no booleans
+            return self.astype("uint8").numpy().view(bool)  # its from_dlpack takes no booleans
         host = self.wait() if self.device.index is None else self.to("cpu")
         return numpy.from_dlpack(host)
 

@@ -3,6 +3,7 @@ local joined = require("qdp.options").joined
 local pauli = require "qdp.encodings.qiskit.pauli"
 local zz = require "qdp.encodings.qiskit.zz"
 
+-- It has no default, for the same reason as `alpha` in zz.lua.
 local entanglement = joined(pauli.options.entanglement)
 entanglement.default = nil
 

@@ -39,7 +39,7 @@ def _check(tape: Any) -> None:
 
 
 def _is_shiftable(op: Any) -> bool:
-    """One with no parameters is left to the device, and amplitudes to PennyLane."""
+    """The device decomposes fixed gates later, and PennyLane decomposes amplitudes."""
     return is_native(op) or not op.data or type(op) in AMPLITUDES
 
 
