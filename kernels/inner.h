@@ -19,6 +19,9 @@ enum {
     /* What a card must have for `warpgroups`. */
     QDP_WARPGROUP_CAPABILITY = 90,
     QDP_WARPGROUP_SHARED_BYTES = 130 << 10,
+    /* The amplitudes of a stripe, and what a card must have for `striped`. */
+    QDP_STRIPE = 128,
+    QDP_STRIPED_SHARED_BYTES = 202 << 10,
 };
 
 typedef enum {
@@ -39,9 +42,11 @@ typedef struct {
     bool warpgroups;            /* takes the kernel for Hopper, whose blocks always have 128 rows */
     int64_t part_length, parts; /* a state is cut into parts, whose sums are added in float64 */
     int unwritten_set;          /* for that method: 0 for the rows, 1 for the columns */
+    bool striped; /* the parts take stripes in turn, and `part_length` is whole stripes */
 } qdp_inner_plan;
 
-/* A thread block's entries. engine/gram/blocks.c lists the shapes, which change no bit. */
+/* A thread block's entries. engine/gram/blocks.c lists the shapes, which change no bit. In a
+ * striped plan it may have any number of rows up to 128. */
 typedef struct {
     int rows, columns;
 } qdp_block_shape;

@@ -21,10 +21,10 @@ struct Shape {
     static constexpr int stage_bytes = states * Lines * QDP_LINE_BYTES;
 };
 
-// `width` is that of all the tile's blocks. The last one may have fewer columns.
+// `height` and `width` are those of all the tile's blocks. The last ones may be smaller.
 struct Place {
     int64_t top, left, part;
-    int width;
+    int height, width;
 };
 
 template <typename Format, typename S>
@@ -33,6 +33,8 @@ struct Block {
     using Real = typename Format::Real;
     using C = Complex<Real>;
     static constexpr bool narrows = Format::narrows;
+    // Memory bounds such a block. Only these take a plan that is `striped`.
+    static constexpr bool few_columns = narrows && S::columns <= QDP_FEW_COLUMNS;
     static constexpr int M = S::warp_rows / 16, N = S::warp_columns / 8;
     static constexpr int stage_length = S::lines * QDP_LINE_BYTES / Format::amplitude_bytes;
     // A stretch is the amplitudes whose products are added up in registers.
@@ -58,12 +60,10 @@ struct Block {
 
     __device__ __forceinline__ Block(const qdp_inner_args &args, Shared &shared, const Place &place)
         : square(args.square), plan(args.plan), memory(shared), top(place.top), left(place.left),
-          part(place.part), rows(static_cast<int>(min(square.rows - top, int64_t{S::rows}))),
+          part(place.part), rows(static_cast<int>(min(square.rows - top, int64_t{place.height}))),
           columns(static_cast<int>(min(square.columns - left, int64_t{place.width}))),
-          length(static_cast<int>(
-              min(plan.part_length, square.states.length - part * plan.part_length))),
-          width(place.width), warp_top(thread() / 32 / S::across * 16),
-          warp_left(thread() / 32 % S::across * 8) {
+          length(static_cast<int>(length_of_part())), width(place.width),
+          warp_top(thread() / 32 / S::across * 16), warp_left(thread() / 32 % S::across * 8) {
         for (int i = thread(); i < S::states; i += S::threads)
             memory.lifts[i] = Format::lift(i < S::rows ? square.a : square.b, state_of(i));
     }
@@ -72,6 +72,7 @@ struct Block {
     // The warps' rows and columns are interleaved, so a half-empty block halves every warp's work.
     __device__ __forceinline__ int top_of(int m) const { return warp_top + 16 * S::down * m; }
     __device__ __forceinline__ int left_of(int n) const { return warp_left + 8 * S::across * n; }
+    __device__ __forceinline__ bool is_striped() const { return few_columns && plan.striped; }
     __device__ __forceinline__ int stages() const {
         return (length + stage_length - 1) / stage_length;
     }
@@ -83,7 +84,7 @@ struct Block {
     __device__ __forceinline__ const char *part_of(bool column, int i) const {
         return static_cast<const char *>(column ? square.states.b : square.states.a) +
                ((column ? left : top) + i) * pitch() +
-               part * plan.part_length * Format::amplitude_bytes;
+               part * (is_striped() ? QDP_STRIPE : plan.part_length) * Format::amplitude_bytes;
     }
 
     template <typename AddStage>
@@ -97,10 +98,11 @@ struct Block {
     // entries or its part of their sums. One long sum would drift, so each stretch's is set aside.
     template <typename AddStretch>
     __device__ __forceinline__ void add_stretches(AddStretch add_stretch) {
-        // The registers are full. An index that the compiler cannot know keeps these in local
-        // memory.
+        // Where the registers are full, an index that the compiler cannot know keeps these in local
+        // memory. Elsewhere they stay in registers, since even a few writes slow the reads down.
+        constexpr bool has_room = few_columns && M * N <= 4 && S::threads * S::resident <= 256;
         C local[M * N * 4];
-        C *earlier = local + blockIdx.y;
+        C *earlier = local + (has_room ? 0 : blockIdx.y);
         const int count = stages();
 #pragma unroll 1
         for (int stage = 0;;) {
@@ -122,6 +124,15 @@ struct Block {
     }
 
   private:
+    // Only a part's last stripe can be short or missing.
+    __device__ __forceinline__ int64_t length_of_part() const {
+        if (!is_striped())
+            return min(plan.part_length, square.states.length - part * plan.part_length);
+        const int64_t before = plan.part_length - QDP_STRIPE;
+        const int64_t rest = square.states.length - before * plan.parts - part * QDP_STRIPE;
+        return before + max(int64_t{0}, min(rest, int64_t{QDP_STRIPE}));
+    }
+
     __device__ __forceinline__ void finish(C *earlier) {
         wait_for_copies<0>();
         __syncthreads();
@@ -185,7 +196,7 @@ struct Block {
 
 struct Cuts {
     unsigned down, across;
-    int width;
+    int height, width;
 };
 
 template <typename Products>
@@ -193,8 +204,10 @@ __device__ __forceinline__ void run_block(const qdp_inner_args &args, const Cuts
                                           unsigned number) {
     extern __shared__ __attribute__((aligned(16))) char shared[];
     const unsigned blocks = cuts.down * cuts.across, block = number % blocks;
-    const Place place{int64_t{block / cuts.across} * Products::Layout::rows,
-                      int64_t{block % cuts.across} * cuts.width, number / blocks, cuts.width};
+    const int height = Products::few_columns ? cuts.height : Products::Layout::rows;
+    const Place place{int64_t{block / cuts.across} * height,
+                      int64_t{block % cuts.across} * cuts.width, number / blocks, height,
+                      cuts.width};
     if (args.square.triangle && place.top >= place.left + place.width) return;
     char *aligned = shared + (0 - shared_address(shared)) % Products::alignment;
     Products(args, *reinterpret_cast<typename Products::Shared *>(aligned), place).run();
@@ -228,8 +241,9 @@ qdp_status run_blocks(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error
     const auto needed =
         static_cast<int>(std::min<int64_t>(args.block.columns, args.square.columns));
     const int width = Products::narrows ? std::min(needed, S::columns) : S::columns;
-    const Cuts cuts{blocks_for(args.square.rows, S::rows), blocks_for(args.square.columns, width),
-                    width};
+    const int height = args.plan.striped ? std::min(args.block.rows, S::rows) : S::rows;
+    const Cuts cuts{blocks_for(args.square.rows, height), blocks_for(args.square.columns, width),
+                    height, width};
     const unsigned blocks = blocks_for(args.plan.parts * cuts.down * cuts.across, 1);
     const Grid grid{std::min(blocks, most_blocks), S::threads, shared_bytes<Products>};
     return launch<block_kernel<Products, Strides>, Capability>(queue, grid, err, args, cuts);

@@ -164,19 +164,25 @@ using Tall = DoubleProducts<true, Shape<64, QDP_FEW_COLUMNS, 4, 1, 2, 4, 2>>;
 using SmallDeep = DoubleProducts<true, Shape<32, 32, 2, 2, 4, 3, 2>>;
 using Taller = DoubleProducts<true, Shape<96, 32, 2, 2, 2, 3, 2>>;
 using MediumDeep = DoubleProducts<true, Shape<64, 64, 2, 2, 1, 4, 2>>;
+// Only a striped plan takes this one. Such a plan cannot fall back to a block of more columns.
+using Tallest = DoubleProducts<true, Shape<128, QDP_FEW_COLUMNS, 8, 1, 2, 5, 1>>;
+static_assert(shared_bytes<Tallest> <= QDP_STRIPED_SHARED_BYTES);
+static_assert(shared_bytes<Tall> <= QDP_STRIPED_SHARED_BYTES / Tall::Layout::resident);
 
 } // namespace
 
 qdp_status run_doubles(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err) {
     const qdp_block_shape &block = args.block;
-    if (block.rows == Tiny::Layout::rows) return run_blocks<Tiny>(args, queue, err);
-    if (block.rows == Small::Layout::rows)
+    if (block.columns == Tiny::Layout::columns) return run_blocks<Tiny>(args, queue, err);
+    if (block.rows <= Small::Layout::rows)
         return args.square.states.length >= QDP_LEAST_LONG_LENGTH && fits<SmallDeep>(queue)
                    ? run_blocks<SmallDeep>(args, queue, err)
                    : run_blocks<Small>(args, queue, err);
     if (args.plan.paired) return run_blocks<Paired>(args, queue, err);
-    if (block.rows == Taller::Layout::rows && fits<Taller>(queue))
-        return run_blocks<Taller>(args, queue, err);
+    if (block.rows > Tall::Layout::rows && !args.shares_card) {
+        if (block.rows > Taller::Layout::rows) return run_blocks<Tallest>(args, queue, err);
+        if (fits<Taller>(queue)) return run_blocks<Taller>(args, queue, err);
+    }
     if (block.columns == Tall::Layout::columns && fits<Tall>(queue)) {
         const unsigned most = args.shares_card ? (queue.traits->processors + 1) / 2 : UINT32_MAX;
         return run_blocks<Tall, 0, true>(args, queue, err, most);

@@ -35,7 +35,17 @@ class StagedBlock : public Block<Format, S> {
         return piece ^ state % Format::read_together * (8 / Format::read_together);
     }
 
-    // A stage is [lines, states, QDP_LINE_BYTES], with zeros for whatever does not exist.
+    // The bytes from one stage of a state to the next. A stripe's end skips those of other parts.
+    __device__ __forceinline__ int step_after(const Source &source) const {
+        static_assert(QDP_STRIPE % B::stage_length == 0);
+        const unsigned in_stripe = static_cast<unsigned>(this->length - source.left) % QDP_STRIPE;
+        const bool skips = this->is_striped() && in_stripe >= QDP_STRIPE - B::stage_length;
+        const int others = skips ? static_cast<int>(this->plan.parts) - 1 : 0;
+        return 16 * pieces + others * QDP_STRIPE * Format::amplitude_bytes;
+    }
+
+    // A stage is [lines, states, QDP_LINE_BYTES], with zeros for whatever does not exist. A block
+    // of few columns leaves out the states that do not exist, whose sums are never written.
     __device__ __forceinline__ void load(Source &source, int slot, bool wanted) const {
         const int own = B::thread() / pieces, piece = B::thread() % pieces;
         const unsigned to = shared_address(this->memory.stages[slot] +
@@ -43,10 +53,14 @@ class StagedBlock : public Block<Format, S> {
                             16 * swizzled(own, piece % 8);
         const auto copy = [&](const char *from, int first, int count, int existing,
                               CachePolicy policy) {
-            if (source.left <= 0) existing = 0;
+            const bool ended = source.left <= 0;
+            if (!B::few_columns && ended) existing = 0;
 #pragma unroll
-            for (int i = 0; i < count; i += apart, from += apart * this->pitch())
-                start_copy(to + (first + i) * QDP_LINE_BYTES, from, own + i < existing, policy);
+            for (int i = 0; i < count; i += apart, from += apart * this->pitch()) {
+                const unsigned line = to + (first + i) * QDP_LINE_BYTES;
+                if (!B::few_columns) start_copy(line, from, own + i < existing, policy);
+                else if (own + i < existing) start_copy(line, from, !ended, policy);
+            }
         };
         if (wanted) {
             copy(source.row, 0, S::rows, this->rows,
@@ -55,8 +69,8 @@ class StagedBlock : public Block<Format, S> {
                  CachePolicy(this->square.rows <= S::rows));
         }
         group_copies();
-        source = {source.row + 16 * pieces, source.column + 16 * pieces,
-                  source.left - B::stage_length};
+        const int step = step_after(source);
+        source = {source.row + step, source.column + step, source.left - B::stage_length};
     }
 };
 

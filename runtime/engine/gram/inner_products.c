@@ -2,7 +2,7 @@
 #include "engine/gram/inner_products.h"
 
 #include "core/device.h"
-#include "engine/gram/blocks.h"
+#include "engine/gram/stripes.h"
 
 enum {
     LONGEST_PLAIN_PART = 2048,
@@ -82,12 +82,14 @@ qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_
     const bool warpgroups = cut.block.rows == QDP_LARGEST_BLOCK &&
                             traits->capability == QDP_WARPGROUP_CAPABILITY &&
                             traits->shared_bytes >= QDP_WARPGROUP_SHARED_BYTES;
-    return (qdp_inner_plan){rounded ? QDP_INNER_ROUNDED : QDP_INNER_TENSOR,
-                            paired,
-                            cut.transposed,
-                            warpgroups,
-                            .part_length = cut.part_length,
-                            .parts = qdp_parts_of(length, cut.part_length)};
+    qdp_inner_plan plan = {rounded ? QDP_INNER_ROUNDED : QDP_INNER_TENSOR,
+                           paired,
+                           cut.transposed,
+                           warpgroups,
+                           .part_length = cut.part_length,
+                           .parts = qdp_parts_of(length, cut.part_length)};
+    qdp_plan_stripes(&p, traits, &plan);
+    return plan;
 }
 
 static qdp_dtype dtype_of_sums(const qdp_states_shape *shape, const qdp_inner_plan *plan) {
@@ -193,9 +195,10 @@ qdp_status qdp_inner_products(qdp_work *work, const qdp_states_shape *shape,
     if (tile.triangle) a = b;
     else QDP_TRY(prepare(work, shape, plan, &a, err));
 
-    qdp_inner_args args = {*square, *plan,
-                           qdp_cut_products(&tile, qdp_device_traits(work->device)).block,
-                           shares_card};
+    const qdp_block_shape block =
+        plan->striped ? qdp_block_for_stripes(tile.rows, tile.columns)
+                      : qdp_cut_products(&tile, qdp_device_traits(work->device)).block;
+    qdp_inner_args args = {*square, *plan, block, shares_card};
     args.square.states =
         (qdp_state_pair){a.data, b.data, tile.dtype, b.pitch, .length = tile.length};
     args.square.a = a.numbers;

@@ -143,4 +143,34 @@ support.each_device("inner products", function(device)
   end)
 end)
 
+-- One block of each shape. Its parts take stripes of 128 amplitudes in turn, and the last is short.
+support.on_gpu("a few long states in complex128", function(device)
+  local function gram(...)
+    return qdp.encoder { encoding = "amplitude", dtype = "complex128", device = device }:gram(...)
+  end
+
+  for _, shape in ipairs {
+    { 3, 5, 500001 }, { 17, 2, 270337 }, { 9, 33, 2 ^ 18 }, { 65, 2, 240001 }, { 4, 100, 120001 },
+  } do
+    it(("are right for %d x %d rows of %d"):format(unpack(shape)), function()
+      local x, y = alike(shape[1], shape[3], 1, "complex64"), alike(shape[2], shape[3], 2, "complex64")
+      close(exact(x, y), gram(x, y, { out = reference.poisoned(device, { #x, #y }, "complex128") }), 1e-12)
+      close(exact(x), gram(x), 1e-12)
+    end)
+  end
+
+  it("are right against several blocks of rows #large", function()
+    local x, y = alike(17, 1000003, 1, "float32"), alike(259, 1000003, 2, "float32")
+    for _, rows in ipairs { 131, 259 } do close(exact(x, y:rows(1, rows)), gram(x, y:rows(1, rows)), 1e-12) end
+  end)
+
+  it("have the same bits in small tiles", function()
+    local x, y = alike(40, 2 ^ 18, 1, "float32"):to(device), alike(20, 2 ^ 18, 2, "float32"):to(device)
+    local whole = gram(x, y)
+    finally(function() device:set_memory_limit(0) end)
+    device:set_memory_limit(support.settled_stats(device).live_bytes + 96 * 2 ^ 20)
+    support.assert_same_bytes(whole, gram(x, y))
+  end)
+end)
+
 support.other_paths("inner products on other hardware", "measure/inner_products_spec.lua", 30)
