@@ -36,7 +36,7 @@ static qdp_status take_states(const qdp_overlaps *overlaps, qdp_buffer *rows, in
 /* A large encode is several launches, and the card drains at the end of each. On several streams,
  * the parts of a tile fill those gaps for each other. */
 enum { SPREAD_PARTS = 4 };
-static const double LEAST_SPREAD_BYTES = 4.0 * (1 << 30);
+static const double LEAST_SPREAD_BYTES = 2.0 * (1 << 30);
 
 static qdp_status encode_part(qdp_encoder *encoder, qdp_buffer *rows, int64_t first, int64_t count,
                               qdp_encode_options options, qdp_buffer *states, qdp_error *err) {
@@ -51,46 +51,45 @@ static qdp_status encode_part(qdp_encoder *encoder, qdp_buffer *rows, int64_t fi
     return status;
 }
 
-static qdp_status encode_spread(const qdp_overlaps *overlaps, qdp_buffer *rows,
-                                qdp_encode_options options, qdp_operand *operand, qdp_error *err) {
-    const qdp_encoder_config *config = qdp_encoder_get_config(overlaps->encoder);
+static qdp_status encode_in_parts(const qdp_overlaps *overlaps, qdp_buffer *rows, int parts,
+                                  qdp_encode_options options, qdp_buffer *states, qdp_error *err) {
     const int64_t count = qdp_buffer_layout(rows)->shape.dims[0];
-    const qdp_shape shape = {2, {count, (int64_t)1 << config->qubits}};
     qdp_stream *streams[SPREAD_PARTS] = {options.call.stream};
-    qdp_status status = qdp_buffer_empty(overlaps->device, config->dtype, shape, false, streams[0],
-                                         &operand->memory, err);
-    for (int i = 0; i < SPREAD_PARTS && status == QDP_OK; i++) {
-        const int64_t first = i * count / SPREAD_PARTS, end = (i + 1) * count / SPREAD_PARTS;
+    qdp_status status = QDP_OK;
+    for (int i = 0; i < parts && status == QDP_OK; i++) {
+        const int64_t first = i * count / parts, end = (i + 1) * count / parts;
         if (i) status = qdp_stream_borrow(overlaps->device, &streams[i], err);
         options.call.stream = streams[i];
         if (status == QDP_OK)
-            status = encode_part(overlaps->encoder, rows, first, end - first, options,
-                                 operand->memory, err);
+            status = encode_part(overlaps->encoder, rows, first, end - first, options, states, err);
     }
-    for (int i = 1; i < SPREAD_PARTS && streams[i]; i++) qdp_stream_give_back(streams[i]);
-    if (status == QDP_OK) operand->view = qdp_buffer_retain(operand->memory);
+    for (int i = 1; i < parts && streams[i]; i++) qdp_stream_give_back(streams[i]);
     return status;
 }
 
 static qdp_status encode_states(const qdp_overlaps *overlaps, qdp_buffer *rows, int64_t tile,
                                 qdp_encode_options options, qdp_operand *operand, qdp_error *err) {
     (void)tile;
+    const qdp_encoder_config *config = qdp_encoder_get_config(overlaps->encoder);
     const int64_t count = qdp_buffer_layout(rows)->shape.dims[0];
+    const bool spreads = overlaps->spreads_encodes && qdp_encoder_passes(overlaps->encoder) > 1 &&
+                         count >= 2 * (int64_t)SPREAD_PARTS &&
+                         (double)count * encoded_row_bytes(overlaps, rows) >= LEAST_SPREAD_BYTES;
     if (!operand->memory || qdp_buffer_layout(operand->memory)->shape.dims[0] < count) {
         qdp_buffer_release(operand->memory);
         operand->memory = NULL;
-        if (overlaps->spreads_encodes && qdp_encoder_passes(overlaps->encoder) > 1 &&
-            count >= 2 * (int64_t)SPREAD_PARTS &&
-            (double)count * encoded_row_bytes(overlaps, rows) >= LEAST_SPREAD_BYTES)
-            return encode_spread(overlaps, rows, options, operand, err);
-        QDP_TRY(qdp_encode(overlaps->encoder, rows, &options, &operand->memory, err));
-        operand->view = qdp_buffer_retain(operand->memory);
-        return QDP_OK;
+        if (!spreads) {
+            QDP_TRY(qdp_encode(overlaps->encoder, rows, &options, &operand->memory, err));
+            operand->view = qdp_buffer_retain(operand->memory);
+            return QDP_OK;
+        }
+        const qdp_shape shape = {2, {count, (int64_t)1 << config->qubits}};
+        QDP_TRY(qdp_buffer_empty(overlaps->device, config->dtype, shape, false, options.call.stream,
+                                 &operand->memory, err));
     }
-    QDP_TRY(qdp_buffer_rows(operand->memory, 0, count, &options.call.out, err));
-    const qdp_status status = qdp_encode(overlaps->encoder, rows, &options, &operand->view, err);
-    qdp_buffer_release(options.call.out);
-    return status;
+    QDP_TRY(
+        encode_in_parts(overlaps, rows, spreads ? SPREAD_PARTS : 1, options, operand->memory, err));
+    return qdp_buffer_rows(operand->memory, 0, count, &operand->view, err);
 }
 
 static qdp_status read_states(qdp_work *work, const qdp_overlaps *overlaps, qdp_buffer *a,

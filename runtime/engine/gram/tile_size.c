@@ -156,7 +156,13 @@ static bool gains_from_two_streams(const qdp_tiles *tiles) {
            qdp_least(tiles->rows, tiles->columns) <= overlaps->states.beside_encode;
 }
 
-/* The first encode and the last products run alone, so there should be several tiles. */
+static double bytes_on_two_streams(const qdp_tiles *tiles) {
+    const qdp_buffer *set = tiles->sets[qdp_tiles_larger_set(tiles)].rows;
+    return qdp_tiles_bytes(tiles) + set_bytes(tiles, set, false);
+}
+
+/* The first encode and the last products run alone, so there should be several tiles, of about the
+ * same size. Wider products take longer on half of the card, and need more tiles to gain. */
 static bool fit_two_streams(qdp_tiles *tiles, double usable) {
     const qdp_buffer *set = tiles->sets[qdp_tiles_larger_set(tiles)].rows;
     const double row_bytes = tiles->overlaps.method->row_bytes(&tiles->overlaps, set);
@@ -167,10 +173,12 @@ static bool fit_two_streams(qdp_tiles *tiles, double usable) {
     while (2 * tile * SOME_TURNS <= more && tile < LONGEST_TILE &&
            4 * (double)tile * row_bytes < AMPLE_BYTES)
         tile *= 2;
-    if (2 * tile > more || tile > LONGEST_TILE || 2 * (double)tile * row_bytes > AMPLE_BYTES)
+    const int least_turns = fewer > QDP_FEW_COLUMNS / 2 ? SOME_TURNS : 2;
+    if (least_turns * tile > more || tile > LONGEST_TILE ||
+        2 * (double)tile * row_bytes > AMPLE_BYTES)
         return false;
-    tiles->tile = tile;
-    return qdp_tiles_bytes(tiles) + set_bytes(tiles, set, false) <= usable;
+    tiles->tile = LEAST_TURN * qdp_parts_of(more, LEAST_TURN * qdp_parts_of(more, tile));
+    return bytes_on_two_streams(tiles) <= usable;
 }
 
 static double encode_scratch(const qdp_tiles *tiles) {
@@ -181,11 +189,9 @@ static double encode_scratch(const qdp_tiles *tiles) {
         .scratch_bytes;
 }
 
-void qdp_tiles_fit(qdp_tiles *tiles, int strips) {
+static void fit_in(qdp_tiles *tiles, int strips, double free_bytes) {
     const int64_t largest = tiles->tile = largest_tile(tiles, strips);
     tiles->keeps_columns = qdp_least(tiles->rows, tiles->columns) > largest;
-    const double wanted = strips ? INFINITY : qdp_tiles_bytes(tiles) + encode_scratch(tiles);
-    const double free_bytes = qdp_free_bytes_for(tiles->device, wanted);
     const double share = qdp_is_gpu(tiles->device) ? USABLE_SHARE : HOST_SHARE_FOR_KEEPING;
     tiles->two_streams =
         !strips && gains_from_two_streams(tiles) && fit_two_streams(tiles, share * free_bytes);
@@ -195,4 +201,13 @@ void qdp_tiles_fit(qdp_tiles *tiles, int strips) {
     tiles->tile = largest;
     fit_two_tiles(tiles, strips, USABLE_SHARE * free_bytes);
     warn_of_small_tiles(tiles, free_bytes);
+}
+
+/* Asking for the free memory is slow, and needless if the pool can spare the best tiles. */
+void qdp_tiles_fit(qdp_tiles *tiles, int strips) {
+    fit_in(tiles, strips, INFINITY);
+    const double best = tiles->two_streams ? bytes_on_two_streams(tiles) : qdp_tiles_bytes(tiles);
+    const double free_bytes =
+        qdp_free_bytes_for(tiles->device, strips ? INFINITY : best + encode_scratch(tiles));
+    if (isfinite(free_bytes)) fit_in(tiles, strips, free_bytes);
 }

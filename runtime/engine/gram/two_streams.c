@@ -3,7 +3,8 @@
  * tiles alternate between the caller's stream and a borrowed one. */
 #include "engine/gram/tiles.h"
 
-/* The last tile runs on the caller's stream, and has the whole card for its products. */
+/* The last tile runs on the caller's stream. Products have the whole card unless enough rows follow
+ * to keep the other half busy. */
 static qdp_status fill_in_turns(qdp_tiles *tiles, qdp_stream *const streams[2], qdp_buffer *matrix,
                                 qdp_error *err) {
     const int large = qdp_tiles_larger_set(tiles);
@@ -17,7 +18,7 @@ static qdp_status fill_in_turns(qdp_tiles *tiles, qdp_stream *const streams[2], 
         tiles->spare = tiles->held[large];
         tiles->held[large] = free_again;
         tiles->stream = streams[later % 2];
-        tiles->shares_card = later > 0;
+        tiles->shares_card = count - first - tiles->tile >= tiles->tile / 3;
         QDP_TRY(qdp_tiles_hold(tiles, large, first, &operands[large], err));
         /* An encode that started before these products would leave them no room until its end. */
         if (later) QDP_TRY(qdp_stream_wait_stream(streams[1 - later % 2], tiles->stream, err));

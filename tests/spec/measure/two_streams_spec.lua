@@ -22,7 +22,7 @@ support.on_gpu("a large set that passes by a few rows", function(device)
 
   after_each(function() device:set_memory_limit(0) end)
 
-  for _, shape in ipairs { { 2, 2 * TILE }, { 9, 2 * TILE + 1 }, { 32, 3 * TILE + 70 } } do
+  for _, shape in ipairs { { 2, 2 * TILE }, { 9, 2 * TILE + 1 }, { 32, 4 * TILE + 70 } } do
     it(("gives the overlaps of the states of %d and %d rows"):format(unpack(shape)), function()
       local encoder, few, many = encoder_of(), alike(shape[1], 1), alike(shape[2], 2)
       local a, b = encoder:encode(few), encoder:encode(many)
@@ -69,6 +69,23 @@ support.on_gpu("a large set that passes by a few rows", function(device)
     for _, row in ipairs { 7 * TILE, 3 * TILE + 1 } do many:rows(row, row):fill(0 / 0) end
     fails(function() encoder:gram(few, many) end, ("y: row %d "):format(3 * TILE + 1))
     device:synchronize()
+  end)
+
+  it("does so too for a later tile, in the memory of the first #large", function()
+    local encoder, few, many = encoder_of(), alike(40, 1), alike(22 * TILE, 2)
+    same(encoder:gram(few, many, { stream = device:stream() }), encoder:gram(few, many))
+    for _, row in ipairs { 21 * TILE, 15 * TILE, 11 * TILE + 1 } do many:rows(row, row):fill(0 / 0) end
+    fails(function() encoder:gram(few, many) end, ("y: row %d "):format(11 * TILE + 1))
+    device:synchronize()
+  end)
+
+  it("has the bits of given states where those are long enough for stripes #large", function()
+    local encoder = qdp.encoder { encoding = "qiskit.zz", qubits = 20, dtype = "complex128", device = device }
+    local rows = qdp.random({ 270, 20 }, { seed = 1, low = 3, high = 3.02, device = device })
+    local few, many = rows:rows(1, 8), rows:rows(9, 270)
+    local matrix = encoder:gram(few, many)
+    same(qdp.fidelity(encoder:encode(few), encoder:encode(many)), matrix)
+    assert.is_true(matrix:get(8, 262) > 0.01)
   end)
 
   it("names the first bad row, whichever stream meets it", function()
