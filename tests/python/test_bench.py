@@ -172,3 +172,14 @@ def test_torchs_contraction_of_a_wide_circuit_agrees_with_qdp(modules, torch, re
     wide = modules("wide")
     case = wide.Case("zz", 20, 3, reps, columns=columns)
     assert wide.run(case, qdp.device("cpu"), ["torch"], 1)
+
+
+def test_the_sweep_of_few_rows_names_its_worst_shape(modules, torch, monkeypatch, capsys):
+    few_rows = modules("few_rows")
+    times = iter([[0.5, 0.97, 2], [2, 3, 0.97], [0.9, 0.97, 0.97]])
+    monkeypatch.setattr(few_rows, "median_ms", lambda *_: next(times))
+    monkeypatch.setattr(sys, "argv", ["", "--device", "cpu", "--qubits", "2", "--size", "8"])
+    few_rows.main()
+    assert capsys.readouterr().out.endswith(
+        "median 0.900, 1 of 3 over 1\nworst 2.000, for gram/complex128/2/16x48\n"
+    )
