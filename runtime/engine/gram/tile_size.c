@@ -121,12 +121,15 @@ static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
     return strips || gpu ? tile : cached_tile(tiles, tile);
 }
 
-/* The smallest tile that costs no speed when the smaller set has `fewer` rows. */
+/* The smallest tile that costs no speed when the smaller set has `fewer` rows. On a GPU, a last
+ * tile of a few rows would leave most of the card idle, so a set just above that size stays whole.
+ */
 static int64_t least_passing_tile(const qdp_tiles *tiles, int64_t fewer) {
     if (!qdp_is_gpu(tiles->device) || tiles->overlaps.inner.method == QDP_INNER_UNWRITTEN)
         return qdp_most(fewer, 1);
-    return qdp_most(fewer,
-                    qdp_least(AMPLE_ROWS_A_ROW * qdp_most(fewer, 1), (int64_t)2 * AMPLE_TILE));
+    const int64_t ample = qdp_least(AMPLE_ROWS_A_ROW * qdp_most(fewer, 1), (int64_t)2 * AMPLE_TILE);
+    const int64_t more = qdp_most(tiles->rows, tiles->columns);
+    return qdp_most(fewer, more <= ample + ample / 8 ? qdp_most(more, ample) : ample);
 }
 
 /* Looks for tiles with which no operand is made twice. If one set fits a tile, the other passes by
@@ -162,7 +165,8 @@ static double bytes_on_two_streams(const qdp_tiles *tiles) {
 }
 
 /* The first encode and the last products run alone, so there should be several tiles, of about the
- * same size. Wider products take longer on half of the card, and need more tiles to gain. */
+ * same size. Two and a short one do not gain. Wider products take longer on half of the card, and
+ * need more tiles. */
 static bool fit_two_streams(qdp_tiles *tiles, double usable) {
     const qdp_buffer *set = tiles->sets[qdp_tiles_larger_set(tiles)].rows;
     const double row_bytes = tiles->overlaps.method->row_bytes(&tiles->overlaps, set);
@@ -178,7 +182,8 @@ static bool fit_two_streams(qdp_tiles *tiles, double usable) {
         2 * (double)tile * row_bytes > AMPLE_BYTES)
         return false;
     tiles->tile = LEAST_TURN * qdp_parts_of(more, LEAST_TURN * qdp_parts_of(more, tile));
-    return bytes_on_two_streams(tiles) <= usable;
+    const bool ends_short = more > 2 * tiles->tile && 2 * more < 5 * tiles->tile;
+    return !ends_short && bytes_on_two_streams(tiles) <= usable;
 }
 
 static double encode_scratch(const qdp_tiles *tiles) {

@@ -81,11 +81,11 @@ support.on_gpu("a large set that passes by a few rows", function(device)
 
   it("has the bits of given states where those are long enough for stripes #large", function()
     local encoder = qdp.encoder { encoding = "qiskit.zz", qubits = 20, dtype = "complex128", device = device }
-    local rows = qdp.random({ 270, 20 }, { seed = 1, low = 3, high = 3.02, device = device })
-    local few, many = rows:rows(1, 8), rows:rows(9, 270)
+    local rows = qdp.random({ 372, 20 }, { seed = 1, low = 3, high = 3.02, device = device })
+    local few, many = rows:rows(1, 8), rows:rows(9, 372)
     local matrix = encoder:gram(few, many)
     same(qdp.fidelity(encoder:encode(few), encoder:encode(many)), matrix)
-    assert.is_true(matrix:get(8, 262) > 0.01)
+    assert.is_true(matrix:get(8, 364) > 0.01)
   end)
 
   it("names the first bad row, whichever stream meets it", function()
