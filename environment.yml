@@ -3,8 +3,7 @@
 #   micromamba create -f environment.yml && micromamba activate qdp && pip install .
 name: qdp
 channels:
-  - conda-forge
-  - nodefaults
+  - conda-forge # without nodefaults, which conda 26.7 takes for a channel's name
 dependencies:
   - gcc_linux-64=14
   - gxx_linux-64=14

@@ -47,7 +47,7 @@ make_from_list() {
         say "conda-forge's compilers cannot work in a path with a space; name another in XDG_CACHE_HOME"
         return 1
     fi
-    say "that takes 3 GB, most of it CUDA"
+    say "that takes about 5 GB with its downloads, most of it CUDA"
     if [[ -z ${CONDA_OVERRIDE_CUDA:-} ]] && ! command -v nvidia-smi >/dev/null; then
         say "there is no driver here, so it gets the newest CUDA; for an older driver set CONDA_OVERRIDE_CUDA=12.4"
     fi

@@ -55,3 +55,13 @@ def test_a_build_folder_keeps_its_compilers(enter, folder):
     assert enter(CONDA_OVERRIDE_CUDA="12.4")[2] == first
     (folder / "build/CMakeCache.txt").write_text("")
     assert "remove it, or name another folder in QDP_BUILD" in enter(QDP_CONDA="1")
+
+
+def test_busted_goes_into_the_active_environment(enter, folder):
+    prefix = enter()[2]
+    (folder / "apt-get").symlink_to("/bin/false")
+    (folder / "luarocks").write_text('#!/bin/bash\necho "$*" >"${0%/*}/rocks"\n')
+    (folder / "luarocks").chmod(0o755)
+    variables = {"PATH": f"{folder}:{os.defpath}", "HOME": str(folder), "CONDA_PREFIX": prefix}
+    subprocess.run([ROOT / "scripts/busted"], env=variables, check=True, capture_output=True)
+    assert (folder / "rocks").read_text().endswith(f"--tree {prefix} install busted\n")

@@ -13,7 +13,7 @@ local function find_busted()
   end
   local path = package.searchpath("busted.runner", package.path)
   if path then return path end
-  return nil, "`qdp test` needs busted: install Debian's lua-busted, or without root run `scripts/test specs` in a "
+  return nil, "`qdp test` needs busted: install Debian's lua-busted, or without root run `scripts/busted` in a "
     .. "clone, which adds it to the conda environment"
 end
 
