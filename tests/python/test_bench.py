@@ -127,6 +127,7 @@ def test_the_peers_training_step_agrees_with_qdps(modules, torch, jax, tmp_path,
 
 def test_each_switch_gives_the_frameworks_own_result(modules, torch, tmp_path):
     pytest.importorskip("pennylane")
+    pytest.importorskip("pennylane_lightning")
     pytest.importorskip("qiskit_machine_learning")
     cases, switches, worker = map(modules, ["cases", "switches", "worker"])
     inputs, ours, compared = cases.Inputs(tmp_path), worker.PEERS["qdp"](gpu=False), 0

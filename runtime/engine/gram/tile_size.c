@@ -121,9 +121,8 @@ static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
     return strips || gpu ? tile : cached_tile(tiles, tile);
 }
 
-/* The smallest tile that costs no speed when the smaller set has `fewer` rows. On a GPU, a last
- * tile of a few rows would leave most of the card idle, so a set just above that size stays whole.
- */
+/* The smallest tile that costs no speed when the smaller set has `fewer` rows. On a GPU, a set just
+ * above that size stays whole, since a last tile of a few rows would leave the card idle. */
 static int64_t least_passing_tile(const qdp_tiles *tiles, int64_t fewer) {
     if (!qdp_is_gpu(tiles->device) || tiles->overlaps.inner.method == QDP_INNER_UNWRITTEN)
         return qdp_most(fewer, 1);
@@ -165,8 +164,8 @@ static double bytes_on_two_streams(const qdp_tiles *tiles) {
 }
 
 /* The first encode and the last products run alone, so there should be several tiles, of about the
- * same size. Two and a short one do not gain. Wider products take longer on half of the card, and
- * need more tiles. */
+ * same size. Two full tiles and a short one gain nothing. Products with more than 16 rows are
+ * slower on half of the card, and need more tiles to gain. */
 static bool fit_two_streams(qdp_tiles *tiles, double usable) {
     const qdp_buffer *set = tiles->sets[qdp_tiles_larger_set(tiles)].rows;
     const double row_bytes = tiles->overlaps.method->row_bytes(&tiles->overlaps, set);
