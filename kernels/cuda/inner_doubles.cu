@@ -164,7 +164,7 @@ using Tall = DoubleProducts<true, Shape<64, QDP_FEW_COLUMNS, 4, 1, 2, 4, 2>>;
 using SmallDeep = DoubleProducts<true, Shape<32, 32, 2, 2, 4, 3, 2>>;
 using Taller = DoubleProducts<true, Shape<96, 32, 2, 2, 2, 3, 2>>;
 using MediumDeep = DoubleProducts<true, Shape<64, 64, 2, 2, 1, 4, 2>>;
-// Only a striped plan takes this one. Such a plan cannot fall back to a block of more columns.
+// This one is for striped plans. The wider blocks cannot read stripes, so it and Tall must fit.
 using Tallest = DoubleProducts<true, Shape<128, QDP_FEW_COLUMNS, 8, 1, 2, 5, 1>>;
 static_assert(shared_bytes<Tallest> <= QDP_STRIPED_SHARED_BYTES);
 static_assert(shared_bytes<Tall> <= QDP_STRIPED_SHARED_BYTES / Tall::Layout::resident);

@@ -35,7 +35,7 @@ class StagedBlock : public Block<Format, S> {
         return piece ^ state % Format::read_together * (8 / Format::read_together);
     }
 
-    // The bytes from one stage of a state to the next. A stripe's end skips those of other parts.
+    // The bytes to a state's next stage. At a stripe's end, that skips the other parts' stripes.
     __device__ __forceinline__ int step_after(const Source &source) const {
         static_assert(QDP_STRIPE % B::stage_length == 0);
         const unsigned in_stripe = static_cast<unsigned>(this->length - source.left) % QDP_STRIPE;

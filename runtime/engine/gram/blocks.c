@@ -1,7 +1,6 @@
 #include "engine/gram/blocks.h"
 
 enum {
-    TINY_SIDE = 16,
     SMALL_SIDE = 32,
     /* Memory bounds the products with a set of a few rows. Blocks that share those rows drift apart
      * in a long part, and then read them from memory again. */
@@ -109,17 +108,18 @@ static qdp_cut best_parts(const qdp_products *p, const block_kind *kind, const q
 static const block_kind *kind_for_few_columns(const qdp_products *p) {
     if (p->rows <= SMALL_SIDE) return &small;
     const int64_t blocks = blocks_of(p, taller.shape);
-    return p->columns > TINY_SIDE && blocks <= 2 && blocks < blocks_of(p, tall.shape) ? &taller
-                                                                                      : &tall;
+    return p->columns > QDP_SMALLEST_BLOCK && blocks <= 2 && blocks < blocks_of(p, tall.shape)
+               ? &taller
+               : &tall;
 }
 
 /* Large blocks are faster for each entry. Small ones waste less on states that do not exist, and
  * are easier to share out. */
 qdp_cut qdp_cut_products(const qdp_products *p, const qdp_traits *traits) {
     const bool wide = p->dtype == QDP_COMPLEX128, is_long = p->length >= QDP_LEAST_LONG_LENGTH;
-    if (wide && is_long && p->rows > TINY_SIDE && p->columns <= QDP_FEW_COLUMNS)
+    if (wide && is_long && p->rows > QDP_SMALLEST_BLOCK && p->columns <= QDP_FEW_COLUMNS)
         return best_parts(p, kind_for_few_columns(p), traits);
-    if (qdp_least(p->rows, p->columns) <= TINY_SIDE) return best_parts(p, &tiny, traits);
+    if (qdp_least(p->rows, p->columns) <= QDP_SMALLEST_BLOCK) return best_parts(p, &tiny, traits);
     const block_kind *kinds = wide ? for_double : for_single;
     const size_t count = (wide ? sizeof for_double : sizeof for_single) / sizeof *kinds;
     qdp_cut best = {.time = INFINITY};

@@ -4,6 +4,7 @@
 #include "kernels/inner.h"
 
 enum {
+    QDP_SMALLEST_BLOCK = 16,
     QDP_LARGEST_BLOCK = 128,
     QDP_LONGEST_STAGE = 64, /* of any kernel, in amplitudes */
 };
