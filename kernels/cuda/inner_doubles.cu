@@ -169,6 +169,12 @@ using Tallest = DoubleProducts<true, Shape<128, QDP_FEW_COLUMNS, 8, 1, 2, 5, 1>>
 static_assert(shared_bytes<Tallest> <= QDP_STRIPED_SHARED_BYTES);
 static_assert(shared_bytes<Tall> <= QDP_STRIPED_SHARED_BYTES / Tall::Layout::resident);
 
+// The products should end with the encode that runs beside them. More columns need more blocks.
+unsigned blocks_beside_encode(const qdp_inner_args &args, qdp_gpu_queue queue) {
+    const int thirds = args.square.columns > QDP_FEW_COLUMNS / 2 ? 2 : 1;
+    return blocks_for(thirds * queue.traits->processors, 3);
+}
+
 } // namespace
 
 qdp_status run_doubles(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_error *err) {
@@ -184,7 +190,7 @@ qdp_status run_doubles(const qdp_inner_args &args, qdp_gpu_queue queue, qdp_erro
         if (fits<Taller>(queue)) return run_blocks<Taller>(args, queue, err);
     }
     if (block.columns == Tall::Layout::columns && fits<Tall>(queue)) {
-        const unsigned most = args.shares_card ? (queue.traits->processors + 1) / 2 : UINT32_MAX;
+        const unsigned most = args.shares_card ? blocks_beside_encode(args, queue) : UINT32_MAX;
         return run_blocks<Tall, 0, true>(args, queue, err, most);
     }
     return fits<MediumDeep>(queue) ? run_blocks<MediumDeep>(args, queue, err)

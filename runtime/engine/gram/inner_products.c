@@ -88,7 +88,7 @@ qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_
                            warpgroups,
                            .part_length = cut.part_length,
                            .parts = qdp_parts_of(length, cut.part_length)};
-    qdp_plan_stripes(&p, traits, &plan);
+    qdp_plan_stripes(&p, whole->passing.two_streams ? 0 : whole->passing.tile, traits, &plan);
     return plan;
 }
 

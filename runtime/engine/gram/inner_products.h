@@ -16,11 +16,18 @@ typedef struct {
     int64_t unwritten_parts;
 } qdp_states_shape;
 
-/* The plan depends on the whole matrix and never on its tiles, so free memory changes no bit. */
+/* The tiles that suit a large set and a few rows. `tile` is 0 for any other matrix. */
+typedef struct {
+    int64_t tile;
+    bool two_streams;
+} qdp_passing;
+
+/* The plan depends on this and never on the real tiles, so free memory changes no bit. */
 typedef struct {
     int64_t rows, columns;
     bool same_set;
     double tolerance;
+    qdp_passing passing;
 } qdp_whole_matrix;
 
 qdp_inner_plan qdp_plan_inner_products(const qdp_states_shape *shape, const qdp_whole_matrix *whole,

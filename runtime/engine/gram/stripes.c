@@ -5,19 +5,40 @@ enum {
     MOST_ROWS_OF_TWO = 96,
     /* Parts of fewer stripes would differ too much in length. */
     LEAST_STRIPES = 8,
-    /* A matrix of several blocks runs in several waves, and gains only with longer parts. */
+    /* A matrix that runs in several waves gains only with longer parts. */
     LEAST_STRIPES_IN_WAVES = 60,
+    /* Fewer parts gain nothing, and would leave the card idle if memory made the tiles small. */
+    LEAST_PARTS_IN_WAVES = 32,
 };
 
-void qdp_plan_stripes(const qdp_products *p, const qdp_traits *traits, qdp_inner_plan *plan) {
+/* The blocks of a matrix must fill this share of their waves. */
+static const double LEAST_FILLED = 0.9;
+
+/* A part for each multiprocessor fills whole waves with any tile. Shorter states have fewer parts,
+ * which fill them only with the tile that they were chosen for. Returns 0 if none do. */
+static int64_t parts_in_waves(int64_t length, int64_t tile, int64_t processors) {
+    if (qdp_parts_of(length, processors * QDP_STRIPE) >= LEAST_STRIPES_IN_WAVES) return processors;
+    const int64_t most = length / QDP_STRIPE / LEAST_STRIPES_IN_WAVES;
+    if (!tile || most < LEAST_PARTS_IN_WAVES) return 0;
+    const int64_t blocks = qdp_parts_of(tile, QDP_LARGEST_BLOCK);
+    const int64_t places = qdp_most(1, most * blocks / processors) * processors;
+    const int64_t parts = places / blocks;
+    return (double)(parts * blocks) >= LEAST_FILLED * (double)places ? parts : 0;
+}
+
+void qdp_plan_stripes(const qdp_products *p, int64_t tile, const qdp_traits *traits,
+                      qdp_inner_plan *plan) {
     if (p->dtype != QDP_COMPLEX128 || qdp_least(p->rows, p->columns) > QDP_FEW_COLUMNS ||
         traits->shared_bytes < QDP_STRIPED_SHARED_BYTES)
         return;
     const int64_t more = qdp_most(p->rows, p->columns);
     const int64_t resident = more <= QDP_SMALLEST_BLOCK ? 4 : more <= MOST_ROWS_OF_TWO ? 2 : 1;
-    const int64_t parts = resident * traits->processors;
+    const int64_t parts = more <= QDP_LARGEST_BLOCK
+                              ? resident * traits->processors
+                              : parts_in_waves(p->length, tile, traits->processors);
+    if (!parts) return;
     const int64_t stripes = qdp_parts_of(p->length, parts * QDP_STRIPE);
-    if (stripes < (more <= QDP_LARGEST_BLOCK ? LEAST_STRIPES : LEAST_STRIPES_IN_WAVES)) return;
+    if (stripes < LEAST_STRIPES) return;
     plan->striped = true;
     plan->parts = parts;
     plan->part_length = stripes * QDP_STRIPE;

@@ -3,9 +3,10 @@
 
 #include "base/address_space.h"
 #include "core/device.h"
+#include "engine/gram/passing.h"
 #include "engine/gram/tiles.h"
 
-enum { GPU_TILE = 4096, CPU_TILE = 1024, LARGEST_SQUARE = 32768, LONGEST_TILE = 1 << 20 };
+enum { GPU_TILE = 4096, CPU_TILE = 1024, LARGEST_SQUARE = 32768 };
 static const double MOST_GPU_PRODUCTS = 0x1p38, MOST_CPU_PRODUCTS = 0x1p36;
 /* A chain's tables cost little to keep, so its tiles shrink until each ends within seconds. */
 static const double MOST_GPU_CHAIN = 0x1p43;
@@ -19,17 +20,11 @@ enum { SMALL_TILE = 8, MANY_PASSES = 16 };
 static const double USABLE_SHARE = 0.8;
 /* The host's memory serves other programs too, so less of it goes to saving encodes. */
 static const double HOST_SHARE_FOR_KEEPING = 0.5;
-/* Once tiles take this many bytes and have this many rows, larger ones gain too little to repay
- * their memory. */
-static const double AMPLE_BYTES = 8.0 * (1 << 30);
+/* Tiles of ample bytes do not shrink below this many rows, unless they must. */
 enum { AMPLE_TILE = 256 };
 /* A small set is read again for each tile of a large one. On a GPU that costs little once a tile
  * has this many rows for each of the small set's. */
 enum { AMPLE_ROWS_A_ROW = 32 };
-/* On two streams, a tile takes far longer than its launches. It has a block's rows, and many for
- * each of the small set's. */
-static const double LEAST_TURN_BYTES = 512 << 20;
-enum { LEAST_TURN = 64, TURN_ROWS_A_ROW = 16, SOME_TURNS = 4 };
 
 /* On the CPU, a large set passes by a small one in tiles that are still in the cache when they are
  * used. Each thread takes this many bytes of them, and this many rows for each of the small set. */
@@ -114,21 +109,19 @@ static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
     const double row_numbers =
         overlaps->method == &qdp_by_chain ? (double)qdp_table_numbers(&overlaps->sweep) : depth;
     int64_t tile = square;
-    while (!strips && gpu && tile < LONGEST_TILE && fewer <= square * square / tile / 2 &&
+    while (!strips && gpu && tile < QDP_LONGEST_TILE && fewer <= square * square / tile / 2 &&
            2 * (double)tile * row_numbers <= MOST_IN_LONG_TILE)
         tile *= 2;
     while (tile > 1 && tile / 2 >= qdp_most(tiles->rows, tiles->columns)) tile /= 2;
     return strips || gpu ? tile : cached_tile(tiles, tile);
 }
 
-/* The smallest tile that costs no speed when the smaller set has `fewer` rows. On a GPU, a set just
- * above that size stays whole, since a last tile of a few rows would leave the card idle. */
+/* The smallest tile that costs no speed when the smaller set has `fewer` rows. */
 static int64_t least_passing_tile(const qdp_tiles *tiles, int64_t fewer) {
     if (!qdp_is_gpu(tiles->device) || tiles->overlaps.inner.method == QDP_INNER_UNWRITTEN)
         return qdp_most(fewer, 1);
     const int64_t ample = qdp_least(AMPLE_ROWS_A_ROW * qdp_most(fewer, 1), (int64_t)2 * AMPLE_TILE);
-    const int64_t more = qdp_most(tiles->rows, tiles->columns);
-    return qdp_most(fewer, more <= ample + ample / 8 ? qdp_most(more, ample) : ample);
+    return qdp_most(fewer, ample);
 }
 
 /* Looks for tiles with which no operand is made twice. If one set fits a tile, the other passes by
@@ -138,7 +131,8 @@ static bool fit_once(qdp_tiles *tiles, int strips, double usable) {
     for (;; tiles->tile /= 2) {
         tiles->keeps_columns = tiles->overlaps.encoder && fewer > tiles->tile;
         const double bytes = bytes_with(tiles, strips);
-        if (bytes > AMPLE_BYTES && tiles->tile / 2 >= least_passing_tile(tiles, fewer)) continue;
+        if (bytes > QDP_AMPLE_TILE_BYTES && tiles->tile / 2 >= least_passing_tile(tiles, fewer))
+            continue;
         if (bytes <= usable) return true;
         if (tiles->tile <= AMPLE_TILE) return false;
     }
@@ -148,41 +142,22 @@ static void fit_two_tiles(qdp_tiles *tiles, int strips, double usable) {
     tiles->keeps_columns = false;
     for (; tiles->tile > 1; tiles->tile /= 2) {
         const double bytes = bytes_with(tiles, strips);
-        if (bytes <= usable && (bytes <= AMPLE_BYTES || tiles->tile <= AMPLE_TILE)) break;
+        if (bytes <= usable && (bytes <= QDP_AMPLE_TILE_BYTES || tiles->tile <= AMPLE_TILE)) break;
     }
 }
 
-static bool gains_from_two_streams(const qdp_tiles *tiles) {
-    const qdp_overlaps *overlaps = &tiles->overlaps;
-    return overlaps->states.dtype == QDP_COMPLEX128 && overlaps->inner.method == QDP_INNER_TENSOR &&
-           qdp_least(tiles->rows, tiles->columns) <= overlaps->states.beside_encode;
+static double bytes_on_its_streams(const qdp_tiles *tiles) {
+    const qdp_buffer *set = tiles->sets[qdp_tiles_larger_set(tiles)].rows;
+    return qdp_tiles_bytes(tiles) + (tiles->two_streams ? set_bytes(tiles, set, false) : 0);
 }
 
-static double bytes_on_two_streams(const qdp_tiles *tiles) {
-    const qdp_buffer *set = tiles->sets[qdp_tiles_larger_set(tiles)].rows;
-    return qdp_tiles_bytes(tiles) + set_bytes(tiles, set, false);
-}
-
-/* The first encode and the last products run alone, so there should be several tiles, of about the
- * same size. Two full tiles and a short one gain nothing. Products with more than 16 rows are
- * slower on half of the card, and need more tiles to gain. */
-static bool fit_two_streams(qdp_tiles *tiles, double usable) {
-    const qdp_buffer *set = tiles->sets[qdp_tiles_larger_set(tiles)].rows;
-    const double row_bytes = tiles->overlaps.method->row_bytes(&tiles->overlaps, set);
-    const int64_t fewer = qdp_least(tiles->rows, tiles->columns);
-    const int64_t more = qdp_most(tiles->rows, tiles->columns);
-    int64_t tile = LEAST_TURN;
-    while ((double)tile * row_bytes < LEAST_TURN_BYTES || tile < TURN_ROWS_A_ROW * fewer) tile *= 2;
-    while (2 * tile * SOME_TURNS <= more && tile < LONGEST_TILE &&
-           4 * (double)tile * row_bytes < AMPLE_BYTES)
-        tile *= 2;
-    const int least_turns = fewer > QDP_FEW_COLUMNS / 2 ? SOME_TURNS : 2;
-    if (least_turns * tile > more || tile > LONGEST_TILE ||
-        2 * (double)tile * row_bytes > AMPLE_BYTES)
-        return false;
-    tiles->tile = LEAST_TURN * qdp_parts_of(more, LEAST_TURN * qdp_parts_of(more, tile));
-    const bool ends_short = more > 2 * tiles->tile && 2 * more < 5 * tiles->tile;
-    return !ends_short && bytes_on_two_streams(tiles) <= usable;
+static bool fit_passing(qdp_tiles *tiles, double usable) {
+    tiles->tile = tiles->passing.tile;
+    tiles->two_streams = tiles->passing.two_streams;
+    tiles->keeps_columns = false;
+    if (bytes_on_its_streams(tiles) <= usable) return true;
+    tiles->two_streams = false;
+    return false;
 }
 
 static double encode_scratch(const qdp_tiles *tiles) {
@@ -194,13 +169,9 @@ static double encode_scratch(const qdp_tiles *tiles) {
 }
 
 static void fit_in(qdp_tiles *tiles, int strips, double free_bytes) {
-    const int64_t largest = tiles->tile = largest_tile(tiles, strips);
-    tiles->keeps_columns = qdp_least(tiles->rows, tiles->columns) > largest;
     const double share = qdp_is_gpu(tiles->device) ? USABLE_SHARE : HOST_SHARE_FOR_KEEPING;
-    tiles->two_streams =
-        !strips && gains_from_two_streams(tiles) && fit_two_streams(tiles, share * free_bytes);
-    if (tiles->two_streams) return;
-    tiles->tile = largest;
+    if (!strips && tiles->passing.tile && fit_passing(tiles, share * free_bytes)) return;
+    const int64_t largest = tiles->tile = largest_tile(tiles, strips);
     if (fit_once(tiles, strips, share * free_bytes)) return;
     tiles->tile = largest;
     fit_two_tiles(tiles, strips, USABLE_SHARE * free_bytes);
@@ -210,7 +181,7 @@ static void fit_in(qdp_tiles *tiles, int strips, double free_bytes) {
 /* Asking for the free memory is slow, and needless if the pool can spare the best tiles. */
 void qdp_tiles_fit(qdp_tiles *tiles, int strips) {
     fit_in(tiles, strips, INFINITY);
-    const double best = tiles->two_streams ? bytes_on_two_streams(tiles) : qdp_tiles_bytes(tiles);
+    const double best = bytes_on_its_streams(tiles);
     const double free_bytes =
         qdp_free_bytes_for(tiles->device, strips ? INFINITY : best + encode_scratch(tiles));
     if (isfinite(free_bytes)) fit_in(tiles, strips, free_bytes);

@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "engine/encoder.h"
 #include "engine/gram/one_row.h"
+#include "engine/gram/passing.h"
 #include "engine/method.h"
 #include "kernels/readout.h"
 
@@ -69,8 +70,9 @@ static qdp_status check_tolerance(double tolerance, bool single, qdp_error *err)
 static void plan_inner_products(qdp_tiles *tiles) {
     qdp_overlaps *overlaps = &tiles->overlaps;
     const qdp_states_shape *shape = &overlaps->states;
-    const qdp_whole_matrix whole = {tiles->rows, tiles->columns, tiles->same_set,
-                                    tiles->options.tolerance};
+    qdp_whole_matrix whole = {tiles->rows, tiles->columns, tiles->same_set,
+                              .tolerance = tiles->options.tolerance};
+    if (qdp_is_gpu(tiles->device)) tiles->passing = whole.passing = qdp_plan_passing(shape, &whole);
     if (shape->unwritten_parts && qdp_least(whole.rows, whole.columns) == 1 && !whole.same_set)
         overlaps->inner = (qdp_inner_plan){QDP_INNER_UNWRITTEN, .parts = shape->unwritten_parts,
                                            .unwritten_set = whole.rows == 1};

@@ -30,6 +30,7 @@ typedef struct {
     qdp_operand held[2]; /* or else one tile of each set */
     int64_t held_first[2];
     qdp_operand *kept;
+    qdp_passing passing;
     bool two_streams;  /* set by qdp_tiles_fit where qdp_tiles_fill_on_two_streams pays */
     qdp_operand spare; /* the tile of the other stream */
     bool shares_card;  /* that stream is about to encode its tile */

@@ -4,7 +4,7 @@
 #include "engine/gram/tiles.h"
 
 /* The last tile runs on the caller's stream. Products have the whole card unless enough rows follow
- * to keep the other half busy. */
+ * to keep the rest of it busy. */
 static qdp_status fill_in_turns(qdp_tiles *tiles, qdp_stream *const streams[2], qdp_buffer *matrix,
                                 qdp_error *err) {
     const int large = qdp_tiles_larger_set(tiles);

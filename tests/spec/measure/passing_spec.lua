@@ -1,4 +1,4 @@
--- A large set passes by a few rows in complex128, and its tiles alternate between two streams.
+-- A large set passes by a few rows in complex128. Its tiles are equal, and may alternate between two streams.
 
 local qdp = require "qdp"
 local race = require "support.race"
@@ -86,6 +86,34 @@ support.on_gpu("a large set that passes by a few rows", function(device)
     local matrix = encoder:gram(few, many)
     same(qdp.fidelity(encoder:encode(few), encoder:encode(many)), matrix)
     assert.is_true(matrix:get(8, 364) > 0.01)
+  end)
+
+  -- The larger sets have two, three and five blocks of rows, and the parts are chosen to suit them.
+  for _, shape in ipairs { { 3, 130 }, { 32, 259 }, { 17, 530 } } do
+    it(("is right in one tile of %d x %d long states, and the same in several"):format(unpack(shape)), function()
+      local encoder = qdp.encoder { encoding = "qiskit.zz", qubits = 18, dtype = "complex128", device = device }
+      local rows = qdp.random({ shape[1] + shape[2], 18 }, { seed = 1, low = 3, high = 3.02, device = device })
+      local few, many = rows:rows(1, shape[1]), rows:rows(shape[1] + 1, #rows)
+      local matrix, a, b = encoder:gram(few, many), encoder:encode(few), encoder:encode(many)
+      local whole_set = b.nbytes
+      close(qdp.fidelity(a, b), matrix, 1e-12)
+      assert.is_true(matrix:get(#few, #many) > 0.01)
+      a:free()
+      b:free()
+      device:set_memory_limit(support.settled_stats(device).live_bytes + whole_set)
+      same(matrix, encoder:gram(few, many))
+    end)
+  end
+
+  it("cuts a set that is too large for one tile into equal ones #large", function()
+    local encoder = qdp.encoder { encoding = "qiskit.zz", qubits = 20, dtype = "complex128", device = device }
+    local rows = qdp.random({ 638, 20 }, { seed = 1, low = 3, high = 3.02, device = device })
+    local few, many = rows:rows(1, 17), rows:rows(18, 638)
+    local live = support.settled_stats(device).live_bytes
+    device:trim()
+    local matrix = encoder:gram(few, many)
+    close(17 + 311, (device:stats().peak_bytes - live) / 2 ^ 24, 25)
+    same(qdp.fidelity(encoder:encode(few), encoder:encode(many)), matrix)
   end)
 
   it("names the first bad row, whichever stream meets it", function()
