@@ -21,7 +21,7 @@ from compare import SLACK_MS
 from formulas import Job
 
 FEW_ROWS = (4, 16, 32)
-MORE_ROWS = (48, 96, 130, 530, 1100, 4200, 17000)
+MORE_ROWS = (48, 96, 130, 530, 1100, 2400, 4200, 17000)
 
 
 def shapes(qubits: list[int], size: int) -> Iterator[Case]:
@@ -32,10 +32,14 @@ def shapes(qubits: list[int], size: int) -> Iterator[Case]:
 
 
 def median_ms(peer: peers.Peer, jobs: list[Job], turns: int) -> list[float]:
-    """Each turn starts with another job, since a call's time depends on the one before it."""
+    """A call's time depends on the one before it, so each timed call follows one of its own job.
+
+    Each turn starts with another job, so that no job always meets a warmer card.
+    """
     times: list[list[float]] = [[] for _ in jobs]
     for turn, place in itertools.product(range(turns), range(len(jobs))):
         i = (turn + place) % len(jobs)
+        peer.wait(jobs[i]())
         start = time.perf_counter()
         peer.wait(jobs[i]())
         times[i].append((time.perf_counter() - start) * 1e3)
@@ -60,7 +64,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--qubits", type=int, nargs="+", default=list(range(12, 25)))
     parser.add_argument("--size", type=int, default=31, help="log2 of the most amplitudes in a set")
-    parser.add_argument("--turns", type=int, default=8)
+    parser.add_argument("--turns", type=int, default=6)
     options = parser.parse_args()
     cases = list(shapes(options.qubits, options.size))
     if not cases:
