@@ -1,4 +1,4 @@
-"""Gram matrices in a process that forks, or whose address space is limited."""
+"""Gram matrices in a process that forks, has a limited address space, or is stopped."""
 
 import os
 import subprocess
@@ -118,3 +118,17 @@ def test_a_limit_that_leaves_room_for_few_states_gives_a_warning(unsanitized):
         print([str(warning.message).partition("which is ")[2] for warning in seen])
     """
     assert run_python(code) == "[]\n['slow: raise `ulimit -v` or `ulimit -d`']\n"
+
+
+def test_a_matrix_that_would_take_hours_warns_as_it_starts():
+    code = """
+    import os, warnings, numpy as np, qdp
+    encoder = qdp.Encoder("qiskit.zz", device="cpu")
+    qdp.device("cpu").set_memory_limit(1 << 28)
+    warnings.showwarning = lambda message, *_: (print(message, flush=True), os._exit(0))
+    for count in (2, 4000):
+        encoder.gram(np.ones((count, 22)))
+    """
+    warning = run_python(code, env={**os.environ, "QDP_THREADS": "2"})
+    assert "4000 x 4000 states of 22 qubits takes minutes" in warning
+    assert "principal components" in warning and '"linear"' in warning

@@ -68,6 +68,7 @@ static qdp_status fill_and_wait_once(qdp_tiles *tiles, qdp_buffer *matrix, qdp_e
 
 static qdp_status fill_in_tiles(qdp_tiles *tiles, qdp_buffer *matrix, qdp_error *err) {
     qdp_tiles_fit(tiles, 0);
+    qdp_tiles_warn_if_slow(tiles);
     if (tiles->stream) return fill(tiles, matrix, err);
     const bool before = qdp_run_kernels_on_caller(qdp_tiles_are_brief(tiles, matrix));
     qdp_status status = qdp_tiles_are_soon_done(tiles) ? fill_and_wait_once(tiles, matrix, err)

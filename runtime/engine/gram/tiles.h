@@ -56,6 +56,8 @@ double qdp_tiles_bytes(const qdp_tiles *tiles);
 bool qdp_tiles_are_brief(const qdp_tiles *tiles, const qdp_buffer *matrix);
 /* Whether all the tiles may be enqueued at once, which Ctrl-C then cannot stop. */
 bool qdp_tiles_are_soon_done(const qdp_tiles *tiles);
+/* Warns if the fitted tiles will take minutes because the states are long. */
+void qdp_tiles_warn_if_slow(const qdp_tiles *tiles);
 /* Completes up to a tile's rows from row `first`. `target` holds the matrix's rows from
  * `target_first` on; of a symmetric matrix, those before `first` must be complete. */
 qdp_status qdp_tiles_fill(qdp_tiles *tiles, int64_t first, qdp_buffer *target, int64_t target_first,

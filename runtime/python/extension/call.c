@@ -81,7 +81,7 @@ void qdp_py_acquire_gil(void) {
 /* glibc has gettid only from 2.30 on. */
 bool qdp_py_on_main_thread(void) { return syscall(SYS_gettid) == getpid(); }
 
-/* Runs Python's signal handlers during a wait. */
+/* Runs Python's signal handlers during a wait, and issues the warnings that the call has given. */
 static bool should_stop(void) {
     /* Taking the GIL from a busy thread costs milliseconds, so long loops do not ask each time. */
     static const double interval = 0.02;
@@ -93,6 +93,7 @@ static bool should_stop(void) {
     if (!qdp_py_on_main_thread() || !Py_IsInitialized()) return false;
     const PyGILState_STATE gil = PyGILState_Ensure();
     if (!PyErr_Occurred() && PyErr_CheckSignals() < 0) qdp_py_set_aside(&interruption);
+    if (!PyErr_Occurred()) qdp_py_issue_warnings();
     PyGILState_Release(gil);
     return interruption.type != NULL;
 }
@@ -117,7 +118,8 @@ static PyObject *message_for(const qdp_error *err) {
                                     "qdp.bloch(encoder(x), order=encoder.order), or measure the "
                                     "data with the encoder's own method, as in encoder.bloch(x)",
                                     err->text);
-    if (err->cause != QDP_CAUSE_TEXT_COLUMN || err->column < 0) return qdp_py_from_text(err->text);
+    if (err->cause != QDP_CAUSE_TEXT_COLUMN || err->column < 0 || !strstr(err->text, "`label`"))
+        return qdp_py_from_text(err->text);
     return PyUnicode_FromFormat("%s (label=%lld, since Python counts columns from 0)", err->text,
                                 (long long)err->column);
 }
