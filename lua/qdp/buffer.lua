@@ -6,7 +6,7 @@ local options = require "qdp.options"
 local Buffer = native.types.Buffer
 
 function Buffer.methods.imag(self, given)
-  options.value(self, "Buffer", "the buffer")
+  options.receiver(self, "Buffer", "imag")
   if self.dtype:find "^complex" then return (native.imaginary_parts(self, given)) end
   local call = options.check(given, { stream = "Stream", out = "Buffer" })
   return (native.zeros(self.shape, options.joined(call, { dtype = self.dtype, device = self.device })))

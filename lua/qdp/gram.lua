@@ -48,7 +48,7 @@ function Report.__tostring(report)
 end
 
 function native.types.Encoder.methods.gram(self, x, y, given)
-  options.value(self, "Encoder", "the encoder")
+  options.receiver(self, "Encoder", "gram")
   local job = options.check(given, GRAM_RULES, "gram")
   if type(y) == "table" and y[1] == nil and next(y) ~= nil then
     options.fail("gram: the options come third; write gram(x, nil, {...})")

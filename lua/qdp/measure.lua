@@ -29,7 +29,7 @@ function arguments.sample(shots, given) return shots, given end
 for kind, read in pairs(arguments) do
   measure[kind] = function(states, ...) return (native.measure(kind, nil, states, read(...))) end
   native.types.Encoder.methods[kind] = function(self, x, ...)
-    options.value(self, "Encoder", "the encoder")
+    options.receiver(self, "Encoder", kind)
     local what, given = read(...)
     if not pullback.is_wanted(given) then return (native.measure(kind, self, x, what, given)) end
     return pullback.around({ kind = kind, encoder = self, x = x, what = what, given = given or {} },

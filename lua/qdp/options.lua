@@ -215,6 +215,15 @@ function options.value(value, rule, what)
   return value
 end
 
+---Raises unless a method was called on a value of its type.
+---@param self any
+---@param type_name string such as "Encoder"
+---@param method string
+function options.receiver(self, type_name, method)
+  local problem = options.value_problem(self, type_name, "the " .. type_name:lower())
+  if problem then options.fail("%s; write :%s(...), with a colon", problem, method) end
+end
+
 ---What is wrong with a table of options, and under which key. Nil if nothing is.
 ---@param given table
 ---@param rules table<string, qdp.Rule>

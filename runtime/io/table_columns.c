@@ -14,14 +14,18 @@ qdp_status qdp_table_columns_init(qdp_table_columns *columns, int64_t count, boo
                                   qdp_error *err) {
     columns->count = count;
     columns->set_aside = calloc((size_t)count + 1, sizeof *columns->set_aside);
+    columns->not_numbers = calloc((size_t)count + 1, sizeof *columns->not_numbers);
     if (named) columns->names = (char **)calloc((size_t)count + 1, sizeof *columns->names);
-    return columns->set_aside && (columns->names || !named) ? QDP_OK : qdp_no_host_memory(err);
+    return columns->set_aside && columns->not_numbers && (columns->names || !named)
+               ? QDP_OK
+               : qdp_no_host_memory(err);
 }
 
 void qdp_table_columns_free(qdp_table_columns *columns) {
     for (int64_t i = 0; columns->names && i < columns->count; i++) free(columns->names[i]);
     free((void *)columns->names);
     free(columns->set_aside);
+    free(columns->not_numbers);
 }
 
 qdp_status qdp_add_filled_label(qdp_labels *labels, double missing, qdp_error *err) {
@@ -36,6 +40,22 @@ qdp_phrase qdp_column_title(const qdp_table_columns *columns, int64_t column) {
     qdp_phrase title;
     snprintf(title.text, sizeof title.text, "%" PRId64, column + 1);
     return title;
+}
+
+qdp_phrase qdp_text_column_advice(const qdp_table_columns *columns,
+                                  const qdp_selection *selection) {
+    enum { LONGEST_LIST = 200 };
+    int64_t texts = selection->label >= 0 && columns->not_numbers[selection->label];
+    qdp_phrase advice = {"choose the features with `columns`"};
+    for (int64_t i = 0, listed = 0; i < selection->feature_count; i++) {
+        const int64_t column = selection->features[i];
+        const size_t used = strlen(advice.text);
+        if (columns->not_numbers[column]) texts++;
+        else if (columns->names && used < LONGEST_LIST)
+            (void)snprintf(advice.text + used, sizeof advice.text - used, "%s%.150s",
+                           listed++ ? ", " : ", such as ", qdp_column_title(columns, column).text);
+    }
+    return texts > 1 ? advice : (qdp_phrase){"name it as the `label`, or choose `columns`"};
 }
 
 qdp_status qdp_fail_in_column(qdp_error *err, qdp_status code, const qdp_table_columns *columns,

@@ -3,10 +3,13 @@
 
 #include "io/reader.h"
 
+#define QDP_MISSING_ADVICE "give `missing` a number to fill in, or NaN to pass it on as missing"
+
 typedef struct {
     int64_t count;
-    char **names;    /* UTF-8; NULL where the table has no header */
-    bool *set_aside; /* such as a pandas index: a feature only when it is asked for */
+    char **names;      /* UTF-8; NULL where the table has no header */
+    bool *set_aside;   /* such as a pandas index: a feature only when it is asked for */
+    bool *not_numbers; /* such as text, which can be the label but not a feature */
 } qdp_table_columns;
 
 typedef struct {
@@ -32,6 +35,9 @@ qdp_status qdp_add_filled_label(qdp_labels *labels, double missing, qdp_error *e
 
 /* Returns the column's name in quotes, or its number from 1 if it has no name. */
 qdp_phrase qdp_column_title(const qdp_table_columns *columns, int64_t column);
+/* What to do about a feature that is not numbers. Naming it as the label works only if it is the
+ * only such column in use. */
+qdp_phrase qdp_text_column_advice(const qdp_table_columns *columns, const qdp_selection *selection);
 /* Names the column in the failure that is in `err` already, whose status is `code`. */
 qdp_status qdp_fail_in_column(qdp_error *err, qdp_status code, const qdp_table_columns *columns,
                               int64_t column);

@@ -198,6 +198,7 @@ def test_columns_that_cannot_serve(write):
     path = write({"x": [1.0], "kind": ["a"], "pair": [{"a": 1}]})
     assert 'column "kind" is text' in refusal(path)
     assert 'column "pair" is not numbers' in refusal(path, label="kind")
+    assert refusal(path, label="kind").endswith('choose the features with `columns`, such as "x"')
     assert "a label is a number or a text" in refusal(path, columns=["x"], label="pair")
 
 

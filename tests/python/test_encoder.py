@@ -82,6 +82,7 @@ def test_a_bad_row(device, bad):
         ([[1, 2], [3, "4"]], ValueError, "row 2, column 2 is '4'"),
         ([[1, None]], ValueError, "row 1, column 2 is None"),
         ([[1, 2], 3], ValueError, "row 2 is 3"),
+        ((qdp.zeros((3, 2)), np.arange(3)), ValueError, "a pair of rows and labels"),
         ("digits.csv", TypeError, "got a str"),
         (None, TypeError, "got a NoneType"),
         (np.array(["2020"], "datetime64"), TypeError, "datetime64"),

@@ -113,9 +113,9 @@ static qdp_status describe_features(qdp_csv_table *table, const attribute *attri
         const int64_t column = selection->features[i];
         table->omitted_features[i] = attributes[column].first_number;
         if (!attributes[column].text_kind) continue;
-        qdp_fail(err, QDP_EDATA,
-                 "column %s is text (it is %s): name it as the `label`, or choose `columns`",
-                 qdp_column_title(&table->columns, column).text, attributes[column].text_kind);
+        qdp_fail(err, QDP_EDATA, "column %s is text (it is %s): %s",
+                 qdp_column_title(&table->columns, column).text, attributes[column].text_kind,
+                 qdp_text_column_advice(&table->columns, selection).text);
         return qdp_with_column(err, qdp_with_cause(err, QDP_EDATA, QDP_CAUSE_TEXT_COLUMN), column);
     }
     return QDP_OK;
@@ -137,6 +137,7 @@ static qdp_status lay_out(qdp_csv_table *table, attribute_list *list,
     QDP_TRY(qdp_table_columns_init(&table->columns, list->count, true, err));
     for (int64_t c = 0; c < list->count; c++) {
         table->columns.names[c] = list->items[c].name;
+        table->columns.not_numbers[c] = list->items[c].text_kind;
         list->items[c].name = NULL;
     }
     QDP_TRY(qdp_select_table_columns(&table->columns, request, reader, &table->selection, err));

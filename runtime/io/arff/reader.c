@@ -33,8 +33,7 @@ static qdp_status check_label(const qdp_csv_table *table, qdp_csv_cell *word, qd
     if (!qdp_arff_is(word, "?")) return QDP_OK;
     word->end = word->start;
     if (table->fill_missing) return QDP_OK;
-    return qdp_fail(err, QDP_EDATA,
-                    "\"?\" stands for a missing value: give `missing` a number to fill in");
+    return qdp_fail(err, QDP_EDATA, "\"?\" stands for a missing value: " QDP_MISSING_ADVICE);
 }
 
 static qdp_status store(const row *r, int64_t column, qdp_csv_cell word, qdp_error *err) {

@@ -16,7 +16,7 @@ enum { BUNDLE = 4, CACHE_LINE = 64 };
 
 static qdp_status fill(const qdp_arrow_layout *layout, char *into, int64_t count, qdp_error *err) {
     if (!layout->fill_missing)
-        return qdp_fail(err, QDP_EDATA, "a value is null: give `missing` a number to fill in");
+        return qdp_fail(err, QDP_EDATA, "a value is null: " QDP_MISSING_ADVICE);
     for (int64_t i = 0; i < count; i++) qdp_store(into, layout->dtype, i, layout->missing, 0);
     return QDP_OK;
 }
@@ -54,7 +54,7 @@ static qdp_status copy_list(const qdp_arrow_layout *layout, const qdp_arrow_plac
     if (length > wanted || length < (layout->fill_missing ? 0 : wanted))
         return qdp_fail(err, QDP_EDATA,
                         "a list has %" PRId64 " values, where others have %" PRId64 "%s", length,
-                        wanted, length < wanted ? ": give `missing` a number to fill in" : "");
+                        wanted, length < wanted ? ": " QDP_MISSING_ADVICE : "");
     if (width == 0) return QDP_OK;
 
     const size_t size = qdp_dtype_size(layout->dtype);

@@ -34,8 +34,10 @@ static qdp_status read_names(qdp_table_columns *names, const qdp_arrow_contents 
     for (int i = 0; i < contents->field_count; i++)
         QDP_TRY(qdp_utf8_copy(contents->fields[i].name, &names->names[i], err));
     json_t *indexes = index_names(contents->pandas);
-    for (int i = 0; i < contents->field_count; i++)
+    for (int i = 0; i < contents->field_count; i++) {
         names->set_aside[i] = is_index(names->names[i], indexes);
+        names->not_numbers[i] = contents->fields[i].content != QDP_ARROW_NUMBERS;
+    }
     json_decref(indexes);
     return QDP_OK;
 }
@@ -64,13 +66,13 @@ static qdp_phrase type_of(const qdp_arrow_field *field) {
 }
 
 static qdp_status add_feature(qdp_arrow_layout *layout, const qdp_arrow_field *field, int index,
-                              bool is_one_of_all, qdp_error *err) {
+                              const qdp_selection *selection, bool is_one_of_all, qdp_error *err) {
     const qdp_phrase title = qdp_column_title(&layout->names, index);
     if (field->content != QDP_ARROW_NUMBERS) {
         const bool is_text = field->content == QDP_ARROW_TEXT;
-        qdp_fail(err, QDP_EDATA,
-                 "column %s is %s (its type is %s): name it as the `label`, or choose `columns`",
-                 title.text, is_text ? "text" : "not numbers", type_of(field).text);
+        qdp_fail(err, QDP_EDATA, "column %s is %s (its type is %s): %s", title.text,
+                 is_text ? "text" : "not numbers", type_of(field).text,
+                 qdp_text_column_advice(&layout->names, selection).text);
         return qdp_with_cause(err, QDP_EDATA, is_text ? QDP_CAUSE_TEXT_COLUMN : QDP_CAUSE_OTHER);
     }
     /* A column of numbers beside a list of features is usually a label or an id. */
@@ -110,7 +112,7 @@ static qdp_status add_columns(qdp_arrow_layout *layout, const qdp_arrow_field *f
     for (size_t i = 0; i < count; i++) {
         const int index = (int)selection->features[i];
         const qdp_status status =
-            add_feature(layout, &fields[index], index, !chosen && count > 1, err);
+            add_feature(layout, &fields[index], index, selection, !chosen && count > 1, err);
         if (status != QDP_OK) return qdp_with_column(err, status, index);
     }
     if (layout->fill_missing && is_integer(layout->dtype) && !holds(layout->dtype, layout->missing))

@@ -59,7 +59,7 @@ static bool has_wrong_length(const qdp_csv_table *table, const qdp_csv_record *r
 }
 
 static qdp_status no_value(const qdp_csv_cell *cell, qdp_error *err) {
-    return qdp_fail(err, QDP_EDATA, "%s%s: give `missing` a number to fill in",
+    return qdp_fail(err, QDP_EDATA, "%s%s: " QDP_MISSING_ADVICE,
                     cell->start == cell->end ? "the cell is empty" : excerpt(cell).text,
                     cell->start == cell->end ? "" : " stands for a missing value");
 }
@@ -70,10 +70,16 @@ static qdp_status parse_feature(const qdp_csv_table *table, const qdp_csv_cell *
     if (kind == QDP_CSV_TEXT) {
         if (qdp_csv_value(cell, (qdp_csv_notation){0}, out) != QDP_CSV_NUMBER)
             return qdp_fail(err, QDP_EDATA, "%s is not a number", excerpt(cell).text);
+        const char mark = table->notation.decimal;
+        if (qdp_csv_value(cell, (qdp_csv_notation){mark, .grouped = true}, out) == QDP_CSV_NUMBER)
+            return qdp_fail(err, QDP_EDATA,
+                            "%s is not written as the other numbers are: if its mark separates "
+                            "thousands, give `decimal` as \"%c\"",
+                            excerpt(cell).text, mark);
         return qdp_fail(err, QDP_EDATA,
                         "%s is not written as the other numbers are, with \"%c\" before the "
-                        "decimals: give `decimal`",
-                        excerpt(cell).text, table->notation.decimal);
+                        "decimals: correct it, or give `decimal` if that is the wrong mark",
+                        excerpt(cell).text, mark);
     }
     if (kind != QDP_CSV_NUMBER && !table->fill_missing) return no_value(cell, err);
     if (kind != QDP_CSV_NUMBER || (table->fill_missing && isnan(*out))) *out = table->missing;

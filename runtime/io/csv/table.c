@@ -79,11 +79,14 @@ static bool holds_several_numbers(const qdp_csv_cell *cell) {
     return parts.numbers > 1 && parts.numbers == parts.cells;
 }
 
-static qdp_status refuse_text_features(const qdp_csv_table *table, const findings *found,
+static qdp_status refuse_text_features(qdp_csv_table *table, const findings *found,
                                        qdp_error *err) {
+    bool *text = table->columns.not_numbers;
+    for (int64_t c = 0; c < table->columns.count; c++)
+        text[c] = found->profiles[c].texts > 0 && found->profiles[c].numbers == 0;
     for (int64_t i = 0; i < table->selection.feature_count; i++) {
         const int64_t column = table->selection.features[i];
-        if (found->profiles[column].texts == 0 || found->profiles[column].numbers > 0) continue;
+        if (!text[column]) continue;
         const qdp_csv_cell cell = qdp_csv_cell_at(&found->sample, found->header.first_row, column);
         const qdp_phrase title = qdp_column_title(&table->columns, column);
         const qdp_phrase example = qdp_quoted(cell.start, (size_t)(cell.end - cell.start));
@@ -96,9 +99,8 @@ static qdp_status refuse_text_features(const qdp_csv_table *table, const finding
                      may_be_decimals ? "; if the commas mark decimals, give decimal = \",\"" : "");
             return qdp_with_column(err, QDP_EDATA, column);
         }
-        qdp_fail(err, QDP_EDATA,
-                 "column %s is text (row 1 has %s): name it as the `label`, or choose `columns`",
-                 title.text, example.text);
+        qdp_fail(err, QDP_EDATA, "column %s is text (row 1 has %s): %s", title.text, example.text,
+                 qdp_text_column_advice(&table->columns, &table->selection).text);
         return qdp_with_column(err, qdp_with_cause(err, QDP_EDATA, QDP_CAUSE_TEXT_COLUMN), column);
     }
     return QDP_OK;

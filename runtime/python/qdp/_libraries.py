@@ -204,6 +204,8 @@ def _name_the_fault(data: Any) -> None:
     """Raises an error that names the first ragged row, or the first value that is no number."""
     if not _is_row(data):
         raise TypeError(f"expected an array or rows of numbers, got a {type(data).__name__}")
+    if isinstance(data, tuple) and [getattr(part, "ndim", 0) for part in data] == [2, 1]:
+        raise ValueError("this is a pair of rows and labels: write rows, labels = qdp.load(...)")
     rows = data if len(data) and _is_row(data[0]) else [data]
     for number, row in enumerate(rows, 1):
         if not _is_row(row):

@@ -114,6 +114,13 @@ describe("a refusal", function()
     end
   end)
 
+  it("advises fewer qubits, and fewer layers only where there are several", function()
+    for _, qubits in ipairs { 44, 64 } do
+      local message = fails(function() zz(qubits, "full", 1):encode(qdp.zeros { 2, qubits }) end, "use fewer qubits")
+      assert.is_nil(message:find("fewer layers", 1, true))
+    end
+  end)
+
   it("of a wide circuit comes long before all its pairs are recorded", function()
     local recorded = 0
     local function all_pairs(c)

@@ -67,6 +67,10 @@ support.each_device("a handle", function(device)
 
   it("says so when a method is called with a dot", function()
     fails(function() makers.Buffer().rows(1, 2) end, "expected a Buffer, not 1; write :rows(...), with a colon")
+    fails(function() makers.Buffer().imag() end, "write :imag(...), with a colon")
+    for _, method in ipairs { "gram", "bloch" } do
+      fails(function() qdp.encoder { encoding = "angle" }[method](makers.Buffer()) end, ("write :%s("):format(method))
+    end
   end)
 
   it("has no fields to set", function()

@@ -59,7 +59,7 @@ describe("an ARFF file", function()
       .. "@data\n1,'5%, \\t?','2020-02-03 04:05'\n2,'?',2021\n"
     assert.same({ "5%, \t?", "?" }, read(text, { label = "s", columns = "x" })[2])
     assert.same({ "2020-02-03 04:05", "2021" }, read(text, { label = "d", columns = "x" })[2])
-    support.assert_fails(function() read(text, { label = "s" }) end, 'column "d" is text', "date")
+    support.assert_fails(function() read(text, { label = "s" }) end, 'column "d" is text', "date", 'such as "x"')
   end)
 
   it("has ? for a missing value", function()

@@ -21,14 +21,17 @@ end
 ---@return string
 function reason.refusal(bond, settings)
   local pattern = rawget(settings, "entanglement")
-  local example = type(pattern) == "string" and not NEIGHBOURS_ONLY[pattern] and ' as with the entanglement "linear"'
-  local depth = ""
+  local example = type(pattern) == "string" and not NEIGHBOURS_ONLY[pattern] and ', as with the entanglement "linear"'
+  local fewer = "fewer layers, or "
   for _, name in ipairs(DEPTH_OPTIONS) do
-    if type(rawget(settings, name)) == "number" then depth = (" (`%s` is %d)"):format(name, settings[name]) end
+    local depth = rawget(settings, name)
+    if type(depth) == "number" then
+      fewer = depth > 1 and ("fewer layers (`%s` is %d), or "):format(name, depth) or ""
+    end
   end
   return ("the circuit has %s, and the limit is %d. Each layer of gates across that cut at least doubles the bond, so "
-    .. "fewer layers%s, or gates between nearer qubits%s, would shrink it"):format(reason.bond(bond),
-    2 ^ limits.BOND_BITS, depth, example or "")
+    .. "it would shrink with %sgates between nearer qubits%s"):format(reason.bond(bond),
+    2 ^ limits.BOND_BITS, fewer, example or "")
 end
 
 return reason
