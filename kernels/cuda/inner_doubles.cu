@@ -171,7 +171,7 @@ static_assert(shared_bytes<Tall> <= QDP_STRIPED_SHARED_BYTES / Tall::Layout::res
 
 // The products should end with the encode that runs beside them. More columns need more blocks.
 unsigned blocks_beside_encode(const qdp_inner_args &args, qdp_gpu_queue queue) {
-    const int thirds = args.square.columns > QDP_FEW_COLUMNS / 2 ? 2 : 1;
+    const int64_t thirds = args.square.columns > QDP_FEW_COLUMNS / 2 ? 2 : 1;
     return blocks_for(thirds * queue.traits->processors, 3);
 }
 

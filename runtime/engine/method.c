@@ -91,12 +91,9 @@ static qdp_status refuse_states(const qdp_encoder *encoder, int64_t rows, qdp_pu
     if (qdp_chain_of(encoder) || (encoder->engine->summary && purpose == QDP_FOR_THEMSELVES))
         qdp_fail(err, QDP_ENOMEM, "%s; %s", err->text, advice_for(purpose));
     else if (encoder->why_no_chain && !state_fits(config))
-        qdp_fail(
-            err, QDP_ENOMEM,
-            "%s; use fewer qubits, such as one for each of a few principal components. The chain "
-            "engine gives %s without states, but cannot run this: %s",
-            err->text, purpose == QDP_FOR_RESULTS ? "results" : "only `gram` and measured values",
-            encoder->why_no_chain);
+        qdp_fail(err, QDP_ENOMEM,
+                 "%s; use fewer qubits. Nor can the chain engine give results without states: %s",
+                 err->text, encoder->why_no_chain);
     if (purpose != QDP_FOR_THEMSELVES)
         return qdp_fail_within(err, QDP_ENOMEM, "one state of %d qubits", config->qubits);
     return qdp_fail_within(err, QDP_ENOMEM, "%" PRId64 " state%s of %d qubits", rows,

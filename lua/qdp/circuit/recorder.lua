@@ -79,9 +79,8 @@ end
 ---@param bond qdp.Bond
 ---@param settings table<string, any>
 function recorder.refuse_wide(qubits, bond, settings)
-  options.fail("one state of %d qubits would need %s or more: use fewer qubits, such as one for each of a few "
-    .. "principal components. The chain engine gives only `gram` and measured values without states, but cannot "
-    .. "run this: %s", qubits,
+  options.fail("one state of %d qubits would need %s or more: use fewer qubits. "
+    .. "Nor can the chain engine give results without states: %s", qubits,
     sizes.of_state(qubits, 8), require("qdp.circuit.chain.reason").refusal(bond, settings))
 end
 

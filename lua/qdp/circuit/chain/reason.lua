@@ -29,9 +29,8 @@ function reason.refusal(bond, settings)
       fewer = depth > 1 and ("fewer layers (`%s` is %d), or "):format(name, depth) or ""
     end
   end
-  return ("the circuit has %s, and the limit is %d. Each layer of gates across that cut at least doubles the bond, so "
-    .. "it would shrink with %sgates between nearer qubits%s"):format(reason.bond(bond),
-    2 ^ limits.BOND_BITS, fewer, example or "")
+  return ("the circuit has %s, and the limit is %d. It would shrink with %sgates between nearer qubits%s")
+    :format(reason.bond(bond), 2 ^ limits.BOND_BITS, fewer, example or "")
 end
 
 return reason
