@@ -100,17 +100,19 @@ def test_overlaps_keep_their_bound_and_their_bits_on_any_number_of_threads(simd,
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 @pytest.mark.parametrize("counts", [(70,), (40, 70), (3, 70), (70, 3), (70, 20)], ids=str)
 def test_tiles_change_no_bit(dtype, counts):
+    """Each thread needs scratch, so the limit suits only a few of them."""
+    code = f"""
+    import numpy as np, qdp
     device = qdp.device("cpu")
-    encoder = qdp.Encoder("qiskit.zz", 14, dtype=dtype, device=device)
-    sets = [rows(count, 14, seed) / 20 for seed, count in enumerate(counts)]
+    encoder = qdp.Encoder("qiskit.zz", 14, dtype={dtype!r}, device=device)
+    sets = [np.random.default_rng(count).random((count, 14)) / 10 for count in {counts}]
     whole = encoder.gram(*sets)
     assert np.array_equal(whole, qdp.fidelity(*map(encoder, sets)))
-    state_bytes = np.dtype(dtype).itemsize << 14
+    state_bytes = np.dtype({dtype!r}).itemsize << 14
     device.set_memory_limit(device.stats()["live_bytes"] + 48 * state_bytes)
-    try:
-        assert np.array_equal(encoder.gram(*sets), whole)
-    finally:
-        device.set_memory_limit(0)
+    print(np.array_equal(encoder.gram(*sets), whole))
+    """
+    assert run_python(code, env={**os.environ, "QDP_THREADS": "2"}) == "True\n"
 
 
 @pytest.mark.parametrize(("encoding", "qubits"), [("angle", 3), ("qiskit.zz", 6)])

@@ -117,7 +117,8 @@ def test_a_limit_that_leaves_room_for_few_states_gives_a_warning(unsanitized):
             encoder.gram(x[:count], method="states")
         print([str(warning.message).partition("which is ")[2] for warning in seen])
     """
-    assert run_python(code) == "[]\n['slow: raise `ulimit -v` or `ulimit -d`']\n"
+    printed = run_python(code, env={**os.environ, "QDP_THREADS": "2"})
+    assert printed == "[]\n['slow: raise `ulimit -v` or `ulimit -d`']\n"
 
 
 def test_a_matrix_that_would_take_hours_warns_as_it_starts():

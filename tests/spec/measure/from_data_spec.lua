@@ -160,7 +160,6 @@ support.each_device("a measurement from data", function(device)
   describe("that goes in parts", function()
     local x, encoder = qdp.random({ 301, 12 }, { seed = 8 }), nil -- its states take 9.4 MiB
 
-    -- An encode's scratch grows with the CPU's threads.
     local function limit_memory()
       local room = 2 * MiB + 2 * encoder:estimate(#x, 12).scratch_bytes
       device:set_memory_limit(support.settled_stats(device).live_bytes + math.min(room, 9 * MiB))
@@ -168,7 +167,7 @@ support.each_device("a measurement from data", function(device)
 
     before_each(function() encoder = encoder_of { encoding = "qiskit.zz", reps = 1 } end)
 
-    it("fits where the states do not, and has the same bits", function()
+    support.it_in_little_memory(device, "fits where the states do not, and has the same bits", function()
       local words, indices = words_for(12), {}
       for i = 1, #x do indices[i] = 1000 - 3 * i end
       local noise, numbered = { shots = 100, seed = 1, first = 7 }, { seed = 1, indices = indices }
@@ -182,7 +181,7 @@ support.each_device("a measurement from data", function(device)
       same(expected[3], encoder:sample(x, 9, numbered))
     end)
 
-    it("writes a strided `out`, or over its own input, on a stream", function()
+    support.it_in_little_memory(device, "writes a strided `out`, or over its own input, on a stream", function()
       local expected, stream = encoder:expectation(x, { "Z0", "X1" }), device:stream()
       local own = x:to(device, { dtype = "float32" })
       local narrow = encoder:expectation(own, { "Z0", "X1" })
@@ -194,7 +193,7 @@ support.each_device("a measurement from data", function(device)
       same(narrow, encoder:expectation(own, { "Z0", "X1" }, { out = end_of_input, stream = stream }))
     end)
 
-    it("names a bad row, or keeps it as NaN", function()
+    support.it_in_little_memory(device, "names a bad row, or keeps it as NaN", function()
       local rows = x:totable()
       rows[290][3] = 0 / 0
       limit_memory()
@@ -211,7 +210,7 @@ support.each_device("a measurement from data", function(device)
       end
     end)
 
-    it("is replayed by a graph", function()
+    support.it_in_little_memory(device, "is replayed by a graph", function()
       local input, stream = qdp.zeros(x.shape, { device = device, dtype = "float64" }), device:stream()
       local expected, result = encoder:bloch(x), nil
       limit_memory()

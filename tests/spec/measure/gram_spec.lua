@@ -144,7 +144,7 @@ support.each_device("a Gram matrix", function(device)
     close({ 1, 1, 1 }, { matrix[1][1] / 500 ^ 4, matrix[1][2] / 0.04 ^ 2, matrix[2][2] / 1e-16 }, 1e-5)
   end)
 
-  it("is the same with a tenth of its states' memory", function()
+  support.it_in_little_memory(device, "is the same with a tenth of its states' memory", function()
     local encoder, x = encoder_of { encoding = "qiskit.zz", bandwidth = 0.05 }, qdp.random({ 64, 14 }, { seed = 1 })
     local unlimited = encoder:gram(x)
     local limited = with_room(device, math.floor(64 * 2 ^ 14 * 8 / 10), function() return encoder:gram(x) end)
@@ -230,7 +230,7 @@ support.each_device("a Gram matrix", function(device)
     fails(function() qdp.fidelity(encoder_of { encoding = "angle" }:encode(good), big) end, "orders")
   end)
 
-  it("names the first bad row of a set that passes by another in tiles", function()
+  support.it_in_little_memory(device, "names the first bad row of a set that passes by another in tiles", function()
     local encoder = encoder_of { encoding = "qiskit.zz" }
     local few = qdp.random({ 5, 12 }, { seed = 1, device = device })
     for _, bad_rows in ipairs { { 3 }, { 200 }, { 70, 190 } } do

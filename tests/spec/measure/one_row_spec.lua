@@ -61,7 +61,7 @@ support.each_device("one row against a set", function(device)
     close({ { 1 } }, encoder_of("qiskit.zz", 12):gram(alike(1, 12, 1), alike(1, 12, 1)), 2e-6)
   end)
 
-  it("has the same bits in little memory", function()
+  support.it_in_little_memory(device, "has the same bits in little memory", function()
     local encoder, x, y = encoder_of("qiskit.zz", 15), alike(1, 15, 1), alike(101, 15, 2)
     local row, column = encoder:gram(x, y), encoder:gram(y, x)
     device:set_memory_limit(support.settled_stats(device).live_bytes + 12 * 2 ^ 20)

@@ -103,7 +103,7 @@ support.each_device("shot noise", function(device)
     support.assert_close_with_nan(0 / 0, qdp.expectation(states, "Z0", { order = "little", shots = 5 }))
   end)
 
-  it("keeps a Gram matrix symmetric, and the same in any tiles and shards", function()
+  support.it_in_little_memory(device, "keeps a Gram matrix symmetric, and the same in any tiles and shards", function()
     local encoder = qdp.encoder { encoding = "qiskit.zz", dtype = "complex128", bandwidth = 0.1, device = device }
     local x, noise = qdp.random({ 70, 10 }, { seed = 9 }), { shots = 200, seed = 10 }
     local whole = encoder:gram(x, nil, noise)

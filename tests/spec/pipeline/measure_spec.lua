@@ -50,7 +50,7 @@ support.each_device("a job with `measure`", function(device)
     same(qdp.encoder(job.encoder):expectation(job.source, "Z1999"), (qdp.load(job.output)))
   end)
 
-  it("takes a batch whose states would not fit", function()
+  support.it_in_little_memory(device, "takes a batch whose states would not fit", function()
     local job = job_of { source = qdp.random({ 400, 12 }, { seed = 3 }), batch = 400, measure = { expectation = "X5" } }
     job.encoder = qdp.encoder { encoding = "qiskit.zz", reps = 1, device = device }
     local expected = job.encoder:expectation(job.source, "X5")

@@ -198,6 +198,19 @@ function support.qdp(arguments, how)
   return support.shell(table.concat(words, " "), how)
 end
 
+-- An `it` for a spec that sets a memory limit of a few MiB. Each of the CPU's threads needs scratch, so on
+-- the CPU the spec runs in a process with two of them.
+function support.it_in_little_memory(device, title, body)
+  local it = getfenv(body).it -- the block's own, which may skip its specs
+  if device.name ~= "cpu" or os.getenv("QDP_THREADS") == "2" then return it(title, body) end
+  local file = debug.getinfo(body, "S").source:sub(2)
+  it(title, function()
+    local filter = "#cpu.*" .. title:gsub("%W", ".") .. "$"
+    local result = support.qdp({ "test", "--device", "cpu", file, "--filter", filter }, { env = { QDP_THREADS = "2" } })
+    assert.matches("\n1 passed, 0 failed", result.stdout .. result.stderr)
+  end)
+end
+
 -- Runs the specs tagged #paths under tests/spec/`path` again: with fewer vector instructions, as on a card
 -- with no clusters and little shared memory, and as on one with small clusters and no memory pools. At least
 -- `least` of them must pass each time.
