@@ -14,8 +14,8 @@ enum {
 /* The blocks of a matrix must fill this share of their waves. */
 static const double LEAST_FILLED = 0.9;
 
-/* A part for each multiprocessor fills whole waves with any tile. Shorter states have fewer parts,
- * which fill them only with the tile that they were chosen for. Returns 0 if none do. */
+/* Chooses a number of parts whose blocks fill whole waves, or returns 0. Long states have a part
+ * for each multiprocessor, which suits any tile. Shorter ones have fewer, chosen for `tile`. */
 static int64_t parts_in_waves(int64_t length, int64_t tile, int64_t processors) {
     if (qdp_parts_of(length, processors * QDP_STRIPE) >= LEAST_STRIPES_IN_WAVES) return processors;
     const int64_t most = length / QDP_STRIPE / LEAST_STRIPES_IN_WAVES;

@@ -1,5 +1,5 @@
 /* Turns libqdp's warnings into RuntimeWarnings. They arrive while the GIL is released, so each
- * thread keeps its own until its call returns, or on the main thread until the call waits. */
+ * thread keeps its own until its call returns. The main thread also issues them while it waits. */
 #include "glue.h"
 
 typedef struct warning {
