@@ -39,12 +39,13 @@ class DoubleProducts : public StagedBlock<Wide<Imaginary>, S> {
     using B = StagedBlock<Wide<Imaginary>, S>;
     using Sums = typename Wide<Imaginary>::Sums;
     // A step takes four amplitudes of each state, and a batch as many steps as fit the registers.
-    static constexpr int steps = 8 / (2 * B::M + B::N), batches = B::pieces / 4 / steps;
+    static constexpr int steps = B::M * B::N <= 4 ? 2 : 1, batches = B::pieces / 4 / steps;
 
   public:
     using B::B;
 
     __device__ __forceinline__ void run() {
+        if (this->is_striped()) this->clear_stages();
         auto source = this->first_source();
 #pragma unroll
         for (int stage = 0; stage < S::stages - 1; stage++) this->load(source, stage, true);
@@ -87,13 +88,20 @@ class DoubleProducts : public StagedBlock<Wide<Imaginary>, S> {
         return operands;
     }
 
+    template <int Count>
+    static __device__ __forceinline__ auto of_state(const double (&numbers)[steps][Count], int i) {
+        if constexpr (steps == 2) return double2{numbers[0][i], numbers[1][i]};
+        else return numbers[0][i];
+    }
+
     template <int M, int N>
     __device__ __forceinline__ void add(const Operands<M, N> &o, Doubles Sums::*which) {
 #pragma unroll
-        for (int k = 0; k < steps * M * N; k++) {
-            const int s = k / N / M, m = k / N % M, n = k % N;
+        for (int k = 0; k < M * N; k++) {
+            const int m = k / N, n = k % N;
             Doubles &sum = this->sums[m][n].*which;
-            sum = multiply_add(o.a[s][2 * m], o.a[s][2 * m + 1], o.b[s][n], sum);
+            sum =
+                multiply_add(of_state(o.a, 2 * m), of_state(o.a, 2 * m + 1), of_state(o.b, n), sum);
         }
     }
 

@@ -44,6 +44,14 @@ class StagedBlock : public Block<Format, S> {
         return 16 * pieces + others * QDP_STRIPE * Format::amplitude_bytes;
     }
 
+    // The lines of states that do not exist are still multiplied. Zeros there draw less power than
+    // what an earlier kernel left, and a long run's clock depends on that.
+    __device__ __forceinline__ void clear_stages() const {
+        auto *all = reinterpret_cast<uint4 *>(this->memory.stages);
+        for (int i = B::thread(); i < S::stages * S::stage_bytes / 16; i += S::threads) all[i] = {};
+        __syncthreads();
+    }
+
     // A stage is [lines, states, QDP_LINE_BYTES], with zeros for whatever does not exist. A block
     // of few columns leaves out the states that do not exist, whose sums are never written.
     __device__ __forceinline__ void load(Source &source, int slot, bool wanted) const {
