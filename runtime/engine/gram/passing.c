@@ -9,6 +9,9 @@ enum { LEAST_TURN = 64, TURN_ROWS_A_ROW = 16, SOME_TURNS = 4 };
 enum { ROWS_A_ROW = 32 };
 /* Shorter states take the usual tiles, since ample memory would hold too many of them. */
 enum { LEAST_WIDTH = 1 << 11 };
+/* With more rows than this the products keep the tensor cores busy, so they only take time from an
+ * encode beside them. One stream is faster where it has stripes. */
+enum { MOST_LIGHT_ROWS = 24, LEAST_STRIPED_WIDTH = 1 << 18 };
 
 /* The first encode and the last products run alone, so there should be several tiles, of about the
  * same size. Two full tiles and a short one gain nothing. Products with more than 16 rows are
@@ -34,15 +37,19 @@ static int64_t tile_on_one_stream(int64_t fewer, int64_t more, double row_bytes)
     return qdp_parts_of(more, qdp_parts_of(more, ample + ample / 8));
 }
 
-qdp_passing qdp_plan_passing(const qdp_states_shape *shape, const qdp_whole_matrix *whole) {
+qdp_passing qdp_plan_passing(const qdp_states_shape *shape, const qdp_whole_matrix *whole,
+                             const qdp_traits *traits) {
     const int64_t fewer = qdp_least(whole->rows, whole->columns);
     const int64_t more = qdp_most(whole->rows, whole->columns);
     if (shape->dtype != QDP_COMPLEX128 || !shape->beside_encode || fewer < 2 ||
         fewer > QDP_FEW_COLUMNS)
         return (qdp_passing){0};
     const double row_bytes = (double)qdp_dtype_size(shape->dtype) * (double)shape->width;
-    const int64_t turn =
-        fewer <= shape->beside_encode ? tile_on_two_streams(fewer, more, row_bytes) : 0;
+    const bool has_stripes =
+        shape->width >= LEAST_STRIPED_WIDTH && traits->shared_bytes >= QDP_STRIPED_SHARED_BYTES;
+    const bool overlaps =
+        fewer <= shape->beside_encode && (fewer <= MOST_LIGHT_ROWS || !has_stripes);
+    const int64_t turn = overlaps ? tile_on_two_streams(fewer, more, row_bytes) : 0;
     if (turn) return (qdp_passing){turn, .two_streams = true};
     if (shape->width < LEAST_WIDTH) return (qdp_passing){0};
     return (qdp_passing){.tile = tile_on_one_stream(fewer, more, row_bytes)};

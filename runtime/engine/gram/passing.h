@@ -9,4 +9,5 @@
 enum { QDP_LONGEST_TILE = 1 << 20 };
 
 /* The choice depends on the shapes alone, and holds where memory is ample. */
-qdp_passing qdp_plan_passing(const qdp_states_shape *shape, const qdp_whole_matrix *whole);
+qdp_passing qdp_plan_passing(const qdp_states_shape *shape, const qdp_whole_matrix *whole,
+                             const qdp_traits *traits);

@@ -72,12 +72,14 @@ static void plan_inner_products(qdp_tiles *tiles) {
     const qdp_states_shape *shape = &overlaps->states;
     qdp_whole_matrix whole = {tiles->rows, tiles->columns, tiles->same_set,
                               .tolerance = tiles->options.tolerance};
-    if (qdp_is_gpu(tiles->device)) tiles->passing = whole.passing = qdp_plan_passing(shape, &whole);
+    const qdp_traits *traits = qdp_device_traits(tiles->device);
+    if (qdp_is_gpu(tiles->device))
+        tiles->passing = whole.passing = qdp_plan_passing(shape, &whole, traits);
     if (shape->unwritten_parts && qdp_least(whole.rows, whole.columns) == 1 && !whole.same_set)
         overlaps->inner = (qdp_inner_plan){QDP_INNER_UNWRITTEN, .parts = shape->unwritten_parts,
                                            .unwritten_set = whole.rows == 1};
     else if (qdp_is_gpu(tiles->device))
-        overlaps->inner = qdp_plan_inner_products(shape, &whole, qdp_device_traits(tiles->device));
+        overlaps->inner = qdp_plan_inner_products(shape, &whole, traits);
     else
         overlaps->order = qdp_choose_sum_order(whole.rows, whole.columns, shape->width,
                                                shape->dtype, whole.same_set);
