@@ -173,12 +173,10 @@ static qdp_status begin(gram_file *file, const qdp_encoder_config *config, qdp_e
     QDP_TRY(qdp_outputs_name(&file->out, NULL, file->job->scaler, err));
     QDP_TRY(qdp_outputs_lock(&file->out, err));
     if (file->job->resume) QDP_TRY(qdp_outputs_resume(&file->out, err));
-    if (file->out.begun) {
-        file->tiles.tile = file->out.done.batch; /* the same tiles give the same bits */
-        return QDP_OK;
-    }
+    if (file->out.done.rows < file->out.rows) file->tiles.rows_done = file->out.done.rows;
     qdp_tiles_fit(&file->tiles, 1);
     file->out.done.batch = file->tiles.tile;
+    if (file->out.begun) return QDP_OK;
     QDP_TRY(describe(file, config, err));
     return qdp_outputs_begin(&file->out, err);
 }

@@ -18,10 +18,14 @@ enum { SMALL_TILE = 8, MANY_PASSES = 16 };
 /* Tiles take this share of the free memory, which leaves room for an encode's scratch and for the
  * pool's rounding. */
 static const double USABLE_SHARE = 0.8;
+/* On a large GPU that would leave far too much. Beside that scratch, this is enough. */
+static const double SPARE_GPU_BYTES = 2.0 * (1 << 30);
 /* The host's memory serves other programs too, so less of it goes to saving encodes. */
 static const double HOST_SHARE_FOR_KEEPING = 0.5;
 /* Tiles of ample bytes do not shrink below this many rows, unless they must. */
 enum { AMPLE_TILE = 256 };
+/* Smaller tiles than this repay the encodes that they save only down to half their size. */
+enum { LEAST_KEEPING_TILE = 64 };
 /* A small set is read again for each tile of a large one. On a GPU that costs little once a tile
  * has this many rows for each of the small set's. */
 enum { AMPLE_ROWS_A_ROW = 32 };
@@ -113,6 +117,7 @@ static int64_t largest_tile(const qdp_tiles *tiles, int strips) {
            2 * (double)tile * row_numbers <= MOST_IN_LONG_TILE)
         tile *= 2;
     while (tile > 1 && tile / 2 >= qdp_most(tiles->rows, tiles->columns)) tile /= 2;
+    while (tiles->rows_done % tile) tile /= 2;
     return strips || gpu ? tile : cached_tile(tiles, tile);
 }
 
@@ -146,6 +151,17 @@ static void fit_two_tiles(qdp_tiles *tiles, int strips, double usable) {
     }
 }
 
+/* Where two tiles would encode states again, somewhat smaller ones may leave room for the whole
+ * second set. */
+static void keep_columns_instead(qdp_tiles *tiles, int strips, double usable) {
+    const int64_t tile = tiles->tile, least = qdp_most(1, qdp_least(tile / 2, LEAST_KEEPING_TILE));
+    if (!tiles->overlaps.encoder || qdp_least(tiles->rows, tiles->columns) <= tile) return;
+    for (tiles->keeps_columns = true; tiles->tile >= least; tiles->tile /= 2)
+        if (bytes_with(tiles, strips) <= usable) return;
+    tiles->keeps_columns = false;
+    tiles->tile = tile;
+}
+
 static double bytes_on_its_streams(const qdp_tiles *tiles) {
     const qdp_buffer *set = tiles->sets[qdp_tiles_larger_set(tiles)].rows;
     return qdp_tiles_bytes(tiles) + (tiles->two_streams ? set_bytes(tiles, set, false) : 0);
@@ -168,13 +184,24 @@ static double encode_scratch(const qdp_tiles *tiles) {
         .scratch_bytes;
 }
 
+static double usable_bytes(const qdp_tiles *tiles, double free_bytes) {
+    const double share = USABLE_SHARE * free_bytes;
+    if (!qdp_is_gpu(tiles->device) || tiles->overlaps.method != &qdp_by_encoded_states ||
+        isinf(free_bytes))
+        return share;
+    return fmax(share, free_bytes - encode_scratch(tiles) - SPARE_GPU_BYTES);
+}
+
 static void fit_in(qdp_tiles *tiles, int strips, double free_bytes) {
-    const double share = qdp_is_gpu(tiles->device) ? USABLE_SHARE : HOST_SHARE_FOR_KEEPING;
-    if (!strips && tiles->passing.tile && fit_passing(tiles, share * free_bytes)) return;
+    const double usable = usable_bytes(tiles, free_bytes);
+    const double for_keeping =
+        qdp_is_gpu(tiles->device) ? usable : HOST_SHARE_FOR_KEEPING * free_bytes;
+    if (!strips && tiles->passing.tile && fit_passing(tiles, for_keeping)) return;
     const int64_t largest = tiles->tile = largest_tile(tiles, strips);
-    if (fit_once(tiles, strips, share * free_bytes)) return;
+    if (fit_once(tiles, strips, for_keeping)) return;
     tiles->tile = largest;
-    fit_two_tiles(tiles, strips, USABLE_SHARE * free_bytes);
+    fit_two_tiles(tiles, strips, usable);
+    keep_columns_instead(tiles, strips, for_keeping);
     warn_of_small_tiles(tiles, free_bytes);
 }
 

@@ -15,12 +15,13 @@ typedef struct {
     qdp_stream *stream;
     qdp_dtype dtype; /* of the matrix */
     int64_t rows, columns;
-    int64_t tile;   /* rows and columns; set by qdp_tiles_fit, or by a job that resumes */
-    bool same_set;  /* a set is compared with itself, so the matrix has a unit diagonal */
-    bool symmetric; /* only one triangle is computed, and mirrored */
-    bool awaited;   /* the call waits for `stream`, and raises bad rows itself */
-    bool unchecked; /* nothing reports bad rows */
-    bool by_chain;  /* the chain engine gives its overlaps, or its Bloch vectors */
+    int64_t tile;      /* rows and columns; set by qdp_tiles_fit */
+    int64_t rows_done; /* by a job that resumes; a tile begins after them */
+    bool same_set;     /* a set is compared with itself, so the matrix has a unit diagonal */
+    bool symmetric;    /* only one triangle is computed, and mirrored */
+    bool awaited;      /* the call waits for `stream`, and raises bad rows itself */
+    bool unchecked;    /* nothing reports bad rows */
+    bool by_chain;     /* the chain engine gives its overlaps, or its Bloch vectors */
     /* The rest is private. */
     double slack; /* see qdp_square_args */
     qdp_overlap_set sets[2];
