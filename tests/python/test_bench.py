@@ -177,10 +177,23 @@ def test_torchs_contraction_of_a_wide_circuit_agrees_with_qdp(modules, torch, re
 
 def test_the_sweep_of_few_rows_names_its_worst_shape(modules, torch, monkeypatch, capsys):
     few_rows = modules("few_rows")
-    times = iter([[0.5, 0.97, 2], [2, 3, 0.97], [0.9, 0.97, 0.97]])
-    monkeypatch.setattr(few_rows, "median_ms", lambda *_: next(times))
+    close, timed_again = [0.995, 3, 0.97], [2, 3, 0.97]
+    times = iter([[0.5, 0.97, 2], close, timed_again, [0.9, 0.97, 0.97]])
+    monkeypatch.setattr(few_rows.in_turns, "median_ms", lambda *_: next(times))
     monkeypatch.setattr(sys, "argv", ["", "--device", "cpu", "--qubits", "2", "--size", "8"])
     few_rows.main()
     assert capsys.readouterr().out.endswith(
         "median 0.900, 1 of 3 over 1\nworst 2.000, for gram/complex128/2/16x48\n"
     )
+
+
+def test_the_sweep_of_a_full_card_has_states_of_its_size(modules, torch, monkeypatch, capsys):
+    full_card = modules("full_card")
+    monkeypatch.setattr(full_card.in_turns, "is_crowded", lambda *_: True)
+    monkeypatch.setattr(sys, "argv", ["", "--device", "cpu", "--qubits", "4", "--size", "11"])
+    full_card.main()
+    names = [line.split()[0] for line in capsys.readouterr().out.splitlines()[1:-2]]
+    assert names == [
+        *(f"gram/complex64/4/{sets}" for sets in ("16", "8x8", "2x16")),
+        *(f"gram/complex128/4/{sets}" for sets in ("8", "4x4", "1x8")),
+    ]
