@@ -5,13 +5,21 @@
 static const double LEAST_TURN_BYTES = 512 << 20;
 enum { LEAST_TURN = 64, TURN_ROWS_A_ROW = 16, SOME_TURNS = 4 };
 /* On one stream, reading the small set again costs little once a tile has this many rows for each
- * of its own. */
-enum { ROWS_A_ROW = 32 };
+ * of its own. The larger number saves about 1% more, and holds for tiles of up to these bytes. */
+enum { LEAST_ROWS_A_ROW = 32, ROWS_A_ROW = 128 };
+static const double LARGE_TILE_BYTES = 4 * QDP_AMPLE_TILE_BYTES;
 /* Shorter states take the usual tiles, since ample memory would hold too many of them. */
 enum { LEAST_WIDTH = 1 << 11 };
-/* With more rows than this the products keep the tensor cores busy, so they only take time from an
- * encode beside them. One stream is faster where it has stripes. */
-enum { MOST_LIGHT_ROWS = 24, LEAST_STRIPED_WIDTH = 1 << 18 };
+/* From this length on, one stream has stripes. */
+enum { LEAST_STRIPED_WIDTH = 1 << 18 };
+
+/* The most rows whose products gain from running beside an encode. The longer the states and the
+ * more the rows, the sooner one stream with stripes is faster. */
+static int64_t most_on_two_streams(const qdp_states_shape *shape, const qdp_traits *traits) {
+    if (shape->width < LEAST_STRIPED_WIDTH || traits->shared_bytes < QDP_STRIPED_SHARED_BYTES)
+        return shape->beside_encode;
+    return qdp_least(shape->beside_encode, shape->width == LEAST_STRIPED_WIDTH ? 24 : 8);
+}
 
 /* The first encode and the last products run alone, so there should be several tiles, of about the
  * same size. Two full tiles and a short one gain nothing. Products with more than 16 rows are
@@ -33,7 +41,10 @@ static int64_t tile_on_two_streams(int64_t fewer, int64_t more, double row_bytes
 
 /* The tiles are equal, and may be an eighth larger than is ample if that saves one. */
 static int64_t tile_on_one_stream(int64_t fewer, int64_t more, double row_bytes) {
-    const int64_t ample = qdp_most((int64_t)(QDP_AMPLE_TILE_BYTES / row_bytes), ROWS_A_ROW * fewer);
+    const int64_t least =
+        qdp_most((int64_t)(QDP_AMPLE_TILE_BYTES / row_bytes), LEAST_ROWS_A_ROW * fewer);
+    const int64_t ample =
+        qdp_most(least, qdp_least((int64_t)(LARGE_TILE_BYTES / row_bytes), ROWS_A_ROW * fewer));
     return qdp_parts_of(more, qdp_parts_of(more, ample + ample / 8));
 }
 
@@ -45,11 +56,9 @@ qdp_passing qdp_plan_passing(const qdp_states_shape *shape, const qdp_whole_matr
         fewer > QDP_FEW_COLUMNS)
         return (qdp_passing){0};
     const double row_bytes = (double)qdp_dtype_size(shape->dtype) * (double)shape->width;
-    const bool has_stripes =
-        shape->width >= LEAST_STRIPED_WIDTH && traits->shared_bytes >= QDP_STRIPED_SHARED_BYTES;
-    const bool overlaps =
-        fewer <= shape->beside_encode && (fewer <= MOST_LIGHT_ROWS || !has_stripes);
-    const int64_t turn = overlaps ? tile_on_two_streams(fewer, more, row_bytes) : 0;
+    const int64_t turn = fewer <= most_on_two_streams(shape, traits)
+                             ? tile_on_two_streams(fewer, more, row_bytes)
+                             : 0;
     if (turn) return (qdp_passing){turn, .two_streams = true};
     if (shape->width < LEAST_WIDTH) return (qdp_passing){0};
     return (qdp_passing){.tile = tile_on_one_stream(fewer, more, row_bytes)};

@@ -105,14 +105,14 @@ support.on_gpu("a large set that passes by a few rows", function(device)
     end)
   end
 
-  it("cuts a set that is too large for one tile into equal ones #large", function()
+  it("cuts a set that is too large for one tile into equal ones #large #exclusive", function()
     local encoder = qdp.encoder { encoding = "qiskit.zz", qubits = 20, dtype = "complex128", device = device }
-    local rows = qdp.random({ 638, 20 }, { seed = 1, low = 3, high = 3.02, device = device })
-    local few, many = rows:rows(1, 17), rows:rows(18, 638)
+    local rows = qdp.random({ 1310, 20 }, { seed = 1, low = 3, high = 3.02, device = device })
+    local few, many = rows:rows(1, 9), rows:rows(10, 1310)
     local live = support.settled_stats(device).live_bytes
     device:trim()
     local matrix = encoder:gram(few, many)
-    close(17 + 311, (device:stats().peak_bytes - live) / 2 ^ 24, 25)
+    close(9 + 651, (device:stats().peak_bytes - live) / 2 ^ 24, 25)
     same(qdp.fidelity(encoder:encode(few), encoder:encode(many)), matrix)
   end)
 
