@@ -1,6 +1,5 @@
 -- What the chain engine's results have in common with all others: bits, bad rows, weights, streams and files.
 
-local lfs = require "lfs"
 local qdp = require "qdp"
 local race = require "support.race"
 local support = require "support"
@@ -281,8 +280,7 @@ end)
 
 describe("a Gram job on the chain", function()
   it("resumes to the same bytes, and not with another method or other pairs", function()
-    local ffi, folder = require "ffi", support.folder()
-    pcall(ffi.cdef, "void qdp_set_interrupt_hook(bool (*)(void));")
+    local folder = support.folder()
     local x, path = qdp.random({ 1100, 14 }, { seed = 1, high = 0.1, device = "cpu" }), folder .. "/k.npy"
     local function encoder_of(qubits, apart)
       return qdp.encoder { qubits = qubits, device = "cpu", encoding = function(c, row)
@@ -292,13 +290,7 @@ describe("a Gram job on the chain", function()
     end
     for _, qubits in ipairs { 14, 60 } do
       local encoder = encoder_of(qubits, 1)
-      local function written() return (lfs.attributes(path .. ".partial", "size") or 0) >= 1024 * 1100 * 4 end
-      local hook = ffi.cast("bool (*)(void)", written)
-      ffi.C.qdp_set_interrupt_hook(hook)
-      local finished = pcall(encoder.gram, encoder, x, nil, { output = path })
-      ffi.C.qdp_set_interrupt_hook(nil)
-      hook:free()
-      assert.is_false(finished)
+      support.stop_after(path, 1024 * 1100 * 4, function() encoder:gram(x, nil, { output = path }) end)
       local resume = { output = path, resume = true }
       fails(function() encoder_of(qubits, 2):gram(x, nil, resume) end, "the encoder")
       if qubits == 14 then fails(function() encoder:gram(x, nil, with(resume, STATES)) end, "`method`") end

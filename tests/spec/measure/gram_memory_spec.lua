@@ -1,7 +1,5 @@
 -- A Gram matrix encodes its states once wherever they fit. Its peak of memory shows which it kept.
 
-local ffi = require "ffi"
-local lfs = require "lfs"
 local native = require "qdp.native"
 local qdp = require "qdp"
 local settings = require "qdp.settings"
@@ -43,10 +41,7 @@ describe("a Gram matrix that is resumed on #cpu", function()
   local device = qdp.device "cpu"
   local ROWS, COLUMNS, STATE_BYTES = 1100, 4200, 2 ^ 9 * 8
 
-  setup(function()
-    ffi.cdef "void qdp_set_interrupt_hook(bool (*should_stop)(void));"
-    native.set_quiet(true)
-  end)
+  setup(function() native.set_quiet(true) end)
   teardown(function() native.set_quiet(settings.quiet) end)
   after_each(function() device:set_memory_limit(0) end)
 
@@ -54,13 +49,7 @@ describe("a Gram matrix that is resumed on #cpu", function()
   local function taken_by_the_rest(room)
     local encoder, path = qdp.encoder { encoding = "qiskit.zz", device = device }, support.folder() .. "/k.npy"
     local x, y = qdp.random({ ROWS, 9 }, { seed = 1 }), qdp.random({ COLUMNS, 9 }, { seed = 2 })
-    local function written() return (lfs.attributes(path .. ".partial", "size") or 0) >= 1024 * COLUMNS * 4 end
-    local hook = ffi.cast("bool (*)(void)", written)
-    ffi.C.qdp_set_interrupt_hook(hook)
-    local finished = pcall(encoder.gram, encoder, x, y, { output = path })
-    ffi.C.qdp_set_interrupt_hook(nil)
-    hook:free()
-    assert.is_false(finished)
+    support.stop_after(path, 1024 * COLUMNS * 4, function() encoder:gram(x, y, { output = path }) end)
 
     local live = support.settled_stats(device).live_bytes
     device:trim()

@@ -1,6 +1,4 @@
-local ffi = require "ffi"
 local json = require "qdp.json"
-local lfs = require "lfs"
 local native = require "qdp.native"
 local qdp = require "qdp"
 local settings = require "qdp.settings"
@@ -277,22 +275,18 @@ describe("qdp gram", function()
       path = folder .. "/k.dlpack"
       qdp.save(folder .. "/x.npy", x)
       assert.equal(0, gram(folder, "x.npy", "-o", "whole.dlpack").status)
-      ffi.cdef "void qdp_set_interrupt_hook(bool (*should_stop)(void));"
       native.set_quiet(true)
     end)
     teardown(function() native.set_quiet(settings.quiet) end)
 
-    -- As Ctrl-C would, once the first row of tiles is written.
+    -- Once the first row of tiles is written.
     local function stop_it(checkpoint)
       os.remove(path)
-      local function written() return (lfs.attributes(path .. ".partial", "size") or 0) >= 1024 * 1100 * 4 end
-      local hook = ffi.cast("bool (*)(void)", written)
       local encoder = qdp.encoder { encoding = "qiskit.zz", device = "cpu" }
-      ffi.C.qdp_set_interrupt_hook(hook)
-      local finished = pcall(encoder.gram, encoder, x, nil, { output = path, checkpoint = checkpoint })
-      ffi.C.qdp_set_interrupt_hook(nil)
-      hook:free()
-      assert.is_false(finished or support.exists(path))
+      support.stop_after(path, 1024 * 1100 * 4, function()
+        encoder:gram(x, nil, { output = path, checkpoint = checkpoint })
+      end)
+      assert.is_false(support.exists(path))
     end
 
     local function resume()

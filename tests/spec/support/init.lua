@@ -7,6 +7,7 @@ local lfs = require "lfs"
 local qdp = require "qdp"
 
 ffi.cdef "int memcmp(const void *, const void *, size_t);"
+ffi.cdef "void qdp_set_interrupt_hook(bool (*should_stop)(void));"
 
 local support = {}
 
@@ -196,6 +197,17 @@ function support.qdp(arguments, how)
   local words = { support.quote(support.program) }
   for i, argument in ipairs(arguments) do words[i + 1] = support.quote(argument) end
   return support.shell(table.concat(words, " "), how)
+end
+
+-- Stops `job` as Ctrl-C would, once it has written `bytes` of the file `path`.
+function support.stop_after(path, bytes, job)
+  local function written() return (lfs.attributes(path .. ".partial", "size") or 0) >= bytes end
+  local hook = ffi.cast("bool (*)(void)", written)
+  ffi.C.qdp_set_interrupt_hook(hook)
+  local finished = pcall(job)
+  ffi.C.qdp_set_interrupt_hook(nil)
+  hook:free()
+  assert.is_false(finished)
 end
 
 -- An `it` for a spec that sets a memory limit of a few MiB. Each of the CPU's threads needs scratch, so on
