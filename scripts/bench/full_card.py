@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import itertools
 from collections.abc import Iterator
 
@@ -24,16 +23,7 @@ def shapes(qubits: list[int], size: int) -> Iterator[Case]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-    parser.add_argument("--qubits", type=int, nargs="+", default=[24, 26, 28])
-    parser.add_argument("--size", type=int, default=36, help="log2 of the bytes of the states")
-    parser.add_argument("--turns", type=int, default=2)
-    options = parser.parse_args()
-    cases = list(shapes(options.qubits, options.size))
-    if not cases:
-        parser.error("no state of these --qubits fits the --size")
-    in_turns.report(cases, options.device == "cuda", options.turns)
+    in_turns.main(shapes, qubits=[24, 26, 28], size=36, turns=2)
 
 
 if __name__ == "__main__":

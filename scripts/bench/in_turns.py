@@ -5,10 +5,12 @@ Two processes' times differ by more than the libraries do in these cases.
 
 from __future__ import annotations
 
+import argparse
 import itertools
 import statistics
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -85,3 +87,19 @@ def report(cases: list[Case], gpu: bool, turns: int) -> None:
     over = sum(ratio > 1 for ratio in ratios.values())
     print(f"median {statistics.median(ratios.values()):.3f}, {over} of {len(ratios)} over 1")
     print(f"worst {ratios[worst]:.3f}, for {worst}")
+
+
+def main(
+    shapes: Callable[[list[int], int], Iterator[Case]], qubits: list[int], size: int, turns: int
+) -> None:
+    """Runs a sweep from the command line. The last three arguments are its options' defaults."""
+    parser = argparse.ArgumentParser(description=shapes.__doc__)
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
+    parser.add_argument("--qubits", type=int, nargs="+", default=qubits)
+    parser.add_argument("--size", type=int, default=size)
+    parser.add_argument("--turns", type=int, default=turns)
+    options = parser.parse_args()
+    cases = list(shapes(options.qubits, options.size))
+    if not cases:
+        parser.error("no set of these --qubits has a fitting --size")
+    report(cases, options.device == "cuda", options.turns)

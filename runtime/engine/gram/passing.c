@@ -5,7 +5,7 @@
 static const double LEAST_TURN_BYTES = 512 << 20;
 enum { LEAST_TURN = 64, TURN_ROWS_A_ROW = 16, SOME_TURNS = 4 };
 /* On one stream, reading the small set again costs little once a tile has this many rows for each
- * of its own. The larger number saves about 1% more, and holds for tiles of up to these bytes. */
+ * of its own. ROWS_A_ROW saves about 1% more, and is used up to LARGE_TILE_BYTES. */
 enum { LEAST_ROWS_A_ROW = 32, ROWS_A_ROW = 128 };
 static const double LARGE_TILE_BYTES = 4 * QDP_AMPLE_TILE_BYTES;
 /* Shorter states take the usual tiles, since ample memory would hold too many of them. */

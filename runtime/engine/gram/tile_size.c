@@ -18,13 +18,13 @@ enum { SMALL_TILE = 8, MANY_PASSES = 16 };
 /* Tiles take this share of the free memory, which leaves room for an encode's scratch and for the
  * pool's rounding. */
 static const double USABLE_SHARE = 0.8;
-/* On a large GPU that would leave far too much. Beside that scratch, this is enough. */
+/* On a large GPU, tiles take all the free memory but an encode's scratch and these bytes. */
 static const double SPARE_GPU_BYTES = 2.0 * (1 << 30);
 /* The host's memory serves other programs too, so less of it goes to saving encodes. */
 static const double HOST_SHARE_FOR_KEEPING = 0.5;
 /* Tiles of ample bytes do not shrink below this many rows, unless they must. */
 enum { AMPLE_TILE = 256 };
-/* Smaller tiles than this repay the encodes that they save only down to half their size. */
+/* To keep the second set, tiles may shrink to this many rows, or by half if that is fewer. */
 enum { LEAST_KEEPING_TILE = 64 };
 /* A small set is read again for each tile of a large one. On a GPU that costs little once a tile
  * has this many rows for each of the small set's. */

@@ -16,7 +16,7 @@ typedef struct {
     qdp_dtype dtype; /* of the matrix */
     int64_t rows, columns;
     int64_t tile;      /* rows and columns; set by qdp_tiles_fit */
-    int64_t rows_done; /* by a job that resumes; a tile begins after them */
+    int64_t rows_done; /* the rows that a resumed job has written; `tile` must divide them */
     bool same_set;     /* a set is compared with itself, so the matrix has a unit diagonal */
     bool symmetric;    /* only one triangle is computed, and mirrored */
     bool awaited;      /* the call waits for `stream`, and raises bad rows itself */
